@@ -1,0 +1,52 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/main/bin:$(PATH)
+SCAN_EXAMPLE = taint-auditor scan examples/cluster.yaml examples/manifests \
+	--config examples/taint-auditor.yaml --fail-on never
+
+.PHONY: example test test-newest lint generate benchmark image-test tools
+
+example: .venv/runtime
+	.venv/bin/$(SCAN_EXAMPLE)
+
+test: tools
+	.tools/main/bin/opa test policies/rego examples/policy
+	.venv/bin/pytest -q -n 2 --dist loadfile $(ARGS)
+
+# The tests that need no server, on the newest supported Python.
+test-newest: tools
+	.tools/python-newest/bin/python -m venv .venv-newest
+	.venv-newest/bin/pip install -q -c constraints.txt -e '.[test]'
+	.venv-newest/bin/pytest -q -n 2 --ignore tests/cluster --ignore tests/packaging \
+		--ignore tests/browser --ignore tests/services
+
+lint: tools
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	.tools/main/bin/opa check --strict policies/rego examples/policy
+	.tools/main/bin/regal lint --no-color --disable-version-check policies/rego examples/policy
+	.tools/main/bin/helm lint --quiet deploy/chart
+
+# The committed files that are made from others. A test fails when one is stale.
+generate: tools
+	.venv/bin/python -m tools.generate
+
+benchmark: tools
+	.venv/bin/python -m benchmarks $(ARGS)
+
+# Needs root, buildah and debootstrap.
+image-test: tools
+	tools/image-test
+
+tools: .venv/dev
+	.venv/bin/python -m tools.install
+
+.venv/runtime: pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	.venv/bin/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/dev: .venv/runtime
+	.venv/bin/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@

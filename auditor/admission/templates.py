@@ -1,0 +1,88 @@
+"""The policy templates in policies/admission, and filling them in."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from auditor.rules.catalog import POLICIES
+from auditor.text import yamltree
+
+_FOLDER = POLICIES / "admission"
+_PLACEHOLDER = re.compile(r"<<(\w+)>>")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+
+
+class Validation(Struct):
+    expression: str
+    message: str
+
+
+class Template(Struct, rename="camel", forbid_unknown_fields=True):
+    name: str
+    operations: list[str]
+    resources: list[str]
+    rule: str = ""
+    per_pool: bool = True
+    joins_nodes: bool = False
+    on_relabel: bool = False  # runs only when a pod's authorizing labels change
+    warn_only: bool = False
+    only_confining: bool = False
+    match_conditions: dict[str, str] = {}
+    variables: dict[str, str] = {}  # a scan compares the one named `violation` with Rego
+    validations: list[Validation] = []
+    mutations: list[str] = []
+
+
+class _Shared(Struct):
+    snippets: dict[str, str]
+    variables: dict[str, str]
+
+
+def _load(name: str, kind: Any) -> Any:
+    return msgspec.convert(
+        next(yamltree.documents((_FOLDER / name).read_bytes(), strict=True)), kind
+    )
+
+
+@cache
+def _shared() -> _Shared:
+    shared: _Shared = _load("_shared.yaml", _Shared)
+    return shared
+
+
+@cache
+def templates() -> list[Template]:
+    names = sorted(path.name for path in _FOLDER.glob("[!_]*.yaml"))
+    return [template for name in names for template in _load(name, list[Template])]
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """Expand snippets, and insert each value as it is: a value is never expanded again."""
+
+    def replace(match: re.Match[str]) -> str:
+        snippet = _shared().snippets.get(match[1])
+        return values[match[1]] if snippet is None else fill(snippet, values)
+
+    return _PLACEHOLDER.sub(replace, text)
+
+
+def variables_for(
+    template: Template, expressions: Iterable[str], values: Mapping[str, str]
+) -> dict[str, str]:
+    """The filled-in variables that the expressions need, each after those that it needs."""
+    available = _shared().variables | template.variables
+    needed: dict[str, str] = {}
+
+    def visit(expression: str) -> None:
+        for name in re.findall(r"\bvariables\.(\w+)", _STRING.sub("", expression)):
+            if name not in needed:
+                visit(filled := fill(available[name], values))
+                needed[name] = filled
+
+    for expression in expressions:
+        visit(expression)
+    return needed

@@ -1,0 +1,1 @@
+"""Answers other than a report: init, explain and what-if."""

@@ -1,0 +1,33 @@
+"""The public Python interface. These names keep working in every later release."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from auditor import clock
+from auditor.config.load import load_config
+from auditor.errors import InputError
+from auditor.scan.audit import Options, audit
+from auditor.sources.files import read_files
+
+__all__ = ["InputError", "scan_files"]
+
+
+def scan_files(
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    config: str | os.PathLike[str] | None = None,
+    allow_partial: bool = False,
+) -> dict[str, Any]:
+    """The JSON report that `taint-auditor scan PATH...` would write. Check its `complete`.
+
+    Raises InputError where the command would exit with 2.
+    """
+    loaded = load_config(None if config is None else Path(config))
+    inventory = read_files([os.fspath(path) for path in paths])
+    report = audit(inventory, loaded, clock.now(), Options(allow_partial=allow_partial))
+    result: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(report))
+    return result

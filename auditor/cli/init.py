@@ -1,0 +1,22 @@
+"""taint-auditor init"""
+
+from auditor import clock
+from auditor.cli import options
+from auditor.cli.terminal import emit
+
+
+def init(
+    paths: options.Paths = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    exclude: options.Exclude = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+) -> None:
+    """Draft a config from a cluster or a dump.
+
+    Save it as taint-auditor.yaml, and check each line marked REVIEW.
+    """
+    from auditor.advice.draft import draft_config
+
+    source = options.Input(paths, kubeconfig, context, exclude, timeout)
+    emit(draft_config(source.read_whole(allow_partial=True), clock.now()))

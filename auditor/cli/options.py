@@ -1,0 +1,119 @@
+"""Options that several commands share, and the input that they describe."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from auditor.cli.terminal import progress, say
+from auditor.errors import IncompleteError, InputError
+from auditor.formats import FORMATS
+from auditor.inventory.inventory import Inventory, Progress
+from auditor.report.model import Threshold
+from auditor.sources.files import read_files
+from auditor.text.words import suggest
+
+if TYPE_CHECKING:
+    from auditor.sources.cluster.api import Api
+
+DEFAULT_TIMEOUT = 30.0
+
+
+def _known_format(name: str | None) -> str | None:
+    if name is not None and name not in FORMATS:
+        raise InputError(f"--format {name}: unknown. {suggest(name, FORMATS)}")
+    return name
+
+
+Paths = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[PATH]...",
+        help="Files, folders, archives, or - for stdin. Without any, the live cluster.",
+    ),
+]
+ConfigPath = Annotated[
+    Path | None,
+    Option(
+        "--config", metavar="FILE", help="Default: ./taint-auditor.yaml, else the built-in pool."
+    ),
+]
+Kubeconfig = Annotated[
+    Path | None, Option(metavar="FILE", help="Default: as kubectl, else the pod's service account.")
+]
+Context = Annotated[str | None, Option(metavar="NAME", help="The kubeconfig context to use.")]
+Timeout = Annotated[
+    float, Option(metavar="SECONDS", min=0.1, max=3600, help="How long to wait for the API server.")
+]
+Exclude = Annotated[
+    list[str] | None, Option(metavar="GLOB", help="Skip these files and folders. Repeatable.")
+]
+AllowPartial = Annotated[bool, Option("--allow-partial", help="Accept partial input, with a note.")]
+Format = Annotated[
+    str | None,
+    Option(
+        "--format",
+        metavar="FORMAT",
+        callback=_known_format,
+        autocompletion=lambda: list(FORMATS),
+        help=f"Print this alone: {', '.join(FORMATS)}.",
+    ),
+]
+TextOrJson = Annotated[Literal["text", "json"], Option("--format", help="How to print the answer.")]
+OutputDir = Annotated[
+    str | None,
+    Option(
+        metavar="DIR", help="Write report.html, .csv and .json to this folder or object-store URL."
+    ),
+]
+FailOn = Annotated[Threshold, Option(help="Exit with 1 for open findings at or above this.")]
+
+
+@dataclass
+class Input:
+    """Files, or else a live cluster."""
+
+    paths: list[str] | None
+    kubeconfig: Path | None
+    context: str | None
+    exclude: list[str] | None = None
+    timeout: float = DEFAULT_TIMEOUT
+
+    def __post_init__(self) -> None:
+        if self.paths and (self.kubeconfig or self.context):
+            raise InputError("give paths, or --kubeconfig and --context, but not both")
+
+    @cached_property
+    def api(self) -> "Api":
+        # The Kubernetes client is slow to import, which a scan of files should not pay.
+        from auditor.sources.cluster.api import Api
+        from auditor.sources.cluster.credentials import Credentials
+
+        return Api(Credentials(self.kubeconfig, self.context), self.timeout)
+
+    @property
+    def cluster_flags(self) -> tuple[str, ...]:
+        flags = {"kubeconfig": self.kubeconfig, "context": self.context}
+        return tuple(f"--{name}={value}" for name, value in flags.items() if value)
+
+    def read(self, show: Progress) -> Inventory:
+        if self.paths:
+            return read_files(self.paths, self.exclude or (), show)
+        from auditor.sources.cluster.listing import read_cluster
+
+        return read_cluster(self.api, show)
+
+    def read_whole(self, allow_partial: bool) -> Inventory:
+        """For the commands that have no report in which to say what is missing."""
+        with progress() as show:
+            inventory = self.read(show)
+        for note in inventory.notes:
+            if note.level == "error":
+                raise IncompleteError(note.message)
+            if note.level == "partial" and not allow_partial:
+                raise IncompleteError(f"{note.message}; --allow-partial accepts this")
+            if note.level == "partial" or note.code == "workloads-forbidden":
+                say(f"note: {note.message}")
+        return inventory

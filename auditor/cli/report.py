@@ -1,0 +1,68 @@
+"""taint-auditor report"""
+
+import sys
+from datetime import timedelta
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from auditor import clock
+from auditor.cli import options
+from auditor.cli.terminal import emit_report, say_why_incomplete
+from auditor.delivery.shelf import Shelf, fetch_reports
+from auditor.delivery.stores import open_store
+from auditor.report.load import parse_report
+from auditor.report.merge import mark_absent, mark_stale, merge
+
+FLEET_MAX_AGE = 48.0
+
+
+def report(
+    locations: Annotated[
+        list[str],
+        Argument(
+            metavar="REPORT.json...",
+            help="Reports, output folders, a folder or URL with one for each cluster, or - for stdin.",
+        ),
+    ],
+    format_name: options.Format = None,
+    output_dir: options.OutputDir = None,
+    fail_on: options.FailOn = "medium",
+    max_age: Annotated[
+        float | None,
+        Option(
+            metavar="HOURS",
+            min=0,
+            max=1e6,
+            help=f"An older report counts as failed; 0 for no limit. Default: {FLEET_MAX_AGE:g} when merging.",
+        ),
+    ] = None,
+    expect: Annotated[
+        list[str] | None,
+        Option(metavar="CLUSTER", help="This cluster must have a report. Repeatable."),
+    ] = None,
+) -> None:
+    """Render saved reports in any format, merging several into one."""
+    reports = []
+    failures: dict[str, str] = {}
+    for location in locations:
+        if location == "-":
+            reports.append(parse_report(sys.stdin.buffer.read(), "stdin"))
+        else:
+            found, failed = fetch_reports(location)
+            reports += found
+            failures |= failed
+    merged = merge(reports)
+    present = {cluster.name for cluster in merged.clusters}
+    for name, cause in (dict.fromkeys(expect or (), "it has no report") | failures).items():
+        if name not in present or name in failures:
+            mark_absent(merged, name, cause)
+    if max_age is None and (len(reports) > 1 or expect):
+        max_age = FLEET_MAX_AGE
+    if max_age:
+        mark_stale(merged, clock.now(), timedelta(hours=max_age))
+    if output_dir:
+        Shelf(open_store(output_dir)).put(merged)
+    emit_report(merged, format_name or "table")
+    say_why_incomplete(merged)
+    raise Exit(merged.exit_code(fail_on))

@@ -1,0 +1,30 @@
+"""taint-auditor rules"""
+
+from typing import Annotated
+
+from typer import Argument
+
+from auditor.cli.terminal import emit
+from auditor.errors import InputError
+from auditor.rules.catalog import builtin
+from auditor.text.words import suggest
+
+
+def _names() -> list[str]:
+    return [rule.name for rule in builtin().rules]
+
+
+def rules(
+    name: Annotated[
+        str | None, Argument(autocompletion=_names, help="Show this rule's page.")
+    ] = None,
+) -> None:
+    """List the rules, or describe one."""
+    from auditor.text.columns import columns
+
+    if name is None:
+        emit("\n".join(columns([[r.name, r.severity, r.title] for r in builtin().rules])) + "\n")
+    elif name in _names():
+        emit(builtin().rules[_names().index(name)].page())
+    else:
+        raise InputError(f"no rule {name!r}. {suggest(name, _names())}")

@@ -1,0 +1,165 @@
+"""taint-auditor scan"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from auditor import clock
+from auditor.cli import options
+from auditor.cli.terminal import emit_report, progress, say, say_why_incomplete
+from auditor.config.load import load_config
+from auditor.delivery.metrics import push_metrics, write_metrics
+from auditor.delivery.shelf import Shelf, fetch_reports
+from auditor.delivery.stores import open_store
+from auditor.engines.choice import EngineName
+from auditor.errors import AuditError, IncompleteError, InputError, Interrupted
+from auditor.findings.fixes import Invocation
+from auditor.inventory import coverage
+from auditor.inventory.inventory import Inventory
+from auditor.report.baseline import compare
+from auditor.report.merge import merge
+from auditor.report.model import Note, Report
+from auditor.rules.custom import load_policy
+from auditor.scan.audit import FILES_CLUSTER, Options, audit
+
+DEFAULT_OUTPUT = "reports"
+
+
+def scan(
+    paths: options.Paths = None,
+    config: options.ConfigPath = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    format_name: options.Format = None,
+    output_dir: options.OutputDir = None,
+    fail_on: options.FailOn = "medium",
+    allow_partial: options.AllowPartial = False,
+    exclude: options.Exclude = None,
+    engine: Annotated[
+        EngineName | None, Option(help="Default: embedded. opa starts the `opa` on PATH.")
+    ] = None,
+    opa_url: Annotated[
+        str | None, Option(metavar="URL", help="Use a running OPA, with the token in OPA_TOKEN.")
+    ] = None,
+    policy: Annotated[
+        Path | None, Option(metavar="DIR", help="Add your own Rego rules. Needs OPA.")
+    ] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="REPORT.json", help="Mark what changed since this report.")
+    ] = None,
+    only_new: Annotated[
+        bool, Option("--only-new", help="Fail only on findings that the baseline lacks.")
+    ] = False,
+    cluster_name: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Part of each finding's id. Default: the context, or `local`."),
+    ] = None,
+    history: Annotated[
+        int,
+        Option(
+            metavar="N",
+            min=0,
+            help="Keep the last N scans in dated folders, and compare with the previous.",
+        ),
+    ] = 0,
+    publish: Annotated[
+        bool, Option("--publish", help="Write OpenReports objects to the cluster.")
+    ] = False,
+    metrics_file: Annotated[
+        Path | None, Option(metavar="FILE", help="Write Prometheus metrics.")
+    ] = None,
+    pushgateway: Annotated[
+        str | None, Option(metavar="URL", help="Push Prometheus metrics.")
+    ] = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+) -> None:
+    """Audit files, or the live cluster.
+
+    Without --format, prints a table and writes the HTML, CSV and JSON reports to reports/.
+    """
+    output_dir = output_dir or (None if format_name else DEFAULT_OUTPUT)
+    for wrong, problem in (
+        (engine == "embedded" and policy, "--policy needs OPA: use --engine opa, or --opa-url"),
+        (engine == "embedded" and opa_url, "give --engine embedded or --opa-url, but not both"),
+        (publish and paths, "--publish is for live scans"),
+        (history and not output_dir, "--history needs --output-dir"),
+        (only_new and not (baseline or history), "--only-new needs --baseline or --history"),
+    ):
+        if wrong:
+            raise InputError(problem)
+    now = clock.now()
+    custom = load_policy(policy) if policy else None
+    loaded = load_config(config, [rule.name for rule in custom.rules] if custom else None)
+    shelf = Shelf(open_store(output_dir), history) if output_dir else None
+    earlier = merge(fetch_reports(baseline)[0]) if baseline else None
+    source = options.Input(paths, kubeconfig, context, exclude, timeout)
+    settings = Options(
+        cluster=cluster_name or (FILES_CLUSTER if paths else source.api.name),
+        engine="opa" if opa_url or policy else engine or "embedded",
+        opa_url=opa_url,
+        custom=custom,
+        allow_partial=allow_partial,
+        invocation=Invocation(source.cluster_flags, (f"--config={config}",) if config else ()),
+    )
+    try:
+        with progress() as show:
+            inventory = source.read(show)
+            show("Evaluating")
+            report = audit(inventory, loaded, now, settings)
+    except Interrupted as stop:
+        report = audit(
+            Inventory(notes=[coverage.Note("interrupted", str(stop), "error")]),
+            loaded,
+            now,
+            settings,
+        )
+        publish = False
+
+    if shelf and history and not baseline:
+        earlier = _previous(shelf, report)
+    if earlier:
+        compare(report, earlier)
+    if publish:
+        from auditor.delivery import openreports
+
+        _deliver(report, lambda: openreports.publish(report, source.api))
+    written = shelf is not None and _deliver(report, lambda: shelf.put(report))
+    if metrics_file:
+        _deliver(report, lambda: write_metrics(report, metrics_file))
+    if pushgateway:
+        _deliver(report, lambda: push_metrics(report, pushgateway))
+
+    emit_report(report, format_name or "table")
+    if written and output_dir:
+        say(
+            f"Reports, with evidence and fixes: {output_dir.rstrip('/')}/report.html, .csv and .json"
+        )
+    for note in report.coverage.notes:
+        if note.code == "last-complete-kept" and written:
+            say(note.message)
+    say_why_incomplete(report)
+    raise Exit(report.exit_code(fail_on, only_new=only_new))
+
+
+def _previous(shelf: Shelf, report: Report) -> Report | None:
+    """A damaged report must not stop every later scan."""
+    try:
+        return shelf.previous()
+    except AuditError as error:
+        note = Note("baseline-unreadable", str(error), cluster=report.clusters[0].name)
+        report.coverage.notes.append(note)
+        return None
+
+
+def _deliver(report: Report, action: Callable[[], None]) -> bool:
+    """A report that did not arrive fails the scan, and the remaining deliveries say so."""
+    try:
+        action()
+    except IncompleteError as error:
+        cluster = report.clusters[0]
+        report.complete = cluster.complete = False
+        report.coverage.notes.append(Note("delivery-failed", str(error), "error", cluster.name))
+        return False
+    return True

@@ -1,0 +1,68 @@
+"""Results on stdout; messages and progress on stderr."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import msgspec
+
+from auditor import formats
+from auditor.errors import IncompleteError
+from auditor.inventory.inventory import Progress, silent
+from auditor.report.model import Report
+from auditor.text.words import printable
+
+
+def emit(text: str) -> None:
+    """Always UTF-8. A reader that has gone away does not change the exit code."""
+    try:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise IncompleteError(f"cannot write to stdout: {error.strerror}") from None
+
+
+def emit_json(value: object) -> None:
+    emit(msgspec.json.format(msgspec.json.encode(value)).decode() + "\n")
+
+
+def emit_report(report: Report, format_name: str) -> None:
+    if format_name != "table":
+        emit(formats.render(format_name, report))
+        return
+    from auditor.formats import table
+
+    colour = (
+        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+    emit(table.render(report, colour=colour))
+
+
+def say(message: str) -> None:
+    with suppress(OSError):
+        print(printable(message), file=sys.stderr, flush=True)
+
+
+def say_why_incomplete(report: Report) -> None:
+    causes = [note for note in report.coverage.notes if note.level != "info"]
+    if causes and not report.complete:
+        first = next((note for note in causes if note.level == "error"), causes[0])
+        cluster = f"{first.cluster}: " if len(report.clusters) > 1 else ""
+        more = f" (and {len(causes) - 1} more)" if len(causes) > 1 else ""
+        tip = "; --allow-partial accepts this" if first.level == "partial" else ""
+        say(f"incomplete: {cluster}{first.message}{more}{tip}")
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("") as status:
+        yield lambda message: status.update(Text(printable(message), no_wrap=True))

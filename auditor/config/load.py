@@ -1,0 +1,183 @@
+"""Reading a config file and checking that it makes sense."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path as FilePath
+
+from auditor.config.model import DEFAULT_POOL, Config, Pool
+from auditor.config.schema import Admission, ConfigFile, Exemption, LabelSelector, PoolEntry
+from auditor.config.structure import Mistake, Path, convert
+from auditor.errors import InputError
+from auditor.kube import names
+from auditor.kube.records import WORKLOAD_KINDS
+from auditor.kube.selectors import Requirement, Selector, from_labels
+from auditor.kube.taints import Taint
+from auditor.rules.catalog import CUSTOM_PREFIX, builtin
+from auditor.text import yamltree
+from auditor.text.encoding import as_utf8
+from auditor.text.words import suggest
+
+DEFAULT_PATH = FilePath("taint-auditor.yaml")
+_NAMESPACE_GLOB = r"[-a-z0-9*?]+"
+_WITHOUT_NAMESPACE = (
+    "Node",
+    "Pool",
+    "Exemption",
+    "AdmissionMirror",
+    "NodePool",
+    "ClusterConfig",
+    "InitConfiguration",
+    "JoinConfiguration",
+)
+
+
+def load_config(path: FilePath | None, custom_rules: Collection[str] | None = None) -> Config:
+    """The config at `path`, else ./taint-auditor.yaml, else the default.
+
+    Names of custom rules are checked only when `custom_rules` is given.
+    """
+    if path is None and not DEFAULT_PATH.exists():
+        return Config()
+    path = path or DEFAULT_PATH
+    try:
+        return parse_config(path.read_bytes(), custom_rules)
+    except OSError as error:
+        raise InputError(f"config {path}: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"config {path}: {error}") from None
+
+
+def parse_config(data: bytes, custom_rules: Collection[str] | None = None) -> Config:
+    trees = list(yamltree.documents(bytes(as_utf8(data)), strict=True))
+    if len(trees) != 1:
+        raise InputError(f"expected one YAML document, found {len(trees)}")
+    try:
+        return _build(convert(trees[0]), custom_rules)
+    except Mistake as mistake:
+        place = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in mistake.path)
+        parts = [f"line {yamltree.line_of(trees[0], mistake.path)}", place[1:], str(mistake)]
+        raise InputError(": ".join(filter(None, parts))) from None
+
+
+def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:
+    known = [rule.name for rule in builtin().rules] + list(custom_rules or ())
+
+    def check_rule(name: str, path: Path) -> None:
+        if name not in known and not (custom_rules is None and name.startswith(CUSTOM_PREFIX)):
+            raise Mistake(path, f"unknown rule {name!r}. {suggest(name, known)}")
+
+    pools = {DEFAULT_POOL.name: DEFAULT_POOL} if file.pools is None else {}
+    for index, entry in enumerate(file.pools or ()):
+        if entry.name in pools:
+            raise Mistake(("pools", index, "name"), f"there is already a pool {entry.name!r}")
+        pools[entry.name] = _pool(entry, ("pools", index))
+    for index, exemption in enumerate(file.exemptions or ()):
+        for position, rule in enumerate(exemption.rules):
+            check_rule(rule, ("exemptions", index, "rules", position))
+        _check_exemption(exemption, pools, ("exemptions", index))
+    for rule in file.rules or ():
+        check_rule(rule, ("rules", rule))
+    return Config(
+        pools=tuple(pools.values()),
+        exemptions=file.exemptions or (),
+        rules=file.rules or {},
+        system_exemption=file.system_exemption,
+        admission=file.admission or Admission(),
+    )
+
+
+def _pool(entry: PoolEntry, path: Path) -> Pool:
+    if len(entry.name) > 63 or not re.fullmatch(names.DNS_LABEL, entry.name):
+        raise Mistake(
+            (*path, "name"),
+            "use at most 63 lower-case letters, digits and '-': it becomes part of object names",
+        )
+    for index, namespace in enumerate(entry.namespaces):
+        _check_namespace(namespace, (*path, "namespaces", index))
+    for index, account in enumerate(entry.service_accounts):
+        if not re.fullmatch(_NAMESPACE_GLOB + r"/[-a-z0-9.*?]+", account):
+            raise Mistake((*path, "serviceAccounts", index), f"write {account!r} as NAMESPACE/NAME")
+    pool = Pool(
+        name=entry.name,
+        node_selector=_selector(entry.node_selector, (*path, "nodeSelector")),
+        taints=_taints(entry, (*path, "taints")),
+        pod_selector=_selector(entry.pod_selector, (*path, "podSelector")),
+        namespaces=entry.namespaces,
+        service_accounts=entry.service_accounts,
+        confine=entry.confine,
+        allow_empty=entry.allow_empty,
+    )
+    if not pool.node_selector:
+        raise Mistake((*path, "nodeSelector"), "an empty selector would select every node")
+    if not (pool.pod_selector or pool.namespaces or pool.service_accounts):
+        raise Mistake(path, "say who is authorized: set podSelector, namespaces or serviceAccounts")
+    return pool
+
+
+def _taints(entry: PoolEntry, path: Path) -> tuple[Taint, ...]:
+    taints: list[Taint] = []
+    for index, item in enumerate(entry.taints):
+        taint = (
+            Taint.parse(item) if isinstance(item, str) else Taint(item.key, item.value, item.effect)
+        )
+        if problem := taint.problem():
+            raise Mistake((*path, index), problem)
+        if not taint.hard:
+            raise Mistake(
+                (*path, index), f"{taint.effect} keeps nobody out: use NoSchedule or NoExecute"
+            )
+        if not taint.lasting:
+            raise Mistake((*path, index), f"{taint.key} comes and goes, so it cannot guard a pool")
+        if any((other.key, other.effect) == (taint.key, taint.effect) for other in taints):
+            raise Mistake((*path, index), "a node cannot have two taints with one key and effect")
+        taints.append(taint)
+    return tuple(taints)
+
+
+def _selector(written: LabelSelector, path: Path) -> Selector:
+    placed: list[tuple[Requirement, Path]] = [
+        (each, (*path, "matchLabels", each.key)) for each in from_labels(written.match_labels or {})
+    ]
+    for index, each in enumerate(written.match_expressions or ()):
+        requirement = Requirement(each.key, each.operator, each.values or ())
+        placed.append((requirement, (*path, "matchExpressions", index)))
+    for requirement, place in placed:
+        if problem := names.label_problem(requirement.key, *requirement.values):
+            raise Mistake(place, problem)
+        if bool(requirement.values) != (requirement.operator in ("In", "NotIn")):
+            need = "takes no" if requirement.values else "needs"
+            raise Mistake(place, f"{requirement.operator} {need} values")
+    return tuple(requirement for requirement, _ in placed)
+
+
+def _check_namespace(glob: str, path: Path) -> None:
+    if not re.fullmatch(_NAMESPACE_GLOB, glob):
+        raise Mistake(path, f"{glob!r} is no namespace: use lower case, digits, '-', '*' and '?'")
+
+
+def _check_exemption(exemption: Exemption, pools: Collection[str], path: Path) -> None:
+    for kind in ("Pod", *WORKLOAD_KINDS, *_WITHOUT_NAMESPACE):
+        if exemption.kind != kind and exemption.kind.lower() in (kind.lower(), f"{kind.lower()}s"):
+            raise Mistake(
+                (*path, "kind"), f"unknown kind {exemption.kind!r}. Did you mean {kind!r}?"
+            )
+    if exemption.kind in _WITHOUT_NAMESPACE:
+        if exemption.namespace or not exemption.name:
+            raise Mistake(
+                path, f"an exemption for kind {exemption.kind} needs a name, and no namespace"
+            )
+    elif not exemption.namespace:
+        raise Mistake(
+            path, "the key 'namespace' is required (for a node, give kind: Node and name)"
+        )
+    else:
+        _check_namespace(exemption.namespace, (*path, "namespace"))
+    if "/" in exemption.service_account:
+        raise Mistake(
+            (*path, "serviceAccount"), "give the name alone; the namespace has its own key"
+        )
+    if not exemption.reason.strip():
+        raise Mistake((*path, "reason"), "must not be empty")
+    for index, pool in enumerate(exemption.pools):
+        if pool not in pools:
+            raise Mistake((*path, "pools", index), f"unknown pool {pool!r}. {suggest(pool, pools)}")

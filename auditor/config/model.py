@@ -1,0 +1,74 @@
+"""The config as the rest of the program uses it."""
+
+from collections.abc import Mapping
+from datetime import date
+
+from msgspec import Struct
+
+from auditor.config.schema import Admission, Exemption, RuleSetting
+from auditor.kube.records import Pod
+from auditor.kube.selectors import Selector, describe, from_labels, selects
+from auditor.kube.taints import Taint
+from auditor.rules.catalog import Severity
+from auditor.text import globs
+
+
+class Pool(Struct, frozen=True, cache_hash=True):
+    name: str
+    node_selector: Selector
+    taints: tuple[Taint, ...]
+    pod_selector: Selector = ()
+    namespaces: tuple[str, ...] = ()
+    service_accounts: tuple[str, ...] = ()
+    confine: bool = False
+    allow_empty: bool = False
+
+    def has(self, node_labels: Mapping[str, str]) -> bool:
+        return selects(self.node_selector, node_labels)
+
+    def admits_identity(self, namespace: str, service_account: str) -> tuple[bool, bool]:
+        """Whether the namespace, and the service account, are among those allowed."""
+        account = f"{namespace}/{service_account}"
+        return (
+            not self.namespaces or globs.matches(namespace, *self.namespaces),
+            not self.service_accounts or globs.matches(account, *self.service_accounts),
+        )
+
+    def authorizes(self, pod: Pod) -> bool:
+        """For presenting and for choosing questions. Verdicts use the Rego twin."""
+        return selects(self.pod_selector, pod.labels) and all(
+            self.admits_identity(pod.namespace, pod.service_account)
+        )
+
+    def audience(self) -> str:
+        parts = {
+            "labels": describe(self.pod_selector),
+            "namespace": " or ".join(self.namespaces),
+            "service account": " or ".join(self.service_accounts),
+        }
+        return "pods with " + " and ".join(f"{name} {text}" for name, text in parts.items() if text)
+
+
+DEFAULT_POOL = Pool(
+    name="restricted",
+    node_selector=from_labels({"node-type": "restricted"}),
+    taints=(Taint("allow-labeled-pods", "only", "NoSchedule"),),
+    pod_selector=from_labels({"pod-type": "authorized"}),
+)
+
+
+class Config(Struct, frozen=True):
+    pools: tuple[Pool, ...] = (DEFAULT_POOL,)
+    exemptions: tuple[Exemption, ...] = ()
+    rules: dict[str, RuleSetting] = {}
+    system_exemption: bool = True
+    admission: Admission = Admission()
+
+    def enabled(self, rule: str) -> bool:
+        return rule not in self.rules or self.rules[rule].enabled
+
+    def severity(self, rule: str) -> Severity | None:
+        return self.rules[rule].severity if rule in self.rules else None
+
+    def exemptions_on(self, day: date) -> list[Exemption]:
+        return [each for each in self.exemptions if not each.expired(day)]

@@ -1,0 +1,109 @@
+"""The config as it is written. The published JSON Schema is generated from these types."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from auditor.rules.catalog import Severity
+
+Text = Annotated[str, Meta(min_length=1)]
+Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
+
+
+class _Section(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class Expression(_Section, frozen=True):
+    key: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+    values: tuple[str, ...] | None = None
+
+
+class LabelSelector(_Section, frozen=True):
+    """A Kubernetes label selector. All of its requirements must hold."""
+
+    match_labels: dict[str, str] | None = None
+    match_expressions: tuple[Expression, ...] | None = None
+
+
+class TaintFields(_Section, frozen=True):
+    key: str
+    effect: str
+    value: str = ""
+
+
+class PoolEntry(_Section, frozen=True):
+    """Restricted nodes. A pod must meet each of podSelector, namespaces and serviceAccounts."""
+
+    name: Annotated[str, Meta(description="Lower-case letters, digits and '-'.")]
+    node_selector: Annotated[LabelSelector, Meta(description="Which nodes are in the pool.")]
+    taints: Annotated[
+        tuple[str | TaintFields, ...],
+        Meta(min_length=1, description="What each node must carry, as key=value:NoSchedule."),
+    ]
+    pod_selector: Annotated[LabelSelector, Meta(description="The labels of authorized pods.")] = (
+        LabelSelector()
+    )
+    namespaces: Annotated[Texts, Meta(description="Authorized namespaces, as globs.")] = ()
+    service_accounts: Annotated[Texts, Meta(description="As NAMESPACE/NAME globs.")] = ()
+    confine: Annotated[bool, Meta(description="Authorized pods must also stay inside.")] = False
+    allow_empty: Annotated[bool, Meta(description="The pool may scale to zero.")] = False
+
+
+class Exemption(_Section, frozen=True):
+    """Accepted findings. They stay in the reports, marked, with the reason."""
+
+    rules: Annotated[Texts, Meta(description="The rules that it lifts.")]
+    reason: Text
+    namespace: Annotated[Text, Meta(description="A glob. Required for pods.")] = ""
+    kind: Annotated[Text, Meta(description="The workload's kind, or Node, or Pool.")] = ""
+    name: Annotated[Text, Meta(description="The workload's or node's name, as a glob.")] = ""
+    service_account: Annotated[Text, Meta(description="The pods' service account.")] = ""
+    pools: Annotated[Texts, Meta(description="The default is every pool.")] = ()
+    expires: Annotated[date | None, Meta(description="The last day on which it holds, UTC.")] = None
+
+    def expired(self, day: date) -> bool:
+        return self.expires is not None and self.expires < day
+
+    def lifts(self, rule: str, pool: str | None) -> bool:
+        """`pools` narrows only the findings that have a pool."""
+        return rule in self.rules and (pool is None or not self.pools or pool in self.pools)
+
+    @property
+    def target(self) -> str:
+        return "/".join(filter(None, [self.namespace, self.kind, self.name, self.service_account]))
+
+
+class RuleSetting(_Section, frozen=True):
+    enabled: bool = True
+    severity: Severity | None = None
+
+
+class Admission(_Section, frozen=True):
+    schedulers: Annotated[
+        Texts, Meta(description="The users who may bind pods to a pool's nodes.")
+    ] = ("system:kube-scheduler",)
+    controllers: Annotated[
+        tuple[Text, ...], Meta(description="More users whose owner references are believed.")
+    ] = ()
+    pinning: Annotated[
+        Literal["pool", "cluster"],
+        Meta(description="cluster has constant cost, and guards nodeName on every node."),
+    ] = "pool"
+
+
+class ConfigFile(_Section, frozen=True):
+    """The config of taint-auditor."""
+
+    version: Literal[1] = 1
+    pools: Annotated[
+        tuple[PoolEntry, ...] | None, Meta(description="Absent means the default pool; [] none.")
+    ] = None
+    exemptions: tuple[Exemption, ...] | None = None
+    rules: Annotated[dict[str, RuleSetting] | None, Meta(description="By rule name.")] = None
+    system_exemption: Annotated[
+        bool, Meta(description="Exempt DaemonSet pods and mirror pods in kube-system.")
+    ] = True
+    admission: Admission | None = None

@@ -1,0 +1,1 @@
+"""Getting a report to the people and systems that read it."""

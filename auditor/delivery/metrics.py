@@ -1,0 +1,48 @@
+"""Metrics for a node exporter's text-file collector, or for a Pushgateway.
+
+After an incomplete scan, both keep the time of the last success.
+"""
+
+import base64
+from pathlib import Path
+
+from auditor.delivery.stores import Folder
+from auditor.errors import IncompleteError
+from auditor.formats import prometheus
+from auditor.report.model import Report
+
+_TIMEOUT = 30
+
+
+def write_metrics(report: Report, path: Path) -> None:
+    folder, text = Folder(str(path.parent)), prometheus.render(report)
+    if not report.complete:
+        lines = (folder.read(path.name) or b"").decode(errors="replace").splitlines(keepends=True)
+        text += "".join(line for line in lines if prometheus.LAST_SUCCESS in line.partition("{")[0])
+    folder.write({path.name: text.encode()})
+
+
+def push_metrics(report: Report, url: str) -> None:
+    import requests
+
+    cluster = base64.urlsafe_b64encode(report.clusters[0].name.encode()).decode()
+    # PUT replaces the whole group. POST replaces only the metrics that it names.
+    method, text = (
+        ("PUT", prometheus.render(report))
+        if report.complete
+        else ("POST", prometheus.completeness(report))
+    )
+    try:
+        reply = requests.request(
+            method,
+            f"{url.rstrip('/')}/metrics/job/taint-auditor/cluster@base64/{cluster}",
+            data=text.encode(),
+            headers={"Content-Type": "text/plain; version=0.0.4"},
+            timeout=_TIMEOUT,
+        )
+    except requests.RequestException as error:  # its text would show a password in the URL
+        raise IncompleteError(f"cannot reach the Pushgateway ({type(error).__name__})") from None
+    if not reply.ok:
+        raise IncompleteError(
+            f"the Pushgateway answered HTTP {reply.status_code}: {reply.text[:200]}"
+        )

@@ -1,0 +1,134 @@
+"""Places that hold reports: a folder, or an object store."""
+
+import os
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Protocol
+
+from auditor.errors import AuditError, IncompleteError, InputError
+
+_ABANDONED_AFTER = 3600  # seconds
+
+
+class Store(Protocol):
+    location: str
+
+    def read(self, name: str) -> bytes | None: ...
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        """Each file appears whole or not at all, in the order given."""
+
+    def find(self, pattern: str) -> list[str]: ...
+
+    def delete(self, name: str) -> None: ...
+
+
+def open_store(location: str) -> Store:
+    location = location.removeprefix("file://")
+    return Bucket(location) if "://" in location else Folder(location)
+
+
+@contextmanager
+def _failing(action: str, location: str) -> Iterator[None]:
+    try:
+        yield
+    except AuditError:
+        raise
+    except Exception as error:  # each object store's library has exceptions of its own
+        cause = getattr(error, "strerror", None) or error
+        raise IncompleteError(f"cannot {action} {location}: {cause}") from None
+
+
+class Folder:
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self._root = Path(location)
+
+    def read(self, name: str) -> bytes | None:
+        with (
+            _failing("read", str(self._root / name)),
+            suppress(FileNotFoundError, NotADirectoryError),
+        ):
+            return (self._root / name).read_bytes()
+        return None
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        """Nothing is replaced until everything is on disk, so a full disk changes nothing."""
+        drafts: dict[Path, Path] = {}
+        with _failing("write to", self.location):
+            try:
+                for name, data in files.items():
+                    path = self._root / name
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    self._sweep(path)
+                    drafts[path] = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
+                    with drafts[path].open("xb") as stream:
+                        stream.write(data)
+                        stream.flush()
+                        os.fsync(stream.fileno())
+                for path, draft in drafts.items():
+                    draft.replace(path)
+            finally:
+                for draft in drafts.values():
+                    draft.unlink(missing_ok=True)
+
+    def _sweep(self, path: Path) -> None:
+        """Remove the drafts that a killed scan left."""
+        for draft in path.parent.glob(f".{path.name}.{'[0-9a-f]' * 8}.draft"):
+            with suppress(OSError):
+                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER:
+                    draft.unlink()
+
+    def find(self, pattern: str) -> list[str]:
+        with _failing("list", self.location):
+            return sorted(p.relative_to(self._root).as_posix() for p in self._root.glob(pattern))
+
+    def delete(self, name: str) -> None:
+        path = self._root / name
+        with _failing("delete", str(path)):
+            path.unlink(missing_ok=True)
+        with suppress(OSError):  # unless it still holds something
+            path.parent.rmdir()
+
+
+class Bucket:
+    def __init__(self, location: str) -> None:
+        self.location = location.rstrip("/")
+        try:
+            import fsspec
+
+            self._files, root = fsspec.url_to_fs(self.location, use_listings_cache=False)
+        except ImportError:
+            raise InputError(
+                f"{location}: install taint-auditor with its s3, gcs or azure extra"
+            ) from None
+        except ValueError as error:
+            raise InputError(f"{location}: {error}") from None
+        self._root: str = root.rstrip("/")
+
+    def read(self, name: str) -> bytes | None:
+        with _failing("read", f"{self.location}/{name}"), suppress(FileNotFoundError):
+            return bytes(self._files.cat_file(f"{self._root}/{name}"))
+        return None
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        with _failing("write to", self.location):
+            for name, data in files.items():
+                kind = _CONTENT_TYPES.get(name.rpartition(".")[2])
+                typed = {"ContentType": kind} if kind and self.location.startswith("s3") else {}
+                self._files.pipe_file(f"{self._root}/{name}", data, **typed)
+
+    def find(self, pattern: str) -> list[str]:
+        with _failing("list", self.location):
+            found = self._files.glob(f"{self._root}/{pattern}")
+        return sorted(path.removeprefix(f"{self._root}/") for path in found)
+
+    def delete(self, name: str) -> None:
+        with _failing("delete", f"{self.location}/{name}"), suppress(FileNotFoundError):
+            self._files.rm_file(f"{self._root}/{name}")
+
+
+_CONTENT_TYPES = {"html": "text/html", "csv": "text/csv", "json": "application/json"}

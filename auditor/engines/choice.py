@@ -1,0 +1,27 @@
+"""Opening the engine that the flags ask for."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from auditor.engines.base import Engine
+from auditor.engines.embedded import Embedded
+
+EngineName = Literal["embedded", "opa"]
+
+
+@contextmanager
+def open_engine(name: EngineName, url: str | None) -> Iterator[Engine]:
+    # The OPA client takes half a second to import, which the default engine should not pay.
+    if url:
+        from auditor.engines.opa import Opa
+
+        yield Opa(url, os.environ.get("OPA_TOKEN"))
+    elif name == "opa":
+        from auditor.engines.opa_process import started_opa
+
+        with started_opa() as opa:
+            yield opa
+    else:
+        yield Embedded()

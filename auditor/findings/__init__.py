@@ -1,0 +1,1 @@
+"""Turning verdicts into findings: grouped, exempted and given a fix."""

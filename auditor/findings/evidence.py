@@ -1,0 +1,63 @@
+"""Where a finding can be seen in its objects."""
+
+import re
+from collections.abc import Sequence
+
+from auditor.findings.hits import Hit, ref_of
+from auditor.kube.records import Node, NodeTemplate, Pod, Ref
+from auditor.kube.selectors import describe
+from auditor.report.model import Evidence, Object
+from auditor.shapes.sheet import Target
+
+
+def evidence_of(hits: Sequence[Hit]) -> list[Evidence]:
+    """Each place in a manifest; for stored pods, each place once."""
+    found: dict[tuple[bool, str, str, str, int], Evidence] = {}
+    for hit in hits:
+        stored = [pod for pod in hit.pods if pod.state != "manifest"]
+        others = [t for t in hit.targets if not isinstance(t, Pod) or t.state == "manifest"]
+        for target in (*others, *([min(stored, key=lambda pod: pod.name)] if stored else ())):
+            ran = isinstance(target, Pod) and target.state != "manifest"
+            for path in hit.verdict.evidence or ("spec",):
+                each = _evidence(target, path)
+                place = ("", 0) if ran else (each.file or "", each.line or 0)
+                kept = found.setdefault(key := (ran, each.path, each.value or "", *place), each)
+                if (each.file or "", each.line or 0) < (kept.file or "", kept.line or 0):
+                    found[key] = each
+    return [found[key] for key in sorted(found)]
+
+
+def objects_of(hits: Sequence[Hit]) -> list[Object]:
+    pods = {(p.name, p.node_name) for hit in hits for p in hit.pods if p.kind == "Pod"}
+    if pods:
+        return [Object(name, node or None) for name, node in sorted(pods)]
+    ref = ref_of(hits[0].targets[0])
+    return [Object(ref.name, ref.name if ref.kind == "Node" else None, ref.kind)]
+
+
+def _evidence(target: Target, path: str) -> Evidence:
+    if isinstance(target, Ref):
+        return Evidence(path)
+    value = _value(target, path)
+    if isinstance(target, NodeTemplate):
+        path, value = target.path, f"{target.group}: {value}"
+    elif isinstance(target, Pod):
+        path = target.path_prefix + path
+    origin = target.origin
+    if origin is None:
+        return Evidence(path, value)
+    return Evidence(path, value, origin.file, origin.lines.get(path, origin.line))
+
+
+def _value(target: Pod | Node | NodeTemplate, path: str) -> str | None:
+    indexed = re.fullmatch(r"spec\.(tolerations|taints)(?:\[(\d+)])?", path)
+    if indexed and (indexed[1] == "tolerations") == isinstance(target, Pod):
+        entries = target.placement.tolerations if isinstance(target, Pod) else target.taints
+        if indexed[2]:
+            return "".join(map(str, entries[int(indexed[2]) :][:1])) or None
+        return ", ".join(map(str, entries)) or "none"
+    if isinstance(target, Pod) and path == "spec.nodeSelector":
+        return describe(target.placement.node_selector) or "none"
+    if isinstance(target, Pod) and path == "spec.nodeName" and target.state == "manifest":
+        return target.node_name
+    return None

@@ -1,0 +1,31 @@
+"""Lines that are safe to paste into a shell, whatever the names in them."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from auditor.text.words import printable
+
+
+def command(*words: str) -> str:
+    return shlex.join(map(printable, words))
+
+
+def comment(text: str) -> str:
+    """zsh runs pasted comments as commands by default, so these hold nothing that it would act on."""
+    inert = str.maketrans({"`": "", "$": "", "'": "", '"': "", ";": ",", "&": "+"})
+    return "# " + "".join(" " if c in "|<>()\\!" else c for c in printable(text).translate(inert))
+
+
+@dataclass(frozen=True)
+class Kubectl:
+    flags: Sequence[str] = ()  # those that aim it at the scanned cluster
+
+    def __call__(self, *words: str, namespace: str = "", names: Iterable[str] = ()) -> str:
+        """`names` come last, and can never be taken for flags."""
+        listed = list(names)
+        scope = [f"--namespace={namespace}"] if namespace else []
+        guard = ["--"] if any(name.startswith("-") for name in listed) else []
+        if guard:
+            return command("kubectl", *self.flags, *scope, *words, *guard, *listed)
+        return command("kubectl", *self.flags, *scope, *words[:2], *listed, *words[2:])

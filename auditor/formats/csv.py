@@ -1,0 +1,78 @@
+"""One row per object, for spreadsheets."""
+
+import csv
+import io
+import re
+
+from auditor.formats._wording import gaps
+from auditor.report.model import Finding, Report
+from auditor.text.words import printable
+
+_FINDING_COLUMNS = (
+    "cluster",
+    "rule",
+    "severity",
+    "status",
+    "pool",
+    "kind",
+    "namespace",
+    "workload",
+)
+_DETAIL_COLUMNS = (
+    "message",
+    "evidence",
+    "reason",
+    "change",
+    "first_seen",
+    "blocked_by_enforcement",
+    "id",
+    "scan",
+)
+_LONGEST_CELL = 32_000  # Excel's limit is 32,767
+# Some locales also start a new cell at a semicolon, whatever the quotes say.
+_FORMULA = re.compile('(^|;)(?=[\\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])')
+
+
+def _cell(text: str | None) -> str:
+    if text and len(text) > _LONGEST_CELL:
+        return "Too long for a spreadsheet: see the JSON or HTML report."
+    return "\n".join(_FORMULA.sub(r"\1'", printable(line)) for line in (text or "").split("\n"))
+
+
+def _details(finding: Finding, scan: str) -> list[str | None]:
+    places = (e.path + (f" ({e.file}:{e.line})" if e.line else "") for e in finding.evidence)
+    return [
+        finding.message,
+        ", ".join(places),
+        finding.reason,
+        finding.change,
+        f"{finding.first_seen:%Y-%m-%d}" if finding.first_seen else "",
+        "yes" if finding.blocked_by_enforcement else "no",
+        finding.id,
+        scan,
+    ]
+
+
+def render(report: Report) -> str:
+    out = io.StringIO()
+    out.write("\ufeff")  # without it, Excel does not read the file as UTF-8
+    columns = (*_FINDING_COLUMNS, "object", "node", *_DETAIL_COLUMNS, "fix")
+    csv.writer(out).writerow(columns)
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    scan = "complete" if report.complete else "incomplete"
+    for note in () if report.complete else gaps(report):  # an empty table would read as a pass
+        row = {"cluster": note.cluster, "status": scan, "message": note.message, "scan": scan}
+        writer.writerow(_cell(row.get(column)) for column in columns)
+    for f in report.findings:
+        head = list(
+            map(
+                _cell,
+                (f.cluster, f.rule, f.severity, f.status, f.pool, f.kind, f.namespace, f.name),
+            )
+        )
+        tail = list(map(_cell, _details(f, scan)))
+        fix = _cell(f.fix)  # it can name every pod, so it stands on the first row alone
+        for each in f.objects:
+            writer.writerow([*head, _cell(each.name), _cell(each.node), *tail, fix])
+            fix = ""
+    return out.getvalue()

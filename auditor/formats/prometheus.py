@@ -1,0 +1,47 @@
+"""Prometheus' text format."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+
+from auditor.report.model import Report
+from auditor.text.words import printable
+
+LAST_SUCCESS = "taint_auditor_last_success_timestamp_seconds"
+Sample = tuple[dict[str, str], int]
+
+
+def _gauge(name: str, about: str, samples: Iterable[Sample]) -> str:
+    lines = []
+    for labels, value in samples:
+        pairs = (
+            f"{key}={json.dumps(printable(text), ensure_ascii=False)}"
+            for key, text in labels.items()
+        )
+        lines.append(f"{name}{{{','.join(pairs)}}} {value}\n")
+    return f"# HELP {name} {about}\n# TYPE {name} gauge\n" + "".join(lines) if lines else ""
+
+
+def last_success(times: Iterable[Sample]) -> str:
+    return _gauge(LAST_SUCCESS, "When the last complete scan ran.", times)
+
+
+def completeness(report: Report) -> str:
+    failed = {note.cluster for note in report.coverage.notes if note.level == "error"}
+    samples = (
+        ({"cluster": c.name}, int(c.complete and c.name not in failed)) for c in report.clusters
+    )
+    return _gauge("taint_auditor_scan_complete", "Whether the last scan was complete.", samples)
+
+
+def render(report: Report) -> str:
+    keys = ("cluster", "rule", "severity", "pool", "namespace")
+    found = Counter((f.cluster, f.rule, f.severity, f.pool or "", f.namespace) for f in report.open)
+    samples = ((dict(zip(keys, values, strict=True)), n) for values, n in sorted(found.items()))
+    times = [
+        ({"cluster": cluster.name}, int(cluster.scanned_at.timestamp()))
+        for cluster in report.clusters
+        if cluster.complete and cluster.scanned_at
+    ]
+    findings = _gauge("taint_auditor_open_findings", "Open findings.", samples)
+    return findings + completeness(report) + last_success(times)

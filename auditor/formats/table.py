@@ -1,0 +1,85 @@
+"""For a terminal of 100 columns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from auditor.formats import _wording
+from auditor.report.model import Finding, Report
+from auditor.text.columns import WIDTH, columns, paragraph
+from auditor.text.words import count, printable, some
+
+ROWS_PER_GROUP = 25
+NOTES_SHOWN = 12
+_COLOURS = {"critical": "1;35", "high": "1;31", "medium": "1;33", "low": "1;36", "clean": "1;32"}
+
+
+def render(report: Report, *, colour: bool = False) -> str:
+    def paint(text: str, name: str) -> str:
+        return f"\x1b[{_COLOURS[name]}m{text}\x1b[0m" if colour else text
+
+    groups: dict[tuple[str, str, str, str], list[Finding]] = defaultdict(list)
+    for each in report.open:
+        where = f"cluster {each.cluster}" if len(report.clusters) > 1 else ""
+        groups[each.severity, each.rule, where, f"pool {each.pool}" if each.pool else ""].append(
+            each
+        )
+    lines = []
+    for (severity, *about), findings in groups.items():
+        heading = paragraph("  ".join(filter(None, [severity.upper(), *about])))
+        lines += [*(paint(line, severity) for line in heading), *_group(findings), ""]
+
+    found = _wording.severities(report)
+    tone = "high" if not report.complete else report.open[0].severity if found else "clean"
+    lines.append(paint(_wording.verdict(report) + (f" ({found})" if found else ""), tone))
+    return "\n".join([*lines, *_summary(report)]) + "\n"
+
+
+def _group(findings: list[Finding]) -> Iterator[str]:
+    by_message = defaultdict(list)
+    for finding in findings[:ROWS_PER_GROUP]:
+        by_message[finding.message].append(finding)
+    for message, alike in by_message.items():
+        yield from paragraph(message, indent=2)
+        yield from columns([_row(finding) for finding in alike], indent=4)
+    if len(findings) > ROWS_PER_GROUP:
+        yield f"    and {len(findings) - ROWS_PER_GROUP:,} more, in the HTML, CSV and JSON reports"
+    fix = list(map(printable, findings[0].fix.splitlines()))
+    if len(findings) == 1 and len(fix) == 1 and fix[0].isascii() and len(fix[0]) <= WIDTH - 7:
+        yield f"  Fix: {fix[0].removeprefix('# ')}"
+
+
+def _row(finding: Finding) -> list[str]:
+    place = next((f"{e.file}:{e.line}" for e in finding.evidence if e.line), "")
+    ran = any(each.node for each in finding.objects if each.kind == "Pod")
+    extent = count(finding.pods, "pod") if ran or (finding.pods and not place) else place
+    marks = ["new"] * (finding.change == "new") + ["[E]"] * finding.blocked_by_enforcement
+    return [finding.kind, finding.target, extent, " ".join(marks)]
+
+
+def _summary(report: Report) -> Iterator[str]:
+    def line(label: str, text: str) -> list[str]:
+        return paragraph(text, label, 12)
+
+    if any(finding.blocked_by_enforcement for finding in report.open):
+        yield from line("[E]", f"{_wording.BLOCKED}: fix or exempt it before enforcing")
+    if changes := _wording.changes(report):
+        yield from line("Changes", changes)
+    results = Counter(rule.result for rule in report.rules)
+    rules = f"{results['failed']} failed, {results['passed']} passed, {results['notEvaluated']} not evaluated"
+    check = report.cross_check
+    yield from line(
+        "Rules",
+        f"{rules}; Rego and CEL agreed on {check.agreed:,} of {count(check.compared, 'verdict')}",
+    )
+    exempt = Counter(finding.rule for finding in report.findings if finding.status == "exempt")
+    listed = f": {some((f'{n:,} {rule}' for rule, n in exempt.most_common()), 4)}" if exempt else ""
+    yield from line("Exempt", count(exempt.total(), "finding") + listed)
+    yield from line("Coverage", _wording.coverage(report))
+    notes = sorted(report.coverage.notes, key=lambda note: note.level == "info")
+    for note in notes[:NOTES_SHOWN]:
+        label = {"info": "Note", "partial": "Partial", "error": "Incomplete"}[note.level]
+        yield from line(label, _wording.note_text(report, note))
+    if len(notes) > NOTES_SHOWN:
+        yield from line(
+            "", f"and {len(notes) - NOTES_SHOWN:,} more notes, in the HTML and JSON reports"
+        )

@@ -1,0 +1,1 @@
+"""Everything that a scan has read, and what it could not read."""

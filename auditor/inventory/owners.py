@@ -1,0 +1,33 @@
+"""Finding a pod's workload: its top controller."""
+
+import re
+from collections.abc import Mapping
+
+from auditor.kube.records import Pod, Ref
+
+# Kinds that usually stand between a pod and the object that people edit. The climb stops at a
+# Deployment or StatefulSet even if an operator owns it, so that a dump of pods alone and a live
+# scan give the same finding ids.
+GO_BETWEENS = ("ReplicaSet", "Job", "ReplicationController")
+_HASH_LABELS = {
+    "pod-template-hash": ("apps", "Deployment"),
+    "rollouts-pod-template-hash": ("argoproj.io", "Rollout"),
+}
+# A CronJob names its Jobs by the minute since 1970. The range (2017 to 2046) excludes dates.
+CRON_SUFFIX = r"-(2[5-9]|3[0-9])[0-9]{6}$"
+
+
+def top_controller(pod: Pod, owners: Mapping[Ref, Ref | None]) -> Ref:
+    """Follow `owners` where the input has the go-between, and else go by its name."""
+    direct = pod.workload
+    if direct.kind not in GO_BETWEENS or not direct.is_workload:
+        return direct
+    if direct in owners:
+        return owners[direct] or direct
+    if direct.kind == "ReplicaSet":
+        for label, (group, kind) in _HASH_LABELS.items():
+            if label in pod.labels and direct.name.endswith(suffix := f"-{pod.labels[label]}"):
+                return Ref(group, kind, direct.namespace, direct.name.removesuffix(suffix))
+    elif direct.kind == "Job" and (minute := re.search(CRON_SUFFIX, direct.name)):
+        return Ref("batch", "CronJob", direct.namespace, direct.name[: minute.start()])
+    return direct

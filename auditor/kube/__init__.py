@@ -1,0 +1,1 @@
+"""What Kubernetes itself means by taints, selectors and scheduling."""

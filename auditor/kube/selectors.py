@@ -1,0 +1,108 @@
+"""Label selectors and node selector terms."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from auditor.errors import InputError
+from auditor.kube import names
+
+_OPPOSITE = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
+
+
+def _integer(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"[-+]?[0-9]{1,19}", text) else None
+
+
+class Requirement(Struct, frozen=True, cache_hash=True):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        if self.operator == "In" and len(self.values) == 1:
+            return f"{self.key}={self.values[0]}"
+        values = f" ({', '.join(self.values)})" if self.values else ""
+        return f"{self.key} {self.operator}{values}"
+
+    def holds(self, value: str | None) -> bool:
+        """Whether a label with this value, or None for no label, meets the requirement."""
+        match self.operator:
+            case "In":
+                return value in self.values
+            case "NotIn":
+                return value not in self.values
+            case "Exists":
+                return value is not None
+            case "DoesNotExist":
+                return value is None
+            case "Gt" | "Lt" if value is not None and len(self.values) == 1:
+                have, bound = _integer(value), _integer(self.values[0])
+                if have is not None and bound is not None:
+                    return have > bound if self.operator == "Gt" else have < bound
+        return False
+
+    def negated(self) -> "Requirement":
+        return Requirement(self.key, _OPPOSITE[self.operator], self.values)
+
+    def manifest(self) -> dict[str, object]:
+        values = {"values": list(self.values)} if self.values else {}
+        return {"key": self.key, "operator": self.operator, **values}
+
+
+Selector = tuple[Requirement, ...]
+
+
+class Term(Struct, frozen=True, cache_hash=True):
+    """One alternative of a required node affinity."""
+
+    labels: Selector = ()
+    fields: Selector = ()
+
+    def manifest(self) -> dict[str, object]:
+        parts = {"matchExpressions": self.labels, "matchFields": self.fields}
+        return {key: [each.manifest() for each in part] for key, part in parts.items() if part}
+
+
+def selects(selector: Iterable[Requirement], labels: Mapping[str, str]) -> bool:
+    return all(each.holds(labels.get(each.key)) for each in selector)
+
+
+def from_labels(labels: Mapping[str, str]) -> Selector:
+    return tuple(Requirement(key, "In", (value,)) for key, value in sorted(labels.items()))
+
+
+def split(selector: Selector) -> tuple[dict[str, str], Selector]:
+    """The requirements that plain labels can express, and the rest."""
+    labels: dict[str, str] = {}
+    rest = []
+    for each in selector:
+        if each.operator == "In" and len(each.values) == 1 and each.key not in labels:
+            labels[each.key] = each.values[0]
+        else:
+            rest.append(each)
+    return labels, tuple(rest)
+
+
+def describe(selector: Selector) -> str:
+    return ", ".join(map(str, selector))
+
+
+def parse(text: str) -> Selector:
+    """Read the syntax of `kubectl --selector`."""
+    selector = []
+    for part in map(str.strip, re.split(r",(?![^(]*\))", text)):
+        if match := re.fullmatch(r"(\S+)\s+(in|notin)\s*\((.*)\)", part):
+            values = tuple(value.strip() for value in match[3].split(","))
+            each = Requirement(match[1], "In" if match[2] == "in" else "NotIn", values)
+        elif match := re.fullmatch(r"(.*?)\s*(!=|==?)\s*(.*)", part):
+            each = Requirement(match[1], "NotIn" if match[2] == "!=" else "In", (match[3],))
+        else:
+            each = Requirement(
+                part.removeprefix("!"), "DoesNotExist" if part[:1] == "!" else "Exists"
+            )
+        if problem := names.label_problem(each.key, *each.values):
+            raise InputError(f"selector {text!r}: {problem}")
+        selector.append(each)
+    return tuple(selector)

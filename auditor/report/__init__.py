@@ -1,0 +1,1 @@
+"""The JSON report, of which every other format is a view."""

@@ -1,0 +1,28 @@
+"""Opening a saved report."""
+
+from datetime import UTC
+
+import msgspec
+
+from auditor.errors import InputError
+from auditor.report.model import SCHEMA_VERSION, Report
+from auditor.text.encoding import as_utf8
+
+
+class _Version(msgspec.Struct, rename="camel"):
+    schema_version: int
+
+
+def parse_report(data: bytes, name: str) -> Report:
+    try:
+        text = as_utf8(data)
+        version = msgspec.json.decode(text, type=_Version).schema_version
+        if version > SCHEMA_VERSION:
+            raise InputError(f"it has format version {version}; upgrade taint-auditor")
+        report = msgspec.json.decode(text, type=Report)
+    except (msgspec.DecodeError, UnicodeError, RecursionError, InputError) as error:
+        raise InputError(f"{name}: cannot be read as a JSON report: {error}") from None
+    for cluster in report.clusters:
+        if cluster.scanned_at and not cluster.scanned_at.tzinfo:
+            cluster.scanned_at = cluster.scanned_at.replace(tzinfo=UTC)
+    return report

@@ -1,0 +1,237 @@
+"""The JSON report. The published schema is generated from these types.
+
+Stored reports must keep opening: add fields only with defaults, and never change or remove one.
+"""
+
+from datetime import datetime
+from typing import Final, Literal
+
+from msgspec import Struct, field
+
+from auditor.inventory.coverage import Level
+from auditor.rules.catalog import SEVERITIES, Severity
+
+SCHEMA_VERSION: Final = 1
+Result = Literal["passed", "failed", "notEvaluated"]
+Threshold = Literal["critical", "high", "medium", "low", "never"]
+
+
+class _Part(Struct, rename="camel"):
+    pass
+
+
+class Evidence(_Part, omit_defaults=True):
+    path: str
+    value: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+
+class Object(_Part, gc=False):
+    """A pod behind a finding, or else the node, manifest or part of the config itself."""
+
+    name: str
+    node: str | None = None
+    kind: str = "Pod"
+
+
+class Finding(_Part):
+    id: str
+    cluster: str
+    rule: str
+    severity: Severity
+    status: Literal["open", "exempt"]
+    pool: str | None
+    kind: str
+    namespace: str
+    name: str
+    message: str
+    evidence: list[Evidence]
+    fix: str
+    objects: list[Object]
+    group: str = ""
+    route: str | None = None
+    reason: str | None = None  # of its exemption
+    expires: str | None = None
+    blocked_by_enforcement: bool = False
+    change: Literal["new", "unchanged", "resolved", "unverified"] | None = None
+    first_seen: datetime | None = None
+
+    @property
+    def target(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @property
+    def pods(self) -> int:
+        return sum(each.kind == "Pod" for each in self.objects)
+
+    def order(self) -> tuple[object, ...]:
+        return (
+            self.status != "open",
+            SEVERITIES.index(self.severity),
+            self.rule,
+            self.cluster,
+            self.pool or "",
+            self.namespace,
+            self.name,
+            self.kind,
+            self.id,
+        )
+
+
+class Provenance(_Part):
+    tool: str = ""
+    engine: str = ""
+    config_digest: str = ""
+    policy_digest: str = ""
+
+
+class Cluster(_Part):
+    name: str
+    scanned_at: datetime | None  # None if it was expected, and has no report
+    complete: bool
+    stale: bool = False
+    provenance: Provenance = field(default_factory=Provenance)
+
+
+class Note(_Part):
+    code: str
+    message: str
+    level: Level = "info"
+    cluster: str = ""
+
+
+class Skipped(_Part):
+    file: str
+    reason: str
+
+
+class Coverage(_Part):
+    nodes: int
+    pods: int
+    notes: list[Note]
+    workloads: int = 0  # pod templates
+    node_templates: int = 0
+    namespaces: list[str] = []
+    sources: list[str] = []
+    files_read: int = 0
+    files_skipped: list[Skipped] = []
+
+
+class Disagreement(_Part):
+    rule: str
+    pool: str | None
+    rego: bool
+    cel: bool
+    example: str
+    objects: int
+    cluster: str = ""
+
+
+class CrossCheck(_Part):
+    compared: int
+    disagreements: list[Disagreement]
+
+    @property
+    def agreed(self) -> int:
+        return self.compared - sum(each.objects for each in self.disagreements)
+
+
+class Scope(_Part):
+    """A rule's result for one pool, or for a whole cluster."""
+
+    cluster: str
+    pool: str | None
+    result: Result
+
+
+class RuleResult(_Part):
+    name: str
+    result: Result
+    title: str = ""
+    description: str = ""
+    severity: Severity = "medium"
+    reason: str | None = None  # why it was not evaluated
+    vacuous: bool = False  # not evaluated only because nothing is left for it to judge
+    controls: list[str] = []
+    scopes: list[Scope] = []
+
+
+class PoolNode(_Part, gc=False):
+    name: str
+    tainted: bool
+    intruders: int
+
+
+class Visitor(_Part, gc=False):
+    kind: str
+    namespace: str
+    name: str
+    standing: Literal["unauthorized", "exempt", "authorized"]
+    route: str | None = None
+    pods: int = 0
+
+
+class PoolPicture(_Part):
+    cluster: str
+    name: str
+    selects: str
+    taints: list[str]
+    audience: str
+    nodes: list[PoolNode]
+    inside: list[Visitor]
+    could_enter: list[Visitor]
+    could_leave: list[Visitor]
+    more_could_enter: int = 0  # by an untainted node, beyond those listed
+
+
+class RegisterEntry(_Part):
+    cluster: str
+    rules: list[str]
+    target: str
+    reason: str
+    expires: str | None
+    expired: bool
+    findings: int
+    pools: list[str] = []
+
+
+class Baseline(_Part):
+    scanned_at: datetime | None
+    resolved: list[Finding]
+    unverified: list[Finding]  # gone from view, in a scan that could have missed them
+
+
+class Report(_Part):
+    """A taint-auditor report."""
+
+    schema_version: Literal[1]
+    complete: bool
+    engine: str
+    clusters: list[Cluster]
+    coverage: Coverage
+    cross_check: CrossCheck
+    rules: list[RuleResult]
+    findings: list[Finding]
+    pools: list[PoolPicture] = []
+    exemptions: list[RegisterEntry] = []
+    baseline: Baseline | None = None
+
+    @property
+    def open(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status == "open"]
+
+    @property
+    def scanned_at(self) -> datetime | None:
+        return max((each.scanned_at for each in self.clusters if each.scanned_at), default=None)
+
+    def open_by_severity(self) -> dict[Severity, int]:
+        severities = [finding.severity for finding in self.open]
+        return {severity: severities.count(severity) for severity in SEVERITIES}
+
+    def exit_code(self, fail_on: Threshold, *, only_new: bool = False) -> int:
+        if not self.complete:
+            return 3
+        failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+        counted = (f for f in self.open if not (only_new and f.change == "unchanged"))
+        return int(any(finding.severity in failing for finding in counted))

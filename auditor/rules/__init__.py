@@ -1,0 +1,1 @@
+"""The rules that ship in policies/, and the user's own."""

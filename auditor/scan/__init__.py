@@ -1,0 +1,1 @@
+"""A scan, from an inventory to a report. Nothing here prints."""

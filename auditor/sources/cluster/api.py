@@ -1,0 +1,165 @@
+"""Requests to the API server, with bounded retries and time."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+import msgspec
+import urllib3
+
+from auditor import __version__
+from auditor.errors import IncompleteError, InputError
+from auditor.sources import wire
+from auditor.sources.cluster.credentials import Credentials, Endpoint
+from auditor.sources.documents import Document, json_documents
+
+T = TypeVar("T")
+Objects = list[dict[str, Any]]
+PAGE_SIZE = 1000
+ATTEMPTS = 5
+FIRST_WAIT = 0.25
+LONGEST_WAIT = 60
+RESTARTS = 3
+
+
+class ApiError(IncompleteError):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status  # 0 if the server never answered
+
+
+class Api:
+    def __init__(self, credentials: Credentials, timeout: float) -> None:
+        self.name = credentials.name
+        self._credentials = credentials
+        self._timeout = timeout
+        self._endpoint: Endpoint | None = None
+
+    def list_all(self, path: str, read: Callable[[Document], list[T]], **query: str) -> list[T]:
+        """What `read` makes of every page of one consistent list."""
+        for _ in range(RESTARTS + 1):
+            try:
+                return self._pages(path, read, {"limit": str(PAGE_SIZE), **query})
+            except ApiError as error:
+                if error.status != 410:
+                    raise
+        raise ApiError(f"the list kept expiring (410), {RESTARTS + 1} times in a row", 410)
+
+    def objects(self, path: str, **query: str) -> Objects:
+        def decode(page: Document) -> Objects:
+            return msgspec.json.decode(page.raw)["items"] or []
+
+        return self.list_all(path, decode, **query)
+
+    def _pages(
+        self, path: str, read: Callable[[Document], list[T]], query: dict[str, str]
+    ) -> list[T]:
+        results: list[T] = []
+        tokens = set()
+        while True:
+            try:
+                page, *extra = json_documents(self.request("GET", f"{path}?{urlencode(query)}"))
+                listing = page.listing
+                if extra or not isinstance(listing, wire.Listing) or listing.items is msgspec.UNSET:
+                    raise InputError("it has no items")
+                results += read(page)
+            except (InputError, ValueError) as error:
+                raise ApiError(f"the reply is not a valid list: {error}", 200) from None
+            token = listing.metadata.more if listing.metadata else None
+            if not token:
+                return results
+            if token in tokens:
+                raise ApiError("the server repeated a continue token", 200)
+            tokens.add(token)
+            query = {**query, "continue": token}
+
+    def request(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> bytes:
+        reconnected = timed_out = False
+        for attempt in range(1, ATTEMPTS + 1):
+            wait: float = FIRST_WAIT * 2 ** (attempt - 1)
+            try:
+                status, retry_after, data = self._send(method, path, body)
+            except (urllib3.exceptions.HTTPError, OSError) as error:
+                failure = ApiError(f"{self._host()}: {_cause(error, self._timeout)}")
+                if _is_final(error) or (timed_out and _is_timeout(error)):
+                    break
+                timed_out |= _is_timeout(error)
+            else:
+                if 200 <= status < 300:
+                    return data
+                failure = ApiError(f"HTTP {status}: {_message(data)}", status)
+                if status == 401 and not reconnected:  # the token may have been renewed
+                    self._endpoint, reconnected = None, True
+                elif status != 429 and status < 500:
+                    break
+                wait = max(wait, int(retry_after) if retry_after.isdecimal() else 0)
+            if wait > LONGEST_WAIT or attempt == ATTEMPTS:
+                break
+            time.sleep(wait)
+        raise failure
+
+    def connect(self) -> Endpoint:
+        self._endpoint = self._endpoint or self._credentials.connect()
+        return self._endpoint
+
+    def _host(self) -> str:
+        return urllib3.util.parse_url(self.connect().configuration.host)._replace(auth=None).url
+
+    def _send(
+        self, method: str, path: str, body: Mapping[str, Any] | None
+    ) -> tuple[int, str, bytes]:
+        endpoint = self.connect()
+        headers = {
+            "Accept": "application/json",
+            "Accept-Encoding": "gzip",
+            "Content-Type": "application/json",
+            "User-Agent": f"taint-auditor/{__version__}",
+            **endpoint.headers(),
+        }
+        deadline = time.monotonic() + 4 * self._timeout  # for a reply that only trickles
+        response = endpoint.pool.request(
+            method,
+            endpoint.configuration.host + path,
+            body=None if body is None else msgspec.json.encode(body),
+            headers=headers,
+            timeout=self._timeout,
+            retries=False,
+            redirect=False,
+            preload_content=False,
+        )
+        chunks = []
+        while chunk := response.read1(2**20, decode_content=True):
+            chunks.append(chunk)
+            if time.monotonic() > deadline:
+                response.close()
+                raise TimeoutError
+        response.release_conn()
+        return response.status, response.headers.get("Retry-After", ""), b"".join(chunks)
+
+
+def _is_timeout(error: Exception) -> bool:
+    refused = isinstance(error, urllib3.exceptions.NewConnectionError)
+    return isinstance(error, TimeoutError | urllib3.exceptions.TimeoutError) and not refused
+
+
+def _is_final(error: Exception) -> bool:
+    return "CERTIFICATE_VERIFY_FAILED" in str(error)
+
+
+def _cause(error: BaseException, timeout: float) -> str:
+    if isinstance(error, Exception) and _is_timeout(error):
+        return f"timed out after {timeout:g} s (see --timeout)"
+    if isinstance(error, urllib3.exceptions.ProtocolError):
+        return "the connection was cut"
+    proxy = "proxy: " if isinstance(error, urllib3.exceptions.ProxyError) else ""
+    while error.__cause__:
+        error = error.__cause__
+    return f"{proxy}{getattr(error, 'strerror', None) or error}"
+
+
+def _message(data: bytes) -> str:
+    try:
+        return str(msgspec.json.decode(data)["message"])
+    except (msgspec.DecodeError, UnicodeError, KeyError, TypeError):
+        return data[:200].decode(errors="replace").strip()

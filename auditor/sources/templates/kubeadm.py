@@ -1,0 +1,55 @@
+"""kubeadm's nodeRegistration, on its own and inside Cluster API."""
+
+from collections.abc import Iterator, Sequence
+
+from auditor.kube.names import CONTROL_PLANE
+from auditor.kube.records import NodeTemplate
+from auditor.kube.taints import Taint
+from auditor.sources.templates.source import Source
+
+_DEFAULT_TAINT = Taint(CONTROL_PLANE, "", "NoSchedule")
+
+
+def configuration(source: Source, _: Sequence[Source]) -> Iterator[NodeTemplate]:
+    control_plane = source.kind == "InitConfiguration" or source.get("controlPlane") is not None
+    group = "control plane" if control_plane else "worker"
+    yield registration(source, group, "nodeRegistration", {}, control_plane=control_plane)
+
+
+def registration(
+    source: Source, group: str, path: str, labels: dict[str, str], *, control_plane: bool
+) -> NodeTemplate:
+    def build(template: NodeTemplate) -> None:
+        template.control_plane = control_plane
+        pairs = (pair.partition("=") for pair in _argument(source, path, "node-labels"))
+        template.labels = {key: value for key, _, value in pairs} | labels
+        flagged = tuple(map(Taint.parse, _argument(source, path, "register-with-taints")))
+        if control_plane:  # kubeadm adds its taints to those that the kubelet registered
+            mark_control_plane(source, template)
+            template.taints = tuple(dict.fromkeys(flagged + template.taints))
+        else:  # kubeadm passes its taints as this same flag, which the user's overrides
+            template.taints = flagged or source.taints(template.path)
+
+    return source.template(group, f"{path}.taints", build)
+
+
+def mark_control_plane(source: Source, template: NodeTemplate) -> None:
+    """Absent or null taints mean the default one, [] means none, and a list replaces it."""
+    template.control_plane = True
+    template.labels[CONTROL_PLANE] = ""
+    if source.get(template.path) is None:
+        template.taints = (_DEFAULT_TAINT,)
+    else:
+        template.taints = source.taints(template.path)
+        template.custom_taints = bool(template.taints)
+
+
+def _argument(source: Source, path: str, name: str) -> list[str]:
+    """The comma-separated items of a kubelet argument, given in a map or in a list."""
+    arguments = f"{path}.kubeletExtraArgs"
+    if isinstance(source.get(arguments), dict):
+        places = [f"{arguments}.{name}"]
+    else:
+        items = source.each(arguments)
+        places = [f"{item}.value" for item in items if source.get(f"{item}.name") == name]
+    return [part.strip() for at in places for part in source.text(at).split(",") if part.strip()]

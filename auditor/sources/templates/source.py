@@ -1,0 +1,93 @@
+"""A file's object that describes future nodes, and forgiving ways to look into it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+from msgspec import structs
+
+from auditor.kube.records import NodeTemplate, Origin, Ref
+from auditor.kube.taints import Taint
+from auditor.sources import fields
+from auditor.text.words import PLACEHOLDER
+from auditor.text.yamltree import steps
+
+
+class Unresolved(Exception):
+    """A part of a template whose value cannot be told from the file."""
+
+
+@dataclass(frozen=True)
+class Source:
+    group: str
+    kind: str
+    body: Any
+    file: str
+    locate: Callable[[Sequence[str | int]], int]
+
+    @property
+    def ref(self) -> Ref:
+        name = self.text("metadata.name") or PurePosixPath(self.file).name
+        namespaced = self.group.endswith("cluster.x-k8s.io")
+        namespace = (self.text("metadata.namespace") or "default") if namespaced else ""
+        return Ref(self.group, self.kind, namespace, name)
+
+    def get(self, path: str) -> Any:
+        """The value at the path, or None. A placeholder on the way there is Unresolved."""
+        value = self.body
+        for step in steps(path):
+            if isinstance(value, str) and PLACEHOLDER.search(value):
+                raise Unresolved(f"{path} depends on {value}")
+            if isinstance(step, int):
+                value = value[step] if isinstance(value, list) and step < len(value) else None
+            else:
+                value = value.get(step) if isinstance(value, dict) else None
+        return value
+
+    def text(self, path: str) -> str:
+        try:
+            return fields.text(self.get(path))
+        except Unresolved:
+            return ""
+
+    def each(self, path: str) -> Iterator[str]:
+        """The path of each item in a list."""
+        items = self.get(path)
+        if not isinstance(items, list | None):
+            raise Unresolved(f"{path} is {fields.text(items)}, not a list")
+        return (f"{path}[{index}]" for index in range(len(items or ())))
+
+    def named(self, path: str, name: str) -> str:
+        """The path of the value of the last `{name, value}` item with this name, or ''."""
+        found = [item for item in self.each(path) if self.get(f"{item}.name") == name]
+        return f"{found[-1]}.value" if found else ""
+
+    def labels(self, path: str) -> dict[str, str]:
+        value = self.get(path)
+        if not isinstance(value, dict | None):
+            raise Unresolved(f"{path} is {fields.text(value)}, not a mapping")
+        return fields.labels(value)
+
+    def taints(self, path: str) -> tuple[Taint, ...]:
+        entries = [self.get(item) for item in self.each(path)]
+        if not all(isinstance(entry, dict) for entry in entries):
+            raise Unresolved(f"{path} has an entry that is not a mapping")
+        return tuple(map(fields.taint, entries))
+
+    def template(
+        self, group: str, path: str, build: Callable[[NodeTemplate], None]
+    ) -> NodeTemplate:
+        """A template that `build` fills in as far as the file allows."""
+        template = NodeTemplate(self.ref, group, path, {}, ())
+        try:
+            build(template)
+        except Unresolved as error:
+            template.unknown = str(error)
+        for taint in template.taints:
+            if placeholder := PLACEHOLDER.search(str(taint)):
+                template.unknown = f"its taints depend on {placeholder[0]}"
+        if self.file:
+            line = self.locate(steps(template.path))
+            return structs.replace(template, origin=Origin(self.file, line))
+        return template

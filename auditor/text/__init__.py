@@ -1,0 +1,1 @@
+"""Reading YAML, and keeping untrusted text harmless."""

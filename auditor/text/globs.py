@@ -1,0 +1,23 @@
+"""Globs with `*` and `?`, as regular expressions that Python, Rego and CEL read alike."""
+
+import re
+from functools import cache
+
+
+def to_regex(*globs: str) -> str:
+    """An anchored expression that matches any of the globs."""
+
+    def translate(match: re.Match[str]) -> str:
+        return {"*": ".*", "?": "."}.get(match[0][0], "\\" + match[0])
+
+    alternatives = (re.sub(r"\*+|[?.\\+^$|()\[\]{}]", translate, glob) for glob in globs)
+    return f"^({'|'.join(alternatives)})$"
+
+
+@cache
+def _compiled(globs: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile(to_regex(*globs))
+
+
+def matches(text: str, *globs: str) -> bool:
+    return _compiled(globs).fullmatch(text) is not None

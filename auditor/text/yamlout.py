@@ -1,0 +1,35 @@
+"""Writing YAML that Kubernetes reads back unchanged."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import yaml
+
+from auditor.text.yamltree import plain_scalar
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _text(dumper: _Dumper, value: str) -> yaml.ScalarNode:
+    style = None
+    if plain_scalar(value) != value:  # such as y and 1e3, which PyYAML would leave unquoted
+        style = "'"
+    elif len(value) > 80 and not dumper.default_flow_style:
+        style = ">"
+    return dumper.represent_scalar("tag:yaml.org,2002:str", value, style=style)
+
+
+_Dumper.add_representer(str, _text)
+
+
+def stream(documents: Iterable[Any]) -> str:
+    return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, width=96)
+
+
+def inline(value: Any) -> str:
+    """A value on one line."""
+    text = yaml.dump([value], Dumper=_Dumper, sort_keys=False, default_flow_style=True, width=2**30)
+    return text.strip()[1:-1]

@@ -1,0 +1,52 @@
+# METADATA
+# title: A toleration tolerates every taint
+# description: No pod tolerates every taint.
+# custom:
+#   severity: high
+#   subject: pod
+#   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21]
+package taint_auditor.rules.blanket_toleration
+
+import data.taint_auditor.lib
+
+findings contains lib.finding(message, lib.paths(blanket), fix, {"severity": severity}) if {
+	not lib.over(input.pod)
+	count(blanket) > 0
+
+	fix := {"dropTolerations": lib.indexes(blanket)}
+}
+
+blanket contains toleration if {
+	some toleration in input.pod.tolerations
+	toleration.key == ""
+	toleration.operator == "Exists"
+	toleration.effect in {"", "NoSchedule", "NoExecute"}
+}
+
+agent if input.pod.daemon
+
+agent if input.pod.mirror
+
+# Only NoExecute may carry tolerationSeconds.
+timed if {
+	every toleration in blanket {
+		toleration.effect == "NoExecute"
+		toleration.seconds != null
+	}
+}
+
+severity := "low" if {
+	agent
+} else := "low" if {
+	timed
+} else := "high"
+
+effects := {toleration.effect | some toleration in blanket}
+
+message := "Tolerates every NoExecute taint, for a limited time." if {
+	timed
+} else := "Tolerates every NoExecute taint, so no taint can evict it." if {
+	effects == {"NoExecute"}
+} else := "Tolerates every NoSchedule taint, so it can be scheduled onto restricted nodes." if {
+	effects == {"NoSchedule"}
+} else := "Tolerates every taint, so no taint keeps it off a node."

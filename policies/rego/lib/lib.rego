@@ -1,0 +1,162 @@
+# METADATA
+# description: What the rules share. Every input field is always present.
+package taint_auditor.lib
+
+hard_effects := {"NoSchedule", "NoExecute"}
+
+# The one shape of a built-in finding. `more` may set pool, severity and route.
+finding(message, evidence, fix, more) := object.union(
+	{"message": message, "evidence": sort(evidence), "fix": fix},
+	more,
+)
+
+selects(selector, labels) if {
+	every requirement in selector {
+		meets(requirement, object.get(labels, requirement.key, null))
+	}
+}
+
+meets(requirement, value) if {
+	requirement.operator == "In"
+	value in requirement.values
+}
+
+meets(requirement, value) if {
+	requirement.operator == "NotIn"
+	not value in requirement.values
+}
+
+meets(requirement, value) if {
+	requirement.operator == "Exists"
+	value != null
+}
+
+meets(requirement, null) if requirement.operator == "DoesNotExist"
+
+in_pool(node, pool) if selects(pool.nodeSelector, node.labels)
+
+authorized(pod, pool) if {
+	selects(pool.podSelector, pod.labels)
+	regex.match(pool.namespacePattern, pod.namespace)
+	regex.match(pool.serviceAccountPattern, concat("/", [pod.namespace, pod.serviceAccount]))
+}
+
+over(pod) if pod.state in {"finished", "rejected"}
+
+matches(toleration, taint) if {
+	toleration.key in {"", taint.key}
+	toleration.effect in {"", taint.effect}
+	value_matches(toleration, taint)
+}
+
+value_matches(toleration, _) if toleration.operator == "Exists"
+
+value_matches(toleration, taint) if {
+	toleration.operator == "Equal"
+	toleration.value == taint.value
+}
+
+value_matches(toleration, taint) if {
+	toleration.operator == "Gt"
+	comparable(toleration, taint)
+	taint.number > toleration.number
+}
+
+value_matches(toleration, taint) if {
+	toleration.operator == "Lt"
+	comparable(toleration, taint)
+	taint.number < toleration.number
+}
+
+comparable(toleration, taint) if {
+	toleration.number != null
+	taint.number != null
+}
+
+# The pod's tolerations that match at least one of the taints.
+matching(pod, taints) := {toleration |
+	some toleration in pod.tolerations
+	some taint in taints
+	matches(toleration, taint)
+}
+
+untolerated(pod, taints) := {taint |
+	some taint in taints
+	count(matching(pod, [taint])) == 0
+}
+
+tolerates(pod, taints) if count(untolerated(pod, taints)) == 0
+
+keyed(tolerations) := {toleration | some toleration in tolerations; toleration.key != ""}
+
+# The taints that the node lacks, exactly as they are declared.
+missing(node, taints) := {taint | some taint in taints; not taint.text in texts(node.taints)}
+
+lasting_hard(taints) := {taint |
+	some taint in taints
+	taint.lasting
+	taint.effect in hard_effects
+}
+
+# What a node has in place of a taint that it lacks.
+shortfall(node, taint) := sprintf("%s has the wrong value (found %s)", [taint.text, listed(same)]) if {
+	same := {other | some other in node.taints; other.key == taint.key; other.effect == taint.effect}
+	count(same) > 0
+} else := sprintf("%s has the wrong effect (found %s)", [taint.text, listed(akin)]) if {
+	akin := {other | some other in node.taints; other.key == taint.key}
+	count(akin) > 0
+} else := sprintf("%s is absent", [taint.text])
+
+shortfalls(node, taints) := join("; ", sort([shortfall(node, taint) | some taint in taints]))
+
+# The embedded engine leaves quotes around a bare concat() that is passed on to sprintf().
+join(separator, parts) := substring(concat(separator, parts), 0, -1)
+
+texts(taints) := {taint.text | some taint in taints}
+
+listed(taints) := join(", ", sort(texts(taints)))
+
+indexes(tolerations) := sort({toleration.index | some toleration in tolerations})
+
+paths(tolerations) := {sprintf("spec.tolerations[%d]", [index]) | some index in indexes(tolerations)}
+
+name_pattern := `[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?`
+
+domain_pattern := `[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*`
+
+valid_key(key) if {
+	count(key) <= 317
+	indexof(key, "/") <= 253
+	regex.match(concat("", ["^(", domain_pattern, "/)?", name_pattern, "$"]), key)
+}
+
+valid_value(value) if {
+	count(value) <= 63
+	regex.match(concat("", ["^(", name_pattern, ")?$"]), value)
+}
+
+# Why the API server would refuse the fields that taints and tolerations have in common.
+field_problems(entry) := union({
+	{sprintf("key '%s' is not a valid label key", [key]) |
+		some key in [entry.key]
+		key != ""
+		not valid_key(key)
+	},
+	{sprintf("value '%s' is not a valid label value", [value]) |
+		some value in [entry.value]
+		not valid_value(value)
+	},
+	{sprintf("effect '%s' is unknown%s", [effect, hint(entry.closest.effect)]) |
+		some effect in [entry.effect]
+		not effect in {"", "NoSchedule", "NoExecute", "PreferNoSchedule"}
+	},
+	{type_problem(field) | some field in entry.mistyped},
+})
+
+type_problem(field) := "tolerationSeconds must be a whole number" if {
+	field == "tolerationSeconds"
+} else := sprintf("%s must be a string: quote it", [field])
+
+hint(word) := "" if {
+	word == ""
+} else := sprintf(" (did you mean %s?)", [word])

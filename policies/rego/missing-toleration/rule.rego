@@ -1,0 +1,47 @@
+# METADATA
+# title: An authorized pod cannot enter its pool
+# description: Pods meant for a pool tolerate its taints.
+# custom:
+#   severity: low
+#   subject: pod-pool
+#   controls: [cm-6]
+package taint_auditor.rules.missing_toleration
+
+import data.taint_auditor.lib
+
+findings contains lib.finding(message, evidence, fix, {"pool": input.pool.name}) if {
+	not lib.over(input.pod)
+	not input.pod.mirror
+	lib.authorized(input.pod, input.pool)
+	count(lacking) > 0
+	meant_for_pool
+
+	message := sprintf(
+		"Is authorized for pool %s but does not tolerate %s%s.",
+		[input.pool.name, lib.listed(lacking), remark],
+	)
+	fix := {"tolerate": true, "dropTolerations": lib.indexes(near_misses)}
+}
+
+lacking := lib.untolerated(input.pod, input.pool.taints)
+
+near_misses contains toleration if {
+	some toleration in input.pod.tolerations
+	some text in toleration.resembles
+	text in lib.texts(lacking)
+}
+
+# A pool that names only namespaces permits their pods; it does not expect all of them.
+meant_for_pool if count(input.pool.podSelector) > 0
+
+meant_for_pool if input.pool.confine
+
+meant_for_pool if count(near_misses) > 0
+
+evidence := lib.paths(near_misses) if {
+	count(near_misses) > 0
+} else := {"spec.tolerations"}
+
+remark := sprintf("; %s nearly does", [lib.listed(near_misses)]) if {
+	count(near_misses) > 0
+} else := ""

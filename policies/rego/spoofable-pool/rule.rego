@@ -1,0 +1,24 @@
+# METADATA
+# title: A pool trusts a label that others can write
+# description: Pools trust only what tenants and kubelets cannot write.
+# custom:
+#   severity: low
+#   subject: pool-with-nodes
+#   controls: [pod-placement, cm-6]
+package taint_auditor.rules.spoofable_pool
+
+import data.taint_auditor.lib
+
+findings contains lib.finding(message, {"podSelector"}, fix, {"pool": input.pool.name}) if {
+	input.pool.anyIdentity
+
+	message := "Trusts a pod label alone, which any pod's author can write."
+	fix := {"advice": "Add namespaces or serviceAccounts to the pool."}
+}
+
+findings contains lib.finding(message, {"nodeSelector"}, fix, {"pool": input.pool.name}) if {
+	count(input.kubeletLabels) > 0
+
+	message := sprintf("A kubelet may change %s on its own node.", [lib.join(", ", input.kubeletLabels)])
+	fix := {"advice": "Select the pool's nodes by a label under node-restriction.kubernetes.io/."}
+}

@@ -1,0 +1,58 @@
+# METADATA
+# title: An unauthorized pod is on a pool's node
+# description: Only authorized pods are on a pool's nodes.
+# custom:
+#   severity: critical
+#   subject: pod-node-pool
+#   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21, sc-2]
+package taint_auditor.rules.unauthorized_pod
+
+import data.taint_auditor.lib
+
+findings contains lib.finding(message, evidence, fix, {"pool": input.pool.name, "route": route}) if {
+	input.pod.state != "rejected"
+	lib.in_pool(input.node, input.pool)
+	not lib.authorized(input.pod, input.pool)
+
+	message := sprintf("%s a node of pool %s without authorization. Route: %s.", [
+		verbs[input.pod.state],
+		input.pool.name,
+		routes[route],
+	])
+	evidence := {"spec.nodeName"} | lib.paths(used)
+	fix := {
+		"taint": sort(lib.texts(missing)),
+		"dropTolerations": lib.indexes(used),
+		"unpin": route == "direct",
+		"recreate": route in {"direct", "untainted"},
+	}
+}
+
+verbs := {"manifest": "Would run on", "running": "Runs on", "finished": "Ran on"}
+
+routes := {
+	"untainted": "node untainted",
+	"blanket": "blanket toleration",
+	"copied": "copied toleration",
+	"direct": "bound directly or older than the taint",
+}
+
+missing := lib.missing(input.node, input.pool.taints)
+
+present := {taint | some taint in input.pool.taints; not taint in missing}
+
+used := lib.matching(input.pod, input.pool.taints)
+
+skipped_scheduler if input.pod.state == "manifest"
+
+skipped_scheduler if input.pod.mirror
+
+skipped_scheduler if not lib.tolerates(input.pod, present)
+
+route := "direct" if {
+	skipped_scheduler
+} else := "untainted" if {
+	count(missing) > 0
+} else := "copied" if {
+	lib.tolerates({"tolerations": lib.keyed(used)}, present)
+} else := "blanket"

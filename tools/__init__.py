@@ -1,0 +1,1 @@
+"""What the tests and benchmarks need: programs, and a control plane made of them."""
