@@ -1,4 +1,5 @@
 PYTHON ?= python3
+export REGAL_DISABLE_VERSION_CHECK := 1
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/main/bin:$(PATH)
 SCAN_EXAMPLE = taint-auditor scan examples/cluster.yaml examples/manifests \
 	--config examples/taint-auditor.yaml --fail-on never
@@ -25,7 +26,7 @@ lint: tools
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	.tools/main/bin/opa check --strict policies/rego examples/policy
-	.tools/main/bin/regal lint --no-color --disable-version-check policies/rego examples/policy
+	.tools/main/bin/regal lint --no-color policies/rego examples/policy
 	.tools/main/bin/helm lint --quiet deploy/chart
 
 # The committed files that are made from others. A test fails when one is stale.

@@ -44,13 +44,20 @@ class ControlPlane:
         self._session.trust_env = False
         self._session.verify = str(self.ca_file)
 
-    def kubeconfig(self, user: str = "admin", credentials: Json | None = None, **cluster: Any) -> Path:
+    def kubeconfig(
+        self, user: str = "admin", credentials: Json | None = None, **cluster: Any
+    ) -> Path:
         server = {"server": self.url, "certificate-authority": str(self.ca_file)}
         config = {
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": "test",
-            "clusters": [{"name": "test", "cluster": server | {k.replace("_", "-"): v for k, v in cluster.items()}}],
+            "clusters": [
+                {
+                    "name": "test",
+                    "cluster": server | {k.replace("_", "-"): v for k, v in cluster.items()},
+                }
+            ],
             "users": [{"name": "user", "user": credentials or {"token": self.tokens[user]}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "user"}}],
         }
@@ -58,7 +65,9 @@ class ControlPlane:
         path.write_text(json.dumps(config))
         return path
 
-    def request(self, method: str, path: str, body: Any = None, user: str = "admin") -> requests.Response:
+    def request(
+        self, method: str, path: str, body: Any = None, user: str = "admin"
+    ) -> requests.Response:
         """A user named system:node:NAME is that node's kubelet."""
         headers = {"Authorization": f"Bearer {self.tokens.get(user, self.tokens['admin'])}"}
         if user not in self.tokens:
@@ -67,7 +76,9 @@ class ControlPlane:
             headers["Impersonate-Group"] = "system:nodes"
         if method == "PATCH":
             headers["Content-Type"] = "application/merge-patch+json"
-        return self._session.request(method, self.url + path, json=body, headers=headers, timeout=120)
+        return self._session.request(
+            method, self.url + path, json=body, headers=headers, timeout=120
+        )
 
     def call(self, method: str, path: str, body: Any = None, user: str = "admin") -> Any:
         reply = self.request(method, path, body, user)
@@ -76,7 +87,12 @@ class ControlPlane:
         return reply.json()
 
     def kubectl(self, *arguments: str, stdin: str | None = None) -> str:
-        command = [str(BIN / "kubectl"), f"--kubeconfig={self.kubeconfig()}", f"--cache-dir={self.folder}/cache", *arguments]
+        command = [
+            str(BIN / "kubectl"),
+            f"--kubeconfig={self.kubeconfig()}",
+            f"--cache-dir={self.folder}/cache",
+            *arguments,
+        ]
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300)
         if done.returncode:
             raise RuntimeError(f"kubectl {' '.join(arguments)}: {done.stderr}")
@@ -84,7 +100,10 @@ class ControlPlane:
 
     def is_ready(self) -> bool:
         try:
-            return self.request("GET", "/readyz").ok and self.request("GET", "/api/v1/namespaces/default").ok
+            return (
+                self.request("GET", "/readyz").ok
+                and self.request("GET", "/api/v1/namespaces/default").ok
+            )
         except requests.ConnectionError:
             return False
 
@@ -135,10 +154,18 @@ def control_plane(
         wait_for(plane.is_ready, f"the API server; see {folder}")
         components = {
             "kube-scheduler": [],
-            "kube-controller-manager": ["--use-service-account-credentials", f"--controllers={_CONTROLLERS}"],
+            "kube-controller-manager": [
+                "--use-service-account-credentials",
+                f"--controllers={_CONTROLLERS}",
+            ],
         }
         for name, own in components.items() if controllers else ():
-            common = ["--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"]
+            common = [
+                "--secure-port=0",
+                "--leader-elect=false",
+                "--kube-api-qps=500",
+                "--kube-api-burst=500",
+            ]
             config = f"--kubeconfig={plane.kubeconfig(f'system:{name}')}"
             stack.enter_context(running([programs / name, config, *common, *own], folder))
         yield plane

@@ -54,7 +54,9 @@ def _install_debian() -> None:
         subprocess.run(["apt-get", "update", "-qq"], check=True)
         if not chromium():
             command = ["apt-get", "install", "-qq", "--no-install-recommends", "chromium"]
-            subprocess.run(command, check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
+            subprocess.run(
+                command, check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+            )
     for program in missing:
         with tempfile.TemporaryDirectory() as folder:
             subprocess.run(["apt-get", "download", "-qq", DEBIAN[program]], cwd=folder, check=True)

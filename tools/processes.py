@@ -32,7 +32,9 @@ def wait_for(check: Callable[[], T], what: str, timeout: float = 90) -> T:
 
 
 @contextmanager
-def running(command: Sequence[str | Path], folder: Path, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+def running(
+    command: Sequence[str | Path], folder: Path, **options: Any
+) -> Iterator["subprocess.Popen[bytes]"]:
     """Its output goes to a log in `folder`."""
     with (folder / f"{Path(command[0]).name}.log").open("ab") as log:
         process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, **options)

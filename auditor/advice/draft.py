@@ -35,7 +35,8 @@ def draft_config(inventory: Inventory, now: datetime) -> str:
             drafts.append(_draft_pool(each, inventory.pods))
         else:
             remarks.append(
-                f"REVIEW: no label selects the nodes with {each.taints[0]} ({some(sorted(each.tainted))}). Label them, and run init again."
+                f"REVIEW: no label selects the nodes with {each.taints[0]} "
+                f"({some(sorted(each.tainted))}). Label them, and run init again."
             )
     if not inventory.nodes:
         remarks.append("The input has no nodes, so no pool could be found.")
@@ -45,7 +46,10 @@ def draft_config(inventory: Inventory, now: datetime) -> str:
         f"REVIEW: the input is partial: {n.message}" for n in inventory.notes if n.level != "info"
     ]
 
-    intro = "Drafted by `taint-auditor init`. It describes what is, which may not be what should be: check each line marked REVIEW."
+    intro = (
+        "Drafted by `taint-auditor init`. It describes what is, which may not be what should be: "
+        "check each line marked REVIEW."
+    )
     lines = [*_comments([intro], 0), "version: 1", "", *_comments(remarks, 0)]
     lines.append("pools:" if drafts else "pools: []")
     for draft in drafts:
@@ -77,7 +81,8 @@ def _draft_pool(found: Dedication, pods: Sequence[Pod]) -> _Draft:
     remarks = [f"{count(len(found.selected), 'node')}."]
     if bare := sorted(found.selected - found.tainted):
         remarks.append(
-            f"REVIEW: {len(bare)} of {len(found.selected)} nodes with this label lack the taint: {some(bare, 10)}"
+            f"REVIEW: {len(bare)} of {len(found.selected)} nodes with this label lack the taint: "
+            f"{some(bare, 10)}"
         )
     if strays := sorted(found.tainted - found.selected):
         remarks.append(f"REVIEW: these have the taint but not the label: {some(strays, 10)}")
@@ -95,7 +100,8 @@ def _draft_pool(found: Dedication, pods: Sequence[Pod]) -> _Draft:
     if unwelcome:
         listed = some(sorted({str(pod.workload) for pod in unwelcome}), 10)
         remarks.append(
-            f"REVIEW: not authorized, since they are here by a blanket toleration or by none: {listed}"
+            "REVIEW: not authorized, since they are here by a blanket toleration or by none: "
+            f"{listed}"
         )
 
     # Where a namespace also holds an intruder, only service accounts can tell the two apart.
@@ -103,7 +109,8 @@ def _draft_pool(found: Dedication, pods: Sequence[Pod]) -> _Draft:
     taken = {_account(pod) for pod in unwelcome}
     if mixed := sorted({str(pod.workload) for pod in welcome if _account(pod) in taken}):
         remarks.append(
-            f"REVIEW: also left out, until they have a service account of their own: {some(mixed, 10)}"
+            "REVIEW: also left out, until they have a service account of their own: "
+            f"{some(mixed, 10)}"
         )
     welcome = [pod for pod in welcome if _account(pod) not in taken]
     accounts = {
@@ -150,7 +157,8 @@ def _pool_lines(draft: _Draft) -> Iterator[str]:
     for key, selector in (("nodeSelector", pool.node_selector), ("podSelector", pool.pod_selector)):
         for each in selector:
             plain = {"matchLabels": {each.key: each.values[0]}}
-            yield f"    {key}: {inline(plain if len(each.values) == 1 else {'matchExpressions': [each.manifest()]})}"
+            several = {"matchExpressions": [each.manifest()]}
+            yield f"    {key}: {inline(plain if len(each.values) == 1 else several)}"
     yield from _list_lines("taints", list(map(str, pool.taints)))
     yield from _list_lines("namespaces", pool.namespaces)
     yield from _list_lines("serviceAccounts", pool.service_accounts)

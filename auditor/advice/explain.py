@@ -103,15 +103,24 @@ def _case(pod: Pod, node: Node, running: bool, pools: Sequence[Pool]) -> Case:
         )
     elif after is not None and (running or allowed):
         verdict = "evicted"
-        sentence = f"Evicted after {count(after, 'second')}, counted from when the pod and the NoExecute taint met."
+        sentence = (
+            f"Evicted after {count(after, 'second')}, counted from when the pod and the NoExecute "
+            "taint met."
+        )
     elif not allowed:
         verdict, after = "stays" if running else "refused", None
         sentence = f"Refused, because of {why}."
         if running:
-            sentence = f"Stays but would not return, because of {why}. That is checked only when the scheduler places a pod: this one came earlier, or was bound with nodeName."
+            sentence = (
+                f"Stays but would not return, because of {why}. That is checked only when the "
+                "scheduler places a pod: this one came earlier, or was bound with nodeName."
+            )
     elif scheduler.repelled(tolerations, "PreferNoSchedule") and not bypasses:
         verdict = "avoided"
-        sentence = "Avoided if possible: the node scores lower, and is still used when it scores best overall or no other fits."
+        sentence = (
+            "Avoided if possible: the node scores lower, and is still used when it scores best "
+            "overall or no other fits."
+        )
     else:
         verdict = "allowed"
         sentence = (
@@ -121,7 +130,10 @@ def _case(pod: Pod, node: Node, running: bool, pools: Sequence[Pool]) -> Case:
         )
     for pool in (pool for pool in pools if pool.has(node.labels)):
         authorized = pool.authorizes(pod)
-        text = f"{'is' if authorized else 'is not'} authorized for {pool.name}, which is for {pool.audience()}"
+        text = (
+            f"{'is' if authorized else 'is not'} authorized for {pool.name}, which is for "
+            f"{pool.audience()}"
+        )
         checks.append(Check("pool", authorized, text))
     return Case(
         [], [_taint_check(tolerations, t) for t in taints], checks, verdict, after, sentence
@@ -146,7 +158,10 @@ def _taint_check(tolerations: tuple[Toleration, ...], taint: Taint) -> TaintChec
     nearest = min(near, key=lambda each: each.key != taint.key)
     index, field = tolerations.index(nearest), nearest.differs(taint)
     theirs = f", not {getattr(taint, field)!r}" if field != "operator" else ", which is not valid"
-    text = f"not tolerated: tolerations[{index}] has {field} {getattr(nearest, field)!r}{theirs}. {effect}"
+    text = (
+        f"not tolerated: tolerations[{index}] has {field} {getattr(nearest, field)!r}{theirs}. "
+        f"{effect}"
+    )
     return TaintCheck(str(taint), False, index, field, text)
 
 

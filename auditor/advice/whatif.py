@@ -111,7 +111,8 @@ def _unpinned(pod: Pod) -> Pod:
 
 def as_text(result: Forecast) -> str:
     lines = paragraph(
-        f"If {' '.join(result.changes)} were applied to {count(len(result.nodes), 'node')} ({some(result.nodes)}):"
+        f"If {' '.join(result.changes)} were applied to {count(len(result.nodes), 'node')} "
+        f"({some(result.nodes)}):"
     )
     for title, affected in (
         ("Evicted", result.evicted),

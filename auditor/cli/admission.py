@@ -52,7 +52,8 @@ def admission(
         )
     if mutate and int(version[1]) < 36:
         say(
-            f"note: these mutating policies are for Kubernetes 1.{version[1]}, with the MutatingAdmissionPolicy gate on (see --kube-version)."
+            f"note: these mutating policies are for Kubernetes 1.{version[1]}, with the "
+            "MutatingAdmissionPolicy gate on (see --kube-version)."
         )
     for one, other in permutations(loaded.pools, 2):
         if set(other.taints) <= set(one.taints) and one.audience() != other.audience():

@@ -22,7 +22,10 @@ def report(
         list[str],
         Argument(
             metavar="REPORT.json...",
-            help="Reports, output folders, a folder or URL with one for each cluster, or - for stdin.",
+            help=(
+                "Reports, output folders, a folder or URL with one for each cluster, or - for "
+                "stdin."
+            ),
         ),
     ],
     format_name: options.Format = None,
@@ -34,7 +37,10 @@ def report(
             metavar="HOURS",
             min=0,
             max=1e6,
-            help=f"An older report counts as failed; 0 for no limit. Default: {FLEET_MAX_AGE:g} when merging.",
+            help=(
+                f"An older report counts as failed; 0 for no limit. Default: {FLEET_MAX_AGE:g} "
+                "when merging."
+            ),
         ),
     ] = None,
     expect: Annotated[

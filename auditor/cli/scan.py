@@ -134,7 +134,8 @@ def scan(
     emit_report(report, format_name or "table")
     if written and output_dir:
         say(
-            f"Reports, with evidence and fixes: {output_dir.rstrip('/')}/report.html, .csv and .json"
+            f"Reports, with evidence and fixes: {output_dir.rstrip('/')}/report.html, .csv and "
+            ".json"
         )
     for note in report.coverage.notes:
         if note.code == "last-complete-kept" and written:

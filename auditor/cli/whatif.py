@@ -19,7 +19,10 @@ def what_if(
         list[str],
         Argument(
             metavar="CHANGE... [PATH]...",
-            help="key=value:Effect adds a taint; key:Effect- and key- remove one. Without a path, the live cluster is read.",
+            help=(
+                "key=value:Effect adds a taint; key:Effect- and key- remove one. Without a path, "
+                "the live cluster is read."
+            ),
         ),
     ],
     node: Annotated[

@@ -66,7 +66,10 @@ class Shelf:
             files = {_MARKER: b"\n"} | {name: self._store.read(name) for name in _FILES}
             self._store.write({f"{_KEPT}/{name}": data for name, data in files.items() if data})
         if was_complete or self._store.read(f"{_KEPT}/{_MARKER}"):
-            message = f"this incomplete report replaces the last complete one, which is kept in {self._store.location}/{_KEPT}"
+            message = (
+                "this incomplete report replaces the last complete one, which is kept in "
+                f"{self._store.location}/{_KEPT}"
+            )
             report.coverage.notes.append(
                 Note("last-complete-kept", message, cluster=report.clusters[0].name)
             )

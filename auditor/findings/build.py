@@ -47,6 +47,8 @@ def build_findings(
         # The id survives an exemption, unless the workload also has open pods, which keep it.
         twin = ["exempt"] if exempt and (rule, pool, ref, False) in groups else []
         identity = [cluster, rule, pool, ref.group, ref.kind, ref.namespace, ref.name, *twin]
+        severity = severity_of(hits[0])
+        messages = dict.fromkeys(h.verdict.message for h in hits if severity_of(h) == severity)
         cover = min((hit.cover for hit in hits if hit.cover), default=None)
         related = [] if exempt else open_hits[ref]
         evidence = evidence_of(hits)
@@ -55,16 +57,14 @@ def build_findings(
                 id=hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:20],
                 cluster=cluster,
                 rule=rule,
-                severity=severity_of(hits[0]),
+                severity=severity,
                 status="exempt" if exempt else "open",
                 pool=pool,
                 group=ref.group,
                 kind=ref.kind,
                 namespace=ref.namespace,
                 name=ref.name,
-                message=" ".join(
-                    list(dict.fromkeys(h.verdict.message for h in hits))[:_MESSAGES_SHOWN]
-                ),
+                message=" ".join(list(messages)[:_MESSAGES_SHOWN]),
                 route=hits[0].verdict.route,
                 evidence=evidence,
                 fix=fixer.fix(hits, related, evidence),

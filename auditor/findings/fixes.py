@@ -73,7 +73,9 @@ class Fixer:
             prune = (f"--prune-allowlist=admissionregistration.k8s.io/v1/{kind}" for kind in kinds)
             selector = "--selector=app.kubernetes.io/managed-by=taint-auditor"
             yield comment("First fix or exempt the findings that enforcement would block.")
-            yield f"{render} | {self._kubectl('apply', '--filename=-', '--prune', selector, *prune)}"
+            yield (
+                f"{render} | {self._kubectl('apply', '--filename=-', '--prune', selector, *prune)}"
+            )
 
     def _inputs(self) -> list[str]:
         sources = [] if self._inventory.live else self._inventory.sources
@@ -136,7 +138,8 @@ class Fixer:
                     ]
             elif workload_patch.dropped(hits):
                 yield comment(
-                    "Its template is clean. If new pods are not, a webhook or RuntimeClass adds this."
+                    "Its template is clean. If new pods are not, a webhook or RuntimeClass adds "
+                    "this."
                 )
         elif ref.kind in ("Pod", "Job") and base.stored:
             again = f" Before creating it again, {change}." if change else ""

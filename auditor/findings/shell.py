@@ -12,7 +12,7 @@ def command(*words: str) -> str:
 
 
 def comment(text: str) -> str:
-    """zsh runs pasted comments as commands by default, so these hold nothing that it would act on."""
+    """By default zsh runs a pasted comment, so this holds nothing that a shell would act on."""
     inert = str.maketrans({"`": "", "$": "", "'": "", '"': "", ";": ",", "&": "+"})
     return "# " + "".join(" " if c in "|<>()\\!" else c for c in printable(text).translate(inert))
 

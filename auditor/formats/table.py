@@ -65,7 +65,10 @@ def _summary(report: Report) -> Iterator[str]:
     if changes := _wording.changes(report):
         yield from line("Changes", changes)
     results = Counter(rule.result for rule in report.rules)
-    rules = f"{results['failed']} failed, {results['passed']} passed, {results['notEvaluated']} not evaluated"
+    rules = (
+        f"{results['failed']} failed, {results['passed']} passed, {results['notEvaluated']} not "
+        "evaluated"
+    )
     check = report.cross_check
     yield from line(
         "Rules",

@@ -65,7 +65,10 @@ def audit(inventory: Inventory, config: Config, now: datetime, options: Options)
             if each.rego
             else "CEL finds a violation and Rego does not"
         )
-        message = f"the engines disagree on {each.rule} for {count(each.objects, 'object')}, such as {each.example}: {sides}"
+        message = (
+            f"the engines disagree on {each.rule} for {count(each.objects, 'object')}, such as "
+            f"{each.example}: {sides}"
+        )
         notes.append(Note("engines-disagree", message, "error"))
 
     fatal = ("error",) if options.allow_partial else ("error", "partial")

@@ -81,7 +81,10 @@ class _Reader:
             message = f"pods run on {count(len(unknown), 'node')} that the input lacks"
             self._note("node-unknown", f"{message}: {some(unknown)}")
         if self._unaudited:
-            message = f"these kinds carry tolerations, and are not audited: {some(sorted(self._unaudited), 10)}"
+            message = (
+                "these kinds carry tolerations, and are not audited: "
+                f"{some(sorted(self._unaudited), 10)}"
+            )
             self._note("kind-not-audited", message, "info")
         return inventory
 

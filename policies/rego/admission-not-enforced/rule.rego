@@ -15,7 +15,10 @@ findings contains lib.finding(message, evidence, fix, {}) if {
 	fix := {"admit": true}
 }
 
-evidence := {name | some names in [input.missing, input.warning, input.changed, input.extra]; some name in names}
+evidence contains name if {
+	some names in [input.missing, input.warning, input.changed, input.extra]
+	some name in names
+}
 
 differences contains sprintf("%d %s", [count(part[0]), part[1]]) if {
 	some part in [[input.missing, "missing"], [input.changed, "changed"], [input.extra, "left over"]]

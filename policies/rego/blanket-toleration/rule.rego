@@ -41,7 +41,7 @@ severity := "low" if {
 	timed
 } else := "high"
 
-effects := {toleration.effect | some toleration in blanket}
+effects contains toleration.effect if some toleration in blanket
 
 message := "Tolerates every NoExecute taint, for a limited time." if {
 	timed

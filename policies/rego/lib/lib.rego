@@ -107,7 +107,11 @@ shortfall(node, taint) := sprintf("%s has the wrong value (found %s)", [taint.te
 	count(akin) > 0
 } else := sprintf("%s is absent", [taint.text])
 
-shortfalls(node, taints) := join("; ", sort([shortfall(node, taint) | some taint in taints]))
+# The embedded engine loses an outer variable that only a comprehension's head uses.
+shortfalls(node, taints) := join("; ", sort({text |
+	some taint in taints
+	text := shortfall(node, taint)
+}))
 
 # The embedded engine leaves quotes around a bare concat() that is passed on to sprintf().
 join(separator, parts) := substring(concat(separator, parts), 0, -1)
@@ -138,16 +142,16 @@ valid_value(value) if {
 # Why the API server would refuse the fields that taints and tolerations have in common.
 field_problems(entry) := union({
 	{sprintf("key '%s' is not a valid label key", [key]) |
-		some key in [entry.key]
+		key := entry.key
 		key != ""
 		not valid_key(key)
 	},
 	{sprintf("value '%s' is not a valid label value", [value]) |
-		some value in [entry.value]
+		value := entry.value
 		not valid_value(value)
 	},
 	{sprintf("effect '%s' is unknown%s", [effect, hint(entry.closest.effect)]) |
-		some effect in [entry.effect]
+		effect := entry.effect
 		not effect in {"", "NoSchedule", "NoExecute", "PreferNoSchedule"}
 	},
 	{type_problem(field) | some field in entry.mistyped},

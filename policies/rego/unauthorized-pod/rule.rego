@@ -39,7 +39,10 @@ routes := {
 
 missing := lib.missing(input.node, input.pool.taints)
 
-present := {taint | some taint in input.pool.taints; not taint in missing}
+present contains taint if {
+	some taint in input.pool.taints
+	not taint in missing
+}
 
 used := lib.matching(input.pod, input.pool.taints)
 

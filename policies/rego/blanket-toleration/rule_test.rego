@@ -1,0 +1,39 @@
+package taint_auditor.rules.blanket_toleration_test
+
+import data.taint_auditor.fixtures as f
+import data.taint_auditor.rules.blanket_toleration as rule
+
+test_keyed if {
+	found := rule.findings with input as {"pod": f.stranger({"tolerations": [f.copied]})}
+	found == set()
+}
+
+test_only_a_preference if {
+	found := rule.findings with input as {"pod": f.stranger({"tolerations": [f.toleration({"effect": "PreferNoSchedule"})]})}
+	found == set()
+}
+
+test_finished if {
+	found := rule.findings with input as {"pod": f.stranger({"tolerations": [f.blanket], "state": "finished"})}
+	found == set()
+}
+
+test_application if {
+	found := rule.findings with input as {"pod": f.stranger({"tolerations": [f.blanket]})}
+	f.field(found, "severity") == {"high"}
+}
+
+test_agent if {
+	found := rule.findings with input as {"pod": f.stranger({"tolerations": [f.blanket], "daemon": true})}
+	f.field(found, "severity") == {"low"}
+}
+
+test_timed if {
+	found := rule.findings with input as {"pod": f.stranger({"tolerations": [f.toleration({"effect": "NoExecute", "seconds": 60})]})}
+	f.field(found, "severity") == {"low"}
+}
+
+test_timed_beside_untimed if {
+	found := rule.findings with input as {"pod": f.stranger({"tolerations": [f.blanket, f.toleration({"effect": "NoExecute", "seconds": 60})]})}
+	f.field(found, "severity") == {"high"}
+}

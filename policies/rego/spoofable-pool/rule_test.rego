@@ -1,0 +1,19 @@
+package taint_auditor.rules.spoofable_pool_test
+
+import data.taint_auditor.fixtures as f
+import data.taint_auditor.rules.spoofable_pool as rule
+
+test_sound if {
+	found := rule.findings with input as {"pool": f.pool_with({"anyIdentity": false}), "kubeletLabels": []}
+	found == set()
+}
+
+test_pod_label_alone if {
+	found := rule.findings with input as {"pool": f.pool, "kubeletLabels": []}
+	f.field(found, "evidence") == {["podSelector"]}
+}
+
+test_kubelet_label if {
+	found := rule.findings with input as {"pool": f.pool_with({"anyIdentity": false}), "kubeletLabels": ["pool"]}
+	f.field(found, "evidence") == {["nodeSelector"]}
+}
