@@ -38,7 +38,7 @@ benchmark: tools
 
 # Needs root, buildah and debootstrap.
 image-test: tools
-	tools/image-test
+	.venv/bin/python -m tools.image
 
 tools: .venv/dev
 	.venv/bin/python -m tools.install

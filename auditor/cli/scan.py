@@ -38,7 +38,10 @@ def scan(
     allow_partial: options.AllowPartial = False,
     exclude: options.Exclude = None,
     engine: Annotated[
-        EngineName | None, Option(help="Default: embedded. opa starts the `opa` on PATH.")
+        EngineName | None,
+        Option(
+            envvar="TAINT_AUDITOR_ENGINE", help="Default: embedded. opa starts the `opa` on PATH."
+        ),
     ] = None,
     opa_url: Annotated[
         str | None, Option(metavar="URL", help="Use a running OPA, with the token in OPA_TOKEN.")

@@ -1,7 +1,7 @@
 """Checking a config's keys and types, with messages that name the place and the cause."""
 
 import re
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
@@ -10,6 +10,7 @@ from auditor.config.schema import ConfigFile
 from auditor.text.words import suggest
 from auditor.text.yamltree import steps
 
+T = TypeVar("T")
 Path = tuple[str | int, ...]
 _TYPE_WORDS = {
     "str": "text",
@@ -31,11 +32,15 @@ class Mistake(Exception):
 
 def convert(tree: Any) -> ConfigFile:
     _check(tree, inspect.type_info(ConfigFile), ())
+    return _convert(tree, ConfigFile, ())
+
+
+def _convert(value: Any, kind: type[T], path: Path) -> T:
     try:
-        return msgspec.convert(tree, ConfigFile)
+        return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$")
-        raise Mistake(tuple(steps(place.rstrip("`"))), _reword(problem)) from None
+        raise Mistake((*path, *steps(place.rstrip("`"))), _reword(problem)) from None
 
 
 def _check(value: Any, kind: inspect.Type, path: Path) -> None:
@@ -55,6 +60,8 @@ def _check(value: Any, kind: inspect.Type, path: Path) -> None:
         case inspect.DictType() if isinstance(value, dict):
             for key, item in value.items():
                 _check(item, kind.value_type, (*path, key))
+                # The converter's own message would leave out the key.
+                _convert(item, getattr(kind.value_type, "cls", str), (*path, key))
         case inspect.VarTupleType() if isinstance(value, list):
             for index, item in enumerate(value):
                 _check(item, kind.item_type, (*path, index))

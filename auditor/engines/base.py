@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from auditor.errors import IncompleteError
-from auditor.rules.catalog import ROOT_PACKAGE, Module, Policy, Severity
+from auditor.rules.catalog import CUSTOM_PREFIX, ROOT_PACKAGE, Module, Policy, Severity
 from auditor.shapes.sheet import Question
 
 
@@ -74,6 +74,10 @@ def read_answer(result: Any, policy: Policy, subject: str) -> Answer:
             raise IncompleteError(f"`findings` is undefined, or failed, in one of: {places}")
         try:
             verdicts = msgspec.convert(result[rule.name], list[Verdict])
+            if rule.name.startswith(CUSTOM_PREFIX) and any(
+                isinstance(v.fix, Remedy) for v in verdicts
+            ):
+                raise msgspec.ValidationError("`fix` must be text")
         except msgspec.ValidationError as error:
             line = rule.module.source.partition("\nfindings")[0].count("\n") + 2
             raise IncompleteError(

@@ -1,5 +1,6 @@
 # JSONPatch with plain maps: the API server refuses ApplyConfiguration for these fields, and fails
-# on lists of typed objects.
+# on lists of typed objects. An empty list or map is dropped between two mutations, so each one that
+# creates a field also fills it.
 
 - name: add-tolerations
   operations: [CREATE]
@@ -10,9 +11,8 @@
       variables.taints.filter(taint, !variables.tolerations.exists(t, <<matches>>)) : []
   mutations:
     - >-
-      size(variables.lacking) > 0 && !has(object.spec.tolerations) ?
-      [JSONPatch{op: 'add', path: '/spec/tolerations', value: []}] : []
-    - >-
+      (size(variables.lacking) > 0 && !has(object.spec.tolerations) ?
+      [JSONPatch{op: 'add', path: '/spec/tolerations', value: []}] : []) +
       variables.lacking.map(taint, JSONPatch{op: 'add', path: '/spec/tolerations/-', value:
       {'key': string(taint.key), 'operator': 'Equal', 'value': string(taint.value),
       'effect': string(taint.effect)}})
@@ -34,9 +34,8 @@
       .?nodeSelectorTerms.orValue([dyn({})])
   mutations:
     - >-
-      size(variables.selector) > 0 && !has(object.spec.nodeSelector) ?
-      [JSONPatch{op: 'add', path: '/spec/nodeSelector', value: {}}] : []
-    - >-
+      (size(variables.selector) > 0 && !has(object.spec.nodeSelector) ?
+      [JSONPatch{op: 'add', path: '/spec/nodeSelector', value: {}}] : []) +
       variables.selector.map(key, JSONPatch{op: 'add',
       path: '/spec/nodeSelector/' + jsonpatch.escapeKey(key), value: variables.selector[key]})
     - >-

@@ -9,7 +9,8 @@ test_keyed if {
 }
 
 test_only_a_preference if {
-	found := rule.findings with input as {"pod": f.stranger({"tolerations": [f.toleration({"effect": "PreferNoSchedule"})]})}
+	tolerations := [f.toleration({"effect": "PreferNoSchedule"})]
+	found := rule.findings with input as {"pod": f.stranger({"tolerations": tolerations})}
 	found == set()
 }
 
@@ -29,11 +30,13 @@ test_agent if {
 }
 
 test_timed if {
-	found := rule.findings with input as {"pod": f.stranger({"tolerations": [f.toleration({"effect": "NoExecute", "seconds": 60})]})}
+	tolerations := [f.toleration({"effect": "NoExecute", "seconds": 60})]
+	found := rule.findings with input as {"pod": f.stranger({"tolerations": tolerations})}
 	f.field(found, "severity") == {"low"}
 }
 
 test_timed_beside_untimed if {
-	found := rule.findings with input as {"pod": f.stranger({"tolerations": [f.blanket, f.toleration({"effect": "NoExecute", "seconds": 60})]})}
+	tolerations := [f.blanket, f.toleration({"effect": "NoExecute", "seconds": 60})]
+	found := rule.findings with input as {"pod": f.stranger({"tolerations": tolerations})}
 	f.field(found, "severity") == {"high"}
 }

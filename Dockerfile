@@ -1,0 +1,28 @@
+# The Python image needs Python 3.11 or newer with venv, and glibc 2.34 or newer.
+ARG PYTHON_IMAGE=docker.io/library/python:3.13-slim-bookworm
+# The OPA image needs the program at /opa.
+ARG OPA_IMAGE=docker.io/openpolicyagent/opa:1.17.0-static
+
+FROM ${OPA_IMAGE} AS opa
+
+FROM ${PYTHON_IMAGE} AS build
+# The object stores that --output-dir can write to: any of s3, gcs and azure.
+ARG EXTRAS=s3
+WORKDIR /src
+COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY auditor auditor
+COPY policies policies
+RUN python3 -m venv /opt/taint-auditor \
+ && /opt/taint-auditor/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
+
+FROM ${PYTHON_IMAGE}
+COPY --from=opa /opa /usr/local/bin/opa
+COPY --from=build /opt/taint-auditor /opt/taint-auditor
+# /dev/shm stays writable when the root file system is not.
+ENV PATH=/opt/taint-auditor/bin:/usr/local/bin:/usr/bin:/bin \
+    TAINT_AUDITOR_ENGINE=opa \
+    TMPDIR=/dev/shm
+USER 65532:65532
+WORKDIR /work
+ENTRYPOINT ["taint-auditor"]
+CMD ["scan", "--format", "table"]

@@ -1,0 +1,1 @@
+"""Benchmarks. `make benchmark` runs them all; docs/performance.md has the results."""

@@ -1,0 +1,110 @@
+"""Scans of dumps, beside `opa eval` and conftest."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+from benchmarks.generator import Spec, write_dump
+from benchmarks.measure import SCAN, measure, row
+from tools.install import BIN, chromium
+
+_ROOT = Path(__file__).parents[1]
+_PEER = Path(__file__).with_name("peer")
+_CORE = ("node-missing-taint", "unauthorized-pod", "blanket-toleration")
+
+
+def _ours(folder: Path) -> set[str]:
+    findings = json.loads((folder / "reports/report.json").read_bytes())["findings"]
+    return {
+        f"{f['rule']} {o['name']}" for f in findings if f["rule"] in _CORE for o in f["objects"]
+    }
+
+
+def _compare(folder: Path, name: str, pods: int) -> None:
+    dump = write_dump(Spec(pods), folder / name)
+    title = f"{pods:,} pods, {dump.suffix[1:].upper()}, {dump.stat().st_size / 1e6:,.0f} MB"
+    answers = []
+    for engine in ("embedded", "opa"):
+        row(title, f"taint-auditor, {engine}", measure([*SCAN, dump, "--engine", engine], folder))
+        answers.append(_ours(folder))
+    runs = 1 if pods > 50_000 else 3
+    row(
+        title,
+        "opa eval",
+        measure(
+            [BIN / "opa", "eval", "-f", "raw", "-d", _PEER, "-i", dump, "data.main.deny"],
+            folder,
+            runs,
+        ),
+    )
+    answers.append(set(json.loads((folder / "stdout").read_bytes())))
+    row(
+        title,
+        "conftest",
+        measure([BIN / "conftest", "test", "-o", "json", "-p", _PEER, dump], folder, runs),
+    )
+    answers.append(
+        {each["msg"] for each in json.loads((folder / "stdout").read_bytes())[0]["failures"]}
+    )
+    if not answers[0] or any(answer != answers[0] for answer in answers):
+        raise RuntimeError(f"the tools disagree on {name}: {list(map(len, answers))} violations")
+    row(title, "all agree on", f"{len(answers[0]):,} violations")
+    dump.unlink()
+
+
+def dumps(folder: Path) -> None:
+    _compare(folder, "medium.json", 15_000)
+    _compare(folder, "large.json", 150_000)
+    _compare(folder, "small.yaml", 3_000)
+
+
+def pools(folder: Path) -> None:
+    spec = Spec(150_000, pools=20)
+    (folder / "config.json").write_text(json.dumps(spec.config()))
+    dump = write_dump(spec, folder / "pools.json")
+    for engine in ("embedded", "opa"):
+        cost = measure([*SCAN, dump, "--config=config.json", "--engine", engine], folder)
+        row("150,000 pods, 20 pools", f"taint-auditor, {engine}", cost)
+    dump.unlink()
+
+
+def startup(folder: Path) -> None:
+    example = [_ROOT / "examples/cluster.yaml", _ROOT / "examples/manifests"]
+    row(
+        "the example",
+        "taint-auditor",
+        measure([*SCAN, *example, "--config", _ROOT / "examples/taint-auditor.yaml"], folder, 15),
+    )
+    row(
+        "import json, yaml",
+        "python",
+        measure([sys.executable, "-c", "import json, yaml"], folder, 15),
+    )
+
+
+def html(folder: Path) -> None:
+    from playwright.sync_api import sync_playwright
+
+    for title, spec in (
+        ("150,000 pods", Spec(150_000)),
+        ("150,000 violating pods", Spec(150_000, all_blanket=True)),
+    ):
+        row(
+            title,
+            "taint-auditor",
+            measure([*SCAN, write_dump(spec, folder / "html.json")], folder, 1),
+        )
+        report = folder / "reports/report.html"
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=chromium()).new_page()
+            start = time.perf_counter()
+            page.goto(report.as_uri())
+            page.wait_for_selector(".filters")
+            seconds = time.perf_counter() - start
+            row(
+                title,
+                "report.html",
+                f"{report.stat().st_size / 1e6:.1f} MB, usable after {seconds:.2f} s, "
+                f"{page.inner_text('#shown')}",
+            )

@@ -1,0 +1,154 @@
+"""A seeded cluster with planted violations: 30 pods a node, and about 11 a workload."""
+
+import json
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from benchmarks import objects
+from benchmarks.objects import Json
+
+_AGENTS = (
+    ("kube-system", "kube-proxy"),
+    ("kube-system", "cni"),
+    ("monitoring", "node-exporter"),
+    ("logging", "shipper"),
+)
+_BLANKET = {"operator": "Exists"}
+_TOLERATION_SETS = 2000
+
+
+@dataclass(frozen=True)
+class Spec:
+    pods: int
+    pools: int = 1  # with more, also 200 exemptions and 2,000 sets of the pools' tolerations
+    all_blanket: bool = False
+
+    def label(self, pool: int) -> dict[str, str]:
+        return {"node-type": f"restricted-{pool}" if pool else "restricted"}
+
+    def member(self, pool: int) -> dict[str, str]:
+        return {"pod-type": f"authorized-{pool}" if pool else "authorized"}
+
+    def taint(self, pool: int) -> Json:
+        return {
+            "key": f"example.com/pool-{pool}" if pool else "allow-labeled-pods",
+            "value": "only",
+            "effect": "NoSchedule",
+        }
+
+    def config(self) -> Json:
+        pools = [
+            {
+                "name": f"pool-{n}",
+                "nodeSelector": {"matchLabels": self.label(n)},
+                "taints": [self.taint(n)],
+                "podSelector": {"matchLabels": self.member(n)},
+            }
+            for n in range(self.pools)
+        ]
+        rules = ["unauthorized-pod", "unauthorized-toleration", "blanket-toleration"]
+        exemptions = [
+            {"rules": rules, "namespace": f"team-{n}", "name": "app-*", "reason": "Agreed"}
+            for n in range(200 if self.pools > 1 else 0)
+        ]
+        return {"pools": pools, "exemptions": exemptions}
+
+
+def generate(spec: Spec) -> Iterator[Json]:
+    rng = random.Random(spec.pods)
+    names = [f"node-{n:05}" for n in range(spec.pods // 30)]
+    restricted, general = names[: len(names) // 10], names[len(names) // 10 :]
+    inside = [restricted[pool :: spec.pools] for pool in range(spec.pools)]
+    for number, name in enumerate(restricted):
+        taints = [] if number % 100 == 7 else [spec.taint(number % spec.pools)]
+        yield objects.node(rng, name, spec.label(number % spec.pools), taints)
+    yield from (objects.node(rng, name, {"node-type": "general"}, []) for name in general)
+
+    for namespace, app in _AGENTS:
+        for name in names:
+            term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}
+            affinity = {
+                "nodeAffinity": {
+                    "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}
+                }
+            }
+            placement = {"nodeName": name, "tolerations": [_BLANKET], "affinity": affinity}
+            yield objects.pod(
+                rng,
+                f"{app}-{objects.token(rng, 7)}",
+                namespace,
+                ("DaemonSet", app),
+                {"app": app},
+                placement,
+            )
+
+    sets: dict[tuple[int, ...], None] = {}
+    while spec.pools > 1 and len(sets) < _TOLERATION_SETS:
+        sets[tuple(rng.sample(range(spec.pools), rng.randint(1, 3)))] = None
+    unused = list(sets)
+    left, number = spec.pods - len(_AGENTS) * len(names), 0
+    while left:
+        number += 1
+        app, revision, pool, draw = (
+            f"app-{number}",
+            objects.token(rng, 10),
+            rng.randrange(spec.pools),
+            rng.random(),
+        )
+        labels, placement, hosts = {"app": app, "team": f"team-{number % 900}"}, Json(), general
+        if draw < 0.08:
+            labels |= spec.member(pool)
+            placement, hosts = (
+                {"tolerations": [spec.taint(pool)], "nodeSelector": spec.label(pool)},
+                inside[pool],
+            )
+        elif draw < 0.095:  # planted: a blanket toleration, a copied one, or a direct binding
+            placement = {"tolerations": rng.choice([[_BLANKET], [spec.taint(pool)], []])}
+            hosts = inside[pool] + general[:20]
+        elif unused:
+            placement = {"tolerations": [spec.taint(each) for each in unused.pop()]}
+        if spec.all_blanket:
+            placement["tolerations"] = [_BLANKET, spec.taint(pool)]
+        for replica in range(min(left, rng.randint(1, 19))):
+            left -= 1
+            if number % 8:
+                owner, name = (
+                    ("ReplicaSet", f"{app}-{revision}"),
+                    f"{app}-{revision}-{objects.token(rng, 5)}",
+                )
+                own = {"pod-template-hash": revision}
+            else:
+                owner, name = ("StatefulSet", app), f"{app}-{replica}"
+                own = {
+                    "statefulset.kubernetes.io/pod-name": name,
+                    "apps.kubernetes.io/pod-index": str(replica),
+                }
+            yield objects.pod(
+                rng,
+                name,
+                labels["team"],
+                owner,
+                labels | own,
+                placement | {"nodeName": rng.choice(hosts)},
+            )
+
+
+def write_dump(spec: Spec, path: Path) -> Path:
+    """A List, as JSON with an object on each line or as YAML."""
+    with path.open("w") as out:
+        if path.suffix == ".yaml":
+            out.write("apiVersion: v1\nitems:\n")
+            for each in generate(spec):
+                yaml.dump([json.loads(json.dumps(each))], out, yaml.CSafeDumper)  # without aliases
+            out.write("kind: List\n")
+        else:
+            out.write('{"apiVersion": "v1", "items": [\n')
+            out.writelines(
+                ",\n" * bool(n) + json.dumps(each) for n, each in enumerate(generate(spec))
+            )
+            out.write('\n], "kind": "List"}\n')
+    return path

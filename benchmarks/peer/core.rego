@@ -1,0 +1,30 @@
+# The three core checks for the default pool, as one would write them for a dump: the pool's nodes
+# are indexed once, so each check is a single pass.
+package main
+
+nodes contains item.metadata.name if {
+	some item in input.items
+	item.kind == "Node"
+	item.metadata.labels["node-type"] == "restricted"
+}
+
+deny contains sprintf("node-missing-taint %s", [item.metadata.name]) if {
+	some item in input.items
+	item.kind == "Node"
+	nodes[item.metadata.name]
+	not {"key": "allow-labeled-pods", "value": "only", "effect": "NoSchedule"} in object.get(item.spec, "taints", [])
+}
+
+deny contains sprintf("unauthorized-pod %s", [item.metadata.name]) if {
+	some item in input.items
+	nodes[item.spec.nodeName]
+	not item.metadata.labels["pod-type"] == "authorized"
+}
+
+deny contains sprintf("blanket-toleration %s", [item.metadata.name]) if {
+	some item in input.items
+	some toleration in item.spec.tolerations
+	not toleration.key
+	toleration.operator == "Exists"
+	not toleration.effect == "PreferNoSchedule"
+}

@@ -1,0 +1,23 @@
+# Example Prometheus alerts. Scrape a Pushgateway with `honor_labels: true`.
+groups:
+  - name: taint-auditor
+    rules:
+      - alert: RestrictedPoolViolated
+        expr: sum by (cluster, rule, pool) (taint_auditor_open_findings{severity=~"critical|high"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.cluster }}: {{ $value }} open findings of {{ $labels.rule }}"
+      - alert: TaintAuditIncomplete
+        expr: taint_auditor_scan_complete == 0
+        for: 90m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cluster }}: the last scans were incomplete"
+      - alert: TaintAuditOverdue
+        expr: >-
+          time() - taint_auditor_last_success_timestamp_seconds > 4 * 3600
+          or absent(taint_auditor_last_success_timestamp_seconds)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No complete scan in the last four hours

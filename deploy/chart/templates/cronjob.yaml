@@ -1,0 +1,85 @@
+{{- $name := include "taint-auditor.name" . -}}
+{{- $root := .Values.reports.url | default "/reports" | trimSuffix "/" -}}
+{{- $cluster := toString .Values.clusterName -}}
+{{- if not (regexMatch "^[A-Za-z0-9][-A-Za-z0-9_.]*$" $cluster) -}}
+{{- fail "clusterName becomes a folder's name: use letters, digits, '-', '_' and '.'" -}}
+{{- end -}}
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  {{- include "taint-auditor.metadata" . | nindent 2 }}
+spec:
+  schedule: {{ .Values.schedule | quote }}
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 600
+  jobTemplate:
+    spec:
+      activeDeadlineSeconds: {{ .Values.activeDeadlineSeconds | int }}
+      backoffLimit: 0
+      template:
+        metadata:
+          labels:
+            {{- include "taint-auditor.labels" . | nindent 12 }}
+        spec:
+          restartPolicy: Never
+          serviceAccountName: {{ $name | quote }}
+          enableServiceLinks: false
+          {{- with .Values.image.pullSecrets }}
+          imagePullSecrets: {{ toJson . }}
+          {{- end }}
+          {{- with .Values.nodeSelector }}
+          nodeSelector: {{ toJson . }}
+          {{- end }}
+          {{- with .Values.tolerations }}
+          tolerations: {{ toJson . }}
+          {{- end }}
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            fsGroup: 65532
+            seccompProfile: {type: RuntimeDefault}
+          containers:
+            - name: scan
+              image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+              workingDir: /etc/taint-auditor
+              command: [taint-auditor, scan]
+              args:
+                - --config=taint-auditor.yaml
+                - --engine=opa
+                - --fail-on=never # findings do not fail the Job; an incomplete scan does
+                - --cluster-name={{ $cluster }}
+                - {{ printf "--output-dir=%s/%s" $root $cluster | quote }}
+                - --history={{ .Values.reports.history | int }}
+                {{- if .Values.publish }}
+                - --publish
+                {{- end }}
+                {{- with .Values.pushgateway }}
+                - {{ printf "--pushgateway=%s" . | quote }}
+                {{- end }}
+                {{- range .Values.extraArgs }}
+                - {{ . | quote }}
+                {{- end }}
+              {{- with .Values.reports.secretName }}
+              envFrom:
+                - secretRef: {name: {{ . | quote }}}
+              {{- end }}
+              resources:
+                {{- toYaml .Values.resources | nindent 16 }}
+              securityContext:
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities: {drop: [ALL]}
+              terminationMessagePolicy: FallbackToLogsOnError
+              volumeMounts:
+                - {name: config, mountPath: /etc/taint-auditor, readOnly: true}
+                {{- if not .Values.reports.url }}
+                - {name: reports, mountPath: /reports}
+                {{- end }}
+          volumes:
+            - name: config
+              configMap: {name: {{ $name | quote }}}
+            {{- if not .Values.reports.url }}
+            - name: reports
+              persistentVolumeClaim: {claimName: {{ .Values.reports.volume.existingClaim | default $name | quote }}}
+            {{- end }}

@@ -1,0 +1,146 @@
+# deploy/chart, with its default values.
+---
+# Source: taint-auditor/templates/access.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "taint-auditor"
+  namespace: "taint-auditor"
+  labels:
+    app.kubernetes.io/name: taint-auditor
+    app.kubernetes.io/instance: "taint-auditor"
+---
+# Source: taint-auditor/templates/config.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: "taint-auditor"
+  namespace: "taint-auditor"
+  labels:
+    app.kubernetes.io/name: taint-auditor
+    app.kubernetes.io/instance: "taint-auditor"
+data:
+  taint-auditor.yaml: 'version: 1'
+---
+# Source: taint-auditor/templates/volume.yaml
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: "taint-auditor"
+  namespace: "taint-auditor"
+  labels:
+    app.kubernetes.io/name: taint-auditor
+    app.kubernetes.io/instance: "taint-auditor"
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests:
+      storage: 5Gi
+---
+# Source: taint-auditor/templates/access.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "taint-auditor-taint-auditor"
+  labels:
+    app.kubernetes.io/name: taint-auditor
+    app.kubernetes.io/instance: "taint-auditor"
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, replicationcontrollers]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list]
+---
+# Source: taint-auditor/templates/access.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "taint-auditor-taint-auditor"
+  labels:
+    app.kubernetes.io/name: taint-auditor
+    app.kubernetes.io/instance: "taint-auditor"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "taint-auditor-taint-auditor"
+subjects:
+  - kind: ServiceAccount
+    name: "taint-auditor"
+    namespace: "taint-auditor"
+---
+# Source: taint-auditor/templates/cronjob.yaml
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: "taint-auditor"
+  namespace: "taint-auditor"
+  labels:
+    app.kubernetes.io/name: taint-auditor
+    app.kubernetes.io/instance: "taint-auditor"
+spec:
+  schedule: "17 * * * *"
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 600
+  jobTemplate:
+    spec:
+      activeDeadlineSeconds: 900
+      backoffLimit: 0
+      template:
+        metadata:
+          labels:
+            app.kubernetes.io/name: taint-auditor
+            app.kubernetes.io/instance: "taint-auditor"
+        spec:
+          restartPolicy: Never
+          serviceAccountName: "taint-auditor"
+          enableServiceLinks: false
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            fsGroup: 65532
+            seccompProfile: {type: RuntimeDefault}
+          containers:
+            - name: scan
+              image: "registry.example/taint-auditor:0.1.0"
+              workingDir: /etc/taint-auditor
+              command: [taint-auditor, scan]
+              args:
+                - --config=taint-auditor.yaml
+                - --engine=opa
+                - --fail-on=never # findings do not fail the Job; an incomplete scan does
+                - --cluster-name=cluster
+                - "--output-dir=/reports/cluster"
+                - --history=48
+              resources:
+                limits:
+                  memory: 1Gi
+                requests:
+                  cpu: 250m
+                  memory: 256Mi
+              securityContext:
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities: {drop: [ALL]}
+              terminationMessagePolicy: FallbackToLogsOnError
+              volumeMounts:
+                - {name: config, mountPath: /etc/taint-auditor, readOnly: true}
+                - {name: reports, mountPath: /reports}
+          volumes:
+            - name: config
+              configMap: {name: "taint-auditor"}
+            - name: reports
+              persistentVolumeClaim: {claimName: "taint-auditor"}

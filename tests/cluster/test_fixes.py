@@ -1,0 +1,192 @@
+"""Pasting a finding's fix into a shell makes the finding go."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from auditor.config.model import DEFAULT_POOL
+from auditor.scan.audit import Options, audit
+from auditor.sources.cluster.api import Api
+from auditor.sources.cluster.credentials import Credentials
+from auditor.sources.cluster.listing import read_cluster
+from tests.support.objects import (
+    AUTHORIZED,
+    BLANKET,
+    GUARD,
+    POOL,
+    RESTRICTED,
+    VERSIONS,
+    affinity,
+    guarded,
+    node,
+    pod,
+    term,
+    workload,
+)
+from tests.support.run import NOW, config_of, found, only, scan_paths, write
+from tools.processes import wait_for
+
+KEEP = {"key": "spot", "operator": "Exists"}
+CONFINED = {"pools": [POOL | {"confine": True}]}
+BY_EXPRESSION = {
+    "pools": [
+        POOL | {"confine": True, "nodeSelector": term("node-type", "In", "restricted", "vault")}
+    ]
+}
+ELSEWHERE = {"nodeSelector": {"kubernetes.io/hostname": "g1"}}
+INSIDE = {"nodeSelector": RESTRICTED}
+
+
+def live(cluster, config=None):
+    inventory = read_cluster(Api(Credentials(cluster.kubeconfig, None), 30))
+    report = audit(inventory, config_of(config), NOW, Options())
+    assert report.complete
+    return report
+
+
+def paste(cluster, fix):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"KUBECONFIG": str(cluster.kubeconfig), "PATH": path}
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", fix], env=env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, (fix, done.stderr)
+    return done.stdout
+
+
+def gone(cluster, rule, config=None):
+    def check():
+        for each in cluster.pods():  # as a kubelet would, so that rollouts can finish
+            if each["spec"].get("nodeName") and each["status"]["phase"] == "Pending":
+                ready = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+                cluster.patch(each | {"kind": "Pod"}, {"status": ready}, "admin", "/status")
+        return not found(live(cluster, config), rule)
+
+    return wait_for(check, f"{rule} to go", timeout=40)
+
+
+CASES = {
+    "untainted node": ("node-missing-taint", [node("r2", RESTRICTED)], None),
+    "wrong value": (
+        "node-missing-taint",
+        [node("r2", RESTRICTED, [GUARD | {"value": "olny"}])],
+        None,
+    ),
+    "lost label": ("node-missing-label", [node("r2", None, [GUARD])], None),
+    "open control plane": (
+        "control-plane-untainted",
+        [node("cp", {"node-role.kubernetes.io/control-plane": ""})],
+        None,
+    ),
+    **{
+        f"blanket {kind}": ("blanket-toleration", [workload(kind, "app", [KEEP, BLANKET])], None)
+        for kind in VERSIONS
+    },
+    "blanket pod": ("blanket-toleration", [pod("app", "g1", [BLANKET], {"app": "app"})], None),
+    "copied": (
+        "unauthorized-toleration",
+        [workload("Deployment", "app", [GUARD], **ELSEWHERE)],
+        None,
+    ),
+    "in by a copy": ("unauthorized-pod", [workload("Deployment", "app", [GUARD], **INSIDE)], None),
+    "in by nodeName": ("unauthorized-pod", [workload("Deployment", "app", on="r1")], None),
+    "in by an untainted node": (
+        "unauthorized-pod",
+        [node("r2", RESTRICTED), workload("StatefulSet", "app", **INSIDE)],
+        None,
+    ),
+    "locked out": (
+        "missing-toleration",
+        [workload("Deployment", "app", [GUARD | {"value": "onyl"}], AUTHORIZED)],
+        None,
+    ),
+    "not confined": ("pod-not-confined", [workload("Deployment", "app", [], AUTHORIZED)], CONFINED),
+    "loose term": (
+        "pod-not-confined",
+        [
+            workload(
+                "Deployment",
+                "app",
+                [GUARD],
+                AUTHORIZED,
+                affinity=affinity(term("x", "DoesNotExist")),
+            )
+        ],
+        BY_EXPRESSION,
+    ),
+    "drift": (
+        "untolerated-taint",
+        [node("ml", None, [GUARD | {"key": "ml"}]), workload("Deployment", "app", on="ml")],
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_fix_works(cluster, case):
+    rule, objects, config = CASES[case]
+    cluster.create(guarded(), node("g1"), *objects)
+    if objects[-1]["kind"] not in ("Node", "CronJob"):
+        cluster.placed("app")
+    fix = only(
+        wait_for(lambda: found(report := live(cluster, config), rule) and report, rule), rule
+    ).fix
+    assert "pod-type" not in fix
+    paste(cluster, fix)
+    if case == "in by a copy":  # its rollout needs somewhere else to go
+        cluster.patch(objects[-1], {"spec": {"template": {"spec": {"nodeSelector": None}}}})
+    assert gone(cluster, rule, config)
+
+
+def test_fixes_from_a_dump_of_pods_keep_what_is_legitimate_in_any_order(cluster):
+    intruder = workload("Deployment", "app", [BLANKET, KEEP, GUARD], **ELSEWHERE)
+    member = workload("Deployment", "ledger", [BLANKET], AUTHORIZED, **INSIDE)
+    cluster.create(guarded(), node("g1"), intruder, member)
+    cluster.placed("app")
+    cluster.placed("ledger")
+    report = scan_paths(
+        write("dump.json", cluster.plane.kubectl("get", "nodes,pods", "-A", "-o", "json"))
+    )
+    fixes = [finding.fix for finding in report.open if finding.kind == "Deployment"]
+    assert len(fixes) == 3
+    for fix in (*fixes, *reversed(fixes)):
+        paste(cluster, fix)
+    assert cluster.get(intruder)["spec"]["template"]["spec"]["tolerations"] == [KEEP]
+    assert cluster.get(member)["spec"]["template"]["spec"]["tolerations"] == [
+        GUARD | {"operator": "Equal"}
+    ]
+
+
+def test_the_fix_for_an_empty_default_pool_drafts_a_config(cluster):
+    cluster.create(node("ml", {"dedicated": "ml"}, [GUARD | {"key": "dedicated", "value": "ml"}]))
+    write("taint-auditor.yaml", paste(cluster, only(live(cluster), "pool-empty").fix))
+    assert [pool.name for pool in cluster.scan().pools] == ["ml"] != [DEFAULT_POOL.name]
+
+
+def test_the_mirror_is_reported_until_it_is_installed_denying_and_current(cluster):
+    rule = "admission-not-enforced"
+    cluster.create(guarded())
+    assert "absent" in only(live(cluster), rule).message
+    cluster.admit()
+    assert "only warns" in only(live(cluster), rule).message
+
+    cluster.admit("--enforce", config={"pools": [POOL, POOL | {"name": "deleted"}]})
+    finding = only(live(cluster), rule)
+    assert "left over" in finding.message
+    paste(cluster, finding.fix)
+    assert not found(live(cluster), rule)
+
+    narrowed = '{"spec": {"matchResources": {"namespaceSelector": {"matchLabels": {"a": "b"}}}}}'
+    cluster.plane.kubectl(
+        "patch",
+        "validatingadmissionpolicybinding",
+        "taint-auditor.blanket-toleration",
+        "--type=merge",
+        "-p",
+        narrowed,
+    )
+    assert "1 changed" in only(live(cluster), rule).message
+    cluster.unadmit()

@@ -1,0 +1,29 @@
+import os
+
+import pytest
+
+from tools.install import BIN
+
+pytest.register_assert_rewrite("tests.support")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_cluster(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KUBECONFIG", str(tmp_path_factory.mktemp("kube") / "none"))
+        patch.setenv("KUBECACHEDIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+        for name in (
+            "KUBERNETES_SERVICE_HOST",
+            "SOURCE_DATE_EPOCH",
+            "NO_COLOR",
+            "OPA_TOKEN",
+            "TAINT_AUDITOR_ENGINE",
+        ):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,115 @@
+"""No damage to a valid input gives a crash, and no cut JSON a pass."""
+
+import copy
+import json
+import random
+
+import yaml
+
+from auditor import formats
+from auditor.config.load import parse_config
+from auditor.errors import InputError
+from auditor.sources.files import read_files
+from tests.support.objects import BLANKET, GUARD, affinity, guarded, listed, pod, term, workload
+from tests.support.run import ROOT, scan_paths, write
+
+OBJECTS = [
+    guarded(),
+    pod(
+        "a",
+        "r1",
+        [GUARD],
+        {"a": "b"},
+        owner=("Job", "j"),
+        nodeSelector={"a": "b"},
+        affinity=affinity(term("a", "Gt", "1")),
+    ),
+    workload("CronJob", "b", [BLANKET]),
+    *yaml.safe_load_all((ROOT / "examples/manifests/node-groups.yaml").read_text()),
+]
+JUNK = [
+    None,
+    "",
+    "x",
+    "${X}",
+    0,
+    -1.5,
+    True,
+    [],
+    [None],
+    [[]],
+    ["x"],
+    {},
+    {"x": {}},
+    10**30,
+    "\x1b\u202e",
+]
+
+
+def places(value):
+    for key in (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    ):
+        yield value, key
+        yield from places(value[key])
+
+
+def with_wrong_value(rng, original):
+    changed = copy.deepcopy(original)
+    holder, key = rng.choice(list(places(changed)))
+    holder[key] = copy.deepcopy(rng.choice(JUNK))
+    return changed
+
+
+def with_wrong_bytes(rng, text):
+    at = rng.randrange(len(text))
+    return (
+        text[:at]
+        + rng.choice(
+            [b"", b"\0", b"\xff", b"{", b'"', b"\n", b"*a", b"&a ", b": ", b"\\", b"!!int "]
+        )
+        + text[at + rng.randint(0, 9) :]
+    )
+
+
+def test_a_damaged_dump_gives_a_report_or_a_message():
+    rng, reports = random.Random(1), 0
+    for number in range(160):
+        dumps = rng.choice([json.dumps, yaml.safe_dump])
+        whole = listed(OBJECTS)
+        text = (
+            dumps(with_wrong_value(rng, whole))
+            if number % 3
+            else with_wrong_bytes(rng, dumps(whole).encode())
+        )
+        try:
+            report = scan_paths(write("input", text))
+        except InputError:
+            continue
+        reports += 1
+        assert not [note for note in report.coverage.notes if note.code.startswith("engine")], text
+        assert formats.render(formats.FORMATS[number % len(formats.FORMATS)], report)
+    assert 60 < reports < 150
+
+
+def test_a_damaged_config_gives_a_config_or_a_message():
+    rng, refused = random.Random(2), 0
+    text = (ROOT / "examples/taint-auditor.yaml").read_bytes()
+    for number in range(400):
+        try:
+            parse_config(
+                with_wrong_bytes(rng, text)
+                if number % 2
+                else yaml.safe_dump(with_wrong_value(rng, yaml.safe_load(text))).encode()
+            )
+        except InputError:
+            refused += 1
+    assert 200 < refused < 400
+
+
+def test_json_cut_anywhere_is_refused_or_partial():
+    write("d/nodes.json", guarded())
+    whole = json.dumps(listed(OBJECTS[1:3]))
+    for length in range(len(whole)):
+        write("d/rest.json", whole[:length])
+        assert [note.level for note in read_files(["d"]).notes] == ["partial"], whole[:length]

@@ -1,0 +1,173 @@
+"""Driving a real control plane."""
+
+import json
+import secrets
+from contextlib import contextmanager
+
+from auditor.report.load import parse_report
+from tests.support.objects import VERSIONS
+from tests.support.run import cli, write
+from tools.controlplane import control_plane
+from tools.processes import wait_for
+
+ADMISSION = "/apis/admissionregistration.k8s.io/v1"
+NAMESPACES = ("shop", "pci-a", "pci-b", "monitoring", "kube-system")
+PRUNE = [
+    "--prune",
+    "--selector=app.kubernetes.io/managed-by=taint-auditor",
+    "--prune-allowlist=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy",
+    "--prune-allowlist=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicyBinding",
+]
+
+
+def collection(kind, namespace="shop"):
+    if kind == "Node":
+        return "/api/v1/nodes"
+    version = VERSIONS.get(kind, "v1")
+    return (
+        f"/{'apis' if '/' in version else 'api'}/{version}/namespaces/{namespace}/{kind.lower()}s"
+    )
+
+
+def path_of(obj):
+    return f"{collection(obj['kind'], obj['metadata'].get('namespace'))}/{obj['metadata']['name']}"
+
+
+class Cluster:
+    def __init__(self, plane):
+        self.plane = plane
+        self.kubeconfig = plane.kubeconfig()
+        for namespace in NAMESPACES:
+            plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
+        # Only admission stands in the tenant's way.
+        self.grant(
+            "tenant", [{"apiGroups": ["", "apps", "batch"], "resources": ["*"], "verbs": ["*"]}]
+        )
+
+    def grant(self, user, rules):
+        rbac, name = "/apis/rbac.authorization.k8s.io/v1", {"metadata": {"name": user}}
+        self.plane.call("POST", f"{rbac}/clusterroles", name | {"rules": rules})
+        binding = {
+            "roleRef": {"kind": "ClusterRole", "name": user},
+            "subjects": [{"kind": "User", "name": user}],
+        }
+        self.plane.call("POST", f"{rbac}/clusterrolebindings", name | binding)
+        path = collection("Node")
+        wait_for(lambda: self.plane.request("GET", path, user=user).ok, "the role to apply")
+
+    def try_create(self, obj, user="tenant", dry=False):
+        path = collection(obj["kind"], obj["metadata"].get("namespace"))
+        return self.plane.request("POST", path + "?dryRun=All" * dry, obj, user)
+
+    def create(self, *objects, user="admin"):
+        for obj in objects:
+            reply = self.try_create(obj, user)
+            assert reply.ok, reply.text
+
+    def patch(self, obj, patch, user="tenant", subresource=""):
+        return self.plane.request("PATCH", path_of(obj) + subresource, patch, user)
+
+    def get(self, obj):
+        return self.plane.call("GET", path_of(obj))
+
+    def pods(self, namespace="shop", app=None):
+        query = f"?labelSelector=app={app}" if app else ""
+        return self.plane.call("GET", collection("Pod", namespace) + query)["items"]
+
+    def placed(self, app, number=1, namespace="shop"):
+        """The workload's pods, once this many have nodes."""
+
+        def bound():
+            pods = [pod for pod in self.pods(namespace, app) if pod["spec"].get("nodeName")]
+            return len(pods) >= number and pods
+
+        return wait_for(bound, f"{number} pods of {app} to be scheduled")
+
+    def scheduled(self, pod):
+        """The node that the scheduler chose, or '' once it has found none."""
+
+        def decision():
+            stored = self.get(pod)
+            refused = any(
+                c.get("reason") == "Unschedulable" for c in stored["status"].get("conditions", ())
+            )
+            return (stored["spec"].get("nodeName") or refused) and stored
+
+        return wait_for(decision, "the scheduler")["spec"].get("nodeName", "")
+
+    def clear(self):
+        def emptied():
+            removed = 0
+            for namespace in NAMESPACES:
+                for kind in ("CronJob", *VERSIONS, "Pod"):
+                    options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
+                    removed += len(
+                        self.plane.call("DELETE", collection(kind, namespace), options)["items"]
+                        or ()
+                    )
+            return not removed
+
+        wait_for(emptied, "the namespaces to empty")
+        self.plane.call("DELETE", collection("Node"))
+
+    def admit(self, *flags, config=None):
+        """Install the mirror as the docs say, and wait until it is in force."""
+        named = ["--config", write(self.plane.folder / "config.json", config)] if config else []
+        self.plane.kubectl(
+            "apply", "-f", "-", *PRUNE, stdin=cli("admission", *flags, *named, code=0).stdout
+        )
+        self.settle()
+
+    def unadmit(self):
+        for resource in ("validatingadmissionpolicybindings", "validatingadmissionpolicies"):
+            self.plane.call("DELETE", f"{ADMISSION}/{resource}")
+        self.settle()
+
+    def settle(self):
+        """Policies take effect in order, so once a new one does, all earlier changes have."""
+        name = f"sentinel-{secrets.token_hex(4)}"
+        rule = {
+            "apiGroups": [""],
+            "apiVersions": ["v1"],
+            "operations": ["CREATE"],
+            "resources": ["configmaps"],
+            "resourceNames": [name],
+        }
+        specs = {
+            "validatingadmissionpolicies": {
+                "matchConstraints": {"resourceRules": [rule]},
+                "validations": [{"expression": "false"}],
+            },
+            "validatingadmissionpolicybindings": {
+                "policyName": name,
+                "validationActions": ["Deny"],
+            },
+        }
+        for resource, spec in specs.items():
+            self.plane.call(
+                "POST", f"{ADMISSION}/{resource}", {"metadata": {"name": name}, "spec": spec}
+            )
+        probe = {"kind": "ConfigMap", "metadata": {"name": name, "namespace": "default"}}
+        wait_for(
+            lambda: self.try_create(probe, "admin", dry=True).status_code == 422, "the policies"
+        )
+
+    def scan(self, *arguments, config=None, kubeconfig=None, code=None):
+        named = ["--config", write("config.json", json.dumps(config))] if config else []
+        done = cli(
+            "scan",
+            "--kubeconfig",
+            kubeconfig or self.kubeconfig,
+            "--format",
+            "json",
+            *named,
+            *arguments,
+            code=code,
+        )
+        return parse_report(done.stdout.encode(), done.stderr)
+
+
+@contextmanager
+def started(tmp_path_factory, **options):
+    with control_plane(tmp_path_factory.mktemp("plane"), **options) as plane:
+        yield Cluster(plane)

@@ -1,0 +1,99 @@
+"""Running the product, in this process or as a command."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from auditor.config.load import parse_config
+from auditor.config.model import Config
+from auditor.scan.audit import Options, audit
+from auditor.sources.files import read_files
+from tests.support.objects import listed
+
+ROOT = Path(__file__).parents[2]
+NOW = datetime(2027, 1, 15, 6, tzinfo=UTC)
+COMMAND = [sys.executable, "-m", "auditor"]
+EXAMPLE = [
+    ROOT / "examples/cluster.yaml",
+    ROOT / "examples/manifests",
+    "--config",
+    ROOT / "examples/taint-auditor.yaml",
+]
+CORE = ("node-missing-taint", "unauthorized-pod", "blanket-toleration", "unauthorized-toleration")
+
+
+def shared(path):
+    found = ROOT.parent / "shared" / path
+    if not found.exists():
+        pytest.skip(f"the public files are not beside this checkout: {path}")
+    return found
+
+
+def write(name, content):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not isinstance(content, str | bytes):
+        content = json.dumps(content)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return str(path)
+
+
+def dump(*objects):
+    return write("dump.json", listed(objects))
+
+
+def config_of(settings):
+    return parse_config(json.dumps(settings).encode()) if settings else Config()
+
+
+def scan_paths(*paths, config=None, exclude=(), now=NOW, **options):
+    return audit(
+        read_files(list(map(str, paths)), exclude), config_of(config), now, Options(**options)
+    )
+
+
+def scan(*objects, **options):
+    report = scan_paths(dump(*objects), **options)
+    assert "engine-failed" not in codes(report), report.coverage.notes
+    return report
+
+
+def codes(report):
+    return [note.code for note in report.coverage.notes]
+
+
+def found(report, *rules, status="open"):
+    return {
+        f"{finding.rule} {finding.severity} {finding.target}"
+        for finding in report.findings
+        if finding.status == status and finding.rule in (rules or CORE)
+    }
+
+
+def only(report, rule):
+    (finding,) = (finding for finding in report.findings if finding.rule == rule)
+    return finding
+
+
+def result(report, rule):
+    return next(each.result for each in report.rules if each.name == rule)
+
+
+def cli(*arguments, stdin="", env=None, code=None):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | (env or {}),
+        timeout=120,
+    )
+    assert "Traceback" not in done.stderr
+    assert "a bug in" not in done.stderr
+    assert code is None or done.returncode == code, done.stderr
+    return done

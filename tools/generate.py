@@ -1,0 +1,87 @@
+"""Write the committed files that are made from others."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from auditor.config.schema import ConfigFile
+from auditor.report.model import Report
+from auditor.rules.catalog import builtin
+from tools.install import BIN
+
+ROOT = Path(__file__).parents[1]
+SAMPLE_TIME = "1796104800"
+_EXAMPLE = ["examples/cluster.yaml", "examples/manifests", "--config=examples/taint-auditor.yaml"]
+
+
+def _output(*command: str | Path, cwd: str | Path = ROOT) -> str:
+    environment = os.environ | {"SOURCE_DATE_EPOCH": SAMPLE_TIME}
+    return subprocess.run(
+        command, cwd=cwd, env=environment, check=True, stdout=subprocess.PIPE
+    ).stdout.decode()
+
+
+def _schema(kind: type) -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(kind)}
+
+
+def _config_schema() -> dict[str, Any]:
+    schema = _schema(ConfigFile)
+    names = {
+        "anyOf": [
+            {"enum": [rule.name for rule in builtin().rules]},
+            {"type": "string", "pattern": "^custom/"},
+        ]
+    }
+    types = schema["$defs"]
+    types["Exemption"]["properties"]["rules"]["items"] = names
+    types["ConfigFile"]["properties"]["rules"]["anyOf"][0]["propertyNames"] = names
+    for definition in types.values():  # an empty default means "not set", and is not valid to write
+        for field in definition["properties"].values():
+            if field.get("default") in ("", [], ()):
+                del field["default"]
+    return schema
+
+
+def _rule_table() -> str:
+    page = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
+    head, rest = page.split("| Rule | Severity | Finding |\n|---|---|---|\n")
+    rows = (
+        f"| [`{r.name}`](../policies/rego/{r.name}/README.md) | {r.severity} | {r.title} |\n"
+        for r in builtin().rules
+    )
+    return (
+        f"{head}| Rule | Severity | Finding "
+        f"|\n|---|---|---|\n{''.join(rows)}{rest[rest.index(chr(10) + '#') :]}"
+    )
+
+
+def generated() -> dict[str, str]:
+    command = (sys.executable, "-m", "auditor")
+    scan = (*command, "scan", *_EXAMPLE, "--cluster-name=shop-prod", "--fail-on=never")
+    chart = (BIN / "helm", "template", "taint-auditor", "deploy/chart", "--namespace=taint-auditor")
+    with tempfile.TemporaryDirectory() as empty:
+        admission = _output(*command, "admission", cwd=empty)
+    return {
+        "policies/admission/rendered/default.yaml": f"# `taint-auditor admission`, with no config.\n{admission}",
+        "deploy/taint-auditor.yaml": f"# deploy/chart, with its default values.\n{_output(*chart)}",
+        "docs/schemas/config.schema.json": json.dumps(_config_schema(), indent=2) + "\n",
+        "docs/schemas/report.schema.json": json.dumps(_schema(Report), indent=2) + "\n",
+        "docs/rules.md": _rule_table(),
+        **{
+            f"reports/sample/report.{name}": _output(*scan, f"--format={name}")
+            for name in ("html", "csv", "json")
+        },
+    }
+
+
+if __name__ == "__main__":
+    for name, text in generated().items():
+        (ROOT / name).parent.mkdir(parents=True, exist_ok=True)
+        (ROOT / name).write_bytes(text.encode())
