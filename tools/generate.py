@@ -51,15 +51,12 @@ def _config_schema() -> dict[str, Any]:
 
 def _rule_table() -> str:
     page = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
-    head, rest = page.split("| Rule | Severity | Finding |\n|---|---|---|\n")
+    head, header, rest = page.partition("| Rule | Severity | Finding |\n|---|---|---|\n")
     rows = (
         f"| [`{r.name}`](../policies/rego/{r.name}/README.md) | {r.severity} | {r.title} |\n"
         for r in builtin().rules
     )
-    return (
-        f"{head}| Rule | Severity | Finding "
-        f"|\n|---|---|---|\n{''.join(rows)}{rest[rest.index(chr(10) + '#') :]}"
-    )
+    return head + header + "".join(rows) + rest[rest.index("\n#") :]
 
 
 def generated() -> dict[str, str]:
@@ -69,7 +66,7 @@ def generated() -> dict[str, str]:
     with tempfile.TemporaryDirectory() as empty:
         admission = _output(*command, "admission", cwd=empty)
     return {
-        "policies/admission/rendered/default.yaml": f"# `taint-auditor admission`, with no config.\n{admission}",
+        "policies/admission/rendered/default.yaml": f"# The default config's rendering.\n{admission}",
         "deploy/taint-auditor.yaml": f"# deploy/chart, with its default values.\n{_output(*chart)}",
         "docs/schemas/config.schema.json": json.dumps(_config_schema(), indent=2) + "\n",
         "docs/schemas/report.schema.json": json.dumps(_schema(Report), indent=2) + "\n",

@@ -14,7 +14,7 @@ from pathlib import Path
 from tools.controlplane import control_plane
 from tools.install import BIN, ROOT
 
-_ENVIRONMENT = os.environ | {"BUILDAH_ISOLATION": "chroot", "STORAGE_DRIVER": "vfs"}
+_ENVIRONMENT = os.environ | {"BUILDAH_ISOLATION": "chroot"}
 _BASE = ROOT / "debian-base"
 
 
@@ -32,7 +32,13 @@ def _make_base() -> None:
 
 def _check(folder: Path) -> None:
     def buildah(*arguments: str | Path) -> str:
-        command = ["buildah", f"--root={folder}/store", f"--runroot={folder}/run", *arguments]
+        command = [
+            "buildah",
+            "--storage-driver=vfs",
+            f"--root={folder}/store",
+            f"--runroot={folder}/run",
+            *arguments,
+        ]
         return subprocess.run(
             command, env=_ENVIRONMENT, check=True, stdout=subprocess.PIPE, text=True
         ).stdout.strip()
@@ -50,6 +56,7 @@ def _check(folder: Path) -> None:
     for name in ("tmp", "var/tmp", "work"):
         os.chown(root / name, 0, 0)
         (root / name).chmod(0o555)
+    (root / "run/secrets/kubernetes.io").mkdir(parents=True)  # buildah would make it private
     assert buildah("run", container, "id", "-u") == "65532"
     writable = buildah(
         "run", container, "sh", "-c", "find / -xdev -type d -writable 2>/dev/null; true"

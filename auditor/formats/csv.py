@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 
 from auditor.formats._wording import gaps
 from auditor.report.model import Finding, Report
@@ -28,15 +29,18 @@ _DETAIL_COLUMNS = (
     "id",
     "scan",
 )
+_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767
 # Some locales also start a new cell at a semicolon, whatever the quotes say.
 _FORMULA = re.compile('(^|;)(?=[\\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])')
 
 
 def _cell(text: str | None) -> str:
-    if text and len(text) > _LONGEST_CELL:
+    if not text or _NAME.fullmatch(text):
+        return text or ""
+    if len(text) > _LONGEST_CELL:
         return "Too long for a spreadsheet: see the JSON or HTML report."
-    return "\n".join(_FORMULA.sub(r"\1'", printable(line)) for line in (text or "").split("\n"))
+    return "\n".join(_FORMULA.sub(r"\1'", printable(line)) for line in text.split("\n"))
 
 
 def _details(finding: Finding, scan: str) -> list[str | None]:
@@ -53,26 +57,25 @@ def _details(finding: Finding, scan: str) -> list[str | None]:
     ]
 
 
-def render(report: Report) -> str:
+def _row(cells: Iterable[str | None]) -> str:
+    """Without its line ending, so that the parts which a finding's rows share are made once."""
     out = io.StringIO()
-    out.write("\ufeff")  # without it, Excel does not read the file as UTF-8
+    csv.writer(out, quoting=csv.QUOTE_ALL).writerow(map(_cell, cells))
+    return out.getvalue().removesuffix("\r\n")
+
+
+def render(report: Report) -> str:
     columns = (*_FINDING_COLUMNS, "object", "node", *_DETAIL_COLUMNS, "fix")
-    csv.writer(out).writerow(columns)
-    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    lines = ["\ufeff" + ",".join(columns)]  # without the mark, Excel does not read it as UTF-8
     scan = "complete" if report.complete else "incomplete"
     for note in () if report.complete else gaps(report):  # an empty table would read as a pass
         row = {"cluster": note.cluster, "status": scan, "message": note.message, "scan": scan}
-        writer.writerow(_cell(row.get(column)) for column in columns)
+        lines.append(_row(map(row.get, columns)))
     for f in report.findings:
-        head = list(
-            map(
-                _cell,
-                (f.cluster, f.rule, f.severity, f.status, f.pool, f.kind, f.namespace, f.name),
-            )
-        )
-        tail = list(map(_cell, _details(f, scan)))
-        fix = _cell(f.fix)  # it can name every pod, so it stands on the first row alone
+        head = _row((f.cluster, f.rule, f.severity, f.status, f.pool, f.kind, f.namespace, f.name))
+        tail = _row(_details(f, scan))
+        fix = _row([f.fix])  # it can name every pod, so it stands on the first row alone
         for each in f.objects:
-            writer.writerow([*head, _cell(each.name), _cell(each.node), *tail, fix])
+            lines.append(f"{head},{_row((each.name, each.node))},{tail},{fix}")
             fix = ""
-    return out.getvalue()
+    return "\r\n".join([*lines, ""])

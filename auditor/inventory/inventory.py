@@ -53,8 +53,9 @@ class Inventory:
         self.nodes.sort(key=lambda node: node.name)
         found: dict[tuple[Ref, int], Ref] = {}
         for pod in self.pods:
-            key = pod.workload, id(pod.labels)
-            pod.workload = found.get(key) or found.setdefault(key, top_controller(pod, owners))
+            if pod.workload.kind in GO_BETWEENS:
+                key = pod.workload, id(pod.labels)
+                pod.workload = found.get(key) or found.setdefault(key, top_controller(pod, owners))
 
     def unknown_nodes(self) -> list[str]:
         """Nodes that running pods name and the inventory lacks."""

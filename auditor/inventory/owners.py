@@ -18,9 +18,9 @@ CRON_SUFFIX = r"-(2[5-9]|3[0-9])[0-9]{6}$"
 
 
 def top_controller(pod: Pod, owners: Mapping[Ref, Ref | None]) -> Ref:
-    """Follow `owners` where the input has the go-between, and else go by its name."""
+    """For a pod of a go-between: follow `owners` if the input has it, or else go by its name."""
     direct = pod.workload
-    if direct.kind not in GO_BETWEENS or not direct.is_workload:
+    if not direct.is_workload:
         return direct
     if direct in owners:
         return owners[direct] or direct

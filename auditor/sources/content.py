@@ -1,6 +1,5 @@
 """Reading one file's bytes, and judging a file that cannot be read."""
 
-import mmap
 import re
 from collections.abc import Iterable
 
@@ -9,6 +8,7 @@ from auditor.inventory.inventory import Progress
 from auditor.kube.records import WORKLOAD_KINDS
 from auditor.sources import documents, templates
 from auditor.sources.documents import BrokenJson, Document
+from auditor.sources.large import read_large_list
 from auditor.sources.logs import cut_logs
 from auditor.sources.objects import Contents, ObjectReader
 from auditor.sources.slim import Slimmer
@@ -25,13 +25,9 @@ _TEMPLATE_ACTION = re.compile(rb"\{\{-?\s*(\.[A-Z]|\$|(if|include|range|with|toY
 
 def read_content(data: Data, file: str, slimmer: Slimmer, progress: Progress) -> Contents:
     data = as_utf8(data)
-
-    def tick(number: int) -> None:
-        progress(f"Reading {file}: {number:,} objects")
-        if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-            data.madvise(mmap.MADV_DONTNEED)  # the records are copies: let the pages go
-
-    reader = ObjectReader(slimmer, file, tick)
+    if contents := read_large_list(data, file, slimmer, progress):
+        return contents
+    reader = ObjectReader(slimmer, file)
     try:
         for document in _documents(data, reader.contents):
             reader.read(document)

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
 
 import msgspec
 from msgspec import UNSET, Raw
@@ -22,7 +21,6 @@ Path = tuple[str | int, ...]
 _ITEM = msgspec.json.Decoder(wire.Item)
 _HEADER = msgspec.json.Decoder(wire.Header)
 _HAS_TOLERATIONS = re.compile(rb'"tolerations"\s*:\s*\[\s*\{')
-_ITEMS_PER_TICK = 5000
 
 
 @dataclass
@@ -38,14 +36,13 @@ class Contents:
 
 
 class ObjectReader:
-    def __init__(self, slimmer: Slimmer, file: str, tick: Callable[[int], None]) -> None:
+    def __init__(self, slimmer: Slimmer, file: str) -> None:
         self.contents = Contents(file)
         self._slimmer = slimmer
-        self._tick = tick
         self._whole_file = Origin(file) if file else None
 
     def read(self, document: Document) -> None:
-        for number, (raw, path, kind, version) in zip(count(1), self._items(document)):
+        for raw, path, kind, version in self._items(document):
             try:
                 self._object(raw, document, path, kind, version)
             except (InputError, UnicodeError, msgspec.DecodeError) as error:
@@ -53,8 +50,6 @@ class ObjectReader:
                 raise InputError(f"{line}{_describe(raw, kind)}: {error}") from None
             except RecursionError:
                 raise InputError("nested deeper than the limit for JSON") from None
-            if number % _ITEMS_PER_TICK == 0:
-                self._tick(number)
 
     def _items(self, document: Document) -> Iterator[tuple[Raw, Path, str, str]]:
         """Each object with its path, and the kind and version that its list implies."""

@@ -23,6 +23,7 @@ def group_of(api_version: str) -> str:
     return "apps" if group == "extensions" else group
 
 
+@cache
 def is_audited(kind: str, api_version: str | None) -> bool:
     """Whether this is a node, pod or workload, and not a namesake from another API group."""
     if kind in ("Pod", "Node"):

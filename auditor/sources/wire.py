@@ -103,6 +103,15 @@ class Listing(_Wire):
     items: list[Raw] | UnsetType | None = UNSET
 
 
+class Page(_Wire):
+    """A list whose items are all nodes, pods or workloads."""
+
+    api_version: str | None = None
+    kind: str | None = None
+    metadata: ListMetadata | None = None
+    items: list[Item] = []
+
+
 class Condition(_Wire):
     type: Any = None
     status: Any = None

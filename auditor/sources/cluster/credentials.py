@@ -58,10 +58,11 @@ class Credentials:
         if self._merged is None:
             try:
                 config.load_incluster_config(configuration)
-            except config.ConfigException:
+            except (config.ConfigException, OSError) as error:
                 raise IncompleteError(
                     f"no cluster to scan: there is no kubeconfig at {self._paths}, and this is not "
-                    "a pod with a service account. Give --kubeconfig, or the path of a dump"
+                    f"a pod with a service account ({str(error).rstrip('.')}). Give --kubeconfig, "
+                    "or a dump's path"
                 ) from None
         else:
             with _kubeconfig_errors(self._paths), _plugin_errors():

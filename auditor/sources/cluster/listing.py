@@ -72,7 +72,7 @@ class _Lister:
 
         def read(page: Document) -> list[Contents]:
             nonlocal seen
-            reader = ObjectReader(self._slimmer, "", lambda _: None)
+            reader = ObjectReader(self._slimmer, "")
             reader.read(page)
             seen += len(reader.contents.entries)
             self._progress(f"Listing {resource}: {seen:,}")

@@ -1,0 +1,49 @@
+import pytest
+import yaml
+
+from tests.support.objects import POOL
+from tests.support.run import cli, write
+
+
+def rendered(*flags):
+    done = cli("admission", *flags, code=0)
+    return list(yaml.safe_load_all(done.stdout)), done.stderr
+
+
+def test_warning_can_never_deny_and_enforcing_says_what_it_risks():
+    objects, said = rendered()
+    assert {
+        o["spec"].get("failurePolicy") or o["spec"]["validationActions"][0] for o in objects
+    } == {"Ignore", "Warn"}
+    assert said == ""
+    assert "outage" in rendered("--enforce")[1]
+
+
+@pytest.mark.parametrize(
+    ("version", "api"), [("1.33", "v1alpha1"), ("1.35", "v1beta1"), ("v1.36.2", "v1")]
+)
+def test_the_version_picks_the_mutating_api(version, api):
+    objects, _ = rendered("--mutate", "--kube-version", version)
+    assert {o["apiVersion"] for o in objects if "Mutating" in o["kind"]} == {
+        f"admissionregistration.k8s.io/{api}"
+    }
+
+
+def test_versions_that_are_too_old():
+    assert "1.30 or newer" in cli("admission", "--kube-version", "1.29", code=2).stderr
+    assert "1.32 or newer" in cli("admission", "--mutate", "--kube-version", "1.30", code=2).stderr
+
+
+def test_cluster_pinning_has_no_join_and_a_disabled_rule_no_policy():
+    write(
+        "taint-auditor.yaml",
+        {"admission": {"pinning": "cluster"}, "rules": {"blanket-toleration": {"enabled": False}}},
+    )
+    objects, _ = rendered()
+    assert len(objects) == 14
+    assert not [o for o in objects if {"paramKind", "paramRef"} & o["spec"].keys()]
+
+
+def test_pools_that_share_their_taints_are_pointed_out():
+    write("taint-auditor.yaml", {"pools": [POOL, POOL | {"name": "other", "namespaces": ["a"]}]})
+    assert "a taint of its own" in rendered()[1]

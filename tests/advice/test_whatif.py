@@ -1,0 +1,54 @@
+import json
+
+import pytest
+
+from tests.support.objects import BLANKET, GUARD, RESTRICTED, guarded, node, pod
+from tests.support.run import cli, dump
+
+OBJECTS = [
+    guarded(),
+    node("g1"),
+    pod("tied", "r1", [GUARD], nodeSelector=RESTRICTED),
+    pod("patient", "r1", [GUARD, {"key": "new", "effect": "NoExecute", "tolerationSeconds": 30}]),
+    pod("wide", "r1", [BLANKET]),
+    pod("web", "g1"),
+    pod("done", "r1", phase="Succeeded"),
+]
+
+
+def forecast(*arguments):
+    result = json.loads(
+        cli("what-if", *arguments, dump(*OBJECTS), "--format", "json", code=0).stdout
+    )
+    parts = ("evicted", "cannotReturn", "nowhereToGo", "gainAccess")
+    return {part: [each["name"] for each in result[part]] for part in parts if result[part]}
+
+
+def test_each_kind_of_consequence_and_each_way_to_name_nodes():
+    assert forecast("new:NoExecute", "--pool", "restricted") == {
+        "evicted": ["patient", "tied"],
+        "nowhereToGo": ["tied"],
+    }
+    assert forecast("new:NoSchedule", "-l", "node-type in (restricted),!a") == {
+        "cannotReturn": ["patient", "tied"],
+        "nowhereToGo": ["tied"],
+    }
+    assert forecast("allow-labeled-pods-", "--node", "r1") == {"gainAccess": ["web"]}
+    assert forecast("new:PreferNoSchedule", "--node", "r1", "--node", "g1") == {}
+    text = cli("what-if", "new:NoExecute", "dump.json", "--node", "r1", code=0).stdout
+    assert "after 30 seconds" in text
+    assert "at once" in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["a=b", "--node", "r1"], "needs an effect"),
+        (["a:NoExec", "--node", "r1"], "Did you mean 'NoExecute'?"),
+        (["a-", "--node", "r1"], "none of these nodes has"),
+        (["a:NoExecute"], "say which nodes"),
+        (["a:NoExecute", "-l", "a=b"], "no node has a=b"),
+    ],
+)
+def test_bad_usage(arguments, message):
+    assert message in cli("what-if", *arguments, dump(*OBJECTS), code=2).stderr

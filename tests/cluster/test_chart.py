@@ -1,0 +1,154 @@
+"""From `helm install` to the HTML on a laptop."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from auditor.delivery import openreports
+from auditor.sources.cluster.api import Api
+from auditor.sources.cluster.credentials import Credentials
+from tests.support.objects import BLANKET, POOL, guarded, pod
+from tests.support.run import ROOT, cli, scan, shared, write
+from tests.support.services import s3_server
+
+REPORTS = "/apis/openreports.io/v1alpha1"
+
+
+@pytest.fixture(scope="module")
+def crds(running_cluster):
+    for path in shared("real/schemas").glob("openreports.io_*.yaml"):
+        running_cluster.plane.kubectl("create", "-f", str(path))
+    running_cluster.plane.kubectl("wait", "--for=condition=established", "crd", "--all")
+
+
+def published(cluster):
+    items = [
+        each
+        for kind in ("reports", "clusterreports")
+        for each in cluster.plane.call("GET", f"{REPORTS}/{kind}")["items"]
+    ]
+    return {(each["metadata"].get("namespace"), each["metadata"]["name"]): each for each in items}
+
+
+def restricted_namespace(cluster, name):
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    cluster.plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": name, "labels": labels}})
+
+
+def test_the_plain_manifest_passes_pod_security_and_its_own_audit(cluster):
+    manifest = ROOT / "deploy/taint-auditor.yaml"
+    restricted_namespace(cluster, "taint-auditor")
+    cluster.plane.kubectl("apply", "-f", str(manifest))
+    cluster.plane.kubectl(
+        "create", "job", "now", "--from=cronjob/taint-auditor", "-n", "taint-auditor"
+    )
+    cluster.plane.kubectl(
+        "wait", "--for=jsonpath={.status.active}=1", "job/now", "-n", "taint-auditor"
+    )
+    assert len(cluster.pods("taint-auditor")) == 1
+    assert json.loads(cli("scan", manifest, "--format", "json", code=0).stdout)["findings"] == []
+    (role,) = (
+        each
+        for each in yaml.safe_load_all(manifest.read_text())
+        if each and each["kind"] == "ClusterRole"
+    )
+    assert {verb for rule in role["rules"] for verb in rule["verbs"]} == {"list"}
+
+
+def test_the_cronjobs_own_command_produces_every_report_and_publishes(cluster, crds, tmp_path):
+    plane = cluster.plane
+    cluster.create(guarded(), pod("intruder", "r1"))
+    restricted_namespace(cluster, "audit")
+    write("taint-auditor.yaml", yaml.safe_dump({"pools": [POOL | {"name": "vault"}]}))
+    values = [
+        "--set-file=config=taint-auditor.yaml",
+        "--set=clusterName=prod,publish=true,reports.url=s3://audit,reports.secretName=bucket,reports.history=2",
+    ]
+    subprocess.run(
+        [
+            "helm",
+            "install",
+            "taint-auditor",
+            ROOT / "deploy/chart",
+            "-n",
+            "audit",
+            f"--kubeconfig={cluster.kubeconfig}",
+            *values,
+        ],
+        check=True,
+    )
+    cron = plane.call("GET", "/apis/batch/v1/namespaces/audit/cronjobs/taint-auditor")["spec"]
+    (container,) = cron["jobTemplate"]["spec"]["template"]["spec"]["containers"]
+    for name, text in plane.call("GET", "/api/v1/namespaces/audit/configmaps/taint-auditor")[
+        "data"
+    ].items():
+        write(f"pod/{name}", text)
+    token = plane.kubectl("create", "token", "taint-auditor", "-n", "audit").strip()
+
+    with s3_server(tmp_path) as (files, secret):
+
+        def job(hour, token=token):
+            path = f"{Path(sys.executable).parent}:{ROOT}/.tools/main/bin"
+            env = {
+                "PATH": path,
+                "KUBECONFIG": str(plane.kubeconfig(credentials={"token": token})),
+                "SOURCE_DATE_EPOCH": str(1800000000 + 3600 * hour),
+            }
+            return subprocess.run(
+                container["command"] + container["args"],
+                cwd="pod",
+                env=env | secret,
+                capture_output=True,
+                text=True,
+            )
+
+        for hour in range(3):
+            done = job(hour)
+            assert done.returncode == 0, done.stderr
+        report = json.loads(files.cat_file("audit/prod/report.json"))
+        assert report["coverage"]["notes"] == []
+        assert [report["findings"][0][key] for key in ("name", "pool", "change", "firstSeen")] == [
+            "intruder",
+            "vault",
+            "unchanged",
+            "2027-01-15T08:00:00Z",
+        ]
+        assert len(files.glob("audit/prod/history/*/report.*")) == 2 * 3
+        assert published(cluster)["shop", "taint-auditor-1"]["summary"]["fail"] == 1
+        assert (
+            "shop/intruder"
+            in cli("report", "s3://audit", "--format", "html", env=secret, code=1).stdout
+        )
+
+        assert job(3, token="expired").returncode == 3
+        assert json.loads(files.cat_file("audit/prod/last-complete/report.json")) == report
+        assert files.cat_file("audit/theirs.txt") == b"not ours"
+
+
+def test_publishing_splits_and_removes_only_its_own(cluster, crds):
+    api = Api(Credentials(cluster.kubeconfig, None), 30)
+    theirs = {
+        "apiVersion": "openreports.io/v1alpha1",
+        "kind": "Report",
+        "metadata": {"name": "taint-auditor-9"},
+    }
+    cluster.plane.call("POST", f"{REPORTS}/namespaces/shop/reports", theirs)
+
+    def sizes():
+        return {
+            key[1]: len(each.get("results", ()))
+            for key, each in published(cluster).items()
+            if key[0] == "shop"
+        }
+
+    openreports.publish(scan(*(pod(f"p{n}", None, [BLANKET]) for n in range(1001))), api)
+    assert sizes() == {"taint-auditor-1": 1000, "taint-auditor-2": 1, "taint-auditor-9": 0}
+    openreports.publish(scan(pod("p", "unknown")), api)
+    assert len(sizes()) == 3
+    assert published(cluster)[None, "taint-auditor-incomplete"]["summary"]["error"] == 1
+    openreports.publish(scan(guarded()), api)
+    assert set(published(cluster)) == {("shop", "taint-auditor-9"), (None, "taint-auditor-1")}

@@ -1,0 +1,99 @@
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from tests.support.objects import BLANKET, guarded, pod
+from tests.support.run import ROOT, cli, dump, write
+from tests.support.services import debian_program, pushgateway
+from tools.processes import free_port
+
+
+def run(*objects, at, to, code):
+    return cli(
+        "scan",
+        dump(*objects),
+        "--cluster-name",
+        'eu/"prod"',
+        *to,
+        env={"SOURCE_DATE_EPOCH": str(at)},
+        code=code,
+    )
+
+
+def values(text, name):
+    return [
+        float(line.rpartition(" ")[2])
+        for line in text.splitlines()
+        if line.startswith(f"taint_auditor_{name}")
+    ]
+
+
+def test_both_outputs_keep_the_last_success_and_drop_what_is_resolved(tmp_path):
+    with pushgateway(tmp_path) as (url, pushed):
+        to = ["--pushgateway", url, "--metrics-file", "metrics.prom"]
+        for objects, at, code, expected in (
+            (
+                [pod("a", None, [BLANKET], namespace='q"\\\n')],
+                100,
+                1,
+                {"open": [1], "scan_complete": [1], "last": [100]},
+            ),
+            ([pod("a", "unknown")], 200, 3, {"scan_complete": [0], "last": [100]}),
+            ([pod("a")], 300, 0, {"open": [], "scan_complete": [1], "last": [300]}),
+        ):
+            run(*objects, at=at, to=to, code=code)
+            text = Path("metrics.prom").read_text()
+            subprocess.run(
+                [debian_program("promtool"), "check", "metrics"], input=text, text=True, check=True
+            )
+            for output in (text, pushed()):
+                assert {name: values(output, name) for name in expected} == expected
+
+
+def test_a_failed_delivery_is_an_incomplete_scan():
+    assert (
+        "Pushgateway"
+        in run(
+            guarded(), at=1, to=["--pushgateway", f"http://127.0.0.1:{free_port()}"], code=3
+        ).stderr
+    )
+    run(
+        guarded(),
+        at=1,
+        to=["--output-dir", write("a-file", "x"), "--metrics-file", "m.prom"],
+        code=3,
+    )
+    assert values(Path("m.prom").read_text(), "scan_complete") == [0]
+
+
+def test_the_example_alerts_fire_on_the_real_metrics():
+    good = cli(
+        "scan",
+        dump(guarded(), pod("a", "r1")),
+        "--format",
+        "prometheus",
+        env={"SOURCE_DATE_EPOCH": "1"},
+    ).stdout
+    samples = (line.rpartition(" ") for line in good.splitlines() if not line.startswith("#"))
+    series = [
+        {"series": name, "values": f"{value}x7 {0 if 'complete' in name else value}x80"}
+        for name, _, value in samples
+    ]
+    checks = [
+        {
+            "expr": 'count(ALERTS{alertstate="firing"})',
+            "eval_time": time,
+            "exp_samples": [{"labels": "{}", "value": number}],
+        }
+        for time, number in (("10m", 1), ("3h", 2), ("5h", 3))
+    ]
+    tests = [{"interval": "5m", "input_series": series, "promql_expr_test": checks}]
+    write(
+        "test.yaml",
+        yaml.safe_dump({"rule_files": [str(ROOT / "deploy/alerts.yaml")], "tests": tests}),
+    )
+    done = subprocess.run(
+        [debian_program("promtool"), "test", "rules", "test.yaml"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
