@@ -21,7 +21,7 @@ def _ours(folder: Path) -> set[str]:
     }
 
 
-def _compare(folder: Path, name: str, pods: int) -> None:
+def _compare(folder: Path, name: str, pods: int, *, with_conftest: bool = True) -> None:
     dump = write_dump(Spec(pods), folder / name)
     title = f"{pods:,} pods, {dump.suffix[1:].upper()}, {dump.stat().st_size / 1e6:,.0f} MB"
     answers = []
@@ -39,14 +39,11 @@ def _compare(folder: Path, name: str, pods: int) -> None:
         ),
     )
     answers.append(set(json.loads((folder / "stdout").read_bytes())))
-    row(
-        title,
-        "conftest",
-        measure([BIN / "conftest", "test", "-o", "json", "-p", _PEER, dump], folder, runs),
-    )
-    answers.append(
-        {each["msg"] for each in json.loads((folder / "stdout").read_bytes())[0]["failures"]}
-    )
+    if with_conftest:
+        command = [BIN / "conftest", "test", "-o", "json", "-p", _PEER, dump]
+        row(title, "conftest", measure(command, folder, runs))
+        failures = json.loads((folder / "stdout").read_bytes())[0]["failures"]
+        answers.append({each["msg"] for each in failures})
     if not answers[0] or any(answer != answers[0] for answer in answers):
         raise RuntimeError(f"the tools disagree on {name}: {list(map(len, answers))} violations")
     row(title, "all agree on", f"{len(answers[0]):,} violations")
@@ -55,7 +52,7 @@ def _compare(folder: Path, name: str, pods: int) -> None:
 
 def dumps(folder: Path) -> None:
     _compare(folder, "medium.json", 15_000)
-    _compare(folder, "large.json", 150_000)
+    _compare(folder, "large.json", 150_000, with_conftest=False)  # for lack of memory
     _compare(folder, "small.yaml", 3_000)
 
 

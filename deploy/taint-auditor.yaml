@@ -1,4 +1,4 @@
-# deploy/chart, with its default values.
+# deploy/chart, with its defaults.
 ---
 # Source: taint-auditor/templates/access.yaml
 apiVersion: v1

@@ -66,8 +66,8 @@ def generated() -> dict[str, str]:
     with tempfile.TemporaryDirectory() as empty:
         admission = _output(*command, "admission", cwd=empty)
     return {
-        "policies/admission/rendered/default.yaml": f"# The default config's rendering.\n{admission}",
-        "deploy/taint-auditor.yaml": f"# deploy/chart, with its default values.\n{_output(*chart)}",
+        "policies/admission/rendered/default.yaml": f"# For the default config.\n{admission}",
+        "deploy/taint-auditor.yaml": f"# deploy/chart, with its defaults.\n{_output(*chart)}",
         "docs/schemas/config.schema.json": json.dumps(_config_schema(), indent=2) + "\n",
         "docs/schemas/report.schema.json": json.dumps(_schema(Report), indent=2) + "\n",
         "docs/rules.md": _rule_table(),

@@ -83,7 +83,7 @@ def _check(folder: Path) -> None:
         shutil.copy(plane.ca_file, account / "ca.crt")
         table = buildah(
             "run",
-            f"--volume={account}:/var/run/secrets/kubernetes.io/serviceaccount:ro",
+            f"--volume={account}:/run/secrets/kubernetes.io/serviceaccount:ro",
             f"--volume={reports}:/reports",
             f"--volume={shared_memory}:/dev/shm",
             "--env=KUBERNETES_SERVICE_HOST=127.0.0.1",

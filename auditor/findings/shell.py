@@ -1,5 +1,6 @@
 """Lines that are safe to paste into a shell, whatever the names in them."""
 
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,8 +14,8 @@ def command(*words: str) -> str:
 
 def comment(text: str) -> str:
     """By default zsh runs a pasted comment, so this holds nothing that a shell would act on."""
-    inert = str.maketrans({"`": "", "$": "", "'": "", '"': "", ";": ",", "&": "+"})
-    return "# " + "".join(" " if c in "|<>()\\!" else c for c in printable(text).translate(inert))
+    unquoted = re.sub(r"""[`$'")]""", "", printable(text))
+    return "# " + re.sub(r"[|<>&\\!]", " ", re.sub(r" ?[;(] ?", ", ", unquoted))
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 # The three core checks for the default pool, as one would write them for a dump: the pool's nodes
-# are indexed once, so each check is a single pass.
+# are indexed once, so each check is a single pass. As a `contains` rule, the index would be built
+# again for each node that is looked up.
 package main
 
-nodes contains item.metadata.name if {
+nodes := {item.metadata.name |
 	some item in input.items
 	item.kind == "Node"
 	item.metadata.labels["node-type"] == "restricted"

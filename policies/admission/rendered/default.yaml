@@ -1,4 +1,4 @@
-# `taint-auditor admission`, with no config.
+# For the default config.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
