@@ -1,9 +1,11 @@
 """python -m benchmarks [NAME...]"""
 
+import compileall
 import sys
 import tempfile
 from pathlib import Path
 
+import auditor
 from benchmarks import cluster, files
 from benchmarks.measure import row
 
@@ -21,6 +23,7 @@ BENCHMARKS = {
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"no benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
+compileall.compile_dir(Path(auditor.__file__).parent, quiet=1)  # as pip does when it installs
 row("Work", "Tool", "Result")
 row("---", "---", "---")
 for name in sys.argv[1:] or BENCHMARKS:

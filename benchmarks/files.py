@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from benchmarks.generator import Spec, write_dump
-from benchmarks.measure import SCAN, measure, row
+from benchmarks.measure import SCAN, Command, measure, row
 from tools.install import BIN, chromium
 
 _ROOT = Path(__file__).parents[1]
@@ -40,7 +40,7 @@ def _compare(folder: Path, name: str, pods: int, *, with_conftest: bool = True) 
     )
     answers.append(set(json.loads((folder / "stdout").read_bytes())))
     if with_conftest:
-        command = [BIN / "conftest", "test", "-o", "json", "-p", _PEER, dump]
+        command: Command = [BIN / "conftest", "test", "-o", "json", "-p", _PEER, dump]
         row(title, "conftest", measure(command, folder, runs))
         failures = json.loads((folder / "stdout").read_bytes())[0]["failures"]
         answers.append({each["msg"] for each in failures})
@@ -97,7 +97,7 @@ def html(folder: Path) -> None:
             page = playwright.chromium.launch(executable_path=chromium()).new_page()
             start = time.perf_counter()
             page.goto(report.as_uri())
-            page.wait_for_selector(".filters")
+            page.wait_for_function("() => !document.querySelector('.filters').hidden")
             seconds = time.perf_counter() - start
             row(
                 title,

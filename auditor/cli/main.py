@@ -65,3 +65,5 @@ def main() -> None:
             sys.excepthook(type(error), error, error.__traceback__)
         say(f"error: a bug in taint-auditor: {error!r}. TAINT_AUDITOR_DEBUG=1 shows where.")
         sys.exit(IncompleteError.exit_code)
+    finally:
+        gc.freeze()  # or the interpreter would look for them once more as it exits

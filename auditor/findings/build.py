@@ -85,7 +85,7 @@ def _blocked(hits: Sequence[Hit], related: Sequence[Hit], fixer: Fixer) -> bool:
         return False
     if any(hit.rule in _TOLERATION_RULES for hit in related):
         return True
-    template = fixer.template_of(hits)
+    template = fixer.workloads.template_of(hits)
     if template.state == "manifest":
         return bool(template.node_name)
     return any(hit.verdict.route == "direct" for hit in hits)  # its template may set nodeName

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from auditor.findings.hits import Hit, ref_of
-from auditor.kube.records import Node, NodeTemplate, Pod, Ref
+from auditor.kube.records import Node, NodeTemplate, Origin, Pod, Ref
 from auditor.kube.selectors import describe
 from auditor.report.model import Evidence, Object
 from auditor.shapes.sheet import Target
+from auditor.text.words import some
 
 
 def evidence_of(hits: Sequence[Hit]) -> list[Evidence]:
@@ -33,6 +34,15 @@ def objects_of(hits: Sequence[Hit]) -> list[Object]:
         return [Object(name, node or None) for name, node in sorted(pods)]
     ref = ref_of(hits[0].targets[0])
     return [Object(ref.name, ref.name if ref.kind == "Node" else None, ref.kind)]
+
+
+def places(evidence: Sequence[Evidence], fallback: Origin | None = None) -> str:
+    """The files and lines, in words."""
+    located = [(each.file, each.line) for each in evidence if each.file]
+    if fallback and not located:
+        located = [(fallback.file, fallback.line)]
+    named = dict.fromkeys(f"{file}:{line}" if line else file for file, line in located)
+    return some(named) or "the object"
 
 
 def _evidence(target: Target, path: str) -> Evidence:

@@ -45,9 +45,8 @@ def spread(
         for group in question.groups if verdicts else ():
             for target in group:
                 if isinstance(target, Pod):
-                    alike[
-                        target.workload, target.owner, target.service_account, target.kind
-                    ].append(target)
+                    direct = target.owner if target.kind == "Pod" else (target.kind, target.name)
+                    alike[target.workload, direct, target.service_account].append(target)
                 else:
                     alike[ref_of(target)].append(target)
         for targets in alike.values():

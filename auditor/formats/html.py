@@ -92,6 +92,7 @@ def render(report: Report) -> str:
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_finalize,
+        optimized=False,  # folding constants takes longer than it saves
         trim_blocks=True,
         lstrip_blocks=True,
     )

@@ -39,4 +39,8 @@ def _would_have_seen(report: Report, old: Finding) -> bool:
     if old.namespace and not old.pods and any(n.code == "workloads-forbidden" for n in notes):
         return False
     rule = next((rule for rule in report.rules if rule.name == old.rule), None)
-    return rule is not None and (rule.result != "notEvaluated" or rule.vacuous)
+    if rule is None:
+        return False
+    # A pool whose nodes have lost their label hides its intruders, and has not got rid of them.
+    results = [scope.result for scope in rule.scopes if scope.pool == old.pool] or [rule.result]
+    return rule.vacuous or "notEvaluated" not in results

@@ -139,6 +139,14 @@ def test_an_exemption_holds_only_as_written(change, status):
     assert bool(found(report, "stale-exemption")) == (status == "open" and "expires" in change)
 
 
+def test_an_exemption_for_a_job_covers_its_template_and_its_pods_under_any_owner():
+    jobs = [owned(workload("Job", name, [BLANKET]), "Backup", "nightly") for name in ("a", "b")]
+    exemption = EXEMPTION | {"rules": ["blanket-toleration"], "kind": "Job", "name": "a"}
+    made = pod("a-x", None, [BLANKET], owner=("Job", "a"))
+    assert not found(scan(jobs[0], made, config={"exemptions": [exemption]}))
+    assert found(scan(*jobs, made, config={"exemptions": [exemption]}))
+
+
 def test_exempt_and_open_pods_of_one_workload_are_separate_findings():
     pods = [
         pod(f"db-{name}", "r1", owner=("StatefulSet", "db"), serviceAccountName=name)

@@ -10,7 +10,7 @@ import pytest
 from auditor import formats
 from auditor.report.baseline import compare
 from auditor.report.load import parse_report
-from tests.support.objects import BLANKET, guarded, pod
+from tests.support.objects import BLANKET, GUARD, POOL, guarded, node, pod
 from tests.support.run import NOW, ROOT, cli, dump, only, scan, write
 
 STORED = sorted(Path(__file__).parent.glob("version-*.json"))
@@ -59,6 +59,13 @@ def test_what_a_scan_could_not_see_is_not_resolved_and_keeps_its_date(objects, o
     assert (blind.baseline.resolved, [f.name for f in blind.baseline.unverified]) == ([], ["a"])
     again = only(after(blind, guarded(), pod("a", "r1")), "unauthorized-pod")
     assert (again.change, again.first_seen) == ("unchanged", NOW)
+
+
+def test_a_pool_that_lost_its_nodes_resolves_nothing():
+    other = POOL | {"name": "other", "nodeSelector": {"matchLabels": {"a": "b"}}}
+    config, rest = {"pools": [POOL, other]}, [node("o1", {"a": "b"}, [GUARD]), pod("a", "r1")]
+    report = after(scan(guarded(), *rest, config=config), node("r1"), *rest, config=config)
+    assert "a" in [finding.name for finding in report.baseline.unverified]
 
 
 def test_a_finding_that_got_worse_is_new():

@@ -57,9 +57,11 @@
 
   function show() {
     const shown = matching.slice(0, limit);
-    const rows = document.createDocumentFragment();
-    for (const finding of shown) rows.append(element(finding));
-    list.replaceChildren(rows);
+    if (shown.length !== list.children.length || shown.some((f, i) => f.element !== list.children[i])) {
+      const rows = document.createDocumentFragment();
+      for (const finding of shown) rows.append(element(finding));
+      list.replaceChildren(rows);
+    }
     byId("more").hidden = shown.length === matching.length;
     const number = (n) => n.toLocaleString("en");
     const first = shown.length < matching.length ? `, showing the first ${number(shown.length)}` : "";
