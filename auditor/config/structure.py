@@ -67,6 +67,8 @@ def _check(value: Any, kind: inspect.Type, path: Path) -> None:
                 _check(item, kind.item_type, (*path, index))
         case inspect.LiteralType() if value not in kind.values:
             choices = [str(each) for each in kind.values]
+            if value in choices:
+                raise Mistake(path, f"write {value} without quotes")
             raise Mistake(path, f"{value!r} is not allowed. {suggest(str(value), choices)}")
         case inspect.StrType() if isinstance(value, bool | int | float):
             raise Mistake(path, f"YAML reads this as {str(value).lower()}, not as text: quote it")

@@ -26,6 +26,12 @@ _WORDS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?(0x[0-9a-fA-F]{1,16}|0o?[0-7]{1,21}|0b[01]{1,64}|0|[1-9][0-9]{0,18})")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?")
 _NUMBER_START = frozenset("0123456789+-.")
+_CAUSES = {
+    rb"^```": "remove the Markdown fence",
+    rb"^ *\t": "indent with spaces, not tabs",
+    rb"\xc2\xa0": "there is a non-breaking space on or just above this line",
+    rb"^\s*//": "neither JSON nor YAML has // comments",
+}
 
 
 class Map(dict[str, Any]):
@@ -52,10 +58,17 @@ def documents(
         yield from _Builder(data, skip, strict).documents()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"line {line}: invalid YAML: {error.problem}") from None
+        raise InputError(f"line {line}: invalid YAML: {error.problem}{_hint(data, line)}") from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise InputError(f"line {line}: {error.reason}; save it as UTF-8 text") from None
+
+
+def _hint(data: bytes, line: int) -> str:
+    """A likely cause near the line, which is not quoted since it may hold a secret."""
+    nearby = b"\n".join(data.split(b"\n", line)[max(0, line - 3) : line])
+    causes = (cause for pattern, cause in _CAUSES.items() if re.search(pattern, nearby, re.M))
+    return next((f" ({cause})" for cause in causes), "")
 
 
 def line_of(tree: Any, path: Sequence[str | int]) -> int:
