@@ -30,7 +30,7 @@ def _known_format(name: str | None) -> str | None:
 Paths = Annotated[
     list[str] | None,
     Argument(
-        metavar="[PATH]...",
+        metavar="PATH",
         help="Files, folders, archives, or - for stdin. Without any, the live cluster.",
     ),
 ]

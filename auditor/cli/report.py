@@ -21,7 +21,7 @@ def report(
     locations: Annotated[
         list[str],
         Argument(
-            metavar="REPORT.json...",
+            metavar="REPORT",
             help=(
                 "Reports, output folders, a folder or URL with one for each cluster, or - for "
                 "stdin."

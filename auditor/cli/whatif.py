@@ -18,7 +18,7 @@ def what_if(
     arguments: Annotated[
         list[str],
         Argument(
-            metavar="CHANGE... [PATH]...",
+            metavar="CHANGE|PATH",
             help=(
                 "key=value:Effect adds a taint; key:Effect- and key- remove one. Without a path, "
                 "the live cluster is read."

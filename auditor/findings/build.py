@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -48,7 +49,7 @@ def build_findings(
         twin = ["exempt"] if exempt and (rule, pool, ref, False) in groups else []
         identity = [cluster, rule, pool, ref.group, ref.kind, ref.namespace, ref.name, *twin]
         severity = severity_of(hits[0])
-        messages = dict.fromkeys(h.verdict.message for h in hits if severity_of(h) == severity)
+        messages = [hit.verdict.message for hit in hits if severity_of(hit) == severity]
         cover = min((hit.cover for hit in hits if hit.cover), default=None)
         related = [] if exempt else open_hits[ref]
         evidence = evidence_of(hits)
@@ -64,7 +65,7 @@ def build_findings(
                 kind=ref.kind,
                 namespace=ref.namespace,
                 name=ref.name,
-                message=" ".join(list(messages)[:_MESSAGES_SHOWN]),
+                message=_combined(messages),
                 route=hits[0].verdict.route,
                 evidence=evidence,
                 fix=fixer.fix(hits, related, evidence),
@@ -76,6 +77,12 @@ def build_findings(
             )
         )
     return sorted(findings, key=Finding.order)
+
+
+def _combined(messages: Sequence[str]) -> str:
+    """The first few, saying a sentence that they share only once."""
+    shown = list(dict.fromkeys(messages))[:_MESSAGES_SHOWN]
+    return " ".join(dict.fromkeys(part for text in shown for part in re.split(r"(?<=\.) ", text)))
 
 
 def _blocked(hits: Sequence[Hit], related: Sequence[Hit], fixer: Fixer) -> bool:

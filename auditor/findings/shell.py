@@ -14,7 +14,7 @@ def command(*words: str) -> str:
 
 def comment(text: str) -> str:
     """By default zsh runs a pasted comment, so this holds nothing that a shell would act on."""
-    unquoted = re.sub(r"""[`$'")]""", "", printable(text))
+    unquoted = re.sub(r"""[`$'")]""", "", re.sub(r"\b'\b", "\u2019", printable(text)))
     return "# " + re.sub(r"[|<>&\\!]", " ", re.sub(r" ?[;(] ?", ", ", unquoted))
 
 

@@ -67,6 +67,12 @@ def test_a_workload_and_its_pods_make_one_finding_whose_id_survives_a_rollout():
     )
 
 
+def test_a_workload_inside_by_two_routes_is_told_both():
+    pods = [*replicas("aaa", 1, "r1"), *replicas("bbb", 1, "r2")]
+    message = only(scan(guarded(), node("r2", RESTRICTED), *pods), "unauthorized-pod").message
+    assert message.endswith("authorization. Route: blanket toleration. Route: node untainted.")
+
+
 def test_old_replicasets_and_finished_jobs_make_no_finding():
     old = owned(workload("ReplicaSet", "cart-a", [BLANKET], replicas=0), "Deployment", "cart")
     done = workload("Job", "done", [BLANKET]) | {

@@ -18,4 +18,4 @@ findings contains lib.finding(message, {"nodeSelector"}, fix, {"pool": input.poo
 
 fix := {"command": "taint-auditor init"} if {
 	input.pool.builtIn
-} else := {"advice": "Correct the pool's nodeSelector or the nodes' labels. If it may scale to zero, set allowEmpty."}
+} else := {"advice": "Correct nodeSelector, or the labels of the nodes. If the pool may scale to zero, set allowEmpty."}
