@@ -1,4 +1,5 @@
 PYTHON ?= python3
+unexport PYTHONDONTWRITEBYTECODE
 export REGAL_DISABLE_VERSION_CHECK := 1
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/main/bin:$(PATH)
 SCAN_EXAMPLE = taint-auditor scan examples/cluster.yaml examples/manifests \
@@ -13,12 +14,12 @@ test: tools
 	.tools/main/bin/opa test policies/rego examples/policy
 	.venv/bin/pytest -q -n 2 --dist loadfile $(ARGS)
 
-# The tests that need no server, on the newest supported Python.
+# The core tests, on the newest supported Python.
 test-newest: tools
 	.tools/python-newest/bin/python -m venv .venv-newest
 	.venv-newest/bin/pip install -q -c constraints.txt -e '.[test]'
-	.venv-newest/bin/pytest -q -n 2 --ignore tests/cluster --ignore tests/packaging \
-		--ignore tests/browser --ignore tests/services
+	.venv-newest/bin/pytest -q -n 2 tests/cli tests/config tests/findings tests/formats \
+		tests/rules tests/sources tests/engines/test_agreement.py
 
 lint: tools
 	.venv/bin/ruff check .
