@@ -51,7 +51,7 @@ class Fixer:
         if remedy.command:
             yield command(*remedy.command.split(), *self._invocation.cluster_flags, *self._inputs())
         if remedy.correct:
-            yield comment(f"Correct {places(evidence)}: {remedy.correct}.")
+            yield comment(f"Correct {places(evidence)}: {remedy.correct}")
         if remedy.taint and isinstance(target, NodeTemplate):
             yield comment(
                 f"Add {' and '.join(remedy.taint)} to {target.path} in {places(evidence)}."

@@ -86,6 +86,10 @@ def choosing(*requirement):
         ([join(kubeletExtraArgs=[{"name": k, "value": v} for k, v in ARGS.items()])], "failed"),
         ([join(kubeletExtraArgs=ARGS | {"register-with-taints": f"a:NoExecute,{FLAG}"})], "passed"),
         ([join(kubeletExtraArgs=ARGS | {"register-with-taints": "${TAINTS}"})], "unknown"),
+        (
+            [join(kubeletExtraArgs=ARGS | {"register-with-taints": "a:NoExecute"}, taints=[GUARD])],
+            "failed",
+        ),
         ([join(kubeletExtraArgs={"node-labels": "${LABELS}"})], "unknown"),
         ([bootstrap(), machines({LABEL: "vault"})], "failed"),
         ([bootstrap(taints=[GUARD]), machines({LABEL: "vault"})], "passed"),
