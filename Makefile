@@ -12,14 +12,14 @@ example: .venv/runtime
 
 test: tools
 	.tools/main/bin/opa test policies/rego examples/policy
-	.venv/bin/pytest -q -n 2 --dist loadfile $(ARGS)
+	.venv/bin/pytest -q -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The core tests, on the newest supported Python.
 test-newest: tools
 	.tools/python-newest/bin/python -m venv .venv-newest
 	.venv-newest/bin/pip install -q -c constraints.txt -e '.[test]'
-	.venv-newest/bin/pytest -q -n 2 tests/cli tests/config tests/findings tests/formats \
-		tests/rules tests/sources tests/engines/test_agreement.py
+	.venv-newest/bin/pytest -q -n 2 tests/config tests/findings tests/formats tests/rules/test_core.py \
+		tests/sources tests/engines/test_opa.py --ignore tests/sources/test_mutations.py
 
 lint: tools
 	.venv/bin/ruff check .

@@ -144,7 +144,7 @@ def running_cluster(request, tmp_path_factory):
 
 def each_route(cluster):
     for name, (route, refusal, lands) in ROUTES.items():
-        cluster.clear()
+        cluster.clear(["shop"], ["Pod"])
         cluster.create(guarded(), node("g1"))
         probe = pod("probe", nodeSelector=RESTRICTED, labels=AUTHORIZED, tolerations=[GUARD])
         cluster.create(probe)

@@ -95,11 +95,11 @@ class Cluster:
 
         return wait_for(decision, "the scheduler")["spec"].get("nodeName", "")
 
-    def clear(self):
+    def clear(self, namespaces=NAMESPACES, kinds=("CronJob", *VERSIONS, "Pod")):
         def emptied():
             removed = 0
-            for namespace in NAMESPACES:
-                for kind in ("CronJob", *VERSIONS, "Pod"):
+            for namespace in namespaces:
+                for kind in kinds:
                     options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
                     removed += len(
                         self.plane.call("DELETE", collection(kind, namespace), options)["items"]
