@@ -66,10 +66,7 @@ def _names(target: Target) -> tuple[list[Ref], str]:
     """The objects by whose name it may be exempted, and its service account."""
     if not isinstance(target, Pod):
         return [target if isinstance(target, Ref) else target.ref], ""
-    if target.kind == "Pod":
-        direct = None if target.mirror else target.owner
-    else:  # the template of a Job or ReplicaSet counts as its pods do
-        direct = Ref("", target.kind, target.namespace, target.name)
+    direct = None if target.mirror else target.controller
     return [target.workload, *filter(None, [direct])], target.service_account
 
 

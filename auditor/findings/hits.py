@@ -45,8 +45,7 @@ def spread(
         for group in question.groups if verdicts else ():
             for target in group:
                 if isinstance(target, Pod):
-                    direct = target.owner if target.kind == "Pod" else (target.kind, target.name)
-                    alike[target.workload, direct, target.service_account].append(target)
+                    alike[target.workload, target.controller, target.service_account].append(target)
                 else:
                     alike[ref_of(target)].append(target)
         for targets in alike.values():

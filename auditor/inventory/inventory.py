@@ -25,6 +25,11 @@ class Entry(Struct, gc=False):
     version: str = ""
     idle: bool = False  # an old ReplicaSet or a finished Job, which makes no more pods
 
+    @property
+    def stored(self) -> bool:
+        """Whether it comes from a cluster, and is not a manifest."""
+        return bool(self.uid) or (isinstance(self.record, Pod) and self.record.stored)
+
 
 @dataclass
 class Inventory:

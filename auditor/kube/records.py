@@ -78,6 +78,11 @@ class Pod(Struct, gc=False):
         return self.workload.kind == "DaemonSet" and self.workload.group == "apps"
 
     @property
+    def controller(self) -> Ref | None:
+        """What directly makes such pods: a pod's owner, or the object that holds a template."""
+        return self.owner if self.kind == "Pod" else Ref("", self.kind, self.namespace, self.name)
+
+    @property
     def over(self) -> bool:
         return self.state in ("finished", "rejected")
 

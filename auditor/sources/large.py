@@ -14,7 +14,7 @@ import msgspec
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Progress
-from auditor.kube.records import Origin, Pod
+from auditor.kube.records import Origin
 from auditor.sources import wire
 from auditor.sources.objects import Contents
 from auditor.sources.slim import Slimmer, is_audited
@@ -45,9 +45,7 @@ def read_large_list(data: Data, file: str, slimmer: Slimmer, progress: Progress)
                 entry = is_audited(kind, item.api_version or page.api_version) and slimmer.entry(
                     kind, item
                 )
-                if not entry or not (
-                    entry.uid or (isinstance(entry.record, Pod) and entry.record.stored)
-                ):
+                if not entry or not entry.stored:
                     return None  # another kind, or a manifest, which needs line numbers
                 entry.record.origin = origin
                 contents.entries.append(entry)

@@ -107,8 +107,7 @@ class ObjectReader:
 
     def _origin(self, entry: Entry, document: Document, path: Path) -> Origin | None:
         record = entry.record
-        stored = entry.uid or (isinstance(record, Pod) and record.stored)
-        if self._whole_file is None or (stored and not document.cheap_lines):
+        if self._whole_file is None or (entry.stored and not document.cheap_lines):
             return self._whole_file
         lines = {at: document.locate((*path, *steps(at))) for at in _evidence_paths(record)}
         return Origin(self.contents.file, document.locate(path), lines)

@@ -14,6 +14,7 @@ from auditor.sources.cluster.credentials import Credentials
 from tests.support.objects import BLANKET, POOL, guarded, pod
 from tests.support.run import ROOT, cli, scan, shared, write
 from tests.support.services import s3_server
+from tools.install import BIN
 
 REPORTS = "/apis/openreports.io/v1alpha1"
 
@@ -92,7 +93,7 @@ def test_the_cronjobs_own_command_produces_every_report_and_publishes(cluster, c
     with s3_server(tmp_path) as (files, secret):
 
         def job(hour, token=token):
-            path = f"{Path(sys.executable).parent}:{ROOT}/.tools/main/bin"
+            path = f"{Path(sys.executable).parent}:{BIN}"
             env = {
                 "PATH": path,
                 "KUBECONFIG": str(plane.kubeconfig(credentials={"token": token})),
