@@ -5,8 +5,8 @@ from datetime import date
 from functools import cache
 from typing import Any
 
+from auditor.admission.definitions import variables_for
 from auditor.admission.render import Instance, instances
-from auditor.admission.templates import variables_for
 from auditor.config.model import Config
 from auditor.errors import IncompleteError
 from auditor.shapes.sheet import Question
@@ -37,12 +37,12 @@ class Mirror:
         self._error_type = cel.Type.ERROR
         self._compile = cache(environment.compile)
         self._programs = {
-            (each.template.rule, each.pool): (
+            (each.definition.rule, each.pool): (
                 each,
-                variables_for(each.template, ["variables.violation"], each.values),
+                variables_for(each.definition, ["variables.violation"], each.values),
             )
             for each in instances(config, today)
-            if "violation" in each.template.variables
+            if "violation" in each.definition.variables
         }
 
     def verdicts(self, question: Question) -> Iterator[tuple[str, bool]]:
@@ -56,7 +56,11 @@ class Mirror:
     def _violates(self, policy: Instance, variables: dict[str, str], question: Question) -> bool:
         # The API server picks `params` with the pool's selector, outside CEL.
         pool = question.pool
-        if pool and policy.template.joins_nodes and not pool.has(question.input["node"]["labels"]):
+        if (
+            pool
+            and policy.definition.joins_nodes
+            and not pool.has(question.input["node"]["labels"])
+        ):
             return False
         scope = _request(question.input)
         if not all(self._boolean(policy, text, scope) for text in policy.conditions.values()):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from auditor.admission.templates import Template, fill, templates, variables_for
+from auditor.admission.definitions import Definition, definitions, fill, variables_for
 from auditor.admission.values import exemption_values, general_values, pool_values
 from auditor.config.model import Config, Pool
 from auditor.errors import InputError
-from auditor.kube.records import WORKLOAD_KINDS
+from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.kube.selectors import Selector
 
 Json = dict[str, Any]
@@ -21,20 +21,20 @@ _GROUP = "admissionregistration.k8s.io"
 
 @dataclass(frozen=True)
 class Instance:
-    """A template, for one pool or for all."""
+    """A definition, for one pool or for all."""
 
-    template: Template
+    definition: Definition
     pool: Pool | None
     values: dict[str, str]
 
     @property
     def name(self) -> str:
-        return f"{PREFIX}{self.pool.name + '.' if self.pool else ''}{self.template.name}"
+        return f"{PREFIX}{self.pool.name + '.' if self.pool else ''}{self.definition.name}"
 
     @property
     def conditions(self) -> dict[str, str]:
         return {
-            name: fill(text, self.values) for name, text in self.template.match_conditions.items()
+            name: fill(text, self.values) for name, text in self.definition.match_conditions.items()
         }
 
 
@@ -42,21 +42,21 @@ def instances(config: Config, today: date) -> Iterator[Instance]:
     general, exemptions = general_values(config), config.exemptions_on(today)
     for pool in (None, *config.pools):
         values = general | (pool_values(pool, config) if pool else {})
-        for template in templates():
-            if template.per_pool != (pool is not None) or not config.enabled(template.rule):
+        for definition in definitions():
+            if definition.per_pool != (pool is not None) or not config.enabled(definition.rule):
                 continue
-            if pool and template.on_relabel and not pool.pod_selector:
+            if pool and definition.on_relabel and not pool.pod_selector:
                 continue  # a pod's namespace and service account cannot change
-            if pool and template.only_confining and not pool.confine:
+            if pool and definition.only_confining and not pool.confine:
                 continue
-            rule = template.rule or "node-missing-taint"
+            rule = definition.rule or "node-missing-taint"
             exempt = exemption_values(rule, pool, exemptions, config.system_exemption)
-            yield Instance(template, pool, values | exempt)
+            yield Instance(definition, pool, values | exempt)
 
 
 def validating(config: Config, today: date, *, enforce: bool) -> list[Json]:
     joined = config.admission.pinning == "pool"
-    found = (each for each in instances(config, today) if each.template.validations)
+    found = (each for each in instances(config, today) if each.definition.validations)
     return [obj for each in found for obj in _validating(each, enforce, joined)]
 
 
@@ -64,16 +64,16 @@ def mutating(config: Config, today: date, minor: int) -> list[Json]:
     if minor < 32:
         raise InputError("--mutate needs Kubernetes 1.32 or newer")
     version = "v1alpha1" if minor < 34 else "v1beta1" if minor < 36 else "v1"
-    found = (each for each in instances(config, today) if each.template.mutations)
+    found = (each for each in instances(config, today) if each.definition.mutations)
     return [obj for each in found for obj in _mutating(each, version)]
 
 
 def _validating(each: Instance, enforce: bool, joined: bool) -> Iterator[Json]:
-    template, pool = each.template, each.pool
-    deny = enforce and not template.warn_only
+    definition, pool = each.definition, each.pool
+    deny = enforce and not definition.warn_only
     validations = [
         {"expression": fill(one.expression, each.values), "message": fill(one.message, each.values)}
-        for one in template.validations
+        for one in definition.validations
     ]
     # Under Fail, an error in a policy denies the request even if its binding only warns.
     spec = _spec(each, "Fail" if deny else "Ignore", [one["expression"] for one in validations])
@@ -81,7 +81,7 @@ def _validating(each: Instance, enforce: bool, joined: bool) -> Iterator[Json]:
         "policyName": each.name,
         "validationActions": ["Deny" if deny else "Warn", "Audit"],
     }
-    if pool and template.joins_nodes and joined:
+    if pool and definition.joins_nodes and joined:
         spec["paramKind"] = {"apiVersion": "v1", "kind": "Node"}
         binding["paramRef"] = {
             "selector": _selector(pool.node_selector),
@@ -94,7 +94,7 @@ def _validating(each: Instance, enforce: bool, joined: bool) -> Iterator[Json]:
     # An objectSelector matches if the old or the new object does. With the pool's selector on the
     # policy and a negated requirement on a binding, both match only when that label flips.
     bindings = {each.name: binding}
-    if pool and template.on_relabel:
+    if pool and definition.on_relabel:
         bindings = {
             f"{each.name}-{number}": binding
             | {
@@ -110,7 +110,7 @@ def _validating(each: Instance, enforce: bool, joined: bool) -> Iterator[Json]:
 
 
 def _mutating(each: Instance, version: str) -> Iterator[Json]:
-    expressions = [fill(text, each.values) for text in each.template.mutations]
+    expressions = [fill(text, each.values) for text in each.definition.mutations]
     spec = _spec(each, "Ignore", expressions) | {
         "reinvocationPolicy": "IfNeeded",
         "mutations": [
@@ -124,15 +124,15 @@ def _mutating(each: Instance, version: str) -> Iterator[Json]:
 
 
 def _spec(each: Instance, failure_policy: str, expressions: list[str]) -> Json:
-    template, pool = each.template, each.pool
-    match: Json = {"matchPolicy": "Equivalent", "resourceRules": _resource_rules(template)}
-    if pool and "nodes" in template.resources:
+    definition, pool = each.definition, each.pool
+    match: Json = {"matchPolicy": "Equivalent", "resourceRules": _resource_rules(definition)}
+    if pool and "nodes" in definition.resources:
         match["objectSelector"] = _selector(pool.node_selector)
-    elif pool and pool.pod_selector and (template.on_relabel or template.mutations):
+    elif pool and pool.pod_selector and (definition.on_relabel or definition.mutations):
         match["objectSelector"] = _selector(pool.pod_selector)
     named = {
         "matchConditions": each.conditions,
-        "variables": variables_for(template, expressions, each.values),
+        "variables": variables_for(definition, expressions, each.values),
     }
     return {"failurePolicy": failure_policy, "matchConstraints": match} | {
         key: [{"name": name, "expression": text} for name, text in parts.items()]
@@ -141,17 +141,17 @@ def _spec(each: Instance, failure_policy: str, expressions: list[str]) -> Json:
     }
 
 
-def _resource_rules(template: Template) -> list[Json]:
-    groups = defaultdict(list, {"": [name for name in template.resources if name != "workloads"]})
+def _resource_rules(definition: Definition) -> list[Json]:
+    groups = defaultdict(list, {"": [name for name in definition.resources if name != "workloads"]})
     for version, resource, _ in (
-        WORKLOAD_KINDS.values() if "workloads" in template.resources else ()
+        WORKLOAD_KINDS.values() if "workloads" in definition.resources else ()
     ):
         groups[version.rpartition("/")[0]].append(resource)
     return [
         {
             "apiGroups": [group],
             "apiVersions": ["v1"],
-            "operations": template.operations,
+            "operations": definition.operations,
             "resources": resources,
             "scope": "*",
         }
@@ -160,7 +160,7 @@ def _resource_rules(template: Template) -> list[Json]:
 
 
 def _selector(selector: Selector) -> Json:
-    return {"matchExpressions": [each.manifest() for each in selector]}
+    return {"matchExpressions": [each.to_json() for each in selector]}
 
 
 def _object(version: str, kind: str, name: str, each: Instance, spec: Json) -> Json:

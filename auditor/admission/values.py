@@ -1,4 +1,4 @@
-"""What the templates take from the config. Text enters CEL only through `literal`."""
+"""What the definitions take from the config. Text enters CEL only through `literal`."""
 
 import json
 from collections.abc import Sequence
@@ -75,9 +75,7 @@ def pool_values(pool: Pool, config: Config) -> dict[str, str]:
     labels, expressions = selectors.split(pool.node_selector)
     # Kubernetes requires the values of a map literal to have one type, unless each is dyn().
     dynamic = (
-        ", ".join(
-            f"{literal(key)}: dyn({literal(value)})" for key, value in each.manifest().items()
-        )
+        ", ".join(f"{literal(key)}: dyn({literal(value)})" for key, value in each.to_json().items())
         for each in expressions
     )
     others = (

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from auditor.kinds.node import Node
 from auditor.kube import names
-from auditor.kube.records import Node
 from auditor.kube.selectors import Requirement
 from auditor.kube.taints import Taint
 

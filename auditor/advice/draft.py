@@ -10,8 +10,9 @@ from auditor.advice.dedications import Dedication, find_dedications
 from auditor.config.model import Config, Pool
 from auditor.errors import IncompleteError
 from auditor.inventory.inventory import Inventory
+from auditor.kinds.pod import Pod
 from auditor.kube import names
-from auditor.kube.records import Pod, Ref
+from auditor.kube.refs import Ref
 from auditor.kube.selectors import from_labels
 from auditor.kube.taints import tolerates
 from auditor.scan.audit import Options, audit
@@ -65,7 +66,7 @@ def draft_config(inventory: Inventory, now: datetime) -> str:
 
 
 def _is_agent(pod: Pod) -> bool:
-    return pod.daemon or pod.mirror
+    return pod.daemon or pod.static
 
 
 def _belongs(pod: Pod, dedication: Dedication) -> bool:
@@ -91,7 +92,7 @@ def _draft_pool(found: Dedication, pods: Sequence[Pod]) -> _Draft:
             "REVIEW: no label tells these nodes' purpose. Give them one, and select by it."
         )
 
-    apps = [pod for pod in pods if not _is_agent(pod) and not pod.over]
+    apps = [pod for pod in pods if not _is_agent(pod) and not pod.terminated]
     inside = [pod for pod in apps if pod.state == "running" and pod.node_name in found.selected]
     welcome = [pod for pod in inside if _belongs(pod, found)]
     if found.control_plane:  # such as CoreDNS, wherever it happens to run
@@ -157,7 +158,7 @@ def _pool_lines(draft: _Draft) -> Iterator[str]:
     for key, selector in (("nodeSelector", pool.node_selector), ("podSelector", pool.pod_selector)):
         for each in selector:
             plain = {"matchLabels": {each.key: each.values[0]}}
-            several = {"matchExpressions": [each.manifest()]}
+            several = {"matchExpressions": [each.to_json()]}
             yield f"    {key}: {inline(plain if len(each.values) == 1 else several)}"
     yield from _list_lines("taints", list(map(str, pool.taints)))
     yield from _list_lines("namespaces", pool.namespaces)

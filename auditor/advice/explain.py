@@ -7,8 +7,9 @@ import msgspec
 from msgspec import Struct, structs
 
 from auditor.config.model import Config, Pool
-from auditor.kube.records import Node, Pod
-from auditor.kube.scheduling import IGNORES, Scheduler, taints_of
+from auditor.inventory.scheduling import IGNORES, Scheduler, taints_of
+from auditor.kinds.node import Node
+from auditor.kinds.pod import Pod
 from auditor.kube.selectors import describe
 from auditor.kube.taints import Taint, Toleration, evicted_after, first_match
 from auditor.text.columns import paragraph
@@ -94,7 +95,7 @@ def _case(pod: Pod, node: Node, running: bool, pools: Sequence[Pool]) -> Case:
     bypasses = pod.state == "manifest" and bool(pod.node_name)
 
     verdict: Outcome
-    if pod.mirror:
+    if pod.static:
         verdict, after = "allowed" if running else "refused", None
         sentence = (
             "Allowed: a static pod is started by its own kubelet, whatever the taints."

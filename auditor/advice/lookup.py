@@ -2,7 +2,8 @@
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Inventory
-from auditor.kube.records import Node, Pod
+from auditor.kinds.node import Node
+from auditor.kinds.pod import Pod
 from auditor.text.words import closest, some
 
 _SHORT_KINDS = {

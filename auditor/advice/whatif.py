@@ -7,8 +7,10 @@ from msgspec import Struct, structs
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Inventory
-from auditor.kube.records import Node, Pod, Ref
-from auditor.kube.scheduling import IGNORES, NodeSet, Scheduler
+from auditor.inventory.scheduling import IGNORES, NodeSet, Scheduler
+from auditor.kinds.node import Node
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Ref
 from auditor.kube.taints import Taint, evicted_after
 from auditor.text.columns import columns, paragraph
 from auditor.text.words import count, some
@@ -67,7 +69,7 @@ def forecast(inventory: Inventory, chosen: Sequence[Node], changes: Sequence[str
     evicted, staying, stranded = (defaultdict[Ref, list[AffectedPod]](list) for _ in range(3))
     gains: dict[Ref, NodeSet] = defaultdict(int)
     with_template = {pod.workload for pod in inventory.pods if pod.state == "manifest"}
-    for pod in (pod for pod in inventory.pods if not pod.over and not pod.mirror):
+    for pod in (pod for pod in inventory.pods if not pod.terminated and not pod.static):
         if pod.state == "running" and pod.node_name in new:
             tolerations = pod.placement.tolerations
             wait = evicted_after(tolerations, new[pod.node_name].taints)

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 from auditor import clock
 from auditor.cli import options
 from auditor.cli.terminal import emit_report, say_why_incomplete
-from auditor.delivery.shelf import Shelf, fetch_reports
+from auditor.delivery.output_folder import OutputFolder, fetch_reports
 from auditor.delivery.stores import open_store
 from auditor.report.load import parse_report
 from auditor.report.merge import mark_absent, mark_stale, merge
@@ -68,7 +68,7 @@ def report(
     if max_age:
         mark_stale(merged, clock.now(), timedelta(hours=max_age))
     if output_dir:
-        Shelf(open_store(output_dir)).put(merged)
+        OutputFolder(open_store(output_dir)).put(merged)
     emit_report(merged, format_name or "table")
     say_why_incomplete(merged)
     raise Exit(merged.exit_code(fail_on))

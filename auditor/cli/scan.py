@@ -11,16 +11,16 @@ from auditor.cli import options
 from auditor.cli.terminal import emit_report, progress, say, say_why_incomplete
 from auditor.config.load import load_config
 from auditor.delivery.metrics import push_metrics, write_metrics
-from auditor.delivery.shelf import Shelf, fetch_reports
+from auditor.delivery.output_folder import OutputFolder, fetch_reports
 from auditor.delivery.stores import open_store
 from auditor.engines.choice import EngineName
 from auditor.errors import AuditError, IncompleteError, InputError, Interrupted
 from auditor.findings.fixes import Invocation
-from auditor.inventory import coverage
+from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
 from auditor.report.baseline import compare
 from auditor.report.merge import merge
-from auditor.report.model import Note, Report
+from auditor.report.model import Report
 from auditor.rules.custom import load_policy
 from auditor.scan.audit import FILES_CLUSTER, Options, audit
 
@@ -95,7 +95,7 @@ def scan(
     now = clock.now()
     custom = load_policy(policy) if policy else None
     loaded = load_config(config, [rule.name for rule in custom.rules] if custom else None)
-    shelf = Shelf(open_store(output_dir), history) if output_dir else None
+    output = OutputFolder(open_store(output_dir), history) if output_dir else None
     earlier = merge(fetch_reports(baseline)[0]) if baseline else None
     source = options.Input(paths, kubeconfig, context, exclude, timeout)
     settings = Options(
@@ -113,22 +113,22 @@ def scan(
             report = audit(inventory, loaded, now, settings)
     except Interrupted as stop:
         report = audit(
-            Inventory(notes=[coverage.Note("interrupted", str(stop), "error")]),
+            Inventory(notes=[Note("interrupted", str(stop), "error")]),
             loaded,
             now,
             settings,
         )
         publish = False
 
-    if shelf and history and not baseline:
-        earlier = _previous(shelf, report)
+    if output and history and not baseline:
+        earlier = _previous(output, report)
     if earlier:
         compare(report, earlier)
     if publish:
         from auditor.delivery import openreports
 
         _deliver(report, lambda: openreports.publish(report, source.api))
-    written = shelf is not None and _deliver(report, lambda: shelf.put(report))
+    written = output is not None and _deliver(report, lambda: output.put(report))
     if metrics_file:
         _deliver(report, lambda: write_metrics(report, metrics_file))
     if pushgateway:
@@ -147,10 +147,10 @@ def scan(
     raise Exit(report.exit_code(fail_on, only_new=only_new))
 
 
-def _previous(shelf: Shelf, report: Report) -> Report | None:
+def _previous(output: OutputFolder, report: Report) -> Report | None:
     """A damaged report must not stop every later scan."""
     try:
-        return shelf.previous()
+        return output.previous()
     except AuditError as error:
         note = Note("baseline-unreadable", str(error), cluster=report.clusters[0].name)
         report.coverage.notes.append(note)

@@ -9,7 +9,7 @@ from auditor.config.schema import Admission, ConfigFile, Exemption, LabelSelecto
 from auditor.config.structure import Mistake, Path, convert
 from auditor.errors import InputError
 from auditor.kube import names
-from auditor.kube.records import WORKLOAD_KINDS
+from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.kube.selectors import Requirement, Selector, from_labels
 from auditor.kube.taints import Taint
 from auditor.rules.catalog import CUSTOM_PREFIX, builtin

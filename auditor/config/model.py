@@ -6,7 +6,7 @@ from datetime import date
 from msgspec import Struct
 
 from auditor.config.schema import Admission, Exemption, RuleSetting
-from auditor.kube.records import Pod
+from auditor.kinds.pod import Pod
 from auditor.kube.selectors import Selector, describe, from_labels, selects
 from auditor.kube.taints import Taint
 from auditor.rules.catalog import Severity

@@ -29,7 +29,7 @@ class Remedy(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     command: str = ""
 
 
-class Verdict(Struct, frozen=True, forbid_unknown_fields=True):
+class Violation(Struct, frozen=True, forbid_unknown_fields=True):
     message: str
     evidence: tuple[str, ...] = ()
     fix: Remedy | str = ""
@@ -38,7 +38,7 @@ class Verdict(Struct, frozen=True, forbid_unknown_fields=True):
     route: str | None = None
 
 
-Answer = dict[str, list[Verdict]]  # by rule
+Answer = dict[str, list[Violation]]  # by rule
 
 
 class Engine(Protocol):
@@ -73,9 +73,9 @@ def read_answer(result: Any, policy: Policy, subject: str) -> Answer:
             places = ", ".join(f"{r.module.path}:1" for r in policy.rules if r.subject == subject)
             raise IncompleteError(f"`findings` is undefined, or failed, in one of: {places}")
         try:
-            verdicts = msgspec.convert(result[rule.name], list[Verdict])
+            violations = msgspec.convert(result[rule.name], list[Violation])
             if rule.name.startswith(CUSTOM_PREFIX) and any(
-                isinstance(v.fix, Remedy) for v in verdicts
+                isinstance(v.fix, Remedy) for v in violations
             ):
                 raise msgspec.ValidationError("`fix` must be text")
         except msgspec.ValidationError as error:
@@ -83,5 +83,5 @@ def read_answer(result: Any, policy: Policy, subject: str) -> Answer:
             raise IncompleteError(
                 f"{rule.module.path}:{line}: malformed `findings`: {error}"
             ) from None
-        answer[rule.name] = sorted(verdicts, key=msgspec.json.encode)
+        answer[rule.name] = sorted(violations, key=msgspec.json.encode)
     return answer

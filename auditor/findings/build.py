@@ -10,8 +10,8 @@ from datetime import datetime
 from auditor.config.model import Config
 from auditor.findings.evidence import evidence_of, objects_of
 from auditor.findings.fixes import Fixer
-from auditor.findings.hits import Hit
-from auditor.kube.records import Ref
+from auditor.findings.occurrences import Occurrence
+from auditor.kube.refs import Ref
 from auditor.report.model import Finding
 from auditor.rules.catalog import SEVERITIES, Rule, Severity
 
@@ -20,39 +20,41 @@ _MESSAGES_SHOWN = 3
 Key = tuple[str, str | None, Ref, bool]  # rule, pool, workload, exempt
 
 
-def group(hits: Iterable[Hit]) -> dict[Key, list[Hit]]:
-    groups: dict[Key, list[Hit]] = defaultdict(list)
-    for hit in hits:
-        groups[hit.rule, hit.verdict.pool, hit.ref, hit.cover is not None].append(hit)
+def group(occurrences: Iterable[Occurrence]) -> dict[Key, list[Occurrence]]:
+    groups: dict[Key, list[Occurrence]] = defaultdict(list)
+    for each in occurrences:
+        groups[each.rule, each.violation.pool, each.ref, each.exemption is not None].append(each)
     return dict(groups)
 
 
 def build_findings(
-    groups: Mapping[Key, list[Hit]],
+    groups: Mapping[Key, list[Occurrence]],
     rules: Mapping[str, Rule],
     config: Config,
     fixer: Fixer,
     cluster: str,
     now: datetime,
 ) -> list[Finding]:
-    def severity_of(hit: Hit) -> Severity:
-        return config.severity(hit.rule) or hit.verdict.severity or rules[hit.rule].severity
+    def severity_of(each: Occurrence) -> Severity:
+        return config.severity(each.rule) or each.violation.severity or rules[each.rule].severity
 
-    open_hits: dict[Ref, list[Hit]] = defaultdict(list)
-    for (_, _, ref, exempt), hits in groups.items():
-        open_hits[ref] += [] if exempt else hits
+    open_occurrences: dict[Ref, list[Occurrence]] = defaultdict(list)
+    for (_, _, ref, exempt), occurrences in groups.items():
+        open_occurrences[ref] += [] if exempt else occurrences
 
     findings = []
-    for (rule, pool, ref, exempt), hits in groups.items():
-        hits.sort(key=lambda hit: (SEVERITIES.index(severity_of(hit)), hit.verdict.message))
+    for (rule, pool, ref, exempt), occurrences in groups.items():
+        occurrences.sort(
+            key=lambda each: (SEVERITIES.index(severity_of(each)), each.violation.message)
+        )
         # The id survives an exemption, unless the workload also has open pods, which keep it.
         twin = ["exempt"] if exempt and (rule, pool, ref, False) in groups else []
         identity = [cluster, rule, pool, ref.group, ref.kind, ref.namespace, ref.name, *twin]
-        severity = severity_of(hits[0])
-        messages = [hit.verdict.message for hit in hits if severity_of(hit) == severity]
-        cover = min((hit.cover for hit in hits if hit.cover), default=None)
-        related = [] if exempt else open_hits[ref]
-        evidence = evidence_of(hits)
+        severity = severity_of(occurrences[0])
+        messages = [each.violation.message for each in occurrences if severity_of(each) == severity]
+        exemption = min((each.exemption for each in occurrences if each.exemption), default=None)
+        related = [] if exempt else open_occurrences[ref]
+        evidence = evidence_of(occurrences)
         findings.append(
             Finding(
                 id=hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:20],
@@ -66,13 +68,13 @@ def build_findings(
                 namespace=ref.namespace,
                 name=ref.name,
                 message=_combined(messages),
-                route=hits[0].verdict.route,
+                route=occurrences[0].violation.route,
                 evidence=evidence,
-                fix=fixer.fix(hits, related, evidence),
-                objects=objects_of(hits),
-                reason=cover.reason if cover else None,
-                expires=str(cover.expires) if cover and cover.expires else None,
-                blocked_by_enforcement=not exempt and _blocked(hits, related, fixer),
+                fix=fixer.fix(occurrences, related, evidence),
+                objects=objects_of(occurrences),
+                reason=exemption.reason if exemption else None,
+                expires=str(exemption.expires) if exemption and exemption.expires else None,
+                blocked_by_enforcement=not exempt and _blocked(occurrences, related, fixer),
                 first_seen=now,
             )
         )
@@ -85,14 +87,18 @@ def _combined(messages: Sequence[str]) -> str:
     return " ".join(dict.fromkeys(part for text in shown for part in re.split(r"(?<=\.) ", text)))
 
 
-def _blocked(hits: Sequence[Hit], related: Sequence[Hit], fixer: Fixer) -> bool:
+def _blocked(
+    occurrences: Sequence[Occurrence], related: Sequence[Occurrence], fixer: Fixer
+) -> bool:
     """Whether `admission --enforce` would refuse this workload's next pod."""
-    rule = hits[0].rule
-    if rule not in (*_TOLERATION_RULES, "unauthorized-pod") or hits[0].pods[0].mirror:
+    rule = occurrences[0].rule
+    if rule not in (*_TOLERATION_RULES, "unauthorized-pod") or occurrences[0].pods[0].static:
         return False
-    if any(hit.rule in _TOLERATION_RULES for hit in related):
+    if any(each.rule in _TOLERATION_RULES for each in related):
         return True
-    template = fixer.workloads.template_of(hits)
+    template = fixer.workloads.template_of(occurrences)
     if template.state == "manifest":
         return bool(template.node_name)
-    return any(hit.verdict.route == "direct" for hit in hits)  # its template may set nodeName
+    return any(
+        each.violation.route == "direct" for each in occurrences
+    )  # its template may set nodeName

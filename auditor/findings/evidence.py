@@ -3,23 +3,26 @@
 import re
 from collections.abc import Sequence
 
-from auditor.findings.hits import Hit, ref_of
-from auditor.kube.records import Node, NodeTemplate, Origin, Pod, Ref
+from auditor.findings.occurrences import Occurrence, ref_of
+from auditor.kinds import Target
+from auditor.kinds.node import Node
+from auditor.kinds.node_template import NodeTemplate
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Origin, Ref
 from auditor.kube.selectors import describe
 from auditor.report.model import Evidence, Object
-from auditor.shapes.sheet import Target
 from auditor.text.words import some
 
 
-def evidence_of(hits: Sequence[Hit]) -> list[Evidence]:
+def evidence_of(occurrences: Sequence[Occurrence]) -> list[Evidence]:
     """Each place in a manifest; for stored pods, each place once."""
     found: dict[tuple[bool, str, str, str, int], Evidence] = {}
-    for hit in hits:
-        stored = [pod for pod in hit.pods if pod.state != "manifest"]
-        others = [t for t in hit.targets if not isinstance(t, Pod) or t.state == "manifest"]
+    for occurrence in occurrences:
+        stored = [pod for pod in occurrence.pods if pod.state != "manifest"]
+        others = [t for t in occurrence.targets if not isinstance(t, Pod) or t.state == "manifest"]
         for target in (*others, *([min(stored, key=lambda pod: pod.name)] if stored else ())):
             ran = isinstance(target, Pod) and target.state != "manifest"
-            for path in hit.verdict.evidence or ("spec",):
+            for path in occurrence.violation.evidence or ("spec",):
                 each = _evidence(target, path)
                 place = ("", 0) if ran else (each.file or "", each.line or 0)
                 kept = found.setdefault(key := (ran, each.path, each.value or "", *place), each)
@@ -28,11 +31,11 @@ def evidence_of(hits: Sequence[Hit]) -> list[Evidence]:
     return [found[key] for key in sorted(found)]
 
 
-def objects_of(hits: Sequence[Hit]) -> list[Object]:
-    pods = {(p.name, p.node_name) for hit in hits for p in hit.pods if p.kind == "Pod"}
+def objects_of(occurrences: Sequence[Occurrence]) -> list[Object]:
+    pods = {(p.name, p.node_name) for each in occurrences for p in each.pods if p.kind == "Pod"}
     if pods:
         return [Object(name, node or None) for name, node in sorted(pods)]
-    ref = ref_of(hits[0].targets[0])
+    ref = ref_of(occurrences[0].targets[0])
     return [Object(ref.name, ref.name if ref.kind == "Node" else None, ref.kind)]
 
 

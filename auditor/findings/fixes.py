@@ -7,11 +7,13 @@ from functools import cached_property
 
 from auditor.config.model import Config, Pool
 from auditor.findings.evidence import places
-from auditor.findings.hits import Hit
+from auditor.findings.occurrences import Occurrence
 from auditor.findings.shell import Kubectl, command, comment
 from auditor.findings.workload_fix import WorkloadFixer
 from auditor.inventory.inventory import Inventory
-from auditor.kube.records import Node, NodeTemplate, Pod
+from auditor.kinds.node import Node
+from auditor.kinds.node_template import NodeTemplate
+from auditor.kinds.pod import Pod
 from auditor.kube.taints import Taint, evicted_after
 from auditor.report.model import Evidence
 from auditor.text.words import count
@@ -33,19 +35,24 @@ class Fixer:
         self._kubectl = Kubectl(invocation.cluster_flags)
         self.workloads = WorkloadFixer(inventory, self._pools, self._kubectl)
 
-    def fix(self, hits: Sequence[Hit], related: Sequence[Hit], evidence: Sequence[Evidence]) -> str:
-        """`related` are the workload's hits for all rules, where these are open."""
-        lines = [line for hit in hits for line in self._general(hit, evidence)]
-        lines = sorted(set(lines)) + list(self._taint_nodes(hits))
-        target = hits[0].targets[0]
-        if isinstance(target, Node) and hits[0].remedy.label:
-            lines.append(self._label(target, self._pools[hits[0].verdict.pool or ""]))
+    def fix(
+        self,
+        occurrences: Sequence[Occurrence],
+        related: Sequence[Occurrence],
+        evidence: Sequence[Evidence],
+    ) -> str:
+        """`related` are the workload's occurrences for all rules, where these are open."""
+        lines = [line for each in occurrences for line in self._general(each, evidence)]
+        lines = sorted(set(lines)) + list(self._taint_nodes(occurrences))
+        target = occurrences[0].targets[0]
+        if isinstance(target, Node) and occurrences[0].remedy.label:
+            lines.append(self._label(target, self._pools[occurrences[0].violation.pool or ""]))
         elif isinstance(target, Pod):
-            lines += self.workloads.change(hits, related, evidence)
+            lines += self.workloads.change(occurrences, related, evidence)
         return "\n".join(dict.fromkeys(lines))
 
-    def _general(self, hit: Hit, evidence: Sequence[Evidence]) -> Iterator[str]:
-        remedy, target = hit.remedy, hit.targets[0]
+    def _general(self, each: Occurrence, evidence: Sequence[Evidence]) -> Iterator[str]:
+        remedy, target = each.remedy, each.targets[0]
         if remedy.advice:
             yield comment(remedy.advice)
         if remedy.command:
@@ -72,12 +79,12 @@ class Fixer:
         sources = [] if self._inventory.live else self._inventory.sources
         return ["-" if source == "stdin" else source for source in sources[:20]]
 
-    def _taint_nodes(self, hits: Sequence[Hit]) -> Iterator[str]:
+    def _taint_nodes(self, occurrences: Sequence[Occurrence]) -> Iterator[str]:
         nodes: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        for hit in (hit for hit in hits if hit.remedy.taint):
-            for target in hit.targets:
+        for each in (each for each in occurrences if each.remedy.taint):
+            for target in each.targets:
                 if isinstance(target, Pod | Node):
-                    nodes[hit.remedy.taint].add(
+                    nodes[each.remedy.taint].add(
                         target.node_name if isinstance(target, Pod) else target.name
                     )
         for texts, names in sorted(nodes.items()):
@@ -104,6 +111,6 @@ class Fixer:
     def _running(self) -> dict[str, list[Pod]]:
         found = defaultdict(list)
         for pod in self._inventory.pods:
-            if pod.state == "running" and not pod.mirror:
+            if pod.state == "running" and not pod.static:
                 found[pod.node_name].append(pod)
         return found

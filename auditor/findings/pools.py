@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+from auditor.config.exemptions import Exemptions
 from auditor.config.model import Pool
-from auditor.findings.exemptions import Exemptions
-from auditor.kube.records import Pod, Ref
-from auditor.kube.scheduling import NodeSet
+from auditor.inventory.scheduling import NodeSet
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Ref
 from auditor.kube.selectors import describe
 from auditor.kube.taints import tolerates
-from auditor.report.model import Finding, PoolNode, PoolPicture, Visitor
+from auditor.report.model import Finding, PoolNode, PoolPicture, PoolWorkload
 from auditor.shapes.shapes import PodShape, Shapes
 
 # One untainted node lets in nearly every workload, and a list of them all would say no more.
@@ -26,7 +27,9 @@ def picture_pools(
     routes = {
         (f.pool, Ref(f.group, f.kind, f.namespace, f.name)): f.route for f in findings if f.route
     }
-    reaches = [(shape, shapes.reach(shape)) for shape in shapes.pods if not shape.pods[0].over]
+    reaches = [
+        (shape, shapes.reach(shape)) for shape in shapes.pods if not shape.pods[0].terminated
+    ]
     pictures = []
     for pool, members in shapes.members.items():
         painter = _Painter(pool, members, exemptions)
@@ -63,7 +66,7 @@ def picture_pools(
     return pictures
 
 
-def _sorted(visitors: list[Visitor]) -> list[Visitor]:
+def _sorted(visitors: list[PoolWorkload]) -> list[PoolWorkload]:
     return sorted(
         visitors, key=lambda v: (_STANDINGS.index(v.standing), v.namespace, v.name, v.kind)
     )
@@ -75,9 +78,9 @@ class _Painter:
         self._members = members
         self._exemptions = exemptions
         self._standings: dict[tuple[Ref, str], Standing] = {}
-        self.inside: dict[tuple[Ref, Standing], Visitor] = {}
-        self.entering: dict[tuple[Ref, Standing], Visitor] = {}
-        self.leaving: dict[tuple[Ref, Standing], Visitor] = {}
+        self.inside: dict[tuple[Ref, Standing], PoolWorkload] = {}
+        self.entering: dict[tuple[Ref, Standing], PoolWorkload] = {}
+        self.leaving: dict[tuple[Ref, Standing], PoolWorkload] = {}
         self.intruders: Counter[str] = Counter()
 
     def add(self, shape: PodShape, reach: Reach) -> None:
@@ -103,22 +106,22 @@ class _Painter:
 
     def _route(self, pod: Pod) -> str:
         tolerations = pod.placement.tolerations
-        if pod.mirror or (pod.state == "manifest" and pod.node_name):
+        if pod.static or (pod.state == "manifest" and pod.node_name):
             return "direct"
         if tolerates(tuple(each for each in tolerations if each.key), self._pool.taints):
             return "copied"
         return "blanket" if tolerates(tolerations, self._pool.taints) else "untainted"
 
     def _visit(
-        self, visitors: dict[tuple[Ref, Standing], Visitor], pod: Pod, authorized: bool
-    ) -> Visitor:
+        self, visitors: dict[tuple[Ref, Standing], PoolWorkload], pod: Pod, authorized: bool
+    ) -> PoolWorkload:
         ref = pod.workload
         standing = "authorized" if authorized else self._standings.get((ref, pod.service_account))
         if standing is None:
-            exempt = self._exemptions.cover("unauthorized-pod", self._pool.name, pod)
+            exempt = self._exemptions.match("unauthorized-pod", self._pool.name, pod)
             standing = self._standings[ref, pod.service_account] = (
                 "exempt" if exempt else "unauthorized"
             )
         if (ref, standing) not in visitors:
-            visitors[ref, standing] = Visitor(ref.kind, ref.namespace, ref.name, standing)
+            visitors[ref, standing] = PoolWorkload(ref.kind, ref.namespace, ref.name, standing)
         return visitors[ref, standing]

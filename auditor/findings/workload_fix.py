@@ -9,10 +9,11 @@ from typing import Any
 from auditor.config.model import Pool
 from auditor.findings import workload_patch
 from auditor.findings.evidence import places
-from auditor.findings.hits import Hit
+from auditor.findings.occurrences import Occurrence
 from auditor.findings.shell import Kubectl, comment
 from auditor.inventory.inventory import Inventory
-from auditor.kube.records import WORKLOAD_KINDS, Pod, Ref
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.report.model import Evidence
 
 _ROLLS_OUT = ("Deployment", "StatefulSet", "DaemonSet")
@@ -24,26 +25,29 @@ class WorkloadFixer:
         self._pools = pools
         self._kubectl = kubectl
 
-    def template_of(self, hits: Sequence[Hit]) -> Pod:
+    def template_of(self, occurrences: Sequence[Occurrence]) -> Pod:
         """The workload's own pod template if the input has it, and else one of its pods."""
-        ref = hits[0].ref
-        pods = [pod for hit in hits for pod in hit.pods]
+        ref = occurrences[0].ref
+        pods = [pod for each in occurrences for pod in each.pods]
         written = [pod for pod in pods if pod.kind == ref.kind and pod.state == "manifest"]
         return min(written or self._templates.get(ref) or pods, key=_first)
 
     def change(
-        self, hits: Sequence[Hit], related: Sequence[Hit], evidence: Sequence[Evidence]
+        self,
+        occurrences: Sequence[Occurrence],
+        related: Sequence[Occurrence],
+        evidence: Sequence[Evidence],
     ) -> Iterator[str]:
-        ref, base = hits[0].ref, self.template_of(hits)
-        patch = workload_patch.spec_patch(base, hits, related, self._pools)
-        pods = [pod for hit in hits for pod in hit.pods if pod.state != "manifest"]
-        if not patch and not (pods and any(_concerns_pods(hit) for hit in hits)):
+        ref, base = occurrences[0].ref, self.template_of(occurrences)
+        patch = workload_patch.spec_patch(base, occurrences, related, self._pools)
+        pods = [pod for each in occurrences for pod in each.pods if pod.state != "manifest"]
+        if not patch and not (pods and any(_concerns_pods(each) for each in occurrences)):
             return
-        change = _in_words(patch, hits)
-        if base.daemon and workload_patch.dropped(hits):
+        change = _in_words(patch, occurrences)
+        if base.daemon and workload_patch.dropped(occurrences):
             yield comment("If this agent must run on every node, exempt it in the config instead.")
         doomed = pods
-        if base.mirror:
+        if base.static:
             yield comment(f"In the static pod manifest on its node: {change or 'remove the pod'}.")
             return
         if not base.stored:
@@ -54,11 +58,11 @@ class WorkloadFixer:
                 if ref.kind in _ROLLS_OUT:
                     doomed = [
                         p
-                        for hit in hits
-                        for p in hit.pods
-                        if p.over or (p.state != "manifest" and hit.remedy.recreate)
+                        for each in occurrences
+                        for p in each.pods
+                        if p.terminated or (p.state != "manifest" and each.remedy.recreate)
                     ]
-            elif workload_patch.dropped(hits):
+            elif workload_patch.dropped(occurrences):
                 yield comment(
                     "Its template is clean. If new pods are not, a webhook or RuntimeClass adds "
                     "this."
@@ -105,23 +109,23 @@ class WorkloadFixer:
 
 
 def _first(pod: Pod) -> tuple[bool, str, str]:
-    return pod.over, pod.name, pod.origin.file if pod.origin else ""
+    return pod.terminated, pod.name, pod.origin.file if pod.origin else ""
 
 
-def _concerns_pods(hit: Hit) -> bool:
-    remedy = hit.remedy
+def _concerns_pods(each: Occurrence) -> bool:
+    remedy = each.remedy
     return bool(remedy.recreate or remedy.drop_tolerations or remedy.tolerate or remedy.confine)
 
 
-def _in_words(patch: dict[str, Any], hits: Sequence[Hit]) -> str:
+def _in_words(patch: dict[str, Any], occurrences: Sequence[Occurrence]) -> str:
     words = []
     if "tolerations" in patch:
-        unwanted = sorted(map(str, workload_patch.dropped(hits)))
+        unwanted = sorted(map(str, workload_patch.dropped(occurrences)))
         words += [f"remove the toleration {' and '.join(unwanted)}"] if unwanted else []
-        if any(hit.remedy.tolerate for hit in hits):
-            words.append(f"tolerate the taints of pool {hits[0].verdict.pool}")
+        if any(each.remedy.tolerate for each in occurrences):
+            words.append(f"tolerate the taints of pool {occurrences[0].violation.pool}")
     if "nodeName" in patch:
         words.append("remove any nodeName")
     if patch.keys() & {"nodeSelector", "affinity"}:
-        words.append(f"select the nodes of pool {hits[0].verdict.pool}")
+        words.append(f"select the nodes of pool {occurrences[0].violation.pool}")
     return ", and ".join(words)

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from auditor.config.model import Pool
-from auditor.findings.hits import Hit
+from auditor.findings.occurrences import Occurrence
+from auditor.kinds.pod import Pod
 from auditor.kube import selectors
-from auditor.kube.records import Pod
 from auditor.kube.selectors import Term
 from auditor.kube.taints import Toleration, tolerates
 
 
 def spec_patch(
-    base: Pod, own: Sequence[Hit], related: Sequence[Hit], pools: Mapping[str, Pool]
+    base: Pod, own: Sequence[Occurrence], related: Sequence[Occurrence], pools: Mapping[str, Pool]
 ) -> dict[str, Any]:
     """A merge patch for the pod spec.
 
@@ -20,21 +20,21 @@ def spec_patch(
     open findings, `related`, at once. Its fixes can then be pasted in any order, or twice.
     """
     patch: dict[str, Any] = {}
-    if any(hit.remedy.drop_tolerations or hit.remedy.tolerate for hit in own):
+    if any(each.remedy.drop_tolerations or each.remedy.tolerate for each in own):
         before = _written(base)
         after = _corrected(base, before, [*own, *related], pools)
         if after != before:
-            patch["tolerations"] = [each.manifest() for each in after] or None
+            patch["tolerations"] = [each.to_json() for each in after] or None
     # A stored pod does not show whether its template sets nodeName.
-    if any(hit.remedy.unpin for hit in own) and (base.node_name or base.state != "manifest"):
+    if any(each.remedy.unpin for each in own) and (base.node_name or base.state != "manifest"):
         patch["nodeName"] = None
-    for pool in {pools[hit.verdict.pool or ""] for hit in own if hit.remedy.confine}:
+    for pool in {pools[each.violation.pool or ""] for each in own if each.remedy.confine}:
         labels, expressions = selectors.split(pool.node_selector)
         if labels:
             patch["nodeSelector"] = labels
         if expressions:
             terms = base.placement.affinity or (Term(),)
-            narrowed = [Term(term.labels + expressions, term.fields).manifest() for term in terms]
+            narrowed = [Term(term.labels + expressions, term.fields).to_json() for term in terms]
             required = {
                 "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": narrowed}
             }
@@ -42,13 +42,13 @@ def spec_patch(
     return patch
 
 
-def dropped(hits: Sequence[Hit]) -> set[Toleration]:
+def dropped(occurrences: Sequence[Occurrence]) -> set[Toleration]:
     return {
         placement.tolerations[index]
-        for hit in hits
-        if hit.remedy.drop_tolerations
-        for placement in {pod.placement for pod in hit.pods}
-        for index in hit.remedy.drop_tolerations
+        for each in occurrences
+        if each.remedy.drop_tolerations
+        for placement in {pod.placement for pod in each.pods}
+        for index in each.remedy.drop_tolerations
     }
 
 
@@ -63,11 +63,14 @@ def _written(base: Pod) -> tuple[Toleration, ...]:
 
 
 def _corrected(
-    base: Pod, before: tuple[Toleration, ...], hits: Sequence[Hit], pools: Mapping[str, Pool]
+    base: Pod,
+    before: tuple[Toleration, ...],
+    occurrences: Sequence[Occurrence],
+    pools: Mapping[str, Pool],
 ) -> tuple[Toleration, ...]:
-    unwanted = dropped(hits)
+    unwanted = dropped(occurrences)
     after = tuple(each for each in before if each not in unwanted)
-    wanted = {hit.verdict.pool for hit in hits if hit.remedy.tolerate}
+    wanted = {each.violation.pool for each in occurrences if each.remedy.tolerate}
     for pool in pools.values():  # an authorized pod keeps the access that it had
         if pool.authorizes(base) and (pool.name in wanted or tolerates(before, pool.taints)):
             after += tuple(Toleration.of(t) for t in pool.taints if not tolerates(after, [t]))

@@ -1,6 +1,7 @@
 """Sentences that several formats share."""
 
-from auditor.report.model import Finding, Note, Report
+from auditor.inventory.coverage import Note
+from auditor.report.model import Finding, Report
 from auditor.text.words import count
 
 BLOCKED = "admission --enforce would refuse its next pod"

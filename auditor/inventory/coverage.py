@@ -13,3 +13,4 @@ class Note(Struct, frozen=True):
     code: str
     message: str
     level: Level = "info"
+    cluster: str = ""

@@ -8,7 +8,10 @@ from msgspec import Struct, structs
 
 from auditor.inventory.coverage import Note
 from auditor.inventory.owners import GO_BETWEENS, top_controller
-from auditor.kube.records import Node, NodeTemplate, Pod, Ref
+from auditor.kinds.node import Node
+from auditor.kinds.node_template import NodeTemplate
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Ref
 
 Progress = Callable[[str], None]
 

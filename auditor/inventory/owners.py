@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from auditor.kube.records import Pod, Ref
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Ref
 
 # Kinds that usually stand between a pod and the object that people edit. The climb stops at a
 # Deployment or StatefulSet even if an operator owns it, so that a dump of pods alone and a live

@@ -46,7 +46,7 @@ class Requirement(Struct, frozen=True, cache_hash=True):
     def negated(self) -> "Requirement":
         return Requirement(self.key, _OPPOSITE[self.operator], self.values)
 
-    def manifest(self) -> dict[str, object]:
+    def to_json(self) -> dict[str, object]:
         values = {"values": list(self.values)} if self.values else {}
         return {"key": self.key, "operator": self.operator, **values}
 
@@ -60,9 +60,9 @@ class Term(Struct, frozen=True, cache_hash=True):
     labels: Selector = ()
     fields: Selector = ()
 
-    def manifest(self) -> dict[str, object]:
+    def to_json(self) -> dict[str, object]:
         parts = {"matchExpressions": self.labels, "matchFields": self.fields}
-        return {key: [each.manifest() for each in part] for key, part in parts.items() if part}
+        return {key: [each.to_json() for each in part] for key, part in parts.items() if part}
 
 
 def selects(selector: Iterable[Requirement], labels: Mapping[str, str]) -> bool:

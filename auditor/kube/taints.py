@@ -14,7 +14,7 @@ HARD_EFFECTS = ("NoSchedule", "NoExecute")
 EFFECTS = (*HARD_EFFECTS, "PreferNoSchedule")
 
 # Set for a while by Kubernetes and its add-ons: neither protection nor a breach.
-_PASSING_KEYS = (
+_TRANSIENT_KEYS = (
     "node.kubernetes.io/*",
     "node.cloudprovider.kubernetes.io/*",
     "ToBeDeletedByClusterAutoscaler",
@@ -38,8 +38,8 @@ _PASSING_KEYS = (
 
 
 @cache
-def is_passing(key: str) -> bool:
-    return globs.matches(key, *_PASSING_KEYS)
+def is_transient(key: str) -> bool:
+    return globs.matches(key, *_TRANSIENT_KEYS)
 
 
 def as_int64(text: str) -> int | None:
@@ -71,7 +71,7 @@ class Taint(Struct, frozen=True, order=True, cache_hash=True):
 
     @property
     def lasting(self) -> bool:
-        return not is_passing(self.key)
+        return not is_transient(self.key)
 
     def problem(self) -> str:
         """Why a taint that the user typed is not valid, or ''."""
@@ -81,7 +81,7 @@ class Taint(Struct, frozen=True, order=True, cache_hash=True):
             return f"{self.effect!r} is not an effect. {suggest(self.effect, EFFECTS)}"
         return names.label_problem(self.key, self.value)
 
-    def manifest(self) -> dict[str, str]:
+    def to_json(self) -> dict[str, str]:
         value = {"value": self.value} if self.value else {}
         return {"key": self.key, **value, "effect": self.effect}
 
@@ -96,7 +96,7 @@ class Toleration(Struct, frozen=True, cache_hash=True):
     unknown: tuple[str, ...] = ()  # fields that Kubernetes does not have
 
     def __str__(self) -> str:
-        return "{" + ", ".join(f"{key}: {value}" for key, value in self.manifest().items()) + "}"
+        return "{" + ", ".join(f"{key}: {value}" for key, value in self.to_json().items()) + "}"
 
     @classmethod
     def of(cls, taint: Taint) -> "Toleration":
@@ -119,7 +119,7 @@ class Toleration(Struct, frozen=True, cache_hash=True):
             return "value"
         return "" if (theirs > ours if self.operator == "Gt" else theirs < ours) else "value"
 
-    def manifest(self) -> dict[str, str | int]:
+    def to_json(self) -> dict[str, str | int]:
         fields = {
             "key": self.key,
             "operator": self.operator,

@@ -2,7 +2,8 @@
 
 from msgspec import structs
 
-from auditor.report.model import Baseline, Finding, Note, Report
+from auditor.inventory.coverage import Note
+from auditor.report.model import Baseline, Finding, Report
 from auditor.rules.catalog import SEVERITIES
 
 

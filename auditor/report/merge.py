@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from msgspec import structs
 
 from auditor.errors import InputError
+from auditor.inventory.coverage import Note
 from auditor.report.model import (
     SCHEMA_VERSION,
     Baseline,
@@ -13,7 +14,6 @@ from auditor.report.model import (
     Coverage,
     CrossCheck,
     Finding,
-    Note,
     Report,
     Result,
     RuleResult,

@@ -8,7 +8,7 @@ from typing import Final, Literal
 
 from msgspec import Struct, field
 
-from auditor.inventory.coverage import Level
+from auditor.inventory.coverage import Note
 from auditor.rules.catalog import SEVERITIES, Severity
 
 SCHEMA_VERSION: Final = 1
@@ -94,13 +94,6 @@ class Cluster(_Part):
     provenance: Provenance = field(default_factory=Provenance)
 
 
-class Note(_Part):
-    code: str
-    message: str
-    level: Level = "info"
-    cluster: str = ""
-
-
 class Skipped(_Part):
     file: str
     reason: str
@@ -163,7 +156,7 @@ class PoolNode(_Part, gc=False):
     intruders: int
 
 
-class Visitor(_Part, gc=False):
+class PoolWorkload(_Part, gc=False):
     kind: str
     namespace: str
     name: str
@@ -179,9 +172,9 @@ class PoolPicture(_Part):
     taints: list[str]
     audience: str
     nodes: list[PoolNode]
-    inside: list[Visitor]
-    could_enter: list[Visitor]
-    could_leave: list[Visitor]
+    inside: list[PoolWorkload]
+    could_enter: list[PoolWorkload]
+    could_leave: list[PoolWorkload]
     more_could_enter: int = 0  # by an untainted node, beyond those listed
 
 

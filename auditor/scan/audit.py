@@ -7,11 +7,11 @@ from datetime import datetime
 import msgspec
 
 from auditor import __version__
+from auditor.config.exemptions import Exemptions
 from auditor.config.model import Config
 from auditor.engines.choice import EngineName, open_engine
 from auditor.errors import IncompleteError
 from auditor.findings.build import build_findings, group
-from auditor.findings.exemptions import Exemptions
 from auditor.findings.fixes import Fixer, Invocation
 from auditor.findings.pools import picture_pools
 from auditor.inventory.coverage import Note
@@ -77,7 +77,7 @@ def audit(inventory: Inventory, config: Config, now: datetime, options: Options)
         rule.name: rule
         for rule in (*builtin().rules, *(options.custom.rules if options.custom else ()))
     }
-    groups = group(evaluation.hits)
+    groups = group(evaluation.occurrences)
     findings = build_findings(
         groups, rules, config, Fixer(inventory, config, options.invocation), cluster, now
     )

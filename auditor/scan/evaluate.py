@@ -7,12 +7,12 @@ from datetime import date
 
 from auditor.admission.drift import drift
 from auditor.admission.mirror import Mirror
+from auditor.config.exemptions import Exemptions
 from auditor.config.model import Config
 from auditor.engines.base import Answer, Engine
-from auditor.findings.exemptions import Exemptions
-from auditor.findings.hits import Hit, ref_of, spread
+from auditor.findings.occurrences import Occurrence, ref_of, spread
 from auditor.inventory.inventory import Inventory
-from auditor.kube.records import Ref
+from auditor.kube.refs import Ref
 from auditor.report.model import CrossCheck, Disagreement
 from auditor.rules.catalog import Policy, builtin
 from auditor.shapes.custom import ask_custom
@@ -30,7 +30,7 @@ class Evaluation:
     shapes: Shapes
     exemptions: Exemptions
     today: date
-    hits: list[Hit] = field(default_factory=list)
+    occurrences: list[Occurrence] = field(default_factory=list)
     asked: dict[str, set[str | None]] = field(default_factory=dict)  # each rule's pools
     cross_check: CrossCheck = field(default_factory=lambda: CrossCheck(0, []))
 
@@ -61,7 +61,7 @@ class Evaluation:
         answers = (
             engine.evaluate(Policy(rules, (*policy.helpers, *unasked)), questions) if rules else []
         )
-        self.hits += spread(questions, answers, self.exemptions)
+        self.occurrences += spread(questions, answers, self.exemptions)
         for subject, pool in {(question.subject, question.pool) for question in questions}:
             if pool and subject in ABOUT_POOL_NODES and not self.shapes.members[pool]:
                 continue
@@ -86,7 +86,9 @@ class Evaluation:
         ]
 
     def _about_exemptions(self, custom: Policy | None) -> Sheet:
-        matched = {index for hit in self.hits if hit.cover for index in hit.cover.indexes}
+        matched = {
+            index for each in self.occurrences if each.exemption for index in each.exemption.indexes
+        }
         rules = {r.name for r in (*builtin().rules, *(custom.rules if custom else ()))}
         used = [
             index in matched or not set(each.rules) <= rules - {"stale-exemption"}

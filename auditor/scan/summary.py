@@ -4,16 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
+from auditor.config.exemptions import SYSTEM_REASON
 from auditor.config.model import Config
 from auditor.findings.build import Key
-from auditor.findings.exemptions import SYSTEM_REASON
-from auditor.findings.hits import Hit
-from auditor.inventory import coverage
+from auditor.findings.occurrences import Occurrence
+from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
 from auditor.report.model import (
     Coverage,
     Finding,
-    Note,
     RegisterEntry,
     Result,
     RuleResult,
@@ -29,14 +28,12 @@ from auditor.text.words import count, some
 _ABOUT_TEMPLATES = ("template-pool", "control-plane", "control-plane-template")
 
 
-def coverage_of(inventory: Inventory, notes: Iterable[coverage.Note], cluster: str) -> Coverage:
+def coverage_of(inventory: Inventory, notes: Iterable[Note], cluster: str) -> Coverage:
     skipped = defaultdict(list)
     for file, reason in sorted(inventory.skipped.items()):
         skipped[reason].append(file)
     skips = (
-        coverage.Note(
-            "file-skipped", f"skipped {count(len(files), 'file')} ({reason}): {some(files, 2)}"
-        )
+        Note("file-skipped", f"skipped {count(len(files), 'file')} ({reason}): {some(files, 2)}")
         for reason, files in sorted(skipped.items())
     )
     pods = sum(pod.kind == "Pod" for pod in inventory.pods)
@@ -57,7 +54,7 @@ def rule_results(
     rules: Iterable[Rule],
     evaluation: Evaluation,
     findings: Sequence[Finding],
-    notes: Sequence[coverage.Note],
+    notes: Sequence[Note],
     cluster: str,
     complete: bool,
 ) -> list[RuleResult]:
@@ -119,13 +116,15 @@ def _nothing_left(rule: Rule, inventory: Inventory) -> bool:
 
 
 def register(
-    config: Config, groups: Mapping[Key, list[Hit]], cluster: str, today: date
+    config: Config, groups: Mapping[Key, list[Occurrence]], cluster: str, today: date
 ) -> list[RegisterEntry]:
     system = -1
     uses = Counter(
         index
-        for hits in groups.values()
-        for index in {i for hit in hits if hit.cover for i in hit.cover.indexes or (system,)}
+        for occurrences in groups.values()
+        for index in {
+            i for each in occurrences if each.exemption for i in each.exemption.indexes or (system,)
+        }
     )
     entries = [
         RegisterEntry(

@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from auditor.config.model import Config
 from auditor.inventory.inventory import Inventory
-from auditor.kube.records import Placement, Pod
+from auditor.kinds.pod import Placement, Pod
 from auditor.shapes import inputs
 from auditor.shapes.inputs import Json
 from auditor.shapes.sheet import Sheet
@@ -43,7 +43,7 @@ def ask_custom(inventory: Inventory, config: Config) -> Sheet:
             pod.service_account,
             pod.placement,
             pod.state,
-            pod.mirror,
+            pod.static,
         )
         hosts: list[Json | None] = [*named.get(pod.node_name, ())] or [None]
         for host in hosts:

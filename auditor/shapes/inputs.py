@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from auditor.config.model import DEFAULT_POOL, Pool
-from auditor.kube.records import Pod
+from auditor.kinds.pod import Pod
 from auditor.kube.selectors import Selector, describe
 from auditor.kube.taints import EFFECTS, Taint, Toleration, as_int64
 from auditor.text import globs
@@ -93,5 +93,5 @@ def pod(each: Pod, labels: Labels, tolerations: list[Json]) -> Json:
         "tolerations": tolerations,
         "state": each.state,
         "daemon": each.daemon,
-        "mirror": each.mirror,
+        "mirror": each.static,
     }

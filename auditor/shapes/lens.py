@@ -8,7 +8,8 @@ from difflib import SequenceMatcher
 from functools import cache
 
 from auditor.config.model import Pool
-from auditor.kube.records import Node, Placement, Pod
+from auditor.kinds.node import Node
+from auditor.kinds.pod import Placement, Pod
 from auditor.kube.selectors import Selector
 from auditor.kube.taints import Taint, Toleration
 from auditor.shapes import inputs
@@ -57,7 +58,7 @@ class Lens:
             self._tolerations(pod.placement),
             pod.state,
             pod.daemon,
-            pod.mirror,
+            pod.static,
         )
 
     def pod_input(self, pod: Pod) -> Json:

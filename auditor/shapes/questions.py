@@ -10,9 +10,11 @@ from msgspec import structs
 from auditor.config.model import Config, Pool
 from auditor.config.schema import Exemption
 from auditor.inventory.inventory import Inventory
+from auditor.inventory.scheduling import NodeSet
+from auditor.kinds.node import Node
+from auditor.kinds.node_template import NodeTemplate
 from auditor.kube import names
-from auditor.kube.records import Node, NodeTemplate, Ref
-from auditor.kube.scheduling import NodeSet
+from auditor.kube.refs import Ref
 from auditor.shapes import inputs
 from auditor.shapes.lens import LabelView
 from auditor.shapes.shapes import PodShape, Shapes
@@ -160,7 +162,7 @@ class _Asker:
             }
 
         first = shape.pods[0]
-        tolerations = () if first.over else first.placement.tolerations
+        tolerations = () if first.terminated else first.placement.tolerations
         for index, toleration in enumerate(tolerations):
             key = index, toleration, first.stored
             self._ask("toleration", key, shape.pods, partial(build, index, first.stored))
@@ -193,7 +195,7 @@ def _ask_about_control_plane(sheet: Sheet, holder: Node | NodeTemplate, alone: b
 
 
 def _ask_about_taint(sheet: Sheet, holder: Node | NodeTemplate, index: int) -> None:
-    # A passing taint's value is often a timestamp, and any timestamp is as valid as another.
+    # A transient taint's value is often a timestamp, and any timestamp is as valid as another.
     taints = tuple(
         structs.replace(taint, value="0")
         if not taint.lasting and re.fullmatch("[0-9]{10}", taint.value)

@@ -7,8 +7,9 @@ from functools import cache
 
 from auditor.config.model import Config, Pool
 from auditor.inventory.inventory import Inventory
-from auditor.kube.records import Node, Pod
-from auditor.kube.scheduling import NodeSet, Scheduler
+from auditor.inventory.scheduling import NodeSet, Scheduler
+from auditor.kinds.node import Node
+from auditor.kinds.pod import Pod
 from auditor.kube.taints import Taint
 from auditor.shapes.lens import Lens
 
@@ -61,7 +62,7 @@ class Shapes:
                 labels = labels_seen[id(pod.labels)] = pod_labels(pod.labels)
             who = identity(pod.namespace, pod.service_account)
             pinned = pod.pinned_to or (pod.state == "manifest" and pod.node_name)
-            kind = pod.state, pod.stored, pod.daemon, pod.mirror, not pinned
+            kind = pod.state, pod.stored, pod.daemon, pod.static, not pinned
             for number in groups_named.get(pod.node_name, nowhere):
                 key = labels, who, pod.placement, kind, number
                 shape = shapes.get(key)
@@ -75,7 +76,7 @@ class Shapes:
     def reach(self, shape: PodShape) -> list[tuple[NodeSet, list[Pod]]]:
         """Where the shape's pods could run. Only pods tied to a node by name can differ."""
         first = shape.pods[0]
-        if not (first.pinned_to or first.mirror or (first.state == "manifest" and first.node_name)):
+        if not (first.pinned_to or first.static or (first.state == "manifest" and first.node_name)):
             return [(self.scheduler.allowed(first), shape.pods)]
         by_name = defaultdict(list)
         for pod in shape.pods:

@@ -4,10 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from auditor.config.model import Pool
-from auditor.kube.records import Node, NodeTemplate, Pod, Ref
+from auditor.kinds import Target
 from auditor.shapes.inputs import Json
-
-Target = Pod | Node | NodeTemplate | Ref  # a bare Ref is a part of the config
 
 
 @dataclass

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from auditor.config.model import Pool
 from auditor.inventory.coverage import Note
+from auditor.kinds.node_template import NodeTemplate
 from auditor.kube import names
-from auditor.kube.records import NodeTemplate
 from auditor.shapes import inputs
 from auditor.shapes.sheet import Sheet
 from auditor.text.words import PLACEHOLDER

@@ -11,13 +11,13 @@ from pathlib import Path, PurePosixPath
 from auditor.errors import InputError
 from auditor.inventory.coverage import Level, Note
 from auditor.inventory.inventory import Entry, Inventory, Progress, silent
-from auditor.kube.records import Pod
-from auditor.sources import members, templates
+from auditor.kinds.pod import Pod
+from auditor.sources import members, node_templates
 from auditor.sources.content import looks_like_objects, read_content, should_hold_objects
 from auditor.sources.members import Budget, LimitError, Member
+from auditor.sources.node_templates.source import Source
 from auditor.sources.objects import Contents
 from auditor.sources.slim import Slimmer
-from auditor.sources.templates.source import Source
 from auditor.text.encoding import Data
 from auditor.text.words import count, some
 
@@ -71,7 +71,7 @@ class _Reader:
     def finish(self) -> Inventory:
         inventory = self._inventory
         inventory.fill(self._entries)
-        inventory.node_templates = templates.resolve(self._template_sources)
+        inventory.node_templates = node_templates.resolve(self._template_sources)
         for nodes in sorted(self._lists["NodeList"]):
             root = nodes.parent
             folders = [p for p in self._lists["PodList"] if p.parts[:-2] == root.parts]

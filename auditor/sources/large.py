@@ -14,7 +14,7 @@ import msgspec
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Progress
-from auditor.kube.records import Origin
+from auditor.kube.refs import Origin
 from auditor.sources import wire
 from auditor.sources.objects import Contents
 from auditor.sources.slim import Slimmer, is_audited

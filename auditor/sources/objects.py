@@ -10,11 +10,13 @@ from msgspec import UNSET, Raw
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Entry
-from auditor.kube.records import Node, Origin, Pod
-from auditor.sources import templates, wire
+from auditor.kinds.node import Node
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Origin
+from auditor.sources import node_templates, wire
 from auditor.sources.documents import Document, json_documents
+from auditor.sources.node_templates.source import Source
 from auditor.sources.slim import Slimmer, group_of, is_audited
-from auditor.sources.templates.source import Source
 from auditor.text.yamltree import steps
 
 Path = tuple[str | int, ...]
@@ -90,7 +92,7 @@ class ObjectReader:
 
     def _other(self, raw: Raw, document: Document, path: Path, kind: str, version: str) -> None:
         group = group_of(version)
-        if (group, kind) in templates.KINDS:
+        if (group, kind) in node_templates.KINDS:
             body, file = msgspec.json.decode(raw), self.contents.file
             source = Source(group, kind, body, file, lambda at: document.locate((*path, *at)))
             self.contents.template_sources.append(source)

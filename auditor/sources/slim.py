@@ -9,7 +9,9 @@ from msgspec import UNSET
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Entry
-from auditor.kube.records import WORKLOAD_KINDS, Node, Placement, Pod, Ref, State
+from auditor.kinds.node import Node
+from auditor.kinds.pod import Placement, Pod, State
+from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.kube.selectors import Term, from_labels
 from auditor.kube.taints import Taint, Toleration
 from auditor.sources import fields, wire
@@ -133,7 +135,7 @@ class Slimmer:
         pod.stored = pod.state != "manifest"
         pod.owner = owner
         if meta.annotations and meta.annotations.mirror is not UNSET and pod.node_name:
-            pod.mirror = True
+            pod.static = True
             pod.workload = Ref("", "Pod", namespace, name.removesuffix(f"-{pod.node_name}"))
         return pod
 

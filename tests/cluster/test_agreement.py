@@ -4,7 +4,7 @@ import random
 import re
 
 from auditor.advice.whatif import forecast
-from auditor.kube.scheduling import Scheduler
+from auditor.inventory.scheduling import Scheduler
 from auditor.sources.files import read_files
 from tests.support import randomized
 from tests.support.objects import node, pod

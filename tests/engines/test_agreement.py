@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from auditor.admission.templates import templates
+from auditor.admission.definitions import definitions
 from auditor.shapes import lens, shapes, sheet
 from tests.support import randomized
 from tests.support.objects import BLANKET, POOL, RESTRICTED, guarded, node, pod
@@ -109,8 +109,8 @@ def test_shapes_never_change_a_result(seed, monkeypatch):
     [("false", "engines-disagree"), ("object.nothing", "engine-failed"), ("1", "engine-failed")],
 )
 def test_a_broken_mirror_makes_the_scan_incomplete(monkeypatch, expression, code):
-    (template,) = (each for each in templates() if each.name == "blanket-toleration")
-    monkeypatch.setitem(template.variables, "violation", expression)
+    (definition,) = (each for each in definitions() if each.name == "blanket-toleration")
+    monkeypatch.setitem(definition.variables, "violation", expression)
     report = scan_paths(dump(guarded(), pod("a", "r1", [BLANKET]), pod("b", "r1", [BLANKET])))
     assert (report.exit_code("never"), codes(report)) == (3, [code])
     if code == "engines-disagree":

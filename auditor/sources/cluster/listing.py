@@ -3,8 +3,10 @@
 from auditor.errors import IncompleteError
 from auditor.inventory.coverage import Level, Note
 from auditor.inventory.inventory import Entry, Inventory, Progress, silent
-from auditor.kube.records import WORKLOAD_KINDS, Node, Pod
-from auditor.sources import templates
+from auditor.kinds.node import Node
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import WORKLOAD_KINDS
+from auditor.sources import node_templates
 from auditor.sources.cluster.api import Api, ApiError
 from auditor.sources.documents import Document
 from auditor.sources.objects import Contents, ObjectReader
@@ -106,7 +108,7 @@ class _Lister:
     def _read_karpenter(self) -> None:
         pages = self._optional("karpenter.sh/v1", "nodepools")
         sources = [source for page in pages or () for source in page.template_sources]
-        self.inventory.node_templates = templates.resolve(sources)
+        self.inventory.node_templates = node_templates.resolve(sources)
         records = (entry.record for entry in self.entries)
         if pages is None and any("karpenter.sh/nodepool" in each.labels for each in records):
             self.note("node-templates-forbidden", "no permission to list Karpenter's nodepools")

@@ -10,7 +10,7 @@ package taint_auditor.rules.blanket_toleration
 import data.taint_auditor.lib
 
 findings contains lib.finding(message, lib.paths(blanket), fix, {"severity": severity}) if {
-	not lib.over(input.pod)
+	not lib.terminated(input.pod)
 	count(blanket) > 0
 
 	fix := {"dropTolerations": lib.indexes(blanket)}

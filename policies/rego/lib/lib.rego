@@ -41,7 +41,7 @@ authorized(pod, pool) if {
 	regex.match(pool.serviceAccountPattern, concat("/", [pod.namespace, pod.serviceAccount]))
 }
 
-over(pod) if pod.state in {"finished", "rejected"}
+terminated(pod) if pod.state in {"finished", "rejected"}
 
 matches(toleration, taint) if {
 	toleration.key in {"", taint.key}

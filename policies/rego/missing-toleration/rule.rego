@@ -10,7 +10,7 @@ package taint_auditor.rules.missing_toleration
 import data.taint_auditor.lib
 
 findings contains lib.finding(message, evidence, fix, {"pool": input.pool.name}) if {
-	not lib.over(input.pod)
+	not lib.terminated(input.pod)
 	not input.pod.mirror
 	lib.authorized(input.pod, input.pool)
 	count(lacking) > 0

@@ -28,7 +28,7 @@ findings contains lib.finding(message, {"spec.nodeSelector"}, fix, {"pool": pool
 }
 
 own_pools contains pool if {
-	not lib.over(input.pod)
+	not lib.terminated(input.pod)
 	some pool in input.pools
 	lib.authorized(input.pod, pool)
 }

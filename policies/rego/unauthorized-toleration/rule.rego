@@ -10,7 +10,7 @@ package taint_auditor.rules.unauthorized_toleration
 import data.taint_auditor.lib
 
 findings contains lib.finding(message, lib.paths(copied), fix, {"pool": input.pool.name}) if {
-	not lib.over(input.pod)
+	not lib.terminated(input.pod)
 	not lib.authorized(input.pod, input.pool)
 	lib.tolerates(input.pod, input.pool.taints)
 	copied := lib.keyed(lib.matching(input.pod, input.pool.taints))

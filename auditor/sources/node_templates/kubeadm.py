@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.names import CONTROL_PLANE
-from auditor.kube.records import NodeTemplate
 from auditor.kube.taints import Taint
-from auditor.sources.templates.source import Source
+from auditor.sources.node_templates.source import Source
 
 _DEFAULT_TAINT = Taint(CONTROL_PLANE, "", "NoSchedule")
 

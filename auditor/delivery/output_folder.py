@@ -14,8 +14,9 @@ import msgspec
 from auditor import formats
 from auditor.delivery.stores import Store, open_store
 from auditor.errors import IncompleteError, InputError
+from auditor.inventory.coverage import Note
 from auditor.report.load import parse_report
-from auditor.report.model import Note, Report
+from auditor.report.model import Report
 
 LATEST = "report.json"
 _FILES = ("report.html", "report.csv", LATEST)  # the JSON last: it is what others read
@@ -27,7 +28,7 @@ class _Completeness(msgspec.Struct):
     complete: bool
 
 
-class Shelf:
+class OutputFolder:
     def __init__(self, store: Store, history: int = 0) -> None:
         self._store = store
         self._history = history

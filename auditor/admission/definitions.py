@@ -1,4 +1,4 @@
-"""The policy templates in policies/admission, and filling them in."""
+"""The policy definitions in policies/admission, and filling them in."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -21,7 +21,7 @@ class Validation(Struct):
     message: str
 
 
-class Template(Struct, rename="camel", forbid_unknown_fields=True):
+class Definition(Struct, rename="camel", forbid_unknown_fields=True):
     name: str
     operations: list[str]
     resources: list[str]
@@ -55,9 +55,9 @@ def _shared() -> _Shared:
 
 
 @cache
-def templates() -> list[Template]:
+def definitions() -> list[Definition]:
     names = sorted(path.name for path in _FOLDER.glob("[!_]*.yaml"))
-    return [template for name in names for template in _load(name, list[Template])]
+    return [definition for name in names for definition in _load(name, list[Definition])]
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
@@ -71,10 +71,10 @@ def fill(text: str, values: Mapping[str, str]) -> str:
 
 
 def variables_for(
-    template: Template, expressions: Iterable[str], values: Mapping[str, str]
+    definition: Definition, expressions: Iterable[str], values: Mapping[str, str]
 ) -> dict[str, str]:
     """The filled-in variables that the expressions need, each after those that it needs."""
-    available = _shared().variables | template.variables
+    available = _shared().variables | definition.variables
     needed: dict[str, str] = {}
 
     def visit(expression: str) -> None:

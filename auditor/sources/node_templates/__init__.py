@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from auditor.kube.records import NodeTemplate
-from auditor.sources.templates import clusterapi, eksctl, karpenter, kubeadm
-from auditor.sources.templates.source import Source, Unresolved
+from auditor.kinds.node_template import NodeTemplate
+from auditor.sources.node_templates import clusterapi, eksctl, karpenter, kubeadm
+from auditor.sources.node_templates.source import Source, Unresolved
 
 # Each reader gets its object, and all the others, to follow references.
 Reader = Callable[[Source, Sequence[Source]], Iterable[NodeTemplate]]

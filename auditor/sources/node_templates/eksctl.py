@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from auditor.kube.records import NodeTemplate
+from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.taints import Taint
-from auditor.sources.templates.source import Source
+from auditor.sources.node_templates.source import Source
 
 
 def node_groups(source: Source, _: Sequence[Source]) -> Iterator[NodeTemplate]:

@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec import structs
 
-from auditor.kube.records import NodeTemplate, Origin, Ref
+from auditor.kinds.node_template import NodeTemplate
+from auditor.kube.refs import Origin, Ref
 from auditor.kube.taints import Taint
 from auditor.sources import fields
 from auditor.text.words import PLACEHOLDER

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache, reduce
 from operator import and_, or_
 
-from auditor.kube.records import Node, Placement, Pod
+from auditor.kinds.node import Node
+from auditor.kinds.pod import Placement, Pod
 from auditor.kube.selectors import Requirement, Term
 from auditor.kube.taints import Taint, Toleration, tolerates
 
@@ -26,7 +27,7 @@ def taints_of(node: Node) -> tuple[Taint, ...]:
 
 class Scheduler:
     def __init__(self, nodes: Sequence[Node], *, lasting_only: bool = False) -> None:
-        """With `lasting_only`, cordons and other passing taints keep nobody out."""
+        """With `lasting_only`, cordons and other transient taints keep nobody out."""
         self.nodes = nodes
         self.everywhere: NodeSet = (1 << len(nodes)) - 1
         self._names: dict[str, NodeSet] = defaultdict(int)
@@ -43,7 +44,7 @@ class Scheduler:
     def allowed(self, pod: Pod) -> NodeSet:
         """Where this pod, or its replacement, could run."""
         placement = pod.placement
-        if pod.mirror:
+        if pod.static:
             return self.named([pod.node_name])
         wanted = self.wanted(placement)
         if pod.pinned_to:

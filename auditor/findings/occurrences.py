@@ -4,21 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from auditor.engines.base import Answer, Remedy, Verdict
-from auditor.findings.exemptions import Cover, Exemptions
-from auditor.kube.records import Pod, Ref
-from auditor.shapes.sheet import Question, Target
+from auditor.config.exemptions import ExemptionMatch, Exemptions
+from auditor.engines.base import Answer, Remedy, Violation
+from auditor.kinds import Target
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Ref
+from auditor.shapes.sheet import Question
 
 
 @dataclass
-class Hit:
-    """One verdict, on some objects of one workload."""
+class Occurrence:
+    """One violation, on some objects of one workload."""
 
     rule: str
-    verdict: Verdict
+    violation: Violation
     ref: Ref
     targets: list[Target]
-    cover: Cover | None
+    exemption: ExemptionMatch | None
 
     @property
     def pods(self) -> list[Pod]:
@@ -26,7 +28,7 @@ class Hit:
 
     @property
     def remedy(self) -> Remedy:
-        fix = self.verdict.fix
+        fix = self.violation.fix
         return Remedy(advice=fix) if isinstance(fix, str) else fix
 
 
@@ -38,17 +40,17 @@ def ref_of(target: Target) -> Ref:
 
 def spread(
     questions: Sequence[Question], answers: Sequence[Answer], exemptions: Exemptions
-) -> Iterator[Hit]:
+) -> Iterator[Occurrence]:
     for question, answer in zip(questions, answers, strict=True):
-        verdicts = [(rule, verdict) for rule, found in answer.items() for verdict in found]
+        violations = [(rule, violation) for rule, found in answer.items() for violation in found]
         alike: dict[object, list[Target]] = defaultdict(list)  # to an exemption
-        for group in question.groups if verdicts else ():
+        for group in question.groups if violations else ():
             for target in group:
                 if isinstance(target, Pod):
                     alike[target.workload, target.controller, target.service_account].append(target)
                 else:
                     alike[ref_of(target)].append(target)
         for targets in alike.values():
-            for rule, verdict in verdicts:
-                cover = exemptions.cover(rule, verdict.pool, targets[0])
-                yield Hit(rule, verdict, ref_of(targets[0]), targets, cover)
+            for rule, violation in violations:
+                exemption = exemptions.match(rule, violation.pool, targets[0])
+                yield Occurrence(rule, violation, ref_of(targets[0]), targets, exemption)

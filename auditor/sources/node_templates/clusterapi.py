@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.names import in_domain
-from auditor.kube.records import NodeTemplate
-from auditor.sources.templates import kubeadm
-from auditor.sources.templates.source import Source, Unresolved
+from auditor.sources.node_templates import kubeadm
+from auditor.sources.node_templates.source import Source, Unresolved
 
 _CONFIG_REF = "spec.template.spec.bootstrap.configRef"
 _VARIABLES = "spec.topology.variables"

@@ -7,15 +7,16 @@ from functools import cache
 
 from auditor.config.model import Config
 from auditor.config.schema import Exemption
-from auditor.kube.records import Pod, Ref
-from auditor.shapes.sheet import Target
+from auditor.kinds import Target
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Ref
 from auditor.text import globs
 
 SYSTEM_REASON = "Node agents and static pods in kube-system (systemExemption)"
 
 
 @dataclass(frozen=True, order=True)
-class Cover:
+class ExemptionMatch:
     indexes: tuple[int, ...]  # the config's exemptions that match; none for systemExemption
     reason: str
     expires: date | None = None
@@ -30,7 +31,7 @@ class Exemptions:
                 self._by_namespace[each.namespace].append((index, each))
         self._candidates = cache(self._find_candidates)
 
-    def cover(self, rule: str, pool: str | None, target: Target) -> Cover | None:
+    def match(self, rule: str, pool: str | None, target: Target) -> ExemptionMatch | None:
         refs, account = _names(target)
         matching = [
             (index, each)
@@ -39,15 +40,17 @@ class Exemptions:
         ]
         if matching:
             first = matching[0][1]
-            return Cover(tuple(index for index, _ in matching), first.reason.strip(), first.expires)
+            return ExemptionMatch(
+                tuple(index for index, _ in matching), first.reason.strip(), first.expires
+            )
         # Anyone can write an owner reference or an annotation, so the namespace is what counts.
         agent = (
             isinstance(target, Pod)
             and target.namespace == "kube-system"
-            and (target.daemon or target.mirror)
+            and (target.daemon or target.static)
         )
         return (
-            Cover((), SYSTEM_REASON)
+            ExemptionMatch((), SYSTEM_REASON)
             if self._system and agent and rule != "invalid-toleration"
             else None
         )
@@ -66,7 +69,7 @@ def _names(target: Target) -> tuple[list[Ref], str]:
     """The objects by whose name it may be exempted, and its service account."""
     if not isinstance(target, Pod):
         return [target if isinstance(target, Ref) else target.ref], ""
-    direct = None if target.mirror else target.controller
+    direct = None if target.static else target.controller
     return [target.workload, *filter(None, [direct])], target.service_account
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from auditor.kube.records import NodeTemplate
+from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.selectors import Requirement
-from auditor.sources.templates.source import Source
+from auditor.sources.node_templates.source import Source
 
 
 def node_pool(source: Source, _: Sequence[Source]) -> Iterator[NodeTemplate]:

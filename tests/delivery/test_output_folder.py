@@ -9,7 +9,7 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
-from auditor.delivery.shelf import Shelf
+from auditor.delivery.output_folder import OutputFolder
 from auditor.delivery.stores import Folder
 from tests.support.objects import guarded, pod
 from tests.support.run import COMMAND, NOW, cli, dump, scan, write
@@ -24,7 +24,7 @@ def contents(folder="reports"):
 
 
 def put(*objects, hours=0, history=0):
-    Shelf(Folder("reports"), history).put(scan(*objects, now=NOW + timedelta(hours=hours)))
+    OutputFolder(Folder("reports"), history).put(scan(*objects, now=NOW + timedelta(hours=hours)))
 
 
 def test_retention_deletes_only_what_the_tool_wrote():
