@@ -82,7 +82,8 @@ def _distinct(entries: list[Entry]) -> list[Entry]:
         elif (seen := stored.setdefault(key, entry)) is entry:
             continue
         elif entry.version == seen.version or not (entry.version and seen.version):
-            if structs.replace(entry.record, origin=seen.record.origin) != seen.record:
+            same = {"origin": seen.record.origin, "as_read": seen.record.as_read}
+            if structs.replace(entry.record, **same) != seen.record:
                 others.append(entry)
         elif entry.version.zfill(20) > seen.version.zfill(20):
             stored[key] = entry

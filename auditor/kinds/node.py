@@ -7,10 +7,18 @@ from auditor.kube.refs import Origin, Ref
 from auditor.kube.taints import Taint
 
 
+class NodeAsRead(Struct, frozen=True, gc=False):
+    """The fields that admission looks at, as JSON text that nothing has interpreted."""
+
+    labels: bytes
+    taints: bytes
+
+
 class Node(Struct, gc=False):
     name: str
     labels: dict[str, str]
     taints: tuple[Taint, ...]
+    as_read: NodeAsRead
     cordoned: bool = False
     origin: Origin | None = None
 

@@ -20,6 +20,21 @@ class Placement(Struct, frozen=True, cache_hash=True, gc=False):
     affinity: tuple[Term, ...] | None = None
 
 
+class AsRead(Struct, frozen=True, cache_hash=True, gc=False):
+    """The fields that admission looks at, as JSON text that nothing has interpreted.
+
+    The CEL mirror works from these, so that a mistake in making a record cannot fool both engines.
+    """
+
+    labels: bytes
+    owner_references: bytes  # of the object, where the rest are of its pod template
+    tolerations: bytes
+    node_selector: bytes
+    affinity: bytes
+    service_account_name: str | None
+    service_account: str | None  # the deprecated spelling
+
+
 class Pod(Struct, gc=False):
     """A pod, or the pod template of the workload `kind` and `name`."""
 
@@ -32,6 +47,7 @@ class Pod(Struct, gc=False):
     placement: Placement
     node_name: str
     state: State
+    as_read: AsRead
     pinned_to: str = ""  # the only node that it may use, by name
     static: bool = False
     stored: bool = False  # an API server has accepted it

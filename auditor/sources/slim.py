@@ -9,8 +9,8 @@ from msgspec import UNSET
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Entry
-from auditor.kinds.node import Node
-from auditor.kinds.pod import Placement, Pod, State
+from auditor.kinds.node import Node, NodeAsRead
+from auditor.kinds.pod import AsRead, Placement, Pod, State
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.kube.selectors import Term, from_labels
 from auditor.kube.taints import Taint, Toleration
@@ -95,6 +95,7 @@ class Slimmer:
     """Makes records that share their equal parts."""
 
     def __init__(self) -> None:
+        self._as_read: dict[AsRead, AsRead] = {}
         self._labels = cache(_labels)
         self._tolerations = cache(_tolerations)
         self._taints = cache(_taints)
@@ -111,8 +112,9 @@ class Slimmer:
         uid, version = str(meta.uid or ""), str(meta.resource_version or "")
         if kind == "Node":
             spec = item.spec or _NO_SPEC
-            labels, taints = _labels(bytes(meta.labels)), self._taints(bytes(spec.taints))
-            return Entry(Node(name, labels, taints, bool(spec.unschedulable)), uid, version)
+            raw = NodeAsRead(bytes(meta.labels), bytes(spec.taints))
+            labels, taints = _labels(raw.labels), self._taints(raw.taints)
+            return Entry(Node(name, labels, taints, raw, bool(spec.unschedulable)), uid, version)
         namespace = intern(meta.namespace or "default")
         owner = self._controller(bytes(meta.owner_references), namespace)
         if kind == "Pod":
@@ -123,14 +125,16 @@ class Slimmer:
         if template is None:
             return None
         ref = Ref(group_of(WORKLOAD_KINDS[kind][0]), kind, namespace, name)
-        pod = self._record(kind, namespace, name, ref, template)
+        pod = self._record(kind, namespace, name, ref, template, meta)
         pod.owner, pod.stored = owner, bool(uid)
         return Entry(pod, uid, version, _is_idle(kind, item, owner))
 
     def _pod(
         self, item: wire.Item, meta: wire.Metadata, namespace: str, name: str, owner: Ref | None
     ) -> Pod:
-        pod = self._record("Pod", namespace, name, owner or Ref("", "Pod", namespace, name), item)
+        pod = self._record(
+            "Pod", namespace, name, owner or Ref("", "Pod", namespace, name), item, meta
+        )
         pod.state = _state(item.status or _NO_STATUS, pod.node_name)
         pod.stored = pod.state != "manifest"
         pod.owner = owner
@@ -139,19 +143,38 @@ class Slimmer:
             pod.workload = Ref("", "Pod", namespace, name.removesuffix(f"-{pod.node_name}"))
         return pod
 
-    def _record(self, kind: str, namespace: str, name: str, workload: Ref, item: wire.Item) -> Pod:
+    def _record(
+        self,
+        kind: str,
+        namespace: str,
+        name: str,
+        workload: Ref,
+        item: wire.Item,
+        meta: wire.Metadata,
+    ) -> Pod:
         spec = item.spec or _NO_SPEC
-        terms, pinned = self._affinity(bytes(spec.affinity))
+        raw = AsRead(
+            bytes((item.metadata or _NO_METADATA).labels),
+            bytes(meta.owner_references),
+            bytes(spec.tolerations),
+            bytes(spec.node_selector),
+            bytes(spec.affinity),
+            spec.service_account_name,
+            spec.service_account,
+        )
+        raw = self._as_read.setdefault(raw, raw)
+        terms, pinned = self._affinity(raw.affinity)
         return Pod(
             kind,
             namespace,
             name,
             workload,
-            self._labels(bytes((item.metadata or _NO_METADATA).labels)),
+            self._labels(raw.labels),
             intern(spec.service_account_name or spec.service_account or "default"),
-            self._placement(bytes(spec.tolerations), bytes(spec.node_selector), terms),
+            self._placement(raw.tolerations, raw.node_selector, terms),
             intern(spec.node_name or ""),
             "manifest",
+            raw,
             pinned,
         )
 
