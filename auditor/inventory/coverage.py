@@ -7,6 +7,8 @@ from msgspec import Struct
 # info: worth knowing. partial: input is missing, which --allow-partial accepts.
 # error: the scan is incomplete whatever the flags say.
 Level = Literal["info", "partial", "error"]
+# The parts of a cluster that a complete scan can still have left out.
+Part = Literal["workloads", "nodeTemplates"]
 
 
 class Note(Struct, frozen=True):
@@ -14,3 +16,9 @@ class Note(Struct, frozen=True):
     message: str
     level: Level = "info"
     cluster: str = ""
+    unjudged: Part | None = None  # keeps the rules on that part from passing
+    pools: tuple[str, ...] = ()  # narrows `unjudged` to these pools
+
+    def bears_on(self, pool: str | None) -> bool:
+        """Whether something that concerns this pool, or any for None, was not judged."""
+        return self.unjudged is not None and (not pool or not self.pools or pool in self.pools)

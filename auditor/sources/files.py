@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from auditor.errors import InputError
-from auditor.inventory.coverage import Level, Note
+from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Entry, Inventory, Progress, silent
 from auditor.kinds.pod import Pod
 from auditor.sources import members, node_templates
@@ -85,11 +85,11 @@ class _Reader:
                 "these kinds carry tolerations, and are not audited: "
                 f"{some(sorted(self._unaudited), 10)}"
             )
-            self._note("kind-not-audited", message, "info")
+            inventory.notes.append(Note("kind-not-audited", message, unjudged="workloads"))
         return inventory
 
-    def _note(self, code: str, message: str, level: Level = "partial") -> None:
-        self._inventory.notes.append(Note(code, message, level))
+    def _note(self, code: str, message: str) -> None:
+        self._inventory.notes.append(Note(code, message, "partial"))
 
     def _excluded(self, file: str) -> bool:
         """A glob may match any run of the path's parts."""

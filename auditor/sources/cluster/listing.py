@@ -1,7 +1,7 @@
 """Reading a live cluster into an inventory. Every request is a GET."""
 
 from auditor.errors import IncompleteError
-from auditor.inventory.coverage import Level, Note
+from auditor.inventory.coverage import Level, Note, Part
 from auditor.inventory.inventory import Entry, Inventory, Progress, silent
 from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
@@ -40,8 +40,10 @@ class _Lister:
         self._progress = progress
         self._slimmer = Slimmer()
 
-    def note(self, code: str, message: str, level: Level = "info") -> None:
-        self.inventory.notes.append(Note(code, message, level))
+    def note(
+        self, code: str, message: str, level: Level = "info", unjudged: Part | None = None
+    ) -> None:
+        self.inventory.notes.append(Note(code, message, level, unjudged=unjudged))
 
     def read_all(self) -> None:
         has_nodes = self._required("nodes")
@@ -59,7 +61,7 @@ class _Lister:
             message = (
                 f"no permission to list {', '.join(forbidden)}: those without pods were not seen"
             )
-            self.note("workloads-forbidden", message)
+            self.note("workloads-forbidden", message, unjudged="workloads")
         self._read_karpenter()
         self._read_admission()
 
@@ -111,7 +113,8 @@ class _Lister:
         self.inventory.node_templates = node_templates.resolve(sources)
         records = (entry.record for entry in self.entries)
         if pages is None and any("karpenter.sh/nodepool" in each.labels for each in records):
-            self.note("node-templates-forbidden", "no permission to list Karpenter's nodepools")
+            message = "no permission to list Karpenter's nodepools"
+            self.note("node-templates-forbidden", message, unjudged="nodeTemplates")
 
     def _read_admission(self) -> None:
         try:
