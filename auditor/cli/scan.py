@@ -15,7 +15,7 @@ from auditor.delivery.output_folder import OutputFolder, fetch_reports
 from auditor.delivery.stores import open_store
 from auditor.engines.choice import EngineName
 from auditor.errors import AuditError, IncompleteError, InputError, Interrupted
-from auditor.findings.fixes import Invocation
+from auditor.fixes.commands import Invocation
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
 from auditor.report.baseline import compare

@@ -1,1 +1,1 @@
-"""Turning verdicts into findings: grouped, exempted and given a fix."""
+"""Turning the rules' violations into findings: grouped by workload, and exempted."""

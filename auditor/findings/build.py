@@ -4,20 +4,21 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 
 from auditor.config.model import Config
 from auditor.findings.evidence import evidence_of, objects_of
-from auditor.findings.fixes import Fixer
 from auditor.findings.occurrences import Occurrence
 from auditor.kube.refs import Ref
-from auditor.report.model import Finding
+from auditor.report.model import Evidence, Finding
 from auditor.rules.catalog import SEVERITIES, Rule, Severity
 
 _TOLERATION_RULES = ("blanket-toleration", "unauthorized-toleration")
 _MESSAGES_SHOWN = 3
 Key = tuple[str, str | None, Ref, bool]  # rule, pool, workload, exempt
+# From a finding's occurrences, all of its workload's that are open, and its evidence.
+Fix = Callable[[Sequence[Occurrence], Sequence[Occurrence], Sequence[Evidence]], str]
 
 
 def group(occurrences: Iterable[Occurrence]) -> dict[Key, list[Occurrence]]:
@@ -31,7 +32,7 @@ def build_findings(
     groups: Mapping[Key, list[Occurrence]],
     rules: Mapping[str, Rule],
     config: Config,
-    fixer: Fixer,
+    fix: Fix,
     cluster: str,
     now: datetime,
 ) -> list[Finding]:
@@ -70,11 +71,11 @@ def build_findings(
                 message=_combined(messages),
                 route=occurrences[0].violation.route,
                 evidence=evidence,
-                fix=fixer.fix(occurrences, related, evidence),
+                fix=fix(occurrences, related, evidence),
                 objects=objects_of(occurrences),
                 reason=exemption.reason if exemption else None,
                 expires=str(exemption.expires) if exemption and exemption.expires else None,
-                blocked_by_enforcement=not exempt and _blocked(occurrences, related, fixer),
+                blocked_by_enforcement=not exempt and _blocked(occurrences, related),
                 first_seen=now,
             )
         )
@@ -87,16 +88,16 @@ def _combined(messages: Sequence[str]) -> str:
     return " ".join(dict.fromkeys(part for text in shown for part in re.split(r"(?<=\.) ", text)))
 
 
-def _blocked(
-    occurrences: Sequence[Occurrence], related: Sequence[Occurrence], fixer: Fixer
-) -> bool:
+def _blocked(occurrences: Sequence[Occurrence], related: Sequence[Occurrence]) -> bool:
     """Whether `admission --enforce` would refuse this workload's next pod."""
     rule = occurrences[0].rule
     if rule not in (*_TOLERATION_RULES, "unauthorized-pod") or occurrences[0].pods[0].static:
         return False
     if any(each.rule in _TOLERATION_RULES for each in related):
         return True
-    template = fixer.workloads.template_of(occurrences)
+    template = min(
+        (pod for each in occurrences for pod in each.pods), key=lambda p: p.state != "manifest"
+    )
     if template.state == "manifest":
         return bool(template.node_name)
     return any(

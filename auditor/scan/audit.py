@@ -1,7 +1,7 @@
 """inventory -> shapes -> Rego and CEL -> findings -> report"""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import msgspec
@@ -12,8 +12,9 @@ from auditor.config.model import Config
 from auditor.engines.choice import EngineName, open_engine
 from auditor.errors import IncompleteError
 from auditor.findings.build import build_findings, group
-from auditor.findings.fixes import Fixer, Invocation
 from auditor.findings.pools import picture_pools
+from auditor.fixes.commands import Invocation, as_commands
+from auditor.fixes.plan import Planner
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
 from auditor.report.model import SCHEMA_VERSION, Cluster, Provenance, Report
@@ -78,8 +79,17 @@ def audit(inventory: Inventory, config: Config, now: datetime, options: Options)
         for rule in (*builtin().rules, *(options.custom.rules if options.custom else ()))
     }
     groups = group(evaluation.occurrences)
+    planner = Planner(inventory, config)
+    sources = [] if inventory.live else inventory.sources[:20]
+    paths = tuple("-" if source == "stdin" else source for source in sources)
+    invocation = replace(options.invocation, paths=paths)
     findings = build_findings(
-        groups, rules, config, Fixer(inventory, config, options.invocation), cluster, now
+        groups,
+        rules,
+        config,
+        lambda *about: as_commands(planner.plan(*about), invocation),
+        cluster,
+        now,
     )
     provenance = Provenance(
         tool=f"taint-auditor {__version__}",

@@ -1,0 +1,1 @@
+"""What would close a finding: planned as typed edits, and rendered last."""

@@ -1,0 +1,119 @@
+"""Edits as shell commands, with comments for what a command cannot do."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, assert_never
+
+from auditor.fixes import edits
+from auditor.fixes.edits import ChangePodSpec, Edit, PodSpecChange
+from auditor.fixes.shell import Kubectl, command, comment
+from auditor.kube import selectors
+from auditor.kube.refs import WORKLOAD_KINDS
+from auditor.text.words import count
+
+_PRUNE = (
+    "--prune",
+    "--selector=app.kubernetes.io/managed-by=taint-auditor",
+    "--prune-allowlist=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy",
+    "--prune-allowlist=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicyBinding",
+)
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """The scan's own arguments, so that a fix reaches the same cluster, config and files."""
+
+    cluster_flags: tuple[str, ...] = ()
+    config_flags: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+
+
+def as_commands(planned: Iterable[Edit], invocation: Invocation) -> str:
+    return "\n".join(dict.fromkeys(line for edit in planned for line in _lines(edit, invocation)))
+
+
+def _lines(edit: Edit, invocation: Invocation) -> Iterator[str]:
+    kubectl = Kubectl(invocation.cluster_flags)
+    match edit:
+        case ChangePodSpec(where="cluster"):
+            ref, patch = edit.workload, json.dumps(_merge_patch(edit), separators=(",", ":"))
+            words = ["patch", ref.kind.lower(), "--type=merge", "-p", patch]
+            yield kubectl(*words, namespace=ref.namespace, names=[ref.name])
+        case ChangePodSpec():
+            yield comment(_instruction(edit))
+        case edits.Delete():
+            words = ["delete", edit.kind.lower(), "--ignore-not-found", "--wait=false"]
+            yield kubectl(*words, namespace=edit.namespace, names=edit.names)
+        case edits.TaintNodes():
+            if edit.evicts is not None:
+                evicted = count(edit.evicts, "pod")
+                yield comment(f"This evicts {evicted} of those that this scan saw.")
+            yield kubectl(
+                "taint", "node", "--overwrite", names=[*edit.nodes, *map(str, edit.taints)]
+            )
+        case edits.TaintNodeTemplate():
+            taints = " and ".join(map(str, edit.taints))
+            yield comment(f"Add {taints} to {edit.path} in {edit.places}.")
+        case edits.LabelNode():
+            labels = (f"{k}-" if value is None else f"{k}={value}" for k, value in edit.labels)
+            yield kubectl("label", "node", "--overwrite", names=[edit.node, *labels])
+        case edits.CorrectFile():
+            yield comment(f"Correct {edit.places}: {edit.problem}")
+        case edits.InstallPolicies():
+            render = command("taint-auditor", "admission", "--enforce", *invocation.config_flags)
+            yield comment("First fix or exempt the findings that enforcement would block.")
+            yield f"{render} | {kubectl('apply', '--filename=-', *_PRUNE)}"
+        case edits.RunOnInput():
+            yield command(*edit.command.split(), *invocation.cluster_flags, *invocation.paths)
+        case edits.Advice():
+            yield comment(edit.text)
+        case _:
+            assert_never(edit)
+
+
+def _merge_patch(edit: ChangePodSpec) -> dict[str, Any]:
+    patch: dict[str, Any] = {"spec": dict(map(_field, edit.changes))}
+    for key in reversed(WORKLOAD_KINDS[edit.workload.kind][2].split(".")):
+        patch = {key: patch}
+    return patch
+
+
+def _field(change: PodSpecChange) -> tuple[str, Any]:
+    match change:
+        case edits.SetTolerations():
+            return "tolerations", [each.to_json() for each in change.tolerations] or None
+        case edits.RemoveNodeName():
+            return "nodeName", None
+        case edits.AddNodeSelector():
+            return "nodeSelector", selectors.split(change.selector)[0]
+        case edits.SetAffinity():
+            terms = {"nodeSelectorTerms": [term.to_json() for term in change.terms]}
+            required = {"requiredDuringSchedulingIgnoredDuringExecution": terms}
+            return "affinity", {"nodeAffinity": required}
+
+
+def _instruction(edit: ChangePodSpec) -> str:
+    change = ", and ".join(dict.fromkeys(part for each in edit.changes for part in _words(each)))
+    match edit.where:
+        case "node":
+            return f"In the static pod manifest on its node: {change or 'remove the pod'}."
+        case "owner":
+            return f"In the pod template of {edit.workload}: {change or 'keep it off these nodes'}."
+        case "replacement":
+            again = f" Before creating it again, {change}." if change else ""
+            return f"This cannot be changed in place, and nothing recreates it.{again}"
+    return f"In {edit.places}: {change}."
+
+
+def _words(change: PodSpecChange) -> Iterator[str]:
+    match change:
+        case edits.SetTolerations():
+            if change.removed:
+                yield f"remove the toleration {' and '.join(sorted(map(str, change.removed)))}"
+            if change.for_pool:
+                yield f"tolerate the taints of pool {change.for_pool}"
+        case edits.RemoveNodeName():
+            yield "remove any nodeName"
+        case edits.AddNodeSelector() | edits.SetAffinity():
+            yield f"select the nodes of pool {change.pool}"

@@ -1,0 +1,90 @@
+"""From the remedies that the rules name to the edits that close a finding."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from auditor.config.model import Config, Pool
+from auditor.findings.evidence import places
+from auditor.findings.occurrences import Occurrence
+from auditor.fixes import edits
+from auditor.fixes.edits import Edit
+from auditor.fixes.workloads import WorkloadPlanner
+from auditor.inventory.inventory import Inventory
+from auditor.kinds.node import Node
+from auditor.kinds.node_template import NodeTemplate
+from auditor.kinds.pod import Pod
+from auditor.kube.taints import Taint, evicted_after
+from auditor.report.model import Evidence
+
+
+class Planner:
+    def __init__(self, inventory: Inventory, config: Config) -> None:
+        self._inventory = inventory
+        self._pools = {pool.name: pool for pool in config.pools}
+        self._workloads = WorkloadPlanner(inventory, self._pools)
+
+    def plan(
+        self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
+    ) -> list[Edit]:
+        """`own` make the finding. `related` are all of its workload's that are open."""
+        general = {edit for each in own for edit in _general(each, evidence)}
+        planned = [*sorted(general, key=repr), *self._taint_nodes(own)]
+        target = own[0].targets[0]
+        if isinstance(target, Node) and own[0].remedy.label:
+            planned.append(_label(target, self._pools[own[0].violation.pool or ""]))
+        elif isinstance(target, Pod):
+            planned += self._workloads.plan(own, related, evidence)
+        return planned
+
+    def _taint_nodes(self, occurrences: Sequence[Occurrence]) -> Iterator[Edit]:
+        nodes: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for each in (each for each in occurrences if each.remedy.taint):
+            for target in each.targets:
+                if isinstance(target, Pod | Node):
+                    nodes[each.remedy.taint].add(
+                        target.node_name if isinstance(target, Pod) else target.name
+                    )
+        for texts, names in sorted(nodes.items()):
+            taints, evicts = tuple(map(Taint.parse, texts)), None
+            if any(taint.effect == "NoExecute" for taint in taints):
+                pods = (pod for name in names for pod in self._running.get(name, ()))
+                evicts = sum(
+                    evicted_after(pod.placement.tolerations, taints) is not None for pod in pods
+                )
+            yield edits.TaintNodes(tuple(sorted(names)), taints, evicts)
+
+    @cached_property
+    def _running(self) -> dict[str, list[Pod]]:
+        found = defaultdict(list)
+        for pod in self._inventory.pods:
+            if pod.state == "running" and not pod.static:
+                found[pod.node_name].append(pod)
+        return found
+
+
+def _general(occurrence: Occurrence, evidence: Sequence[Evidence]) -> Iterator[Edit]:
+    remedy, target = occurrence.remedy, occurrence.targets[0]
+    if remedy.advice:
+        yield edits.Advice(remedy.advice)
+    if remedy.command:
+        yield edits.RunOnInput(remedy.command)
+    if remedy.correct:
+        yield edits.CorrectFile(remedy.correct, places(evidence))
+    if remedy.taint and isinstance(target, NodeTemplate):
+        taints = tuple(map(Taint.parse, remedy.taint))
+        yield edits.TaintNodeTemplate(target.path, taints, places(evidence))
+    if remedy.admit:
+        yield edits.InstallPolicies()
+
+
+def _label(node: Node, pool: Pool) -> Edit:
+    labels = (
+        (
+            each.key,
+            None if each.operator in ("NotIn", "DoesNotExist") else (*each.values, "true")[0],
+        )
+        for each in pool.node_selector
+        if not each.holds(node.labels.get(each.key))
+    )
+    return edits.LabelNode(node.name, tuple(labels))

@@ -1,0 +1,86 @@
+"""The changes to a pod spec that close a finding.
+
+Tolerations and affinity can only be replaced whole. So each new value answers all of the workload's
+open findings at once, and its fixes can be applied in any order, or twice.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from auditor.config.model import Pool
+from auditor.findings.occurrences import Occurrence
+from auditor.fixes.edits import (
+    AddNodeSelector,
+    PodSpecChange,
+    RemoveNodeName,
+    SetAffinity,
+    SetTolerations,
+)
+from auditor.kinds.pod import Pod
+from auditor.kube import selectors
+from auditor.kube.selectors import Requirement, Term
+from auditor.kube.taints import Toleration, tolerates
+
+Pools = Mapping[str, Pool]
+
+
+def changes(
+    base: Pod, own: Sequence[Occurrence], related: Sequence[Occurrence], pools: Pools
+) -> Iterator[PodSpecChange]:
+    pool, remedies = own[0].violation.pool or "", [each.remedy for each in own]
+    if any(remedy.drop_tolerations or remedy.tolerate for remedy in remedies):
+        before = _written(base)
+        after = _corrected(base, before, [*own, *related], pools)
+        if after != before:
+            wanted = pool if any(remedy.tolerate for remedy in remedies) else None
+            yield SetTolerations(after, _dropped(own), wanted)
+    # A stored pod does not show whether its template sets nodeName.
+    if any(remedy.unpin for remedy in remedies) and (base.node_name or base.state != "manifest"):
+        yield RemoveNodeName()
+    if any(remedy.confine for remedy in remedies):
+        labels, expressions = selectors.split(pools[pool].node_selector)
+        if labels:
+            yield AddNodeSelector(selectors.from_labels(labels), pool)
+        if expressions:
+            yield SetAffinity(_affinity(base, [*own, *related], pools), expressions, pool)
+
+
+def _affinity(base: Pod, occurrences: Sequence[Occurrence], pools: Pools) -> tuple[Term, ...]:
+    # An empty term matches no node, and would match many once it had a requirement.
+    terms = [term for term in base.placement.affinity or () if term != Term()] or [Term()]
+    if base.pinned_to and not (base.daemon and base.kind == "Pod"):
+        terms = [Term(fields=(Requirement("metadata.name", "In", (base.pinned_to,)),))]
+    for name in sorted({each.violation.pool or "" for each in occurrences if each.remedy.confine}):
+        expressions = selectors.split(pools[name].node_selector)[1]
+        terms = [Term(term.labels + expressions, term.fields) for term in terms]
+    return tuple(terms)
+
+
+def _dropped(occurrences: Sequence[Occurrence]) -> frozenset[Toleration]:
+    return frozenset(
+        placement.tolerations[index]
+        for each in occurrences
+        for placement in {pod.placement for pod in each.pods}
+        for index in each.remedy.drop_tolerations
+    )
+
+
+def _written(base: Pod) -> tuple[Toleration, ...]:
+    """The tolerations without those that Kubernetes adds to each pod by itself."""
+
+    def injected(each: Toleration) -> bool:
+        ours = each.key.startswith("node.kubernetes.io/") and each.operator == "Exists"
+        return ours and base.state != "manifest" and each.seconds == (None if base.daemon else 300)
+
+    return tuple(each for each in base.placement.tolerations if not injected(each))
+
+
+def _corrected(
+    base: Pod, before: tuple[Toleration, ...], occurrences: Sequence[Occurrence], pools: Pools
+) -> tuple[Toleration, ...]:
+    unwanted = _dropped(occurrences)
+    after = tuple(each for each in before if each not in unwanted)
+    wanted = {each.violation.pool for each in occurrences if each.remedy.tolerate}
+    for pool in pools.values():  # an authorized pod keeps the access that it had
+        if pool.authorizes(base) and (pool.name in wanted or tolerates(before, pool.taints)):
+            after += tuple(Toleration.of(t) for t in pool.taints if not tolerates(after, [t]))
+    return after

@@ -1,0 +1,91 @@
+"""Where a workload's pod spec can be changed, and which of its pods must then go."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from auditor.config.model import Pool
+from auditor.findings.evidence import places
+from auditor.findings.occurrences import Occurrence
+from auditor.fixes import pod_spec
+from auditor.fixes.edits import Advice, ChangePodSpec, Delete, Edit, SetAffinity
+from auditor.inventory.inventory import Inventory
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Ref
+from auditor.report.model import Evidence
+
+_ROLLS_OUT = ("Deployment", "StatefulSet", "DaemonSet")
+
+
+class WorkloadPlanner:
+    def __init__(self, inventory: Inventory, pools: Mapping[str, Pool]) -> None:
+        self._inventory = inventory
+        self._pools = pools
+
+    def plan(
+        self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
+    ) -> Iterator[Edit]:
+        ref, base = own[0].ref, self._base(own)
+        changes = tuple(pod_spec.changes(base, own, related, self._pools))
+        doomed = [pod for each in own for pod in each.pods if pod.state != "manifest"]
+        if not changes and not (doomed and any(map(_concerns_pods, own))):
+            return
+        drops = any(each.remedy.drop_tolerations for each in own)
+        if base.daemon and drops:
+            yield Advice("If this agent must run on every node, exempt it in the config instead.")
+        if base.static:
+            yield ChangePodSpec(ref, changes, "node")
+            return
+        if not base.stored:
+            yield ChangePodSpec(ref, changes, "file", places(evidence, base.origin))
+        if base.daemon and base.kind == "Pod" and any(type(c) is SetAffinity for c in changes):
+            # A DaemonSet's pods do not show its affinity, which a patch would overwrite.
+            yield ChangePodSpec(ref, changes, "owner")
+            return
+        if ref.is_workload and ref.kind != "Job":
+            if changes:
+                yield ChangePodSpec(ref, changes, "cluster")
+                if ref.kind in _ROLLS_OUT:
+                    doomed = [
+                        pod
+                        for each in own
+                        for pod in each.pods
+                        if pod.terminated or (pod.state != "manifest" and each.remedy.recreate)
+                    ]
+            elif drops:
+                yield Advice(
+                    "Its template is clean. If new pods are not, a webhook or RuntimeClass adds "
+                    "this."
+                )
+        elif ref.kind in ("Pod", "Job") and base.stored:
+            yield ChangePodSpec(ref, changes, "replacement")
+            if ref.is_workload:
+                yield Delete("Job", ref.namespace, (ref.name,))
+        elif base.stored:
+            yield ChangePodSpec(ref, changes, "owner")
+        if doomed:
+            yield Delete("Pod", ref.namespace, tuple(sorted({pod.name for pod in doomed})))
+
+    def _base(self, own: Sequence[Occurrence]) -> Pod:
+        """The workload's own pod template if the input has it, and else one of its pods."""
+        ref = own[0].ref
+        pods = [pod for each in own for pod in each.pods]
+        written = [pod for pod in pods if pod.kind == ref.kind and pod.state == "manifest"]
+        return min(written or self._stored_templates.get(ref) or pods, key=_first)
+
+    @cached_property
+    def _stored_templates(self) -> dict[Ref, list[Pod]]:
+        found = defaultdict(list)
+        for pod in self._inventory.pods:
+            if pod.kind != "Pod" and pod.kind == pod.workload.kind and pod.stored:
+                found[pod.workload].append(pod)
+        return found
+
+
+def _first(pod: Pod) -> tuple[bool, str, str]:
+    return pod.terminated, pod.name, pod.origin.file if pod.origin else ""
+
+
+def _concerns_pods(occurrence: Occurrence) -> bool:
+    remedy = occurrence.remedy
+    return bool(remedy.recreate or remedy.drop_tolerations or remedy.tolerate or remedy.confine)
