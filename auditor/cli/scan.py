@@ -1,6 +1,6 @@
 """taint-auditor scan"""
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,17 +10,15 @@ from auditor import clock
 from auditor.cli import options
 from auditor.cli.terminal import emit_report, progress, say, say_why_incomplete
 from auditor.config.load import load_config
-from auditor.delivery.metrics import push_metrics, write_metrics
+from auditor.delivery.deliver import Delivery
 from auditor.delivery.output_folder import OutputFolder, fetch_reports
 from auditor.delivery.stores import open_store
 from auditor.engines.choice import EngineName
-from auditor.errors import AuditError, IncompleteError, InputError, Interrupted
+from auditor.errors import InputError, Interrupted
 from auditor.fixes.commands import Invocation
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
-from auditor.report.baseline import compare
 from auditor.report.merge import merge
-from auditor.report.model import Report
 from auditor.rules.custom import load_policy
 from auditor.scan.audit import FILES_CLUSTER, Options, audit
 
@@ -98,6 +96,7 @@ def scan(
     output = OutputFolder(open_store(output_dir), history) if output_dir else None
     earlier = merge(fetch_reports(baseline)[0]) if baseline else None
     source = options.Input(paths, kubeconfig, context, exclude, timeout)
+    delivery = Delivery(earlier, output, source.api if publish else None, metrics_file, pushgateway)
     settings = Options(
         cluster=cluster_name or (FILES_CLUSTER if paths else source.api.name),
         engine="opa" if opa_url or policy else engine or "embedded",
@@ -118,21 +117,9 @@ def scan(
             now,
             settings,
         )
-        publish = False
+        delivery = replace(delivery, cluster=None)
 
-    if output and history and not baseline:
-        earlier = _previous(output, report)
-    if earlier:
-        compare(report, earlier)
-    if publish:
-        from auditor.delivery import openreports
-
-        _deliver(report, lambda: openreports.publish(report, source.api))
-    written = output is not None and _deliver(report, lambda: output.put(report))
-    if metrics_file:
-        _deliver(report, lambda: write_metrics(report, metrics_file))
-    if pushgateway:
-        _deliver(report, lambda: push_metrics(report, pushgateway))
+    written = delivery.deliver(report)
 
     emit_report(report, format_name or "table")
     if written and output_dir:
@@ -145,25 +132,3 @@ def scan(
             say(note.message)
     say_why_incomplete(report)
     raise Exit(report.exit_code(fail_on, only_new=only_new))
-
-
-def _previous(output: OutputFolder, report: Report) -> Report | None:
-    """A damaged report must not stop every later scan."""
-    try:
-        return output.previous()
-    except AuditError as error:
-        note = Note("baseline-unreadable", str(error), cluster=report.clusters[0].name)
-        report.coverage.notes.append(note)
-        return None
-
-
-def _deliver(report: Report, action: Callable[[], None]) -> bool:
-    """A report that did not arrive fails the scan, and the remaining deliveries say so."""
-    try:
-        action()
-    except IncompleteError as error:
-        cluster = report.clusters[0]
-        report.complete = cluster.complete = False
-        report.coverage.notes.append(Note("delivery-failed", str(error), "error", cluster.name))
-        return False
-    return True

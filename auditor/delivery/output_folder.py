@@ -38,9 +38,10 @@ class OutputFolder:
         return self._store.read(LATEST)
 
     def previous(self) -> Report | None:
-        return (
-            parse_report(self._latest, f"{self._store.location}/{LATEST}") if self._latest else None
-        )
+        """The report to compare with, in a folder that keeps a history."""
+        if not (self._history and self._latest):
+            return None
+        return parse_report(self._latest, f"{self._store.location}/{LATEST}")
 
     def put(self, report: Report) -> None:
         if not report.complete:
