@@ -1,1 +1,1 @@
-"""The CEL mirror: rendering it, running it, and comparing it with what is installed."""
+"""The admission policies: rendering them, and comparing them with what is installed."""

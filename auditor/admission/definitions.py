@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
+from auditor.kube.selectors import Selector
 from auditor.rules.catalog import POLICIES
 from auditor.text import yamltree
 
 _FOLDER = POLICIES / "admission"
 _PLACEHOLDER = re.compile(r"<<(\w+)>>")
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+# A string, to be passed over, or a use of a variable.
+VARIABLE = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\bvariables\.(\w+)""")
 
 
 class Validation(Struct):
@@ -27,12 +29,14 @@ class Definition(Struct, rename="camel", forbid_unknown_fields=True):
     resources: list[str]
     rule: str = ""
     per_pool: bool = True
-    joins_nodes: bool = False
+    joins_nodes: Literal["never", "byPinning", "always"] = "never"
     on_relabel: bool = False  # runs only when a pod's authorizing labels change
     warn_only: bool = False
     only_confining: bool = False
+    only_with_accepted_blanket: bool = False
+    object_selector: Selector = ()
     match_conditions: dict[str, str] = {}
-    variables: dict[str, str] = {}  # a scan compares the one named `violation` with Rego
+    variables: dict[str, str] = {}
     validations: list[Validation] = []
     mutations: list[str] = []
 
@@ -70,6 +74,10 @@ def fill(text: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(replace, text)
 
 
+def used_variables(expression: str) -> list[str]:
+    return list(filter(None, VARIABLE.findall(expression)))
+
+
 def variables_for(
     definition: Definition, expressions: Iterable[str], values: Mapping[str, str]
 ) -> dict[str, str]:
@@ -78,7 +86,7 @@ def variables_for(
     needed: dict[str, str] = {}
 
     def visit(expression: str) -> None:
-        for name in re.findall(r"\bvariables\.(\w+)", _STRING.sub("", expression)):
+        for name in used_variables(expression):
             if name not in needed:
                 visit(filled := fill(available[name], values))
                 needed[name] = filled

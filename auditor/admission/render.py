@@ -8,6 +8,7 @@ from typing import Any
 
 from auditor.admission.definitions import Definition, definitions, fill, variables_for
 from auditor.admission.values import exemption_values, general_values, pool_values
+from auditor.config.exemptions import BLANKET_RULE
 from auditor.config.model import Config, Pool
 from auditor.errors import InputError
 from auditor.kube.refs import WORKLOAD_KINDS
@@ -16,6 +17,7 @@ from auditor.kube.selectors import Selector
 Json = dict[str, Any]
 PREFIX = "taint-auditor."
 MANAGED_BY = {"app.kubernetes.io/managed-by": "taint-auditor"}
+POOL_LABEL = "taint-auditor/pool"
 _GROUP = "admissionregistration.k8s.io"
 
 
@@ -40,6 +42,9 @@ class Instance:
 
 def instances(config: Config, today: date) -> Iterator[Instance]:
     general, exemptions = general_values(config), config.exemptions_on(today)
+    accepts_blanket = not config.enabled(BLANKET_RULE) or any(
+        each.lifts(BLANKET_RULE, None) for each in exemptions
+    )
     for pool in (None, *config.pools):
         values = general | (pool_values(pool, config) if pool else {})
         for definition in definitions():
@@ -49,15 +54,16 @@ def instances(config: Config, today: date) -> Iterator[Instance]:
                 continue  # a pod's namespace and service account cannot change
             if pool and definition.only_confining and not pool.confine:
                 continue
+            if definition.only_with_accepted_blanket and not accepts_blanket:
+                continue
             rule = definition.rule or "node-missing-taint"
-            exempt = exemption_values(rule, pool, exemptions, config.system_exemption)
+            exempt = exemption_values(rule, pool, exemptions, config)
             yield Instance(definition, pool, values | exempt)
 
 
 def validating(config: Config, today: date, *, enforce: bool) -> list[Json]:
-    joined = config.admission.pinning == "pool"
     found = (each for each in instances(config, today) if each.definition.validations)
-    return [obj for each in found for obj in _validating(each, enforce, joined)]
+    return [obj for each in found for obj in policy_and_bindings(each, config, enforce=enforce)]
 
 
 def mutating(config: Config, today: date, minor: int) -> list[Json]:
@@ -68,7 +74,7 @@ def mutating(config: Config, today: date, minor: int) -> list[Json]:
     return [obj for each in found for obj in _mutating(each, version)]
 
 
-def _validating(each: Instance, enforce: bool, joined: bool) -> Iterator[Json]:
+def policy_and_bindings(each: Instance, config: Config, *, enforce: bool) -> Iterator[Json]:
     definition, pool = each.definition, each.pool
     deny = enforce and not definition.warn_only
     validations = [
@@ -81,7 +87,8 @@ def _validating(each: Instance, enforce: bool, joined: bool) -> Iterator[Json]:
         "policyName": each.name,
         "validationActions": ["Deny" if deny else "Warn", "Audit"],
     }
-    if pool and definition.joins_nodes and joined:
+    joins = ("always", "byPinning") if config.admission.pinning == "pool" else ("always",)
+    if pool and definition.joins_nodes in joins:
         spec["paramKind"] = {"apiVersion": "v1", "kind": "Node"}
         binding["paramRef"] = {
             "selector": _selector(pool.node_selector),
@@ -130,6 +137,8 @@ def _spec(each: Instance, failure_policy: str, expressions: list[str]) -> Json:
         match["objectSelector"] = _selector(pool.node_selector)
     elif pool and pool.pod_selector and (definition.on_relabel or definition.mutations):
         match["objectSelector"] = _selector(pool.pod_selector)
+    elif definition.object_selector:
+        match["objectSelector"] = _selector(definition.object_selector)
     named = {
         "matchConditions": each.conditions,
         "variables": variables_for(definition, expressions, each.values),
@@ -164,6 +173,6 @@ def _selector(selector: Selector) -> Json:
 
 
 def _object(version: str, kind: str, name: str, each: Instance, spec: Json) -> Json:
-    labels = MANAGED_BY | ({"taint-auditor/pool": each.pool.name} if each.pool else {})
+    labels = MANAGED_BY | ({POOL_LABEL: each.pool.name} if each.pool else {})
     metadata = {"name": name, "labels": labels}
     return {"apiVersion": f"{_GROUP}/{version}", "kind": kind, "metadata": metadata, "spec": spec}

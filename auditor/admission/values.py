@@ -1,19 +1,22 @@
 """What the definitions take from the config. Text enters CEL only through `literal`."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, SYSTEM_NAMESPACE
 from auditor.config.model import Config, Pool
 from auditor.config.schema import Exemption
 from auditor.inventory.owners import CRON_SUFFIX
 from auditor.kube import selectors
 from auditor.kube.selectors import Requirement, Selector
-from auditor.text.globs import to_regex
+from auditor.text.globs import matches, to_regex
 from auditor.text.words import some
 
+CONTROLLER_MANAGER = "system:kube-controller-manager"
 _CONTROLLERS = (
-    "system:kube-controller-manager",
+    CONTROLLER_MANAGER,
     *(
         f"system:serviceaccount:kube-system:{name}-controller"
         for name in (
@@ -27,7 +30,7 @@ _CONTROLLERS = (
         )
     ),
 )
-_SYSTEM_EXEMPTION = Exemption(rules=(), reason="", namespace="kube-system", kind="DaemonSet")
+_SYSTEM_EXEMPTION = Exemption(rules=(), reason="", namespace=SYSTEM_NAMESPACE, kind="DaemonSet")
 
 
 def literal(value: Any) -> str:
@@ -57,11 +60,21 @@ def _authorized(pool: Pool, labels: str, account: str) -> str:
     return " && ".join(tests)
 
 
+def _requirements(selector: Selector) -> str:
+    """Kubernetes requires the values of a map literal to have one type, unless each is dyn()."""
+    maps = (
+        ", ".join(f"{literal(key)}: dyn({literal(value)})" for key, value in each.to_json().items())
+        for each in selector
+    )
+    return "[" + ", ".join(f"{{{each}}}" for each in maps) + "]"
+
+
 def general_values(config: Config) -> dict[str, str]:
     joined = config.admission.pinning == "pool"
     return {
         "controllers": literal([*_CONTROLLERS, *config.admission.controllers]),
         "schedulers": literal(config.admission.schedulers),
+        "blanket_rule_off": literal(not config.enabled(BLANKET_RULE)),
         "cron_suffix": literal(CRON_SUFFIX),
         "is_guarded_node": "== params.metadata.name" if joined else "!= ''",
         "guarded_node": "one of its nodes"
@@ -73,11 +86,6 @@ def general_values(config: Config) -> dict[str, str]:
 
 def pool_values(pool: Pool, config: Config) -> dict[str, str]:
     labels, expressions = selectors.split(pool.node_selector)
-    # Kubernetes requires the values of a map literal to have one type, unless each is dyn().
-    dynamic = (
-        ", ".join(f"{literal(key)}: dyn({literal(value)})" for key, value in each.to_json().items())
-        for each in expressions
-    )
     others = (
         _authorized(other, "labels", "account") for other in config.pools if other is not pool
     )
@@ -94,22 +102,34 @@ def pool_values(pool: Pool, config: Config) -> dict[str, str]:
         "in_pool": " && ".join(_selects(pool.node_selector, "nodeLabels")),
         "was_in_pool": " && ".join(_selects(pool.node_selector, "oldNodeLabels")),
         "selector_labels": literal(labels),
-        "selector_expressions": "[" + ", ".join(f"{{{each}}}" for each in dynamic) + "]",
+        "selector_expressions": _requirements(expressions),
+        "pool_selector": _requirements(pool.node_selector),
+        "opposite": " or ".join(str(each.negated()) for each in pool.node_selector),
     }
 
 
 def exemption_values(
-    rule: str, pool: Pool | None, exemptions: Sequence[Exemption], system: bool
+    rule: str, pool: Pool | None, exemptions: Sequence[Exemption], config: Config
 ) -> dict[str, str]:
-    applying = [each for each in exemptions if each.lifts(rule, pool.name if pool else None)]
-    for_pods = [*([_SYSTEM_EXEMPTION] if system else []), *(e for e in applying if e.namespace)]
-    patterns = [
-        {
-            "ns": to_regex(each.namespace),
-            "workload": to_regex(f"{each.kind or '*'}/{each.name or '*'}"),
-            "account": to_regex(each.service_account or "*"),
-        }
-        for each in for_pods
-    ]
-    nodes = [to_regex(each.name) for each in applying if each.kind == "Node"]
-    return {"exemptions": literal(patterns), "node_exemptions": literal(nodes)}
+    def lifting(rules: Iterable[str], name: str | None) -> list[Exemption]:
+        return [each for each in exemptions if any(each.lifts(one, name) for one in rules)]
+
+    name, system = pool.name if pool else None, [_SYSTEM_EXEMPTION] * config.system_exemption
+    own = lifting([rule], name)
+    nodes = [e.name for e in own if e.kind == "Node" and matches("", e.service_account or "*")]
+    return {
+        "exemptions": _patterns([*system, *own]),
+        "blanket_exemptions": _patterns(lifting([BLANKET_RULE], None)),
+        "entry_exemptions": _patterns([*system, *lifting(ENTRY_RULES, name)]),
+        "node_exemptions": literal(list(map(to_regex, nodes))),
+    }
+
+
+def _patterns(exemptions: Iterable[Exemption]) -> str:
+    """By namespace, so that a request is held only to those that could match. Globs are under *."""
+    globs = defaultdict(list)
+    for each in (each for each in exemptions if each.namespace):
+        workload = f"{each.namespace}/{each.kind or '*'}/{each.name or '*'}"
+        key = "*" if {"*", "?"} & set(each.namespace) else each.namespace
+        globs[key].append(f"{workload} as {each.service_account or '*'}")
+    return literal({key: to_regex(*found) for key, found in globs.items()})

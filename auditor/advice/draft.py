@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from auditor.advice.dedications import Dedication, find_dedications
+from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES
 from auditor.config.model import Config, Pool
+from auditor.config.schema import Exemption
 from auditor.errors import IncompleteError
 from auditor.inventory.inventory import Inventory
 from auditor.kinds.pod import Pod
@@ -20,7 +22,8 @@ from auditor.text.columns import paragraph
 from auditor.text.words import count, some
 from auditor.text.yamlout import inline
 
-_AGENT_RULES = ("blanket-toleration", "unauthorized-pod", "unauthorized-toleration")
+_AGENT_RULES = (BLANKET_RULE, *ENTRY_RULES)
+_REASON = "REVIEW: a node agent that was there when this config was drafted"
 
 
 @dataclass(frozen=True)
@@ -167,14 +170,17 @@ def _pool_lines(draft: _Draft) -> Iterator[str]:
 
 def _exemption_lines(inventory: Inventory, pools: Sequence[Pool], now: datetime) -> Iterator[str]:
     """An exemption for each node agent, for just the rules that it breaks under these pools."""
-    report = audit(inventory, Config(pools=tuple(pools)), now, Options(allow_partial=True))
+    # With blanket tolerations accepted, the scan also shows which pools each agent could enter.
+    accepted = Exemption(rules=(BLANKET_RULE,), reason=_REASON, namespace="*")
+    config = Config(pools=tuple(pools), exemptions=(accepted,))
+    report = audit(inventory, config, now, Options(allow_partial=True))
     if not report.complete:
         raise IncompleteError(next(n.message for n in report.coverage.notes if n.level == "error"))
     accounts: dict[Ref, set[str]] = defaultdict(set)
     for pod in filter(_is_agent, inventory.pods):
         accounts[pod.workload].add(pod.service_account)
     broken: dict[Ref, dict[str, set[str | None]]] = defaultdict(lambda: defaultdict(set))
-    for finding in report.open:
+    for finding in (f for f in report.findings if f.status == "open" or f.reason == _REASON):
         ref = Ref(finding.group, finding.kind, finding.namespace, finding.name)
         if (
             ref in accounts
@@ -182,13 +188,15 @@ def _exemption_lines(inventory: Inventory, pools: Sequence[Pool], now: datetime)
             and not re.search(r"[*?]", ref.name)
             and re.fullmatch(names.DNS_LABEL, ref.namespace)
         ):
-            broken[ref][finding.rule].add(finding.pool)
+            # An exemption from unauthorized-pod lets a blanket toleration in too.
+            by_blanket = finding.rule == "unauthorized-toleration" and finding.route == "blanket"
+            broken[ref]["unauthorized-pod" if by_blanket else finding.rule].add(finding.pool)
     for ref, rules in sorted(broken.items(), key=lambda pair: (pair[0].namespace, pair[0].name)):
         fields: dict[str, object] = {"namespace": ref.namespace, "kind": ref.kind, "name": ref.name}
         if len(accounts[ref]) == 1 and ref.kind == "DaemonSet":
             fields["serviceAccount"] = min(accounts[ref])
         if entered := sorted({pool for found in rules.values() for pool in found if pool}):
             fields["pools"] = entered
-        fields["reason"] = "REVIEW: a node agent that was there when this config was drafted"
+        fields["reason"] = _REASON
         yield f"  - rules: {inline(sorted(rules))}"
         yield from (f"    {key}: {inline(value)}" for key, value in fields.items())

@@ -26,18 +26,19 @@ class Pool(Struct, frozen=True, cache_hash=True):
     def has(self, node_labels: Mapping[str, str]) -> bool:
         return selects(self.node_selector, node_labels)
 
-    def admits_identity(self, namespace: str, service_account: str) -> tuple[bool, bool]:
-        """Whether the namespace, and the service account, are among those allowed."""
-        account = f"{namespace}/{service_account}"
-        return (
-            not self.namespaces or globs.matches(namespace, *self.namespaces),
-            not self.service_accounts or globs.matches(account, *self.service_accounts),
-        )
+    def admits_namespace(self, namespace: str) -> bool:
+        return not self.namespaces or globs.matches(namespace, *self.namespaces)
+
+    def admits_account(self, pod: Pod) -> bool:
+        account = f"{pod.namespace}/{pod.service_account}"
+        return not self.service_accounts or globs.matches(account, *self.service_accounts)
 
     def authorizes(self, pod: Pod) -> bool:
-        """For presenting and for choosing questions. Verdicts use the Rego twin."""
-        return selects(self.pod_selector, pod.labels) and all(
-            self.admits_identity(pod.namespace, pod.service_account)
+        """For advice, and for choosing questions. Findings and verdicts use `lib.authorized`."""
+        return (
+            selects(self.pod_selector, pod.labels)
+            and self.admits_namespace(pod.namespace)
+            and self.admits_account(pod)
         )
 
     def audience(self) -> str:

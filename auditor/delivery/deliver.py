@@ -57,7 +57,7 @@ def _attempt(report: Report, action: Callable[[], None]) -> bool:
         action()
     except IncompleteError as error:
         cluster = report.clusters[0]
-        report.complete = cluster.complete = False
-        report.coverage.notes.append(Note("delivery-failed", str(error), "error", cluster.name))
+        cluster.complete = False
+        report.fail(Note("delivery-failed", str(error), "error", cluster.name))
         return False
     return True

@@ -1,7 +1,8 @@
 """What every Rego engine offers, and what they share."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,17 +11,19 @@ from msgspec import Struct
 
 from auditor.errors import IncompleteError
 from auditor.rules.catalog import CUSTOM_PREFIX, ROOT_PACKAGE, Module, Policy, Severity
-from auditor.shapes.sheet import Question
+
+_STANDING = "#standing"  # no rule can have this name
 
 
 class Remedy(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    """What would close a finding. `auditor.findings.fixes` turns it into commands."""
+    """What would close a finding. `auditor.fixes` turns it into edits."""
 
     taint: tuple[str, ...] = ()  # add these to the node
     label: bool = False  # label the node into the pool
     drop_tolerations: tuple[int, ...] = ()
     tolerate: bool = False  # add the pool's tolerations
     confine: bool = False  # add the pool's node selector
+    keep_out: bool = False  # add an affinity that rules the pool out
     unpin: bool = False  # remove nodeName
     recreate: bool = False  # delete the pods
     admit: bool = False  # install the admission mirror
@@ -30,6 +33,8 @@ class Remedy(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
 
 
 class Violation(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a rule says about one input."""
+
     message: str
     evidence: tuple[str, ...] = ()
     fix: Remedy | str = ""
@@ -38,50 +43,76 @@ class Violation(Struct, frozen=True, forbid_unknown_fields=True):
     route: str | None = None
 
 
-Answer = dict[str, list[Violation]]  # by rule
+class Standing(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    """How a pod stands with a pool, from `lib.standing`."""
+
+    authorized: bool
+    let_in: bool
+    route: str  # the one that it would take
+    fits: bool  # it tolerates the pool's taints, and does not rule its nodes out
+    needs_exemption: bool  # only that keeps unauthorized-toleration from firing
+
+
+class Answer(Struct, frozen=True):
+    violations: dict[str, list[Violation]]  # by rule
+    standing: Standing | None = None
+
+
+@dataclass(frozen=True)
+class Program:
+    """A policy, as an engine loads it."""
+
+    policy: Policy
+    with_standing: Collection[str] = ()  # subjects
+
+    @property
+    def entries(self) -> dict[str, str]:
+        """The name of each subject's rule in the entry point."""
+        return {r.subject: "about_" + r.subject.replace("-", "_") for r in self.policy.rules}
+
+    def entry_point(self) -> Module:
+        """A module with one rule per subject. If any `findings` is undefined, so is that rule."""
+        lines = [f"package {ROOT_PACKAGE}.entry"]
+        for subject, name in self.entries.items():
+            rules = (rule for rule in self.policy.rules if rule.subject == subject)
+            parts = {rule.name: f"data.{rule.package}.findings" for rule in rules}
+            if subject in self.with_standing:
+                parts[_STANDING] = f"data.{ROOT_PACKAGE}.lib.standing(input.pod, input.pool)"
+            pairs = ", ".join(f"{json.dumps(key)}: {value}" for key, value in parts.items())
+            lines.append(f"{name} := {{{pairs}}}")
+        return Module(Path("entry.rego"), "\n\n".join(lines) + "\n")
+
+    def read(self, result: Any, subject: str) -> Answer:
+        """Anything but a well-formed result for every rule is a failure, never a pass."""
+        rules, found = [rule for rule in self.policy.rules if rule.subject == subject], {}
+        for rule in rules:
+            if not isinstance(result, dict) or rule.name not in result:
+                places = ", ".join(f"{each.module.path}:1" for each in rules)
+                raise IncompleteError(f"`findings` is undefined, or failed, in one of: {places}")
+            try:
+                violations = msgspec.convert(result[rule.name], list[Violation])
+                if rule.name.startswith(CUSTOM_PREFIX) and any(
+                    isinstance(each.fix, Remedy) for each in violations
+                ):
+                    raise msgspec.ValidationError("`fix` must be text")
+            except msgspec.ValidationError as error:
+                line = rule.module.source.partition("\nfindings")[0].count("\n") + 2
+                raise IncompleteError(
+                    f"{rule.module.path}:{line}: malformed `findings`: {error}"
+                ) from None
+            found[rule.name] = sorted(violations, key=msgspec.json.encode)
+        if subject in self.with_standing:
+            return Answer(found, msgspec.convert(result[_STANDING], Standing))
+        return Answer(found)
+
+
+# From a subject and its inputs to an answer for each.
+Evaluate = Callable[[str, Sequence[Struct]], list[Answer]]
 
 
 class Engine(Protocol):
-    name: str
-
     def version(self) -> str: ...
 
-    def evaluate(self, policy: Policy, questions: Sequence[Question]) -> list[Answer]:
-        """One answer for each question, from all of the policy's rules on its subject."""
+    def load(self, program: Program) -> Evaluate:
+        """It stays loaded for as long as the engine is open."""
         ...
-
-
-def entry_point(policy: Policy) -> Module:
-    """A module with one rule per subject. If any `findings` is undefined, so is that rule."""
-    lines = [f"package {ROOT_PACKAGE}.entry"]
-    for subject in dict.fromkeys(rule.subject for rule in policy.rules):
-        rules = (rule for rule in policy.rules if rule.subject == subject)
-        pairs = ", ".join(f"{json.dumps(r.name)}: data.{r.package}.findings" for r in rules)
-        lines.append(f"{entry_name(subject)} := {{{pairs}}}")
-    return Module(Path("entry.rego"), "\n\n".join(lines) + "\n")
-
-
-def entry_name(subject: str) -> str:
-    return "about_" + subject.replace("-", "_")
-
-
-def read_answer(result: Any, policy: Policy, subject: str) -> Answer:
-    """Anything but a well-formed result for every rule is a failure, never a pass."""
-    answer = {}
-    for rule in (rule for rule in policy.rules if rule.subject == subject):
-        if not isinstance(result, dict) or rule.name not in result:
-            places = ", ".join(f"{r.module.path}:1" for r in policy.rules if r.subject == subject)
-            raise IncompleteError(f"`findings` is undefined, or failed, in one of: {places}")
-        try:
-            violations = msgspec.convert(result[rule.name], list[Violation])
-            if rule.name.startswith(CUSTOM_PREFIX) and any(
-                isinstance(v.fix, Remedy) for v in violations
-            ):
-                raise msgspec.ValidationError("`fix` must be text")
-        except msgspec.ValidationError as error:
-            line = rule.module.source.partition("\nfindings")[0].count("\n") + 2
-            raise IncompleteError(
-                f"{rule.module.path}:{line}: malformed `findings`: {error}"
-            ) from None
-        answer[rule.name] = sorted(violations, key=msgspec.json.encode)
-    return answer

@@ -17,7 +17,11 @@ def open_engine(name: EngineName, url: str | None) -> Iterator[Engine]:
     if url:
         from auditor.engines.opa import Opa
 
-        yield Opa(url, os.environ.get("OPA_TOKEN"))
+        shared = Opa(url, os.environ.get("OPA_TOKEN"))
+        try:
+            yield shared
+        finally:
+            shared.unload()
     elif name == "opa":
         from auditor.engines.opa_process import started_opa
 

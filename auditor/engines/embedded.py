@@ -3,17 +3,18 @@
 import ctypes
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from auditor.engines.base import Answer, entry_name, entry_point, read_answer
+import msgspec
+from msgspec import Struct
+
+from auditor.engines.base import Answer, Evaluate, Program
 from auditor.errors import IncompleteError
-from auditor.rules.catalog import ROOT_PACKAGE, Policy
-from auditor.shapes.sheet import Question
+from auditor.rules.catalog import ROOT_PACKAGE
 
 
 class Embedded:
-    name = "embedded"
-
     def __init__(self) -> None:
         try:
             if sys.platform == "linux":
@@ -30,21 +31,31 @@ class Embedded:
     def version(self) -> str:
         return f"rego-cpp {self._regopy.rego_version()}"
 
-    def evaluate(self, policy: Policy, questions: Sequence[Question]) -> list[Answer]:
-        entries = {r.subject: f"{ROOT_PACKAGE}/entry/{entry_name(r.subject)}" for r in policy.rules}
-        try:
+    def load(self, program: Program) -> Evaluate:
+        entries = {key: f"{ROOT_PACKAGE}/entry/{name}" for key, name in program.entries.items()}
+        with self._errors():
             rego = self._regopy.Interpreter()
             rego.log_level = self._regopy.LogLevel.NONE  # it would print errors on stdout
-            for module in (*policy.modules, entry_point(policy)):
+            for module in (*program.policy.modules, program.entry_point()):
                 rego.add_module(str(module.path), module.source)
             bundle = rego.build(None, list(entries.values()))
-            answers = []
-            for question in questions:
-                # regopy's own Input does not escape quotes, and it misreads \u escapes.
-                rego.set_input_term(json.dumps(question.input, ensure_ascii=False))
-                output = rego.query_bundle_entrypoint(bundle, entries[question.subject])
-                values = output[0].expressions if output.ok() else []
-                answers.append(read_answer(values[0] if values else None, policy, question.subject))
+
+        def answer(subject: str, facts: Struct) -> Answer:
+            # regopy's own Input does not escape quotes, and it misreads \u escapes.
+            rego.set_input_term(json.dumps(msgspec.to_builtins(facts), ensure_ascii=False))
+            output = rego.query_bundle_entrypoint(bundle, entries[subject])
+            values = output[0].expressions if output.ok() else []
+            return program.read(values[0] if values else None, subject)
+
+        def evaluate(subject: str, inputs: Sequence[Struct]) -> list[Answer]:
+            with self._errors():
+                return [answer(subject, facts) for facts in inputs]
+
+        return evaluate
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
         except (self._regopy.RegoError, ValueError) as error:
             raise IncompleteError(f"the embedded engine failed: {str(error)[:300]}") from None
-        return answers

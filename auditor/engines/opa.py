@@ -7,14 +7,15 @@ from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
 import requests
+from msgspec import Struct
 from opa_client import OpaClient
 from opa_client.errors import DeletePolicyError, RegoParseError
 
-from auditor.engines.base import Answer, entry_name, entry_point, read_answer
+from auditor.engines.base import Answer, Evaluate, Program
 from auditor.errors import IncompleteError, InputError
-from auditor.rules.catalog import ROOT_PACKAGE, Module, Policy
-from auditor.shapes.sheet import Question
+from auditor.rules.catalog import ROOT_PACKAGE, Module
 
 BATCH = 500
 TIMEOUT = 120
@@ -22,8 +23,6 @@ _ROOT = re.compile(rf"(^package\s+|\bdata\.){ROOT_PACKAGE}\b", re.M)
 
 
 class Opa:
-    name = "opa"
-
     def __init__(self, url: str, token: str | None, *, own: bool = False) -> None:
         try:
             parts = urlsplit(url)
@@ -43,7 +42,7 @@ class Opa:
             retries=0,
             timeout=TIMEOUT,
         )
-        self._own = own
+        self._uploaded: list[str] = []
         self._client._session.trust_env = not own  # our own server is never behind a proxy
 
     def version(self) -> str:
@@ -53,31 +52,32 @@ class Opa:
                 f"OPA {config.get('result', config).get('labels', {}).get('version', '')}".strip()
             )
 
-    def evaluate(self, policy: Policy, questions: Sequence[Question]) -> list[Answer]:
-        # Others may use the same server, so each evaluation has a package tree of its own.
+    def load(self, program: Program) -> Evaluate:
+        # Others may use the same server, so each program has a package tree of its own.
         root = f"{ROOT_PACKAGE}_{secrets.token_hex(8)}"
-        modules = {f"{root}/{n}": m for n, m in enumerate([*policy.modules, _batching(policy)])}
-        uploaded: list[str] = []
-        try:
-            with self._errors(modules):
-                self._upload(modules, root, uploaded)
-                answers: dict[int, Answer] = {}
-                for subject in dict.fromkeys(question.subject for question in questions):
-                    numbers = [n for n, each in enumerate(questions) if each.subject == subject]
-                    for start in range(0, len(numbers), BATCH):
-                        batch = numbers[start : start + BATCH]
-                        results = self._query(root, subject, [questions[n].input for n in batch])
-                        for position, number in enumerate(batch):
-                            answers[number] = read_answer(
-                                results.get(str(position)), policy, subject
-                            )
-                return [answers[number] for number in range(len(questions))]
-        finally:
-            with suppress(requests.RequestException, DeletePolicyError):
-                for name in () if self._own else reversed(uploaded):
-                    self._client.delete_policy(name)
+        sources = [*program.policy.modules, _batching(program)]
+        modules = {f"{root}/{number}": module for number, module in enumerate(sources)}
+        with self._errors(modules):
+            self._upload(modules, root)
 
-    def _upload(self, modules: dict[str, Module], root: str, uploaded: list[str]) -> None:
+        def evaluate(subject: str, inputs: Sequence[Struct]) -> list[Answer]:
+            answers = []
+            for start in range(0, len(inputs), BATCH):
+                batch = msgspec.to_builtins(inputs[start : start + BATCH])
+                with self._errors(modules):
+                    results = self._query(root, program.entries[subject], batch)
+                answers += [program.read(results.get(str(n)), subject) for n in range(len(batch))]
+            return answers
+
+        return evaluate
+
+    def unload(self) -> None:
+        """Leave a shared server as it was."""
+        with suppress(requests.RequestException, DeletePolicyError):
+            while self._uploaded:
+                self._client.delete_policy(self._uploaded.pop())
+
+    def _upload(self, modules: dict[str, Module], root: str) -> None:
         """OPA compiles on each upload, so a module that needs a later one gets another turn."""
         waiting = list(modules)
         while waiting:
@@ -86,7 +86,7 @@ class Opa:
                 source = _ROOT.sub(rf"\g<1>{root}", modules[name].source)
                 try:
                     self._client.update_policy_from_string(source, name, rego_compat=False)
-                    uploaded.append(name)
+                    self._uploaded.append(name)
                 except RegoParseError as error:
                     failures[name] = error
             if len(failures) == len(waiting):
@@ -96,11 +96,11 @@ class Opa:
                 raise InputError(_located(first.errors, modules).replace(root, ROOT_PACKAGE))
             waiting = list(failures)
 
-    def _query(self, root: str, subject: str, batch: list[Any]) -> dict[str, Any]:
+    def _query(self, root: str, entry: str, batch: list[Any]) -> dict[str, Any]:
         reply = self._client.query_rule(
             {"batch": batch},
             f"{root}.entry",
-            f"each_{entry_name(subject)}",
+            f"each_{entry}",
             query_params={"strict-builtin-errors": "true"},
         )
         results: dict[str, Any] = reply.get("result", {})
@@ -123,12 +123,12 @@ class Opa:
             ) from None
 
 
-def _batching(policy: Policy) -> Module:
-    entry = entry_point(policy)
+def _batching(program: Program) -> Module:
+    entry = program.entry_point()
     rules = (
         f"each_{name}[position] := answer if {{\n"
         f"\tsome position, item in input.batch\n\tanswer := {name} with input as item\n}}\n"
-        for name in dict.fromkeys(entry_name(rule.subject) for rule in policy.rules)
+        for name in program.entries.values()
     )
     return Module(entry.path, "\n".join([entry.source, *rules]))
 

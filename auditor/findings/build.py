@@ -4,8 +4,9 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from auditor.config.model import Config
 from auditor.findings.evidence import evidence_of, objects_of
@@ -14,28 +15,30 @@ from auditor.kube.refs import Ref
 from auditor.report.model import Evidence, Finding
 from auditor.rules.catalog import SEVERITIES, Rule, Severity
 
-_TOLERATION_RULES = ("blanket-toleration", "unauthorized-toleration")
 _MESSAGES_SHOWN = 3
-Key = tuple[str, str | None, Ref, bool]  # rule, pool, workload, exempt
+_Key = tuple[str, str | None, Ref, bool]  # rule, pool, workload, exempt
 # From a finding's occurrences, all of its workload's that are open, and its evidence.
 Fix = Callable[[Sequence[Occurrence], Sequence[Occurrence], Sequence[Evidence]], str]
 
 
-def group(occurrences: Iterable[Occurrence]) -> dict[Key, list[Occurrence]]:
-    groups: dict[Key, list[Occurrence]] = defaultdict(list)
-    for each in occurrences:
-        groups[each.rule, each.violation.pool, each.ref, each.exemption is not None].append(each)
-    return dict(groups)
+class Built(NamedTuple):
+    finding: Finding
+    occurrences: list[Occurrence]
 
 
 def build_findings(
-    groups: Mapping[Key, list[Occurrence]],
+    found: Iterable[Occurrence],
     rules: Mapping[str, Rule],
     config: Config,
     fix: Fix,
+    blocked: Container[Ref],
     cluster: str,
     now: datetime,
-) -> list[Finding]:
+) -> list[Built]:
+    groups: dict[_Key, list[Occurrence]] = defaultdict(list)
+    for each in found:
+        groups[each.rule, each.violation.pool, each.ref, each.exemption is not None].append(each)
+
     def severity_of(each: Occurrence) -> Severity:
         return config.severity(each.rule) or each.violation.severity or rules[each.rule].severity
 
@@ -43,7 +46,7 @@ def build_findings(
     for (_, _, ref, exempt), occurrences in groups.items():
         open_occurrences[ref] += [] if exempt else occurrences
 
-    findings = []
+    built = []
     for (rule, pool, ref, exempt), occurrences in groups.items():
         occurrences.sort(
             key=lambda each: (SEVERITIES.index(severity_of(each)), each.violation.message)
@@ -56,50 +59,32 @@ def build_findings(
         exemption = min((each.exemption for each in occurrences if each.exemption), default=None)
         related = [] if exempt else open_occurrences[ref]
         evidence = evidence_of(occurrences)
-        findings.append(
-            Finding(
-                id=hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:20],
-                cluster=cluster,
-                rule=rule,
-                severity=severity,
-                status="exempt" if exempt else "open",
-                pool=pool,
-                group=ref.group,
-                kind=ref.kind,
-                namespace=ref.namespace,
-                name=ref.name,
-                message=_combined(messages),
-                route=occurrences[0].violation.route,
-                evidence=evidence,
-                fix=fix(occurrences, related, evidence),
-                objects=objects_of(occurrences),
-                reason=exemption.reason if exemption else None,
-                expires=str(exemption.expires) if exemption and exemption.expires else None,
-                blocked_by_enforcement=not exempt and _blocked(occurrences, related),
-                first_seen=now,
-            )
+        finding = Finding(
+            id=hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:20],
+            cluster=cluster,
+            rule=rule,
+            severity=severity,
+            status="exempt" if exempt else "open",
+            pool=pool,
+            group=ref.group,
+            kind=ref.kind,
+            namespace=ref.namespace,
+            name=ref.name,
+            message=_combined(messages),
+            route=occurrences[0].violation.route,
+            evidence=evidence,
+            fix=fix(occurrences, related, evidence),
+            objects=objects_of(occurrences),
+            reason=exemption.reason if exemption else None,
+            expires=str(exemption.expires) if exemption and exemption.expires else None,
+            blocked_by_enforcement=ref in blocked,
+            first_seen=now,
         )
-    return sorted(findings, key=Finding.order)
+        built.append(Built(finding, occurrences))
+    return sorted(built, key=lambda each: each.finding.order())
 
 
 def _combined(messages: Sequence[str]) -> str:
     """The first few, saying a sentence that they share only once."""
     shown = list(dict.fromkeys(messages))[:_MESSAGES_SHOWN]
     return " ".join(dict.fromkeys(part for text in shown for part in re.split(r"(?<=\.) ", text)))
-
-
-def _blocked(occurrences: Sequence[Occurrence], related: Sequence[Occurrence]) -> bool:
-    """Whether `admission --enforce` would refuse this workload's next pod."""
-    rule = occurrences[0].rule
-    if rule not in (*_TOLERATION_RULES, "unauthorized-pod") or occurrences[0].pods[0].static:
-        return False
-    if any(each.rule in _TOLERATION_RULES for each in related):
-        return True
-    template = min(
-        (pod for each in occurrences for pod in each.pods), key=lambda p: p.state != "manifest"
-    )
-    if template.state == "manifest":
-        return bool(template.node_name)
-    return any(
-        each.violation.route == "direct" for each in occurrences
-    )  # its template may set nodeName

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from auditor.findings.occurrences import Occurrence, ref_of
+from auditor.config.exemptions import ref_of
+from auditor.findings.occurrences import Occurrence
 from auditor.kinds import Target
 from auditor.kinds.node import Node
 from auditor.kinds.node_template import NodeTemplate

@@ -115,5 +115,8 @@ def _words(change: PodSpecChange) -> Iterator[str]:
                 yield f"tolerate the taints of pool {change.for_pool}"
         case edits.RemoveNodeName():
             yield "remove any nodeName"
+        case edits.SetAffinity(outside=tuple(ways)):
+            needs = " or ".join(" ".join([way.key, way.operator, *way.values]) for way in ways)
+            yield f"add {needs} to each term of its required node affinity"
         case edits.AddNodeSelector() | edits.SetAffinity():
             yield f"select the nodes of pool {change.pool}"

@@ -28,8 +28,8 @@ class SetAffinity(Struct, frozen=True):
     """The whole of the required node affinity."""
 
     terms: tuple[Term, ...]
-    added: Selector  # what this finding adds to it
     pool: str
+    outside: Selector | None  # each way to stay out of the pool; None when the pod must stay in
 
 
 PodSpecChange = SetTolerations | RemoveNodeName | AddNodeSelector | SetAffinity

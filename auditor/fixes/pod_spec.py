@@ -17,10 +17,11 @@ from auditor.fixes.edits import (
 )
 from auditor.kinds.pod import Pod
 from auditor.kube import selectors
-from auditor.kube.selectors import Requirement, Term
+from auditor.kube.selectors import Requirement, Selector, Term
 from auditor.kube.taints import Toleration, tolerates
 
 Pools = Mapping[str, Pool]
+_MOST_TERMS = 16
 
 
 def changes(
@@ -41,7 +42,11 @@ def changes(
         if labels:
             yield AddNodeSelector(selectors.from_labels(labels), pool)
         if expressions:
-            yield SetAffinity(_affinity(base, [*own, *related], pools), expressions, pool)
+            yield SetAffinity(_affinity(base, [*own, *related], pools), pool, None)
+    if any(remedy.keep_out for remedy in remedies):
+        terms = _affinity(base, [*own, *related], pools)
+        if terms != base.placement.affinity:
+            yield SetAffinity(terms, pool, _outside(pools[pool]))
 
 
 def _affinity(base: Pod, occurrences: Sequence[Occurrence], pools: Pools) -> tuple[Term, ...]:
@@ -52,7 +57,21 @@ def _affinity(base: Pod, occurrences: Sequence[Occurrence], pools: Pools) -> tup
     for name in sorted({each.violation.pool or "" for each in occurrences if each.remedy.confine}):
         expressions = selectors.split(pools[name].node_selector)[1]
         terms = [Term(term.labels + expressions, term.fields) for term in terms]
+    for name in sorted({each.violation.pool or "" for each in occurrences if each.remedy.keep_out}):
+        # A node is outside if it fails any one requirement, so each of them multiplies the terms.
+        ways = _outside(pools[name])[: max(1, _MOST_TERMS // len(terms))]
+        terms = list(dict.fromkeys(one for term in terms for one in _narrowed(term, ways)))
     return tuple(terms)
+
+
+def _outside(pool: Pool) -> Selector:
+    return tuple(each.negated() for each in pool.node_selector)
+
+
+def _narrowed(term: Term, ways: Selector) -> list[Term]:
+    if any(way in term.labels for way in ways):
+        return [term]
+    return [Term((*term.labels, way), term.fields) for way in ways]
 
 
 def _dropped(occurrences: Sequence[Occurrence]) -> frozenset[Toleration]:

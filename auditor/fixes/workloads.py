@@ -32,7 +32,14 @@ class WorkloadPlanner:
             return
         drops = any(each.remedy.drop_tolerations for each in own)
         if base.daemon and drops:
-            yield Advice("If this agent must run on every node, exempt it in the config instead.")
+            yield Advice(
+                "If this agent must run on every node, exempt it in the config instead, from "
+                "unauthorized-pod too."
+            )
+        if own[0].rule == "unauthorized-toleration" and own[0].violation.route == "blanket":
+            yield Advice(
+                "If it belongs in this pool, exempt it from unauthorized-pod there instead."
+            )
         if base.static:
             yield ChangePodSpec(ref, changes, "node")
             return
@@ -88,4 +95,6 @@ def _first(pod: Pod) -> tuple[bool, str, str]:
 
 def _concerns_pods(occurrence: Occurrence) -> bool:
     remedy = occurrence.remedy
-    return bool(remedy.recreate or remedy.drop_tolerations or remedy.tolerate or remedy.confine)
+    return any(
+        [remedy.recreate, remedy.drop_tolerations, remedy.tolerate, remedy.confine, remedy.keep_out]
+    )

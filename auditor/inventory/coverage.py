@@ -22,3 +22,8 @@ class Note(Struct, frozen=True):
     def bears_on(self, pool: str | None) -> bool:
         """Whether something that concerns this pool, or any for None, was not judged."""
         return self.unjudged is not None and (not pool or not self.pools or pool in self.pools)
+
+    def as_reason(self) -> str:
+        """Why a pool's verdict is unknown."""
+        lead = {"error": "The scan is incomplete", "partial": "The input is partial"}
+        return f"{lead.get(self.level, 'Not judged')}: {self.message.rstrip('.')}."

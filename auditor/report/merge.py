@@ -105,8 +105,7 @@ def mark_absent(report: Report, name: str, cause: str) -> None:
 
 
 def _fail(report: Report, note: Note) -> None:
-    report.complete = False
-    report.coverage.notes.append(note)
+    report.fail(note)
     for rule in report.rules:
         if rule.result == "passed":
             rule.result, rule.reason = "notEvaluated", "a cluster has no current report"

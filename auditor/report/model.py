@@ -4,7 +4,7 @@ Stored reports must keep opening: add fields only with defaults, and never chang
 """
 
 from datetime import datetime
-from typing import Final, Literal
+from typing import Final, Literal, get_args
 
 from msgspec import Struct, field
 
@@ -13,6 +13,10 @@ from auditor.rules.catalog import SEVERITIES, Severity
 
 SCHEMA_VERSION: Final = 1
 Result = Literal["passed", "failed", "notEvaluated"]
+Verdict = Literal["breached", "exposed", "unknown", "isolated"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
+Enforcement = Literal["deny", "warn", "off", "drifted", "unknown"]
+WorkloadStanding = Literal["unauthorized", "exempt", "authorized"]
 Threshold = Literal["critical", "high", "medium", "low", "never"]
 
 
@@ -122,12 +126,12 @@ class Disagreement(_Part):
 
 
 class CrossCheck(_Part):
-    compared: int
+    compared: int  # evaluations of a policy for an object
     disagreements: list[Disagreement]
 
     @property
     def agreed(self) -> int:
-        return self.compared - sum(each.objects for each in self.disagreements)
+        return max(0, self.compared - sum(each.objects for each in self.disagreements))
 
 
 class Scope(_Part):
@@ -152,15 +156,15 @@ class RuleResult(_Part):
 
 class PoolNode(_Part, gc=False):
     name: str
-    tainted: bool
-    intruders: int
+    tainted: bool | None  # None if the engine failed
+    intruders: int  # pods, running or finished, with an open unauthorized-pod violation
 
 
 class PoolWorkload(_Part, gc=False):
     kind: str
     namespace: str
     name: str
-    standing: Literal["unauthorized", "exempt", "authorized"]
+    standing: WorkloadStanding
     route: str | None = None
     pods: int = 0
 
@@ -176,6 +180,15 @@ class PoolPicture(_Part):
     could_enter: list[PoolWorkload]
     could_leave: list[PoolWorkload]
     more_could_enter: int = 0  # by an untainted node, beyond those listed
+    verdict: Verdict = "unknown"
+    reasons: list[str] = field(default_factory=lambda: ["This report predates verdicts."])
+    findings: list[str] = []  # the ids of those behind the verdict
+    enforcement: Enforcement = "unknown"
+
+    def lower(self, verdict: Verdict, reason: str) -> None:
+        """Add a cause. The worst one decides."""
+        self.verdict = min(self.verdict, verdict, key=VERDICTS.index)
+        self.reasons.append(reason)
 
 
 class RegisterEntry(_Part):
@@ -187,6 +200,7 @@ class RegisterEntry(_Part):
     expired: bool
     findings: int
     pools: list[str] = []
+    lets_in: int = 0  # workloads whose accepted blanket toleration it lets into a pool
 
 
 class Baseline(_Part):
@@ -217,6 +231,13 @@ class Report(_Part):
     @property
     def scanned_at(self) -> datetime | None:
         return max((each.scanned_at for each in self.clusters if each.scanned_at), default=None)
+
+    def fail(self, note: Note) -> None:
+        """Mark a cluster's part as incomplete, after its scan."""
+        self.complete = False
+        self.coverage.notes.append(note)
+        for pool in (pool for pool in self.pools if pool.cluster == note.cluster):
+            pool.lower("unknown", note.as_reason())
 
     def open_by_severity(self) -> dict[Severity, int]:
         severities = [finding.severity for finding in self.open]

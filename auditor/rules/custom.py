@@ -22,7 +22,9 @@ def load_policy(folder: Path) -> Policy:
     if not folder.is_dir():
         raise InputError(f"--policy {folder}: no such folder")
     rules: dict[str, Rule] = {}
-    helpers = [library()]
+    # These rules get whole objects, where the built-in ones get the relevant parts.
+    whole = re.sub(r"relevant(Labels|Taints|Tolerations)", lambda m: m[1].lower(), library().source)
+    helpers = [Module(library().path, whole)]
     for path in sorted(folder.rglob("*.rego")):
         # A mounted ConfigMap holds each file a second time, in a hidden folder.
         if path.stem.endswith("_test") or path.relative_to(folder).parts[0].startswith("."):

@@ -1,29 +1,38 @@
-"""inventory -> shapes -> Rego and CEL -> findings -> report"""
+"""inventory -> groups -> subjects -> Rego -> violations -> findings and verdicts -> report"""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
+from functools import cached_property
+from typing import Self
 
 import msgspec
 
 from auditor import __version__
+from auditor.admission.drift import drift, enforcement_of
 from auditor.config.exemptions import Exemptions
 from auditor.config.model import Config
 from auditor.engines.choice import EngineName, open_engine
 from auditor.errors import IncompleteError
-from auditor.findings.build import build_findings, group
-from auditor.findings.pools import picture_pools
+from auditor.findings.build import Built, build_findings
+from auditor.findings.results import Results
 from auditor.fixes.commands import Invocation, as_commands
 from auditor.fixes.plan import Planner
+from auditor.inputs.details import wanted_by
+from auditor.inputs.groups import Groups
+from auditor.inputs.views import Views
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
-from auditor.report.model import SCHEMA_VERSION, Cluster, Provenance, Report
+from auditor.pools.picture import picture, trace
+from auditor.pools.verdict import give_verdicts
+from auditor.report.model import SCHEMA_VERSION, Cluster, PoolPicture, Provenance, Report
 from auditor.rules.catalog import POLICIES, Policy, builtin
 from auditor.scan import summary
-from auditor.scan.evaluate import Evaluation
-from auditor.shapes.shapes import Shapes
-from auditor.shapes.templates import unknown_templates
-from auditor.text.words import count
+from auditor.scan.admission_check import AdmissionCheck, Checked
+from auditor.scan.evaluate import Loaded, load
+from auditor.subjects import Scan, subject_of
 
 FILES_CLUSTER = "local"
 
@@ -39,85 +48,141 @@ class Options:
 
 
 def audit(inventory: Inventory, config: Config, now: datetime, options: Options) -> Report:
-    """A failure of an engine becomes a note, and makes the report incomplete."""
-    cluster, today = options.cluster, now.date()
-    notes = [*inventory.notes, *unknown_templates(inventory.node_templates, config.pools)]
-    evaluation = Evaluation(
-        inventory, config, Shapes(inventory, config), Exemptions(config, today), today
-    )
-    engine_version = ""
-    if inventory.nodes or inventory.pods or inventory.node_templates:
-        try:
-            with open_engine(options.engine, options.opa_url) as engine:
-                engine_version = engine.version()
-                evaluation.run(engine, options.custom)
-        except IncompleteError as error:
-            notes.append(Note("engine-failed", str(error), "error"))
-    elif not any(note.level == "error" for note in notes):
-        notes.append(
-            Note(
-                "nothing-to-audit", "nothing to audit: no node, pod or workload was found", "error"
-            )
-        )
-    for each in evaluation.cross_check.disagreements:
-        each.cluster = cluster
-        sides = (
-            "Rego finds a violation and CEL does not"
-            if each.rego
-            else "CEL finds a violation and Rego does not"
-        )
-        message = (
-            f"the engines disagree on {each.rule} for {count(each.objects, 'object')}, such as "
-            f"{each.example}: {sides}"
-        )
-        notes.append(Note("engines-disagree", message, "error"))
+    with Auditor(config, options) as auditor:
+        return auditor.audit(inventory, now)
 
-    fatal = ("error",) if options.allow_partial else ("error", "partial")
-    complete = not any(note.level in fatal for note in notes)
-    rules = {
-        rule.name: rule
-        for rule in (*builtin().rules, *(options.custom.rules if options.custom else ()))
-    }
-    groups = group(evaluation.occurrences)
-    planner = Planner(inventory, config)
-    sources = [] if inventory.live else inventory.sources[:20]
-    paths = tuple("-" if source == "stdin" else source for source in sources)
-    invocation = replace(options.invocation, paths=paths)
-    findings = build_findings(
-        groups,
-        rules,
-        config,
-        lambda *about: as_commands(planner.plan(*about), invocation),
-        cluster,
-        now,
-    )
-    provenance = Provenance(
-        tool=f"taint-auditor {__version__}",
-        engine=engine_version,
-        config_digest=_digest(config),
-        policy_digest=_policy_digest(options.custom),
-    )
-    return Report(
-        schema_version=SCHEMA_VERSION,
-        complete=complete,
-        engine=options.engine,
-        clusters=[Cluster(cluster, now, complete, provenance=provenance)],
-        coverage=summary.coverage_of(inventory, notes, cluster),
-        cross_check=evaluation.cross_check,
-        rules=summary.rule_results(rules.values(), evaluation, findings, notes, cluster, complete),
-        findings=findings,
-        pools=picture_pools(evaluation.shapes, evaluation.exemptions, findings, cluster),
-        exemptions=summary.register(config, groups, cluster, today),
-    )
+
+class Auditor:
+    """A config and its engines, which judge any number of inventories and keep nothing of them."""
+
+    def __init__(self, config: Config, options: Options) -> None:
+        self._config = config
+        self._options = options
+        self._rules = (*builtin().rules, *(options.custom.rules if options.custom else ()))
+        self._details = wanted_by(builtin())
+        self._admission = AdmissionCheck(config)
+        self._open = ExitStack()
+        self._loaded: list[Loaded] = []  # from the first inventory that has something to judge
+        self._engine_version = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._admission.close()
+        self._close_engine()
+
+    def audit(self, inventory: Inventory, now: datetime) -> Report:
+        """A failure of an engine becomes a note, and makes the report incomplete."""
+        options, cluster = self._options, self._options.cluster
+        scan, results, checked = self._prepare(inventory, now.date()), Results(), Checked()
+        notes = list(inventory.notes)
+        if inventory.nodes or inventory.pods or inventory.node_templates:
+            try:
+                subjects = dict.fromkeys(map(subject_of, self._rules))
+                notes += [note for subject in subjects for note in subject.doubts(scan)]
+                self._evaluate(scan, results)
+                mirrors = [subject.mirror for subject in subjects if subject.mirror]
+                checked = self._admission.run(scan, results, mirrors, cluster)
+                notes += checked.notes
+            except IncompleteError as error:
+                notes.append(Note("engine-failed", str(error), "error"))
+                self._close_engine()  # the next inventory gets a new one
+        elif not any(note.level == "error" for note in notes):
+            message = "nothing to audit: no node, pod or workload was found"
+            notes.append(Note("nothing-to-audit", message, "error"))
+
+        fatal = ("error",) if options.allow_partial else ("error", "partial")
+        complete = not any(note.level in fatal for note in notes)
+        built = self._findings(scan, results, checked, now)
+        findings = [each.finding for each in built]
+        provenance = Provenance(
+            f"taint-auditor {__version__}", self._engine_version, *self._digests
+        )
+        return Report(
+            schema_version=SCHEMA_VERSION,
+            complete=complete,
+            engine=options.engine,
+            clusters=[Cluster(cluster, now, complete, provenance=provenance)],
+            coverage=summary.coverage_of(inventory, notes, cluster),
+            cross_check=checked.cross_check,
+            rules=summary.rule_results(self._rules, scan, results, notes, cluster, complete),
+            findings=findings,
+            pools=list(_pools(scan, results, built, notes, cluster)),
+            exemptions=summary.register(scan, results, built, cluster),
+        )
+
+    def _prepare(self, inventory: Inventory, today: date) -> Scan:
+        config = self._config
+        exemptions = Exemptions(config, today)
+        groups = Groups(inventory, config, exemptions, self._details)
+        declared = [taint for pool in config.pools for taint in pool.taints]
+        carried = [taint for group in groups.nodes for taint in group.traits.taints]
+        names = frozenset(rule.name for rule in self._rules)
+        return Scan(inventory, config, today, exemptions, groups, Views(declared + carried), names)
+
+    def _evaluate(self, scan: Scan, results: Results) -> None:
+        if not self._loaded:
+            self._loaded = sorted(self._load(), key=lambda each: each.subject.last)
+        for each in self._loaded:
+            each.ask(scan, results)
+        results.finished = True
+
+    def _load(self) -> Iterator[Loaded]:
+        options = self._options
+        engine = self._open.enter_context(open_engine(options.engine, options.opa_url))
+        self._engine_version = engine.version()
+        # A built-in rule that is switched off makes no finding, but a pool's picture needs it.
+        yield from load(engine, builtin())
+        if custom := options.custom:
+            rules = tuple(rule for rule in custom.rules if self._config.enabled(rule.name))
+            unasked = (rule.module for rule in custom.rules if rule not in rules)  # may be imported
+            yield from load(engine, Policy(rules, (*custom.helpers, *unasked)))
+
+    def _close_engine(self) -> None:
+        self._loaded = []
+        self._open.close()
+
+    def _findings(
+        self, scan: Scan, results: Results, checked: Checked, now: datetime
+    ) -> list[Built]:
+        planner = Planner(scan.inventory, scan.config)
+        sources = [] if scan.inventory.live else scan.inventory.sources[:20]
+        paths = tuple("-" if source == "stdin" else source for source in sources)
+        invocation = replace(self._options.invocation, paths=paths)
+        return build_findings(
+            results.occurrences,
+            {rule.name: rule for rule in self._rules},
+            scan.config,
+            lambda *about: as_commands(planner.plan(*about), invocation),
+            checked.blocked,
+            self._options.cluster,
+            now,
+        )
+
+    @cached_property
+    def _digests(self) -> tuple[str, str]:
+        """Of the config, and of the rules and policies."""
+        custom = self._options.custom.modules if self._options.custom else []
+        rego = [module.source for module in (*builtin().modules, *custom)]
+        paths = sorted((POLICIES / "admission").glob("*.yaml"))
+        return _digest(self._config), _digest(rego + [p.read_text(encoding="utf-8") for p in paths])
+
+
+def _pools(
+    scan: Scan, results: Results, built: list[Built], notes: list[Note], cluster: str
+) -> Iterator[PoolPicture]:
+    pools = [
+        (pool, traffic, picture(scan, pool, traffic, cluster, results.finished))
+        for pool, traffic in trace(scan, results).items()
+    ]
+    give_verdicts(scan, pools, built, notes)
+    installed = scan.inventory.admission
+    found = None if installed is None else drift(installed, scan.config, scan.today)
+    for pool, _, drawn in pools:
+        drawn.enforcement = "unknown" if found is None else enforcement_of(pool.name, found)
+        yield drawn
 
 
 def _digest(value: object) -> str:
     return "sha256:" + hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
-
-
-def _policy_digest(custom: Policy | None) -> str:
-    rego = [module.source for module in (*builtin().modules, *(custom.modules if custom else ()))]
-    cel = [
-        path.read_text(encoding="utf-8") for path in sorted((POLICIES / "admission").glob("*.yaml"))
-    ]
-    return _digest(rego + cel)

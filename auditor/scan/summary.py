@@ -1,31 +1,24 @@
 """The parts of a report that say what was read, what passed and what was accepted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import date
+from collections.abc import Iterable, Sequence
 
-from auditor.config.exemptions import SYSTEM_REASON
-from auditor.config.model import Config
-from auditor.findings.build import Key
-from auditor.findings.occurrences import Occurrence
-from auditor.inventory.coverage import Note
+from msgspec import structs
+
+from auditor.config.exemptions import SYSTEM_NAMESPACE, SYSTEM_REASON
+from auditor.findings.build import Built
+from auditor.findings.results import Results
+from auditor.inventory.coverage import Note, Part
 from auditor.inventory.inventory import Inventory
-from auditor.report.model import (
-    Coverage,
-    Finding,
-    RegisterEntry,
-    Result,
-    RuleResult,
-    Scope,
-    Skipped,
-)
-from auditor.rules.catalog import CUSTOM_PREFIX, Rule
-from auditor.scan.evaluate import Evaluation
-from auditor.shapes.questions import NEEDS
-from auditor.shapes.templates import UNKNOWN
+from auditor.report.model import Coverage, RegisterEntry, Result, RuleResult, Scope, Skipped
+from auditor.rules.catalog import Rule
+from auditor.subjects import Scan, subject_of
 from auditor.text.words import count, some
 
-_ABOUT_TEMPLATES = ("template-pool", "control-plane", "control-plane-template")
+_UNJUDGED: dict[Part, str] = {
+    "workloads": "some workloads were not judged",
+    "nodeTemplates": "some node templates are unknown",
+}
 
 
 def coverage_of(inventory: Inventory, notes: Iterable[Note], cluster: str) -> Coverage:
@@ -46,86 +39,69 @@ def coverage_of(inventory: Inventory, notes: Iterable[Note], cluster: str) -> Co
         sources=inventory.sources,
         files_read=inventory.files_read,
         files_skipped=[Skipped(*pair) for pair in sorted(inventory.skipped.items())],
-        notes=[Note(n.code, n.message, n.level, cluster) for n in (*notes, *skips)],
+        notes=[structs.replace(note, cluster=cluster) for note in (*notes, *skips)],
     )
 
 
 def rule_results(
     rules: Iterable[Rule],
-    evaluation: Evaluation,
-    findings: Sequence[Finding],
+    scan: Scan,
+    results: Results,
     notes: Sequence[Note],
     cluster: str,
     complete: bool,
 ) -> list[RuleResult]:
-    config, inventory = evaluation.config, evaluation.inventory
     failed: dict[str, set[str | None]] = defaultdict(set)
-    for finding in (finding for finding in findings if finding.status == "open"):
-        failed[finding.rule].add(finding.pool)
-    unknown_templates = any(note.code == UNKNOWN for note in notes)
-    results = []
-    for rule in rules:
-        asked = evaluation.asked.get(rule.name, set())
-        doubt = ""
-        if not config.enabled(rule.name):
-            doubt = "switched off in the config"
-        elif not complete:
-            doubt = "the scan is incomplete"
-        elif unknown_templates and rule.subject in _ABOUT_TEMPLATES:
-            doubt = "some node templates are unknown"
-        needs = f"{rule.subject}s" if rule.name.startswith(CUSTOM_PREFIX) else NEEDS[rule.subject]
-        reason = doubt or ("" if asked else f"needs {needs}")
+    for each in (each for each in results.occurrences if not each.exemption):
+        failed[each.rule].add(each.violation.pool)
 
-        def result(fails: bool, judged: bool) -> Result:
-            return "failed" if fails else "passed" if judged else "notEvaluated"
+    def result_of(rule: Rule) -> RuleResult:
+        subject, judged = subject_of(rule), results.judged.get(rule.name, set())
+        unjudged = [note for note in notes if note.unjudged and note.unjudged == subject.part]
 
-        per_pool = "pool" in rule.subject and config.pools
+        def doubt(pool: str | None) -> str:
+            if not scan.config.enabled(rule.name):
+                return "switched off in the config"
+            if not complete:
+                return "the scan is incomplete"
+            if subject.part and any(note.bears_on(pool) for note in unjudged):
+                return _UNJUDGED[subject.part]
+            return ""
+
+        def result(fails: bool, earned: bool) -> Result:
+            return "failed" if fails else "passed" if earned else "notEvaluated"
+
+        reason = doubt(None) or ("" if judged else f"needs {subject.needs}")
+        overall = result(bool(failed[rule.name]), not reason)
         scopes = [
             Scope(
-                cluster,
-                pool.name,
-                result(pool.name in failed[rule.name], pool.name in asked and not doubt),
+                cluster, name, result(name in failed[rule.name], name in judged and not doubt(name))
             )
-            for pool in config.pools
-            if per_pool
+            for name in (pool.name for pool in scan.config.pools if subject.per_pool)
         ]
-        overall = result(bool(failed[rule.name]), not reason)
-        results.append(
-            RuleResult(
-                name=rule.name,
-                result=overall,
-                title=rule.title,
-                description=rule.description,
-                severity=config.severity(rule.name) or rule.severity,
-                reason=reason if overall == "notEvaluated" else None,
-                vacuous=not doubt and not asked and _nothing_left(rule, inventory),
-                controls=list(rule.controls),
-                scopes=scopes or [Scope(cluster, None, overall)],
-            )
+        return RuleResult(
+            name=rule.name,
+            result=overall,
+            title=rule.title,
+            description=rule.description,
+            severity=scan.config.severity(rule.name) or rule.severity,
+            reason=reason if overall == "notEvaluated" else None,
+            vacuous=not doubt(None) and not judged and subject.vacuous(scan.inventory),
+            controls=list(rule.controls),
+            scopes=scopes or [Scope(cluster, None, overall)],
         )
-    return results
 
-
-def _nothing_left(rule: Rule, inventory: Inventory) -> bool:
-    """Whether the input has the kind of object that the rule reads, and none that concerns it."""
-    if rule.subject == "toleration":
-        return not inventory.live and bool(inventory.pods)
-    if rule.subject == "taint":
-        return not inventory.live and bool(inventory.nodes or inventory.node_templates)
-    return rule.subject == "exemption"
+    return list(map(result_of, rules))
 
 
 def register(
-    config: Config, groups: Mapping[Key, list[Occurrence]], cluster: str, today: date
+    scan: Scan, results: Results, built: Sequence[Built], cluster: str
 ) -> list[RegisterEntry]:
     system = -1
-    uses = Counter(
-        index
-        for occurrences in groups.values()
-        for index in {
-            i for each in occurrences if each.exemption for i in each.exemption.indexes or (system,)
-        }
-    )
+    uses: Counter[int] = Counter()
+    for _, occurrences in built:
+        matches = (each.exemption for each in occurrences if each.exemption)
+        uses.update({index for match in matches for index in match.indexes or (system,)})
     entries = [
         RegisterEntry(
             cluster=cluster,
@@ -133,15 +109,18 @@ def register(
             target=each.target,
             reason=each.reason.strip(),
             expires=str(each.expires) if each.expires else None,
-            expired=each.expired(today),
+            expired=each.expired(scan.today),
             findings=uses[index],
             pools=list(each.pools),
+            lets_in=len(results.let_in.get(index, ())),
         )
-        for index, each in enumerate(config.exemptions)
+        for index, each in enumerate(scan.config.exemptions)
     ]
-    if config.system_exemption:
+    if scan.config.system_exemption:
         rules = ["every pod rule but invalid-toleration"]
         entries.append(
-            RegisterEntry(cluster, rules, "kube-system", SYSTEM_REASON, None, False, uses[system])
+            RegisterEntry(
+                cluster, rules, SYSTEM_NAMESPACE, SYSTEM_REASON, None, False, uses[system]
+            )
         )
     return entries

@@ -20,11 +20,39 @@ snippets:
   is_taint: >-
     t.?key.orValue('') == taint.key && t.?value.orValue('') == taint.value &&
     t.?effect.orValue('') == taint.effect
+  # Whether one of the object's `identities` is in `exemptions`, a map of patterns by namespace.
+  is_listed: >-
+    [string(request.namespace), '*'].exists(key, key in exemptions &&
+    variables.identities.exists(identity, identity.matches(exemptions[key])))
+  # Whether no node can meet both the pool's selector and the placement of `pod`.
+  rules_pool_out: >-
+    variables.poolSelector.exists(r, pod.?spec.?nodeSelector[?r.key].hasValue() &&
+    (r.operator == 'DoesNotExist' ||
+    r.operator != 'Exists' && (pod.spec.nodeSelector[r.key] in r.values) != (r.operator == 'In'))) ||
+    size(pod<<required_terms>>) > 0 && pod<<required_terms>>.all(term,
+    variables.poolSelector.exists(r, r.operator == 'In' ?
+    r.values.all(value, term.?matchExpressions.orValue([]).exists(e, e.key == r.key && <<excludes>>)) :
+    term.?matchExpressions.orValue([]).exists(e, e.key == r.key && <<opposes>>)))
+  required_terms: >-
+    .?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])
+  # Whether expression `e` refuses a label with this `value`. Gt and Lt are taken to allow any.
+  excludes: >-
+    (e.operator == 'DoesNotExist' || e.operator in ['In', 'NotIn'] &&
+    (value in e.?values.orValue([])) != (e.operator == 'In'))
+  # Whether expression `e` contradicts the requirement `r`, whose operator is not In.
+  opposes: >-
+    (r.operator == 'NotIn' ? e.operator == 'In' && e.?values.orValue([]).all(value, value in r.values) :
+    r.operator == 'Exists' ? e.operator == 'DoesNotExist' : e.operator in ['In', 'Exists', 'Gt', 'Lt'])
+  uninvited_message: >-
+    unauthorized-toleration: pool <<pool>> is only for <<audience>>, and a blanket toleration does
+    not let this pod in, even an exempt one. Fix: add the required node affinity <<opposite>>, or
+    exempt the workload from unauthorized-pod for this pool.
   from_kubelet: >-
     'system:nodes' in request.userInfo.?groups.orValue([])
 
 variables:
   taints: <<taints>>
+  poolSelector: <<pool_selector>>
 
   # A pod, or a workload's pod template.
   pod: >-
@@ -68,9 +96,20 @@ variables:
     'Rollout/' + o.name.substring(0, size(o.name) - size(variables.rolloutHash))) +
     variables.believedOwners.map(o, o.kind == 'Job' && o.name.matches(<<cron_suffix>>),
     'CronJob/' + o.name.substring(0, size(o.name) - 9))
-  exempt: >-
-    variables.mirrorPod || <<exemptions>>.exists(e, request.namespace.matches(e.ns) &&
-    variables.account.matches(e.account) && variables.workloads.exists(w, w.matches(e.workload)))
+  identities: variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
+  exemptions: <<exemptions>>
+  exempt: variables.mirrorPod || [variables.exemptions].exists(exemptions, <<is_listed>>)
+
+  # An exemption from blanket-toleration opens no pool. Only one from unauthorized-pod or from
+  # unauthorized-toleration does.
+  blanketExemptions: <<blanket_exemptions>>
+  entryExemptions: <<entry_exemptions>>
+  acceptedButNotLetIn: >-
+    (<<blanket_rule_off>> || [variables.blanketExemptions].exists(exemptions, <<is_listed>>)) &&
+    ![variables.entryExemptions].exists(exemptions, <<is_listed>>)
+  uninvited: >-
+    variables.toleratesPool && !variables.authorized && variables.acceptedButNotLetIn &&
+    ![variables.pod].exists(pod, <<rules_pool_out>>)
 
   # A node.
   nodeLabels: object.metadata.?labels.orValue({})

@@ -2,15 +2,13 @@
   rule: node-missing-taint
   operations: [UPDATE]
   resources: [nodes, nodes/status]
-  variables:
-    violation: variables.unprotected
   validations:
-    - expression: "!variables.violation || variables.wasInPool || variables.nodeExempt"
+    - expression: "!variables.unprotected || variables.wasInPool || variables.nodeExempt"
       message: >-
         node-missing-taint: this label puts an untainted node in pool <<pool>>. Fix: taint it first,
         with kubectl taint node NAME <<taint_list>>
     - expression: >-
-        !variables.violation || !variables.wasInPool ||
+        !variables.unprotected || !variables.wasInPool ||
         variables.missingTaints.all(taint, taint in variables.oldMissingTaints) || variables.nodeExempt
       message: >-
         node-missing-taint: the nodes of pool <<pool>> must keep <<taint_list>>. Fix: to retire the

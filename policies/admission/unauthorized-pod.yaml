@@ -5,13 +5,11 @@
   rule: unauthorized-pod
   operations: [CREATE]
   resources: [pods]
-  joinsNodes: true
+  joinsNodes: byPinning
   matchConditions:
     on-a-guarded-node: object.spec.?nodeName.orValue('') <<is_guarded_node>>
-  variables:
-    violation: "!variables.authorized"
   validations:
-    - expression: "!variables.violation || variables.exempt"
+    - expression: variables.authorized || variables.exempt
       message: >-
         unauthorized-pod: pool <<pool>> is only for <<audience>>, and spec.nodeName puts this pod on
         <<guarded_node>>. Fix: remove nodeName, and let the scheduler place it.
@@ -21,7 +19,7 @@
   rule: unauthorized-pod
   operations: [CREATE]
   resources: [bindings, pods/binding]
-  joinsNodes: true
+  joinsNodes: byPinning
   matchConditions:
     not-a-scheduler: "!(request.userInfo.username in <<schedulers>>)"
   variables:
@@ -36,7 +34,7 @@
   rule: unauthorized-pod
   operations: [UPDATE]
   resources: [pods, pods/status]
-  joinsNodes: true
+  joinsNodes: byPinning
   onRelabel: true
   matchConditions:
     on-a-guarded-node: object.spec.?nodeName.orValue('') <<is_guarded_node>>

@@ -34,14 +34,16 @@ def test_versions_that_are_too_old():
     assert "1.32 or newer" in cli("admission", "--mutate", "--kube-version", "1.30", code=2).stderr
 
 
-def test_cluster_pinning_has_no_join_and_a_disabled_rule_no_policy():
-    write(
-        "taint-auditor.yaml",
-        {"admission": {"pinning": "cluster"}, "rules": {"blanket-toleration": {"enabled": False}}},
-    )
-    objects, _ = rendered()
-    assert len(objects) == 14
-    assert not [o for o in objects if {"paramKind", "paramRef"} & o["spec"].keys()]
+def test_cluster_pinning_joins_nodes_only_for_daemon_pods_and_a_disabled_rule_has_no_policy():
+    def policies(**config):
+        write("taint-auditor.yaml", {"admission": {"pinning": "cluster"}, **config})
+        found = (o for o in rendered()[0] if o["kind"] == "ValidatingAdmissionPolicy")
+        return {o["metadata"]["name"].rpartition(".")[2]: "paramKind" in o["spec"] for o in found}
+
+    usual, off = policies(), policies(rules={"blanket-toleration": {"enabled": False}})
+    assert not any(usual.values())
+    assert usual.keys() - off.keys() == {"blanket-toleration"}
+    assert [name for name, joins in off.items() if joins] == ["daemon-pod"]
 
 
 def test_pools_that_share_their_taints_are_pointed_out():

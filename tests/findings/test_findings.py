@@ -147,7 +147,8 @@ def test_an_exemption_holds_only_as_written(change, status):
 
 def test_an_exemption_for_a_job_covers_its_template_and_its_pods_under_any_owner():
     jobs = [owned(workload("Job", name, [BLANKET]), "Backup", "nightly") for name in ("a", "b")]
-    exemption = EXEMPTION | {"rules": ["blanket-toleration"], "kind": "Job", "name": "a"}
+    rules = ["blanket-toleration", "unauthorized-pod"]
+    exemption = EXEMPTION | {"rules": rules, "kind": "Job", "name": "a"}
     made = pod("a-x", None, [BLANKET], owner=("Job", "a"))
     assert not found(scan(jobs[0], made, config={"exemptions": [exemption]}))
     assert found(scan(*jobs, made, config={"exemptions": [exemption]}))

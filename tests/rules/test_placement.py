@@ -3,7 +3,7 @@
 import pytest
 
 from auditor.rules.catalog import builtin
-from auditor.shapes.questions import NEEDS
+from auditor.subjects import subject_of
 from tests.support.objects import (
     AUTHORIZED,
     BLANKET,
@@ -167,7 +167,7 @@ def test_the_picture_of_a_pool():
 def test_each_rule_has_its_folder_tests_and_page(rule):
     assert rule.module.path.parent.name == rule.name
     assert "test_" in rule.module.path.with_name("rule_test.rego").read_text()
-    assert rule.subject in NEEDS
+    assert subject_of(rule).needs
     assert [line for line in rule.page().splitlines() if line.startswith("## ")] == [
         "## Avoid",
         "## Prefer",

@@ -56,8 +56,6 @@ spec:
     expression: >-
       variables.tolerations.filter(t, t.?key.orValue('') == '' && t.?operator.orValue('') == 'Exists'
       && t.?effect.orValue('') in ['', 'NoSchedule', 'NoExecute'])
-  - name: violation
-    expression: size(variables.blanket) > 0
   - name: oldPod
     expression: >-
       oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject : request.kind.kind ==
@@ -76,9 +74,8 @@ spec:
     expression: >-
       request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
       in object.metadata.?annotations.orValue({})
-  - name: account
-    expression: >-
-      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
+  - name: exemptions
+    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
   - name: owners
     expression: >-
       object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -105,13 +102,18 @@ spec:
       size(o.name) - size(variables.rolloutHash))) + variables.believedOwners.map(o, o.kind == 'Job'
       && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"), 'CronJob/' + o.name.substring(0, size(o.name)
       - 9))
+  - name: account
+    expression: >-
+      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
+  - name: identities
+    expression: >-
+      variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
   - name: exempt
     expression: >-
-      variables.mirrorPod || [{"ns": "^(kube-system)$", "workload": "^(DaemonSet/.*)$", "account":
-      "^(.*)$"}].exists(e, request.namespace.matches(e.ns) && variables.account.matches(e.account)
-      && variables.workloads.exists(w, w.matches(e.workload)))
+      variables.mirrorPod || [variables.exemptions].exists(exemptions, [string(request.namespace),
+      '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
   validations:
-  - expression: '!variables.violation || !variables.widened || variables.exempt'
+  - expression: size(variables.blanket) == 0 || !variables.widened || variables.exempt
     message: >-
       blanket-toleration: a toleration with operator Exists and no key tolerates the taints of every
       pool (restricted). Fix: give it the key of the taint that it needs, or exempt the workload in
@@ -171,8 +173,6 @@ spec:
       == taint.key && t.?value.orValue('') == taint.value && t.?effect.orValue('') == taint.effect))
   - name: unprotected
     expression: variables.inPool && size(variables.missingTaints) > 0
-  - name: violation
-    expression: variables.unprotected
   - name: oldNodeLabels
     expression: oldObject.metadata.?labels.orValue({})
   - name: wasInPool
@@ -185,12 +185,12 @@ spec:
       variables.taints.filter(taint, !oldObject.?spec.?taints.orValue([]).exists(t, t.?key.orValue('')
       == taint.key && t.?value.orValue('') == taint.value && t.?effect.orValue('') == taint.effect))
   validations:
-  - expression: '!variables.violation || variables.wasInPool || variables.nodeExempt'
+  - expression: '!variables.unprotected || variables.wasInPool || variables.nodeExempt'
     message: >-
       node-missing-taint: this label puts an untainted node in pool restricted. Fix: taint it first,
       with kubectl taint node NAME allow-labeled-pods=only:NoSchedule
   - expression: >-
-      !variables.violation || !variables.wasInPool || variables.missingTaints.all(taint, taint in
+      !variables.unprotected || !variables.wasInPool || variables.missingTaints.all(taint, taint in
       variables.oldMissingTaints) || variables.nodeExempt
     message: >-
       node-missing-taint: the nodes of pool restricted must keep allow-labeled-pods=only:NoSchedule.
@@ -310,15 +310,12 @@ spec:
   - name: authorized
     expression: >-
       ("pod-type" in variables.labels && variables.labels["pod-type"] in ["authorized"])
-  - name: violation
-    expression: '!variables.authorized'
   - name: mirrorPod
     expression: >-
       request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
       in object.metadata.?annotations.orValue({})
-  - name: account
-    expression: >-
-      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
+  - name: exemptions
+    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
   - name: owners
     expression: >-
       object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -343,16 +340,21 @@ spec:
       size(o.name) - size(variables.rolloutHash))) + variables.believedOwners.map(o, o.kind == 'Job'
       && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"), 'CronJob/' + o.name.substring(0, size(o.name)
       - 9))
+  - name: account
+    expression: >-
+      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
+  - name: identities
+    expression: >-
+      variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
   - name: exempt
     expression: >-
-      variables.mirrorPod || [{"ns": "^(kube-system)$", "workload": "^(DaemonSet/.*)$", "account":
-      "^(.*)$"}].exists(e, request.namespace.matches(e.ns) && variables.account.matches(e.account)
-      && variables.workloads.exists(w, w.matches(e.workload)))
+      variables.mirrorPod || [variables.exemptions].exists(exemptions, [string(request.namespace),
+      '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
   paramKind:
     apiVersion: v1
     kind: Node
   validations:
-  - expression: '!variables.violation || variables.exempt'
+  - expression: variables.authorized || variables.exempt
     message: >-
       unauthorized-pod: pool restricted is only for pods with labels pod-type=authorized, and spec.nodeName
       puts this pod on one of its nodes. Fix: remove nodeName, and let the scheduler place it.
@@ -490,9 +492,8 @@ spec:
     expression: >-
       request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
       in object.metadata.?annotations.orValue({})
-  - name: account
-    expression: >-
-      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
+  - name: exemptions
+    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
   - name: owners
     expression: >-
       object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -517,11 +518,16 @@ spec:
       size(o.name) - size(variables.rolloutHash))) + variables.believedOwners.map(o, o.kind == 'Job'
       && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"), 'CronJob/' + o.name.substring(0, size(o.name)
       - 9))
+  - name: account
+    expression: >-
+      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
+  - name: identities
+    expression: >-
+      variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
   - name: exempt
     expression: >-
-      variables.mirrorPod || [{"ns": "^(kube-system)$", "workload": "^(DaemonSet/.*)$", "account":
-      "^(.*)$"}].exists(e, request.namespace.matches(e.ns) && variables.account.matches(e.account)
-      && variables.workloads.exists(w, w.matches(e.workload)))
+      variables.mirrorPod || [variables.exemptions].exists(exemptions, [string(request.namespace),
+      '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
   paramKind:
     apiVersion: v1
     kind: Node
@@ -608,14 +614,14 @@ spec:
       - cronjobs
       scope: '*'
   variables:
+  - name: taints
+    expression: '[{"key": "allow-labeled-pods", "value": "only", "effect": "NoSchedule"}]'
   - name: pod
     expression: >-
       request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
       : object.spec.?template.orValue(dyn({}))
   - name: tolerations
     expression: variables.pod.?spec.?tolerations.orValue([])
-  - name: taints
-    expression: '[{"key": "allow-labeled-pods", "value": "only", "effect": "NoSchedule"}]'
   - name: toleratesPool
     expression: >-
       variables.taints.all(taint, variables.tolerations.exists(t, t.?key.orValue('') in ['', taint.key]
@@ -629,15 +635,15 @@ spec:
   - name: authorized
     expression: >-
       ("pod-type" in variables.labels && variables.labels["pod-type"] in ["authorized"])
-  - name: violation
+  - name: copied
     expression: >-
-      variables.tolerations.exists(t, t.?key.orValue('') != '' && variables.taints.exists(taint, t.?key.orValue('')
-      in ['', taint.key] && t.?effect.orValue('') in ['', taint.effect] && (t.?operator.orValue('')
-      == 'Exists' || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value
-      || t.?operator.orValue('') in ['Gt', 'Lt'] && [string(taint.value), string(t.?value.orValue(''))].all(n,
-      n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
-      : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
-      : int(taint.value) < int(t.value))))) && variables.toleratesPool && !variables.authorized
+      variables.toleratesPool && !variables.authorized && variables.tolerations.exists(t, t.?key.orValue('')
+      != '' && variables.taints.exists(taint, t.?key.orValue('') in ['', taint.key] && t.?effect.orValue('')
+      in ['', taint.effect] && (t.?operator.orValue('') == 'Exists' || t.?operator.orValue('') in
+      ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('') in ['Gt', 'Lt']
+      && [string(taint.value), string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$')
+      && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
+      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value)))))
   - name: oldPod
     expression: >-
       oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject : request.kind.kind ==
@@ -649,28 +655,8 @@ spec:
       ("pod-type" in variables.oldLabels && variables.oldLabels["pod-type"] in ["authorized"])
   - name: oldTolerations
     expression: variables.oldPod.?spec.?tolerations.orValue([])
-  - name: oldViolation
-    expression: >-
-      !variables.wasAuthorized && variables.taints.all(taint, variables.oldTolerations.exists(t, t.?key.orValue('')
-      in ['', taint.key] && t.?effect.orValue('') in ['', taint.effect] && (t.?operator.orValue('')
-      == 'Exists' || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value
-      || t.?operator.orValue('') in ['Gt', 'Lt'] && [string(taint.value), string(t.?value.orValue(''))].all(n,
-      n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
-      : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
-      : int(taint.value) < int(t.value))))) && variables.oldTolerations.exists(t, t.?key.orValue('')
-      != '' && variables.taints.exists(taint, t.?key.orValue('') in ['', taint.key] && t.?effect.orValue('')
-      in ['', taint.effect] && (t.?operator.orValue('') == 'Exists' || t.?operator.orValue('') in
-      ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('') in ['Gt', 'Lt']
-      && [string(taint.value), string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$')
-      && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
-      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value)))))
-  - name: mirrorPod
-    expression: >-
-      request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
-      in object.metadata.?annotations.orValue({})
-  - name: account
-    expression: >-
-      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
+  - name: blanketExemptions
+    expression: '{}'
   - name: owners
     expression: >-
       object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -695,16 +681,90 @@ spec:
       size(o.name) - size(variables.rolloutHash))) + variables.believedOwners.map(o, o.kind == 'Job'
       && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"), 'CronJob/' + o.name.substring(0, size(o.name)
       - 9))
+  - name: account
+    expression: >-
+      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
+  - name: identities
+    expression: >-
+      variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
+  - name: entryExemptions
+    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
+  - name: acceptedButNotLetIn
+    expression: >-
+      (false || [variables.blanketExemptions].exists(exemptions, [string(request.namespace), '*'].exists(key,
+      key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key])))))
+      && ![variables.entryExemptions].exists(exemptions, [string(request.namespace), '*'].exists(key,
+      key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
+  - name: poolSelector
+    expression: >-
+      [{"key": dyn("node-type"), "operator": dyn("In"), "values": dyn(["restricted"])}]
+  - name: oldViolation
+    expression: >-
+      oldObject != null && !variables.wasAuthorized && variables.taints.all(taint, variables.oldTolerations.exists(t,
+      t.?key.orValue('') in ['', taint.key] && t.?effect.orValue('') in ['', taint.effect] && (t.?operator.orValue('')
+      == 'Exists' || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value
+      || t.?operator.orValue('') in ['Gt', 'Lt'] && [string(taint.value), string(t.?value.orValue(''))].all(n,
+      n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
+      : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
+      : int(taint.value) < int(t.value))))) && (variables.oldTolerations.exists(t, t.?key.orValue('')
+      != '' && variables.taints.exists(taint, t.?key.orValue('') in ['', taint.key] && t.?effect.orValue('')
+      in ['', taint.effect] && (t.?operator.orValue('') == 'Exists' || t.?operator.orValue('') in
+      ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('') in ['Gt', 'Lt']
+      && [string(taint.value), string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$')
+      && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
+      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value)))))
+      || variables.acceptedButNotLetIn && ![variables.oldPod].exists(pod, variables.poolSelector.exists(r,
+      pod.?spec.?nodeSelector[?r.key].hasValue() && (r.operator == 'DoesNotExist' || r.operator !=
+      'Exists' && (pod.spec.nodeSelector[r.key] in r.values) != (r.operator == 'In'))) || size(pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]))
+      > 0 && pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).all(term,
+      variables.poolSelector.exists(r, r.operator == 'In' ? r.values.all(value, term.?matchExpressions.orValue([]).exists(e,
+      e.key == r.key && (e.operator == 'DoesNotExist' || e.operator in ['In', 'NotIn'] && (value in
+      e.?values.orValue([])) != (e.operator == 'In')))) : term.?matchExpressions.orValue([]).exists(e,
+      e.key == r.key && (r.operator == 'NotIn' ? e.operator == 'In' && e.?values.orValue([]).all(value,
+      value in r.values) : r.operator == 'Exists' ? e.operator == 'DoesNotExist' : e.operator in ['In',
+      'Exists', 'Gt', 'Lt']))))))
+  - name: mirrorPod
+    expression: >-
+      request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
+      in object.metadata.?annotations.orValue({})
+  - name: exemptions
+    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
   - name: exempt
     expression: >-
-      variables.mirrorPod || [{"ns": "^(kube-system)$", "workload": "^(DaemonSet/.*)$", "account":
-      "^(.*)$"}].exists(e, request.namespace.matches(e.ns) && variables.account.matches(e.account)
-      && variables.workloads.exists(w, w.matches(e.workload)))
+      variables.mirrorPod || [variables.exemptions].exists(exemptions, [string(request.namespace),
+      '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
+  - name: uninvited
+    expression: >-
+      variables.toleratesPool && !variables.authorized && variables.acceptedButNotLetIn && ![variables.pod].exists(pod,
+      variables.poolSelector.exists(r, pod.?spec.?nodeSelector[?r.key].hasValue() && (r.operator ==
+      'DoesNotExist' || r.operator != 'Exists' && (pod.spec.nodeSelector[r.key] in r.values) != (r.operator
+      == 'In'))) || size(pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]))
+      > 0 && pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).all(term,
+      variables.poolSelector.exists(r, r.operator == 'In' ? r.values.all(value, term.?matchExpressions.orValue([]).exists(e,
+      e.key == r.key && (e.operator == 'DoesNotExist' || e.operator in ['In', 'NotIn'] && (value in
+      e.?values.orValue([])) != (e.operator == 'In')))) : term.?matchExpressions.orValue([]).exists(e,
+      e.key == r.key && (r.operator == 'NotIn' ? e.operator == 'In' && e.?values.orValue([]).all(value,
+      value in r.values) : r.operator == 'Exists' ? e.operator == 'DoesNotExist' : e.operator in ['In',
+      'Exists', 'Gt', 'Lt'])))))
+  - name: tied
+    expression: >-
+      request.operation == 'CREATE' && request.kind.kind == 'Pod' && variables.believedOwners.exists(o,
+      o.kind == 'DaemonSet' && !o.?apiVersion.orValue('').contains('.')) && 'controller-revision-hash'
+      in variables.labels && !('statefulset.kubernetes.io/pod-name' in variables.labels) && size(variables.pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]))
+      > 0 && variables.pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).all(term,
+      term.?matchFields.orValue([]).exists(f, f.key == 'metadata.name' && f.operator == 'In'))
   validations:
-  - expression: '!variables.violation || variables.oldViolation || variables.exempt'
+  - expression: '!variables.copied || variables.oldViolation || variables.exempt'
     message: >-
       unauthorized-toleration: pool restricted is only for pods with labels pod-type=authorized, and
       this pod tolerates its taints. Fix: remove the toleration for allow-labeled-pods=only:NoSchedule.
+  - expression: >-
+      !variables.uninvited || variables.copied || variables.tied || variables.oldViolation || variables.exempt
+    message: >-
+      unauthorized-toleration: pool restricted is only for pods with labels pod-type=authorized, and
+      a blanket toleration does not let this pod in, even an exempt one. Fix: add the required node
+      affinity node-type NotIn (restricted), or exempt the workload from unauthorized-pod for this
+      pool.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -782,9 +842,8 @@ spec:
     expression: >-
       request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
       in object.metadata.?annotations.orValue({})
-  - name: account
-    expression: >-
-      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
+  - name: exemptions
+    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
   - name: owners
     expression: >-
       object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -809,11 +868,16 @@ spec:
       size(o.name) - size(variables.rolloutHash))) + variables.believedOwners.map(o, o.kind == 'Job'
       && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"), 'CronJob/' + o.name.substring(0, size(o.name)
       - 9))
+  - name: account
+    expression: >-
+      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
+  - name: identities
+    expression: >-
+      variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
   - name: exempt
     expression: >-
-      variables.mirrorPod || [{"ns": "^(kube-system)$", "workload": "^(DaemonSet/.*)$", "account":
-      "^(.*)$"}].exists(e, request.namespace.matches(e.ns) && variables.account.matches(e.account)
-      && variables.workloads.exists(w, w.matches(e.workload)))
+      variables.mirrorPod || [variables.exemptions].exists(exemptions, [string(request.namespace),
+      '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
   validations:
   - expression: >-
       !variables.wasAuthorized || variables.authorized || !variables.toleratesPool || variables.exempt

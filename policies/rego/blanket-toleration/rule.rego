@@ -17,7 +17,7 @@ findings contains lib.finding(message, lib.paths(blanket), fix, {"severity": sev
 }
 
 blanket contains toleration if {
-	some toleration in input.pod.tolerations
+	some toleration in input.pod.relevantTolerations
 	toleration.key == ""
 	toleration.operator == "Exists"
 	toleration.effect in {"", "NoSchedule", "NoExecute"}
@@ -25,7 +25,7 @@ blanket contains toleration if {
 
 agent if input.pod.daemon
 
-agent if input.pod.mirror
+agent if input.pod.static
 
 # Only NoExecute may carry tolerationSeconds.
 timed if {

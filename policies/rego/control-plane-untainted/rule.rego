@@ -10,7 +10,7 @@ package taint_auditor.rules.control_plane_untainted
 import data.taint_auditor.lib
 
 findings contains lib.finding(message, {"spec.taints"}, fix, {"severity": severity}) if {
-	count(lib.lasting_hard(input.node.taints)) == 0
+	count(lib.lasting_hard(input.taints)) == 0
 
 	message := "The control plane has no lasting hard taint, so any pod can be scheduled beside it."
 }

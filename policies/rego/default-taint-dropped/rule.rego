@@ -13,7 +13,7 @@ default_taint := "node-role.kubernetes.io/control-plane:NoSchedule"
 
 findings contains lib.finding(message, {"spec.taints"}, {"taint": [default_taint]}, {}) if {
 	input.customTaints
-	not default_taint in lib.texts(input.node.taints)
+	not default_taint in lib.texts(input.taints)
 
 	message := sprintf("Its custom taints replace %s, and do not include it.", [default_taint])
 }

@@ -17,7 +17,7 @@ findings contains lib.finding(message, {path}, {"correct": listed}, {}) if {
 	message := sprintf("The API server would refuse this taint: %s.", [listed])
 }
 
-problems contains problem if some problem in lib.field_problems(input.taint)
+problems contains problem if some problem in lib.field_problems(input.taint, input.mistyped, input.closestEffect)
 
 problems contains "a taint needs a key" if input.taint.key == ""
 

@@ -24,7 +24,7 @@ gated if {
 
 problems contains problem if {
 	not gated
-	some problem in lib.field_problems(input.toleration)
+	some problem in lib.field_problems(input.toleration, input.mistyped, input.closestEffect)
 }
 
 problems contains "a toleration without a key needs operator Exists" if {
@@ -45,7 +45,7 @@ problems contains "tolerationSeconds needs effect NoExecute" if {
 problems contains sprintf("operator '%s' is unknown%s", [operator, hint]) if {
 	operator := input.toleration.operator
 	not operator in {"Equal", "Exists", "Gt", "Lt"}
-	hint := lib.hint(input.toleration.closest.operator)
+	hint := lib.hint(input.closestOperator)
 }
 
 problems contains "operators Gt and Lt need a feature gate that is off by default" if {
@@ -53,7 +53,8 @@ problems contains "operators Gt and Lt need a feature gate that is off by defaul
 	not gated
 }
 
-problems contains sprintf("field '%s' is unknown%s", [field.name, lib.hint(field.closest)]) if {
+problems contains sprintf("field '%s' is unknown%s", [field, hint]) if {
 	not input.stored
-	some field in input.toleration.unknown
+	some field in object.keys(input.unknown)
+	hint := lib.hint(object.get(input.unknown, field, ""))
 }

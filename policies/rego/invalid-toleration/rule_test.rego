@@ -4,32 +4,32 @@ import data.taint_auditor.fixtures as f
 import data.taint_auditor.rules.invalid_toleration as rule
 
 test_valid if {
-	found := rule.findings with input as {"toleration": f.toleration({"key": "example.com/gpu"}), "stored": false}
+	found := rule.findings with input as f.written({"toleration": f.toleration({"key": "example.com/gpu"})})
 	found == set()
 }
 
 test_misspelt if {
-	found := rule.findings with input as {
-		"toleration": f.toleration({"key": "a", "operator": "Exits", "closest": {"operator": "Exists"}}),
-		"stored": false,
-	}
+	found := rule.findings with input as f.written({
+		"toleration": f.toleration({"key": "a", "operator": "Exits"}),
+		"closestOperator": "Exists",
+	})
 	f.field(found, "fix") == {{"correct": "operator 'Exits' is unknown (did you mean Exists?)"}}
 }
 
 test_exists_with_a_value if {
-	found := rule.findings with input as {"toleration": f.toleration({"key": "a", "value": "b"}), "stored": false}
+	found := rule.findings with input as f.written({"toleration": f.toleration({"key": "a", "value": "b"})})
 	f.field(found, "fix") == {{"correct": "operator Exists takes no value"}}
 }
 
 test_seconds if {
-	found := rule.findings with input as {"toleration": f.toleration({"seconds": 5}), "stored": false}
+	found := rule.findings with input as f.written({"toleration": f.toleration({"seconds": 5})})
 	f.field(found, "fix") == {{"correct": "tolerationSeconds needs effect NoExecute"}}
 }
 
 test_comparison_that_a_cluster_stored if {
-	found := rule.findings with input as {
+	found := rule.findings with input as f.written({
 		"toleration": f.toleration({"key": "a", "operator": "Gt", "value": "-1"}),
 		"stored": true,
-	}
+	})
 	found == set()
 }

@@ -9,8 +9,6 @@ taint(key, value, effect) := {
 	"text": sprintf("%s=%s:%s", [key, value, effect]),
 	"number": null,
 	"lasting": true,
-	"mistyped": [],
-	"closest": {"effect": ""},
 }
 
 toleration(fields) := object.union(
@@ -24,9 +22,6 @@ toleration(fields) := object.union(
 		"number": null,
 		"text": "{...}",
 		"resembles": [],
-		"mistyped": [],
-		"unknown": [],
-		"closest": {"effect": "", "operator": ""},
 	},
 	fields,
 )
@@ -43,8 +38,6 @@ pool := {
 	"selects": "pool=vault",
 	"taints": [guard],
 	"podSelector": [{"key": "vault", "operator": "Exists", "values": []}],
-	"namespacePattern": "",
-	"serviceAccountPattern": "",
 	"anyIdentity": true,
 	"confine": false,
 	"allowEmpty": false,
@@ -53,23 +46,36 @@ pool := {
 
 pool_with(fields) := object.union(pool, fields)
 
-inside(taints) := {"labels": {"pool": "vault"}, "taints": taints}
+inside(taints) := {"relevantLabels": {"pool": "vault"}, "relevantTaints": taints}
 
-outside(taints) := {"labels": {}, "taints": taints}
+outside(taints) := {"relevantLabels": {}, "relevantTaints": taints}
 
 stranger(fields) := object.union(
 	{
-		"labels": {},
-		"namespace": "shop",
-		"serviceAccount": "default",
-		"tolerations": [],
+		"relevantLabels": {},
+		"relevantTolerations": [],
+		"relevantNodeSelector": {},
+		"relevantAffinity": [],
+		"namespaceAllowedBy": ["vault"],
+		"accountAllowedBy": ["vault"],
+		"exemptedInto": [],
+		"blanketAccepted": false,
+		"setsNodeName": false,
+		"tied": false,
+		"tiedTo": null,
 		"state": "running",
 		"daemon": false,
-		"mirror": false,
+		"static": false,
 	},
 	fields,
 )
 
-member(fields) := stranger(object.union({"labels": {"vault": "yes"}}, fields))
+member(fields) := stranger(object.union({"relevantLabels": {"vault": "yes"}}, fields))
+
+# An input of subject toleration or taint, for an entry that has no mistyped or unknown field.
+written(fields) := object.union(
+	{"mistyped": [], "unknown": {}, "closestEffect": "", "closestOperator": "", "stored": false, "earlier": []},
+	fields,
+)
 
 field(findings, name) := {finding[name] | some finding in findings}

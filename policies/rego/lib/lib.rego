@@ -33,12 +33,128 @@ meets(requirement, value) if {
 
 meets(requirement, null) if requirement.operator == "DoesNotExist"
 
-in_pool(node, pool) if selects(pool.nodeSelector, node.labels)
+in_pool(node, pool) if selects(pool.nodeSelector, node.relevantLabels)
 
 authorized(pod, pool) if {
-	selects(pool.podSelector, pod.labels)
-	regex.match(pool.namespacePattern, pod.namespace)
-	regex.match(pool.serviceAccountPattern, concat("/", [pod.namespace, pod.serviceAccount]))
+	selects(pool.podSelector, pod.relevantLabels)
+	pool.name in pod.namespaceAllowedBy
+	pool.name in pod.accountAllowedBy
+}
+
+# An exemption from blanket-toleration lets a pod into no pool.
+let_in(pod, pool) if authorized(pod, pool)
+
+let_in(pod, pool) if pool.name in pod.exemptedInto
+
+# How a pod stands with a pool. The pool's picture and its verdict are made from this.
+standing(pod, pool) := {
+	"authorized": count([1 | authorized(pod, pool)]) > 0,
+	"letIn": count([1 | let_in(pod, pool)]) > 0,
+	"route": route(pod, pool, tolerated(pod, pool.taints)),
+	"fits": count([1 | fits(pod, pool)]) > 0,
+	"needsExemption": count([1 | needs_exemption(pod, pool)]) > 0,
+}
+
+# How the pod gets onto a node that has those of the pool's taints that are `present`.
+route(pod, pool, present) := "direct" if {
+	skips_scheduler(pod, present)
+} else := "untainted" if {
+	count(present) < count(pool.taints)
+} else := "copied" if {
+	tolerates({"relevantTolerations": keyed(pod.relevantTolerations)}, present)
+} else := "blanket"
+
+skips_scheduler(pod, _) if pod.setsNodeName
+
+skips_scheduler(pod, _) if pod.static
+
+skips_scheduler(pod, present) if not tolerates(pod, present)
+
+# Nothing in the pod keeps the scheduler from putting it on a node that the pool has or will have.
+fits(pod, pool) if {
+	not terminated(pod)
+	not pod.static
+	tolerates(pod, pool.taints)
+	not rules_out(pod, pool)
+}
+
+# blanket-toleration has let it pass, so it is up to the pool.
+enters_by_accepted_blanket(pod, pool) if {
+	pod.blanketAccepted
+	count(keyless(matching(pod, pool.taints))) > 0
+	fits(pod, pool)
+	not tied_outside(pod, pool)
+}
+
+needs_exemption(pod, pool) if {
+	pool.name in pod.exemptedInto
+	not authorized(pod, pool)
+	enters_by_accepted_blanket(pod, pool)
+}
+
+tied_outside(pod, _) if {
+	pod.tied
+	pod.tiedTo == null
+}
+
+tied_outside(pod, pool) if {
+	pod.tiedTo != null
+	not in_pool(pod.tiedTo, pool)
+}
+
+# No node can meet both the pool's selector and the pod's nodeSelector and required affinity.
+rules_out(pod, pool) if {
+	some wanted in pool.nodeSelector
+	value := object.get(pod.relevantNodeSelector, wanted.key, null)
+	value != null
+	not meets(wanted, value)
+}
+
+rules_out(pod, pool) if {
+	count(pod.relevantAffinity) > 0
+	every term in pod.relevantAffinity {
+		term_rules_out(term, pool)
+	}
+}
+
+term_rules_out(term, pool) if {
+	some wanted in pool.nodeSelector
+	contradicts([expression | some expression in term; expression.key == wanted.key], wanted)
+}
+
+# The expressions are on the same key as `wanted`. Gt and Lt only say that the label exists.
+contradicts(expressions, wanted) if {
+	wanted.operator == "In"
+	every value in wanted.values {
+		excludes(expressions, value)
+	}
+}
+
+contradicts(expressions, wanted) if {
+	wanted.operator == "NotIn"
+	some expression in expressions
+	expression.operator == "In"
+	every value in expression.values {
+		value in wanted.values
+	}
+}
+
+contradicts(expressions, wanted) if {
+	wanted.operator == "Exists"
+	some expression in expressions
+	expression.operator == "DoesNotExist"
+}
+
+contradicts(expressions, wanted) if {
+	wanted.operator == "DoesNotExist"
+	some expression in expressions
+	expression.operator in {"In", "Exists", "Gt", "Lt"}
+}
+
+excludes(expressions, value) if {
+	some expression in expressions
+	expression.operator in {"In", "NotIn", "DoesNotExist"}
+	not meets(expression, value)
 }
 
 terminated(pod) if pod.state in {"finished", "rejected"}
@@ -75,7 +191,7 @@ comparable(toleration, taint) if {
 
 # The pod's tolerations that match at least one of the taints.
 matching(pod, taints) := {toleration |
-	some toleration in pod.tolerations
+	some toleration in pod.relevantTolerations
 	some taint in taints
 	matches(toleration, taint)
 }
@@ -85,12 +201,19 @@ untolerated(pod, taints) := {taint |
 	count(matching(pod, [taint])) == 0
 }
 
+tolerated(pod, taints) := {taint |
+	some taint in taints
+	count(matching(pod, [taint])) > 0
+}
+
 tolerates(pod, taints) if count(untolerated(pod, taints)) == 0
 
 keyed(tolerations) := {toleration | some toleration in tolerations; toleration.key != ""}
 
+keyless(tolerations) := {toleration | some toleration in tolerations; toleration.key == ""}
+
 # The taints that the node lacks, exactly as they are declared.
-missing(node, taints) := {taint | some taint in taints; not taint.text in texts(node.taints)}
+missing(node, taints) := {taint | some taint in taints; not taint.text in texts(node.relevantTaints)}
 
 lasting_hard(taints) := {taint |
 	some taint in taints
@@ -100,10 +223,10 @@ lasting_hard(taints) := {taint |
 
 # What a node has in place of a taint that it lacks.
 shortfall(node, taint) := sprintf("%s has the wrong value (found %s)", [taint.text, listed(same)]) if {
-	same := {other | some other in node.taints; other.key == taint.key; other.effect == taint.effect}
+	same := {other | some other in node.relevantTaints; other.key == taint.key; other.effect == taint.effect}
 	count(same) > 0
 } else := sprintf("%s has the wrong effect (found %s)", [taint.text, listed(akin)]) if {
-	akin := {other | some other in node.taints; other.key == taint.key}
+	akin := {other | some other in node.relevantTaints; other.key == taint.key}
 	count(akin) > 0
 } else := sprintf("%s is absent", [taint.text])
 
@@ -140,7 +263,7 @@ valid_value(value) if {
 }
 
 # Why the API server would refuse the fields that taints and tolerations have in common.
-field_problems(entry) := union({
+field_problems(entry, mistyped, closest_effect) := union({
 	{sprintf("key '%s' is not a valid label key", [key]) |
 		key := entry.key
 		key != ""
@@ -150,11 +273,12 @@ field_problems(entry) := union({
 		value := entry.value
 		not valid_value(value)
 	},
-	{sprintf("effect '%s' is unknown%s", [effect, hint(entry.closest.effect)]) |
+	{sprintf("effect '%s' is unknown%s", [effect, advice]) |
+		advice := hint(closest_effect)
 		effect := entry.effect
 		not effect in {"", "NoSchedule", "NoExecute", "PreferNoSchedule"}
 	},
-	{type_problem(field) | some field in entry.mistyped},
+	{type_problem(field) | some field in mistyped},
 })
 
 type_problem(field) := "tolerationSeconds must be a whole number" if {

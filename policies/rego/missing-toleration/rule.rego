@@ -11,7 +11,7 @@ import data.taint_auditor.lib
 
 findings contains lib.finding(message, evidence, fix, {"pool": input.pool.name}) if {
 	not lib.terminated(input.pod)
-	not input.pod.mirror
+	not input.pod.static
 	lib.authorized(input.pod, input.pool)
 	count(lacking) > 0
 	meant_for_pool
@@ -26,7 +26,7 @@ findings contains lib.finding(message, evidence, fix, {"pool": input.pool.name})
 lacking := lib.untolerated(input.pod, input.pool.taints)
 
 near_misses contains toleration if {
-	some toleration in input.pod.tolerations
+	some toleration in input.pod.relevantTolerations
 	some text in toleration.resembles
 	text in lib.texts(lacking)
 }

@@ -4,7 +4,7 @@ import data.taint_auditor.fixtures as f
 import data.taint_auditor.rules.missing_toleration as rule
 
 test_tolerates if {
-	found := rule.findings with input as {"pod": f.member({"tolerations": [f.copied]}), "pool": f.pool}
+	found := rule.findings with input as {"pod": f.member({"relevantTolerations": [f.copied]}), "pool": f.pool}
 	found == set()
 }
 
@@ -25,7 +25,7 @@ test_merely_permitted if {
 
 test_near_miss if {
 	found := rule.findings with input as {
-		"pod": f.member({"tolerations": [f.toleration({"key": "valut", "resembles": [f.guard.text]})]}),
+		"pod": f.member({"relevantTolerations": [f.toleration({"key": "valut", "resembles": [f.guard.text]})]}),
 		"pool": f.pool_with({"podSelector": []}),
 	}
 	f.field(found, "evidence") == {["spec.tolerations[0]"]}

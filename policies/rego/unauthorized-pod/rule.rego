@@ -22,7 +22,8 @@ findings contains lib.finding(message, evidence, fix, {"pool": input.pool.name, 
 	evidence := {"spec.nodeName"} | lib.paths(used)
 	fix := {
 		"taint": sort(lib.texts(missing)),
-		"dropTolerations": lib.indexes(used),
+		"dropTolerations": lib.indexes(unwanted),
+		"keepOut": count(unwanted) < count(used),
 		"unpin": route == "direct",
 		"recreate": route in {"direct", "untainted"},
 	}
@@ -46,16 +47,10 @@ present contains taint if {
 
 used := lib.matching(input.pod, input.pool.taints)
 
-skipped_scheduler if input.pod.state == "manifest"
+route := lib.route(input.pod, input.pool, present)
 
-skipped_scheduler if input.pod.mirror
-
-skipped_scheduler if not lib.tolerates(input.pod, present)
-
-route := "direct" if {
-	skipped_scheduler
-} else := "untainted" if {
-	count(missing) > 0
-} else := "copied" if {
-	lib.tolerates({"tolerations": lib.keyed(used)}, present)
-} else := "blanket"
+# A blanket toleration that the config accepts stays, and an affinity keeps the pod out instead.
+unwanted := lib.keyed(used) if {
+	input.pod.blanketAccepted
+	not input.pod.static
+} else := used

@@ -29,7 +29,7 @@ test_untainted if {
 
 test_blanket if {
 	found := rule.findings with input as {
-		"pod": f.stranger({"tolerations": [f.blanket]}),
+		"pod": f.stranger({"relevantTolerations": [f.blanket]}),
 		"node": f.inside([f.guard]),
 		"pool": f.pool,
 	}
@@ -38,7 +38,7 @@ test_blanket if {
 
 test_copied if {
 	found := rule.findings with input as {
-		"pod": f.stranger({"tolerations": [f.copied]}),
+		"pod": f.stranger({"relevantTolerations": [f.copied]}),
 		"node": f.inside([f.guard]),
 		"pool": f.pool,
 	}
@@ -56,9 +56,18 @@ test_direct_and_finished if {
 
 test_label_in_the_wrong_namespace if {
 	found := rule.findings with input as {
-		"pod": f.member({}),
+		"pod": f.member({"namespaceAllowedBy": []}),
 		"node": f.inside([f.guard]),
-		"pool": f.pool_with({"namespacePattern": "^bank$"}),
+		"pool": f.pool,
 	}
 	f.field(found, "pool") == {"vault"}
+}
+
+test_an_accepted_blanket_is_kept_and_the_pod_kept_out if {
+	found := rule.findings with input as {
+		"pod": f.stranger({"relevantTolerations": [f.blanket], "blanketAccepted": true}),
+		"node": f.inside([f.guard]),
+		"pool": f.pool,
+	}
+	{[fix.dropTolerations, fix.keepOut] | some fix in f.field(found, "fix")} == {[[], true]}
 }

@@ -12,13 +12,32 @@ import data.taint_auditor.lib
 findings contains lib.finding(message, lib.paths(copied), fix, {"pool": input.pool.name}) if {
 	not lib.terminated(input.pod)
 	not lib.authorized(input.pod, input.pool)
-	lib.tolerates(input.pod, input.pool.taints)
-	copied := lib.keyed(lib.matching(input.pod, input.pool.taints))
 	count(copied) > 0
+	lib.tolerates(input.pod, input.pool.taints)
 
 	message := sprintf(
 		"Tolerates %s without authorization, so it can land in pool %s at any time.",
 		[lib.listed(input.pool.taints), input.pool.name],
 	)
-	fix := {"dropTolerations": lib.indexes(copied)}
+	fix := {"dropTolerations": lib.indexes(copied), "keepOut": count([1 | uninvited]) > 0}
+}
+
+findings contains lib.finding(message, lib.paths(used), {"keepOut": true}, more) if {
+	uninvited
+	count(copied) == 0
+
+	message := sprintf(
+		"Its blanket toleration is accepted, but it is not let into pool %s, and nothing keeps it out.",
+		[input.pool.name],
+	)
+	more := {"pool": input.pool.name, "route": "blanket"}
+}
+
+used := lib.matching(input.pod, input.pool.taints)
+
+copied := lib.keyed(used)
+
+uninvited if {
+	lib.enters_by_accepted_blanket(input.pod, input.pool)
+	not lib.let_in(input.pod, input.pool)
 }

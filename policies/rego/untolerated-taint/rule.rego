@@ -11,9 +11,9 @@ import data.taint_auditor.lib
 
 findings contains lib.finding(message, {"spec.nodeName"}, {"unpin": true, "recreate": true}, {}) if {
 	input.pod.state == "running"
-	not input.pod.mirror
+	not input.pod.static
 	not intruder
-	taints := lib.untolerated(input.pod, lib.lasting_hard(input.node.taints))
+	taints := lib.untolerated(input.pod, lib.lasting_hard(input.node.relevantTaints))
 	count(taints) > 0
 
 	message := sprintf(

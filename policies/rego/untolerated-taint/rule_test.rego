@@ -5,7 +5,7 @@ import data.taint_auditor.rules.untolerated_taint as rule
 
 test_tolerated if {
 	found := rule.findings with input as {
-		"pod": f.stranger({"tolerations": [f.copied]}),
+		"pod": f.stranger({"relevantTolerations": [f.copied]}),
 		"node": f.outside([f.guard]),
 		"pools": [f.pool],
 	}
@@ -19,7 +19,7 @@ test_drifted if {
 
 test_static_pod if {
 	found := rule.findings with input as {
-		"pod": f.stranger({"mirror": true}),
+		"pod": f.stranger({"static": true}),
 		"node": f.outside([f.guard]),
 		"pools": [f.pool],
 	}
@@ -31,7 +31,7 @@ test_already_an_intruder if {
 	found == set()
 }
 
-test_passing_taint if {
+test_transient_taint if {
 	found := rule.findings with input as {
 		"pod": f.stranger({}),
 		"node": f.outside([object.union(f.guard, {"lasting": false})]),

@@ -1,0 +1,154 @@
+"""Sorting an inventory's pods and nodes into groups that no built-in rule can tell apart."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+
+from auditor.config.exemptions import Exemptions
+from auditor.config.model import Config, Pool
+from auditor.inputs.details import WantedDetails
+from auditor.inputs.traits import Mentioned, NodeTraits, PodTraits
+from auditor.inventory.inventory import Inventory
+from auditor.inventory.scheduling import NodeSet, Scheduler
+from auditor.kinds.node import Node
+from auditor.kinds.pod import Pod
+
+_NOWHERE = (None,)
+
+
+@dataclass(eq=False)
+class NodeGroup:
+    traits: NodeTraits
+    alike: list[list[Node]]  # one node in each, since an exemption can name any
+    nodes: NodeSet = 0
+
+
+@dataclass(eq=False)
+class PodGroup:
+    traits: PodTraits
+    alike: list[list[Pod]]  # in each, pods of one workload that no exemption can tell apart
+
+
+class Groups:
+    def __init__(
+        self, inventory: Inventory, config: Config, exemptions: Exemptions, wanted: WantedDetails
+    ) -> None:
+        self.scheduler = Scheduler(inventory.nodes, lasting_only=True)
+        self.members: dict[Pool, NodeSet] = {
+            pool: self.scheduler.selected(pool.node_selector) for pool in config.pools
+        }
+        self.nodes = _group_nodes(inventory.nodes, config.pools, wanted)
+        self._pools = {
+            group.traits: tuple(pool for pool, nodes in self.members.items() if nodes & group.nodes)
+            for group in self.nodes
+        }
+        self.pods = _group_pods(inventory.pods, self.nodes, config.pools, exemptions, wanted)
+
+    def pools_of(self, node: NodeTraits | None) -> tuple[Pool, ...]:
+        return self._pools[node] if node else ()
+
+    def reach(self, alike: Sequence[Pod]) -> Iterator[tuple[NodeSet, Sequence[Pod]]]:
+        """Where the pods could run. Only those that name a node can differ."""
+        first = alike[0]
+        if not (first.pinned_to or first.static or (first.state == "manifest" and first.node_name)):
+            yield self.scheduler.allowed(first), alike
+            return
+        by_name = defaultdict(list)
+        for pod in alike:
+            by_name[pod.pinned_to, pod.node_name].append(pod)
+        yield from ((self.scheduler.allowed(pods[0]), pods) for pods in by_name.values())
+
+
+def _group_nodes(
+    nodes: Sequence[Node], pools: Sequence[Pool], wanted: WantedDetails
+) -> list[NodeGroup]:
+    mentioned = Mentioned(pool.node_selector for pool in pools)
+    groups: dict[NodeTraits, NodeGroup] = {}
+    for index, node in enumerate(nodes):
+        lasting = tuple([taint for taint in node.taints if taint.lasting])
+        traits = NodeTraits(mentioned.labels(node.labels), lasting, wanted.of_node(node))
+        group = groups.get(traits) or groups.setdefault(traits, NodeGroup(traits, []))
+        group.alike.append([node])
+        group.nodes |= 1 << index
+    return list(groups.values())
+
+
+def _group_pods(
+    pods: Sequence[Pod],
+    nodes: Sequence[NodeGroup],
+    pools: Sequence[Pool],
+    exemptions: Exemptions,
+    wanted: WantedDetails,
+) -> list[PodGroup]:
+    # Dumps of two clusters can each have a node of one name: a pod is then held to both.
+    named: dict[str, dict[NodeTraits, None]] = defaultdict(dict)
+    for each in nodes:
+        for node in chain.from_iterable(each.alike):
+            named[node.name][each.traits] = None
+    mentioned = Mentioned(pool.pod_selector for pool in pools)
+    by_namespace = [pool for pool in pools if pool.namespaces]
+    by_account = [pool for pool in pools if pool.service_accounts]
+
+    @cache
+    def namespace_listed_by(namespace: str) -> frozenset[str]:
+        return frozenset(pool.name for pool in by_namespace if pool.admits_namespace(namespace))
+
+    def traits_of(pod: Pod, host: NodeTraits | None, tied_to: NodeTraits | None) -> PodTraits:
+        return PodTraits(
+            labels=mentioned.labels(pod.labels),
+            namespace_listed_by=namespace_listed_by(pod.namespace),
+            account_listed_by=frozenset(p.name for p in by_account if p.admits_account(pod)),
+            allowance=exemptions.allowance(pod),
+            placement=pod.placement,
+            state=pod.state,
+            stored=pod.stored,
+            daemon=pod.daemon,
+            static=pod.static,
+            sets_node_name=pod.state == "manifest" and bool(pod.node_name),
+            tied=bool(tie_of(pod)),
+            tied_to=tied_to if tie_of(pod) else None,
+            node=host,
+            details=wanted.of_pod(pod),
+        )
+
+    # Replicas are sorted together first, which is several times quicker than finding their traits.
+    replicas: dict[Hashable, tuple[list[Pod], NodeTraits | None, NodeTraits | None]] = {}
+    for pod in pods:
+        pin = pod.pinned_to
+        for host in named.get(pod.node_name, _NOWHERE):
+            tied_to = next(iter(named.get(pin, _NOWHERE))) if pin and pin != pod.node_name else host
+            key = (
+                pod.workload,
+                pod.owner,
+                pod.kind != "Pod" and (pod.kind, pod.name),
+                id(pod.labels),
+                pod.service_account,
+                pod.placement,
+                (pod.state, pod.stored, pod.static, not pin, not pod.node_name),
+                host,
+                tied_to,
+            )
+            if (found := replicas.get(key)) is None:
+                replicas[key] = [pod], host, tied_to
+            else:
+                found[0].append(pod)
+
+    groups: dict[PodTraits, PodGroup] = {}
+    merged: dict[Hashable, list[Pod]] = {}  # a StatefulSet's pods differ in labels that are ignored
+    for members, host, tied_to in replicas.values():
+        pod = members[0]
+        traits = traits_of(pod, host, tied_to)
+        group = groups.get(traits) or groups.setdefault(traits, PodGroup(traits, []))
+        who = traits, pod.workload, pod.kind, pod.controller, pod.service_account, not pod.pinned_to
+        if (alike := merged.setdefault(who, members)) is members:
+            group.alike.append(members)
+        else:
+            alike += members
+    return list(groups.values())
+
+
+def tie_of(pod: Pod) -> str:
+    """The node for which a DaemonSet made this pod, or ''."""
+    return pod.pinned_to or pod.node_name if pod.daemon and pod.kind == "Pod" else ""

@@ -1,0 +1,122 @@
+"""What a question about some pools shows of a pod or a node. Less makes more questions equal."""
+
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+
+from auditor.config.model import Pool
+from auditor.inputs import facts
+from auditor.inputs.facts import Labels, NodeFacts, PodFacts, TolerationFacts
+from auditor.inputs.traits import Mentioned, NodeTraits, PodTraits
+from auditor.kinds.pod import Placement
+from auditor.kube.selectors import Selector
+from auditor.kube.taints import Taint, Toleration
+
+_Placed = tuple[tuple[TolerationFacts, ...], Labels, tuple[Selector, ...]]
+
+
+class Views:
+    def __init__(self, in_use: Iterable[Taint]) -> None:
+        """A toleration for a taint that is `in_use` is never a slip for another."""
+        self._slips = _Slips(in_use)
+        self._views: dict[tuple[tuple[Pool, ...], tuple[Taint, ...]], View] = {}
+
+    def of(self, pools: tuple[Pool, ...] = (), taints: tuple[Taint, ...] = ()) -> "View":
+        """`taints` are relevant besides the pools'."""
+        if (view := self._views.get((pools, taints))) is None:
+            view = self._views[pools, taints] = View(pools, taints, self._slips)
+        return view
+
+
+class View:
+    def __init__(self, pools: Sequence[Pool], taints: Sequence[Taint], slips: "_Slips") -> None:
+        self.pools = tuple(map(facts.pool, pools))
+        self._pools = pools
+        self._pod_labels = Mentioned(pool.pod_selector for pool in pools)
+        self._node_labels = Mentioned(pool.node_selector for pool in pools)
+        self._pool_taints = [taint for pool in pools for taint in pool.taints]
+        self._values: dict[str, set[str]] = {}
+        for taint in (*self._pool_taints, *taints):
+            self._values.setdefault(taint.key, set()).add(taint.value)
+        self._slips = slips
+        self._placements: dict[Placement, _Placed] = {}
+        self._nodes: dict[NodeTraits, NodeFacts] = {}
+
+    def pod(self, pod: PodTraits) -> PodFacts:
+        placed = self._placements.get(pod.placement)
+        if placed is None:
+            placed = self._placements[pod.placement] = self._place(pod.placement)
+        pools = self._pools
+        return PodFacts(
+            self._pod_labels.labels(pod.labels),
+            *placed,
+            tuple([p.name for p in pools if not p.namespaces or p.name in pod.namespace_listed_by]),
+            tuple(
+                [p.name for p in pools if not p.service_accounts or p.name in pod.account_listed_by]
+            ),
+            tuple([p.name for p in pools if p.name in pod.allowance.pools]),
+            pod.allowance.blanket,
+            pod.state,
+            pod.daemon,
+            pod.static,
+            pod.sets_node_name,
+            pod.tied,
+            self.node_labels(pod.tied_to) if pod.tied_to else None,
+            **dict(pod.details),  # type: ignore[arg-type]
+        )
+
+    def node(self, node: NodeTraits) -> NodeFacts:
+        if (found := self._nodes.get(node)) is None:
+            taints = facts.taints(taint for taint in node.taints if taint.key in self._values)
+            found = self._nodes[node] = self.node_labels(node, taints)
+        return found
+
+    def node_labels(self, node: NodeTraits, taints: tuple[facts.TaintFacts, ...] = ()) -> NodeFacts:
+        labels = self._node_labels.labels(node.labels)
+        return NodeFacts(labels, taints, **dict(node.details))  # type: ignore[arg-type]
+
+    def _place(self, placement: Placement) -> _Placed:
+        tolerations = []
+        for index, each in enumerate(placement.tolerations):
+            resembles = self._slips.near(each, self._pool_taints)
+            if resembles or self._is_relevant(each):
+                tolerations.append(facts.toleration(index, each, resembles))
+        selector = {each.key: each.values[0] for each in placement.node_selector}
+        terms = [self._node_labels.requirements(term.labels) for term in placement.affinity or ()]
+        return tuple(tolerations), self._node_labels.labels(selector), tuple(dict.fromkeys(terms))
+
+    def _is_relevant(self, each: Toleration) -> bool:
+        """False only if it names another key, or plainly another value."""
+        values = self._values.get(each.key, ())
+        return not each.key or each.value in values or bool(values and each.operator != "Equal")
+
+
+class _Slips:
+    def __init__(self, in_use: Iterable[Taint]) -> None:
+        self._in_use: dict[str, set[Taint]] = {}
+        for taint in in_use:
+            self._in_use.setdefault(taint.key, set()).add(taint)
+        self._meant: dict[Toleration, bool] = {}
+
+    def near(self, toleration: Toleration, taints: Sequence[Taint]) -> list[Taint]:
+        """The taints that this toleration misses by a typo, a value left out, or its effect."""
+        if (meant := self._meant.get(toleration)) is None:
+            others = self._in_use.get(toleration.key, ())
+            meant = not toleration.key or not all(map(toleration.differs, others))
+            self._meant[toleration] = meant
+        return [
+            taint
+            for taint in (() if meant else taints)
+            if _close(toleration.key, taint.key)
+            and ("" in (toleration.value, taint.value) or _close(toleration.value, taint.value))
+        ]
+
+
+def _close(one: str, other: str) -> bool:
+    """Equal but for case, or for one letter added, dropped, changed or moved."""
+    one, other = one.lower(), other.lower()
+    longest = max(len(one), len(other))
+    if one == other or longest < 3 or abs(len(one) - len(other)) > 1 or len({*one} ^ {*other}) > 2:
+        return one == other
+    return (
+        longest - sum(b.size for b in SequenceMatcher(None, one, other).get_matching_blocks()) <= 1
+    )

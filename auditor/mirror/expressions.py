@@ -1,0 +1,95 @@
+"""Evaluating a policy's CEL, with its `variables` computed on first use, as the API server does."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from auditor.admission.definitions import VARIABLE, used_variables
+from auditor.errors import IncompleteError
+
+Json = dict[str, Any]
+
+
+@dataclass(eq=False)
+class Variable:
+    """Policies share one wherever its text, and all that it depends on, are the same."""
+
+    expression: str
+    constant: Any  # a literal's value: a long list of exemptions is more than the parser takes
+
+
+Variables = Mapping[str, Variable]
+
+
+class Cel:
+    def __init__(self) -> None:
+        try:
+            from cel_expr_python import cel
+            from cel_expr_python.ext import ext_optional, ext_strings
+        except ImportError as error:
+            raise IncompleteError(f"the CEL runtime cannot load: {error}") from None
+        dyn, text = cel.Type.DYN, cel.Type.STRING
+        self._environment = cel.NewEnv(
+            variables=dict.fromkeys(("object", "oldObject", "request", "params"), dyn),
+            extensions=[ext_optional.ExtOptional(), ext_strings.ExtStrings()],
+            functions=[cel.FunctionDecl("variable", [cel.Overload("variable", dyn, [text])])],
+        )
+        self._functions = [cel.Function("variable", [text], False, self._variable)]
+        self._error_type = cel.Type.ERROR
+        self._programs: dict[str, Any] = {}
+        self._shared: dict[tuple[object, ...], Variable] = {}
+        self._activation: Any = None
+        self._values: dict[Variable, Any] = {}
+        self._in_scope: Variables = {}
+
+    def declare(self, variables: list[Json]) -> Variables:
+        declared: dict[str, Variable] = {}
+        for each in variables:
+            text = each["expression"]
+            key = text, *(declared[name] for name in used_variables(text))
+            if key not in self._shared:
+                self._shared[key] = Variable(text, _literal(text))
+            declared[each["name"]] = self._shared[key]
+        return declared
+
+    def begin(self, data: Json) -> None:
+        """Evaluate with this object, oldObject, request and params from now on."""
+        self._activation = self._environment.Activation(data=data, functions=self._functions)
+        self._values = {}
+
+    def holds(self, expression: str, variables: Variables) -> bool:
+        self._in_scope = variables
+        value = self._evaluate(expression)
+        if not isinstance(value, bool):
+            raise RuntimeError(f"it gave {value!r} in place of true or false")
+        return value
+
+    def close(self) -> None:
+        """The runtime holds on to our callback, where no garbage collector can see that."""
+        self._functions, self._activation = [], None
+
+    def _variable(self, name: str) -> Any:
+        variable = self._in_scope[name]
+        if variable.constant is not None:
+            return variable.constant
+        if variable not in self._values:
+            self._values[variable] = self._evaluate(variable.expression)
+        return self._values[variable]
+
+    def _evaluate(self, expression: str) -> Any:
+        program = self._programs.get(expression)
+        if program is None:
+            text = VARIABLE.sub(lambda m: f"variable('{m[1]}')" if m[1] else m[0], expression)
+            program = self._programs[expression] = self._environment.compile(text)
+        result = program.eval(self._activation)
+        if result.type() == self._error_type:  # errors come back as values
+            raise RuntimeError(str(result.plain_value()))
+        return result.plain_value()
+
+
+def _literal(expression: str) -> Any:
+    try:
+        return json.loads(expression)
+    except ValueError:
+        return None

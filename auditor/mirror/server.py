@@ -1,0 +1,127 @@
+"""Which of the rendered policies a request would meet, and what they would answer."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+from auditor.admission.render import instances, policy_and_bindings
+from auditor.config.model import Config
+from auditor.errors import IncompleteError
+from auditor.mirror.expressions import Cel, Json, Variables
+from auditor.mirror.requests import Request
+
+
+class Review(NamedTuple):
+    """One policy, evaluated for one request."""
+
+    rule: str
+    pool: str | None
+    objects: bool  # a validation failed
+    denies: bool  # and the binding makes that a refusal
+
+
+@dataclass(frozen=True)
+class _Policy:
+    name: str
+    rule: str
+    pool: str | None
+    selector: Sequence[Json]
+    bindings: Sequence[Json]
+    conditions: Sequence[str]
+    variables: Variables
+    validations: Sequence[str]
+
+
+class Server:
+    """Admission on an API server that has the policies of `admission --enforce`."""
+
+    def __init__(self, cel: Cel, config: Config, today: date) -> None:
+        self._cel = cel
+        # By operation, resource and rule; those that join nodes apart from the rest.
+        self._policies: dict[tuple[str, str, str, bool], list[_Policy]] = defaultdict(list)
+        self.rules: dict[str, None] = {}
+        for each in (one for one in instances(config, today) if one.definition.validations):
+            spec, *bindings = (o["spec"] for o in policy_and_bindings(each, config, enforce=True))
+            match = spec["matchConstraints"]
+            policy = _Policy(
+                each.name,
+                each.definition.rule,
+                each.pool.name if each.pool else None,
+                _expressions(match.get("objectSelector")),
+                bindings,
+                [condition["expression"] for condition in spec.get("matchConditions", ())],
+                cel.declare(spec.get("variables", [])),
+                [validation["expression"] for validation in spec["validations"]],
+            )
+            self.rules[policy.rule] = None
+            for rule in match["resourceRules"]:
+                for operation in rule["operations"]:
+                    for resource in rule["resources"]:
+                        key = operation, resource, policy.rule, "paramKind" in spec
+                        self._policies[key].append(policy)
+
+    def review(self, request: Request, rules: Sequence[str]) -> Iterator[Review]:
+        """Each policy of these rules that the request meets. Finish one review before the next.
+
+        A policy that joins nodes gets only those that the request names: no other passes its match
+        conditions.
+        """
+        scope: list[Json | None] = [None, *request.nodes]
+        labels = [o["metadata"]["labels"] for o in (request.object, request.old_object) if o]
+        for node in scope:
+            begun = False
+            for rule in rules:
+                key = request.operation, request.resource, rule, node is not None
+                for policy in self._policies.get(key, ()):
+                    binding = _binding(policy, labels, node)
+                    if binding is None:
+                        continue
+                    if not begun:
+                        self._cel.begin(request.data() | {"params": node})
+                        begun = True
+                    objects = self._objects(policy)
+                    denies = objects and "Deny" in binding["validationActions"]
+                    yield Review(rule, policy.pool, objects, denies)
+
+    def refuses(self, request: Request) -> bool:
+        return any(each.denies for each in self.review(request, list(self.rules)))
+
+    def _objects(self, policy: _Policy) -> bool:
+        holds = self._cel.holds
+        try:
+            return all(holds(each, {}) for each in policy.conditions) and not all(
+                holds(each, policy.variables) for each in policy.validations
+            )
+        except RuntimeError as error:
+            raise IncompleteError(f"CEL of {policy.name} failed: {error}") from None
+
+
+def _binding(policy: _Policy, labels: Sequence[Json], node: Json | None) -> Json | None:
+    """A binding through which the policy applies. Either the old or the new object may match."""
+    if policy.selector and not any(_selects(policy.selector, each) for each in labels):
+        return None
+    for binding in policy.bindings:
+        own = _expressions(binding.get("matchResources", {}).get("objectSelector"))
+        if own and not any(_selects(own, each) for each in labels):
+            continue
+        if not node or _selects(
+            _expressions(binding["paramRef"]["selector"]), node["metadata"]["labels"]
+        ):
+            return binding
+    return None
+
+
+def _expressions(selector: Json | None) -> Sequence[Json]:
+    return selector["matchExpressions"] if selector else ()
+
+
+def _selects(expressions: Sequence[Json], labels: Json) -> bool:
+    for each in expressions:
+        has = each["key"] in labels and (
+            "values" not in each or labels[each["key"]] in each["values"]
+        )
+        if has != (each["operator"] in ("In", "Exists")):
+            return False
+    return True

@@ -1,0 +1,1 @@
+"""Each pool's picture and verdict. Both only arrange what the rules have said."""

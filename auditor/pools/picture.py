@@ -1,0 +1,129 @@
+"""For each pool: who is inside, who could get in, and who could leave."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
+
+from auditor.config.model import Pool
+from auditor.findings.occurrences import Occurrence
+from auditor.findings.results import Results
+from auditor.inventory.scheduling import NodeSet
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Ref
+from auditor.kube.selectors import describe
+from auditor.report.model import PoolNode, PoolPicture, PoolWorkload, WorkloadStanding
+from auditor.subjects import Scan
+
+# One untainted node lets in nearly every workload, and a list of them all would say no more.
+LISTED_BY_UNTAINTED_NODE = 100
+_STANDINGS = ("unauthorized", "exempt", "authorized")
+_Workloads = dict[tuple[Ref, WorkloadStanding], PoolWorkload]
+
+
+@dataclass
+class Traffic:
+    inside: _Workloads = field(default_factory=dict)
+    entering: _Workloads = field(default_factory=dict)
+    leaving: _Workloads = field(default_factory=dict)
+    intruders: Counter[str] = field(default_factory=Counter)  # by node
+    untainted: set[str] = field(default_factory=set)
+    uninvited: set[int] = field(default_factory=set)  # ids of the lists of pods that could get in
+
+
+def trace(scan: Scan, results: Results) -> dict[Pool, Traffic]:
+    groups = scan.groups
+    by_pool: dict[tuple[str, str | None], list[Occurrence]] = defaultdict(list)
+    for each in chain(results.occurrences, results.unreported):
+        by_pool[each.rule, each.violation.pool].append(each)
+    hosts = {id(a): groups.pools_of(g.traits.node) for g in groups.pods for a in g.alike}
+    with_template = {a[0].workload for g in groups.pods for a in g.alike if a[0].kind != "Pod"}
+    lists = {id(alike): alike for group in groups.pods for alike in group.alike}
+
+    @cache
+    def reach(key: int) -> list[NodeSet]:
+        return [] if lists[key][0].terminated else [nodes for nodes, _ in groups.reach(lists[key])]
+
+    found = {}
+    for pool, members in groups.members.items():
+        traffic = found[pool] = Traffic()
+        traffic.untainted = {each.ref.name for each in by_pool["node-missing-taint", pool.name]}
+        intruding = {id(each.targets): each for each in by_pool["unauthorized-pod", pool.name]}
+        for standing, about in results.standings[pool] if results.finished else ():
+            for alike in about:
+                key, pod = id(alike), alike[0]
+                inside = pod.state in ("running", "finished") and pool in hosts[key]
+                if inside:
+                    _add_inside(traffic, alike, intruding.get(key))
+                if standing.authorized:
+                    if any(
+                        (inside or nodes & members) and nodes & ~members for nodes in reach(key)
+                    ):
+                        _entry(traffic.leaving, pod.workload, "authorized")
+                    continue
+                if members:
+                    enters = any(nodes & members for nodes in reach(key))
+                else:  # its next node. Only a DaemonSet's template shows where its pods may go.
+                    known = pod.daemon and pod.kind == "Pod" and pod.workload in with_template
+                    enters = standing.fits and pool.allow_empty and bool(groups.nodes) and not known
+                if enters:
+                    name: WorkloadStanding = "exempt" if standing.let_in else "unauthorized"
+                    entry = _entry(traffic.entering, pod.workload, name)
+                    entry.route = min(standing.route, entry.route or standing.route)
+                    if not standing.let_in:
+                        traffic.uninvited.add(key)
+    return found
+
+
+def picture(scan: Scan, pool: Pool, traffic: Traffic, cluster: str, judged: bool) -> PoolPicture:
+    entering = [each for key, each in traffic.entering.items() if key not in traffic.inside]
+    by_untainted_node = _sorted(each for each in entering if each.route == "untainted")
+    nodes = [
+        PoolNode(
+            node.name,
+            node.name not in traffic.untainted if judged else None,
+            traffic.intruders[node.name],
+        )
+        for node in scan.groups.scheduler.members(scan.groups.members[pool])
+    ]
+    return PoolPicture(
+        cluster=cluster,
+        name=pool.name,
+        selects=describe(pool.node_selector),
+        taints=[str(taint) for taint in pool.taints],
+        audience=pool.audience(),
+        nodes=nodes,
+        inside=_sorted(traffic.inside.values()),
+        could_enter=_sorted(each for each in entering if each.route != "untainted")
+        + by_untainted_node[:LISTED_BY_UNTAINTED_NODE],
+        more_could_enter=len(by_untainted_node[LISTED_BY_UNTAINTED_NODE:]),
+        could_leave=_sorted(traffic.leaving.values()),
+    )
+
+
+def _add_inside(traffic: Traffic, pods: Sequence[Pod], violation: Occurrence | None) -> None:
+    """A finished pod is shown only as evidence of an intrusion."""
+    standing: WorkloadStanding = "authorized"
+    if violation:
+        standing = "exempt" if violation.exemption else "unauthorized"
+    if standing == "unauthorized":
+        traffic.intruders.update(pod.node_name for pod in pods)
+    elif pods[0].terminated:
+        return
+    entry = _entry(traffic.inside, pods[0].workload, standing)
+    entry.pods += len(pods)
+    if violation and (route := violation.violation.route):
+        entry.route = min(route, entry.route or route)
+
+
+def _entry(workloads: _Workloads, ref: Ref, standing: WorkloadStanding) -> PoolWorkload:
+    if (ref, standing) not in workloads:
+        workloads[ref, standing] = PoolWorkload(ref.kind, ref.namespace, ref.name, standing)
+    return workloads[ref, standing]
+
+
+def _sorted(workloads: Iterable[PoolWorkload]) -> list[PoolWorkload]:
+    return sorted(
+        workloads, key=lambda w: (_STANDINGS.index(w.standing), w.namespace, w.name, w.kind)
+    )

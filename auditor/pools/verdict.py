@@ -1,0 +1,80 @@
+"""Whether a pool is breached, exposed, unknown or isolated, and why."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from auditor.config.exemptions import BLANKET_RULE
+from auditor.config.model import Pool
+from auditor.findings.build import Built
+from auditor.inventory.coverage import Note
+from auditor.pools.picture import Traffic
+from auditor.report.model import Finding, PoolPicture, Verdict
+from auditor.subjects import Scan
+from auditor.text.words import count, some
+
+# The causes that are findings, worst first: the verdict, what is counted, and what they do.
+_INSIDE = "inside"
+_CAUSES: dict[str, tuple[Verdict, str, str]] = {
+    _INSIDE: ("breached", "unauthorized workload", "ran on its nodes"),
+    "unauthorized-pod": ("exposed", "unauthorized manifest", "would be pinned to its nodes"),
+    "node-missing-taint": ("exposed", "node", "would let in pods that lack its tolerations"),
+    "unauthorized-toleration": ("exposed", "unauthorized workload", "can tolerate its taints"),
+    BLANKET_RULE: ("exposed", "workload", "could get in by a blanket toleration"),
+    "template-missing-taint": ("exposed", "node template", "would add nodes without its taints"),
+    "pod-not-confined": ("exposed", "confined workload", "can run outside it"),
+}
+
+
+def give_verdicts(
+    scan: Scan,
+    pools: Sequence[tuple[Pool, Traffic, PoolPicture]],
+    built: Sequence[Built],
+    notes: Sequence[Note],
+) -> None:
+    opened: dict[str | None, list[Built]] = defaultdict(list)
+    for each in built:
+        if each.finding.status == "open" and each.finding.rule in _CAUSES:
+            opened[each.finding.pool].append(each)
+    for pool, traffic, picture in pools:
+        causes: dict[str, list[Finding]] = {cause: [] for cause in _CAUSES}
+        for finding, occurrences in opened[pool.name]:
+            ran = finding.rule == "unauthorized-pod" and any(
+                each.pods[0].state != "manifest" for each in occurrences
+            )
+            causes[_INSIDE if ran else finding.rule].append(finding)
+        causes[BLANKET_RULE] = [
+            finding
+            for finding, occurrences in opened[None]
+            if any(id(each.targets) in traffic.uninvited for each in occurrences)
+        ]
+        picture.verdict, picture.reasons = "isolated", []
+        for cause, findings in causes.items():
+            if findings:
+                verdict, noun, rest = _CAUSES[cause]
+                names = some(finding.target for finding in findings)
+                picture.lower(verdict, f"{count(len(findings), noun)} {rest}: {names}.")
+                picture.findings += [finding.id for finding in findings]
+        for doubt in _doubts(scan, pool, notes):
+            picture.lower("unknown", doubt)
+
+
+def _doubts(scan: Scan, pool: Pool, notes: Sequence[Note]) -> Iterator[str]:
+    if errors := [note for note in notes if note.level == "error"]:
+        yield errors[0].as_reason()
+        return  # whatever else is missing follows from that
+    yield from _first_few([note for note in notes if note.level == "partial"])
+    if not scan.inventory.nodes:
+        yield "The input has no nodes: add them, or scan the cluster."
+    elif not scan.groups.members[pool] and not pool.allow_empty:
+        yield "No node is in it: correct its nodeSelector, or set allowEmpty."
+    if not any(g.traits.stored and g.traits.state != "manifest" for g in scan.groups.pods):
+        yield "The input has no pods from a cluster: add them, or scan the cluster."
+    if off := [rule for rule in _CAUSES if not scan.config.enabled(rule)]:
+        yield f"The config switches off {', '.join(off)}."
+    yield from _first_few([n for n in notes if n.level == "info" and n.bears_on(pool.name)])
+
+
+def _first_few(notes: Sequence[Note]) -> Iterator[str]:
+    yield from (note.as_reason() for note in notes[:3])
+    if len(notes) > 3:
+        yield f"Coverage has {count(len(notes) - 3, 'more such note')}."

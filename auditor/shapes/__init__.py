@@ -1,1 +1,0 @@
-"""Reducing the inventory to the few distinct questions that the rules must answer."""

@@ -1,0 +1,154 @@
+"""Reducing objects to few inputs never changes an answer, and hides no field from a rule."""
+
+import gc
+import random
+import shutil
+import tracemalloc
+import weakref
+
+import pytest
+
+from auditor.inputs import traits, views
+from auditor.inputs.details import WantedDetails, wanted_by
+from auditor.inputs.facts import Labels
+from auditor.rules import catalog
+from auditor.scan.audit import Auditor, Options
+from auditor.sources.files import read_files
+from tests.support import randomized
+from tests.support.objects import BLANKET, GUARD, guarded, node, pod
+from tests.support.run import NOW, codes, config_of, dump, found, scan, scan_paths, write
+
+RULE = """# METADATA
+# title: New
+# custom: {{severity: high, subject: {subject}}}
+package taint_auditor.rules.added
+
+findings contains {{"message": "Found."}} if {{
+{body}
+}}
+"""
+
+
+@pytest.fixture
+def add_rule(tmp_path, monkeypatch):
+    def add(subject, body):
+        shutil.copytree(catalog.POLICIES / "rego", tmp_path / "policies/rego")
+        write("policies/rego/added/rule.rego", RULE.format(subject=subject, body=body))
+        monkeypatch.setattr(catalog, "POLICIES", tmp_path / "policies")
+        catalog.builtin.cache_clear()
+
+    yield add
+    catalog.builtin.cache_clear()
+
+
+TWINS = [
+    node("n1", {"rack": "a"}),
+    node("n2", {"rack": "b"}, [{"key": "karpenter.sh/disrupted", "effect": "NoSchedule"}]),
+    pod("a", "n1", namespace="dev"),
+    pod("b", "n2", [{"key": "x"}], {"team": "red"}, namespace="prod", serviceAccountName="ci"),
+]
+
+
+@pytest.mark.parametrize(
+    ("subject", "body"),
+    [
+        ("pod", 'input.pod.namespace == "prod"'),
+        ("pod-pool", 'input.pod.serviceAccount == "ci"'),
+        ("pod", 'it := input.pod\nit.labels.team == "red"'),
+        ("pod", 'object.get(input.pod, "namespace", "") == "prod"'),
+        ("pod", "count(input.pod.tolerations) > 0"),
+        ("pod-node", 'input.node.labels.rack == "b"'),
+        ("pod-node", 'input.node.name == "n2"'),
+        ("pod-node", "count(input.node.taints) > 0"),
+    ],
+)
+def test_a_new_rule_tells_apart_whatever_it_reads(add_rule, subject, body):
+    add_rule(subject, body)
+    for objects in (TWINS, TWINS[::-1]):
+        assert found(scan(*objects), "added") == {"added high prod/b"}
+
+
+@pytest.mark.parametrize(
+    ("subject", "cause"), [("pod", "reads input.pod.image"), ("pods", "there is no subject pods")]
+)
+def test_a_rule_that_could_never_fire_does_not_pass(add_rule, subject, cause):
+    add_rule(subject, 'input.pod.image == "x"')
+    report = scan_paths(dump(*TWINS))
+    assert (report.exit_code("never"), codes(report)) == (3, ["engine-failed"])
+    assert cause in report.coverage.notes[0].message
+
+
+def test_no_built_in_rule_pays_for_a_detail():
+    assert wanted_by(catalog.builtin()) == WantedDetails()
+
+
+def near_twins(rng, pods):
+    for number, original in enumerate(pods * 2):
+        metadata = original["metadata"] | {"name": f"twin{number}"}
+        metadata |= rng.choice(
+            [
+                {"namespace": rng.choice(randomized.NAMESPACES)},
+                {"labels": randomized.labels(rng)},
+                {},
+            ]
+        )
+        spec = original["spec"] | rng.choice(
+            [{"serviceAccountName": "ledger"}, {"nodeName": f"n{number % 8}"}, {}]
+        )
+        yield original | {"metadata": metadata, "spec": spec}
+
+
+def violations(report):
+    return {
+        (f.rule, f.pool, f.status, f.namespace, each.name)
+        for f in report.findings
+        for each in f.objects
+        if f.namespace
+    }
+
+
+@pytest.mark.parametrize("seed", range(100, 103))
+def test_each_pod_alone_and_unreduced_gets_the_same_answer(seed, monkeypatch):
+    rng = random.Random(seed)
+    config, nodes, pods = randomized.cluster(rng, pods=15)
+    config["exemptions"] = [{"rules": ["blanket-toleration"], "namespace": "pci-*", "reason": "x"}]
+    pods += near_twins(rng, pods)
+    together = violations(scan(*nodes, *pods, config=config))
+
+    monkeypatch.setattr(traits.Mentioned, "labels", lambda self, labels: Labels(labels))
+    monkeypatch.setattr(traits.Mentioned, "requirements", lambda self, selector: selector)
+    monkeypatch.setattr(views.View, "_is_relevant", lambda self, each: True)
+    with Auditor(config_of(config), Options(engine="opa")) as auditor:
+        reports = [auditor.audit(read_files([dump(*nodes, each)]), NOW) for each in pods]
+    assert all(report.complete for report in reports)
+    assert set().union(*map(violations, reports)) == together
+    assert len(together) > 20
+
+
+def test_one_auditor_keeps_nothing_of_the_inventories_that_it_has_judged():
+    def judge(number):
+        taint = {"key": f"key-{number}", "effect": "NoSchedule"}
+        objects = [guarded(), node(f"n{number}", {f"l{number}": "x"}, [taint])] + [
+            pod(f"p{n}", "r1", [BLANKET, GUARD, taint], namespace=f"ns-{number}-{n}")
+            for n in range(5)
+        ]
+        inventory = read_files([dump(*objects)])
+        assert len(found(auditor.audit(inventory, NOW))) == 15
+        return weakref.ref(inventory)
+
+    gc.collect()
+    gc.disable()  # as the command does
+    try:
+        with Auditor(config_of(None), Options()) as auditor:
+            assert [judge(number)() for number in range(3)] == [None] * 3
+            tracemalloc.start()
+            for number in range(3, 43):
+                judge(number)
+            gc.collect()
+            kept = tracemalloc.take_snapshot().filter_traces(
+                [tracemalloc.Filter(True, "*/auditor/*")]
+            )
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert sum(each.size for each in kept.traces) < 40 * 1000
