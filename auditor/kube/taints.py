@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -37,7 +37,7 @@ _TRANSIENT_KEYS = (
 )
 
 
-@cache
+@lru_cache(maxsize=4096)
 def is_transient(key: str) -> bool:
     return globs.matches(key, *_TRANSIENT_KEYS)
 

@@ -1,7 +1,7 @@
 """Globs with `*` and `?`, as regular expressions that Python, Rego and CEL read alike."""
 
 import re
-from functools import cache
+from functools import lru_cache
 
 
 def to_regex(*globs: str) -> str:
@@ -14,7 +14,7 @@ def to_regex(*globs: str) -> str:
     return f"^({'|'.join(alternatives)})$"
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _compiled(globs: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(to_regex(*globs))
 
