@@ -5,15 +5,16 @@ errs toward yes. A set of nodes is an integer with one bit per node, which makes
 the number of distinct placements and label values, not pods times nodes.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from operator import and_, or_
 
 from auditor.kinds.node import Node
 from auditor.kinds.pod import Placement, Pod
 from auditor.kube.selectors import Requirement, Term
-from auditor.kube.taints import Taint, Toleration, tolerates
+from auditor.kube.taints import Taint, Toleration
 
 NodeSet = int
 IGNORES = "Resources, volumes, ports, topology spread and inter-pod affinity are not considered."
@@ -25,21 +26,68 @@ def taints_of(node: Node) -> tuple[Taint, ...]:
     return (*node.taints, _CORDON) if node.cordoned and _CORDON not in node.taints else node.taints
 
 
+class _TaintIndex:
+    """The taints of one effect. Bit `row * width + node` stands for a node's `row`th taint."""
+
+    def __init__(self, taints_by_node: Sequence[Iterable[Taint]]) -> None:
+        self._width = len(taints_by_node)
+        self._all = 0
+        self._bits: dict[str, dict[str, int]] = {}  # by key, then by value
+        for node, taints in enumerate(taints_by_node):
+            for row, taint in enumerate(taints):
+                bit = 1 << (row * self._width + node)
+                values = self._bits.setdefault(taint.key, {})
+                values[taint.value] = values.get(taint.value, 0) | bit
+                self._all |= bit
+        self._tolerated = cache(partial(_tolerated, self._bits))
+
+    def repelled(self, tolerations: Iterable[Toleration], effect: str) -> NodeSet:
+        left, nodes = self._all, 0
+        for toleration in tolerations:
+            left &= ~self._tolerated(toleration, effect)
+        while left:
+            nodes |= left & ((1 << self._width) - 1)
+            left >>= self._width
+        return nodes
+
+
+def _tolerated(bits: dict[str, dict[str, int]], toleration: Toleration, effect: str) -> int:
+    found = 0
+    for key in [toleration.key] if toleration.key else bits:
+        values = bits.get(key, {})
+        for value in [toleration.value] if toleration.operator == "Equal" else values:
+            if not toleration.differs(Taint(key, value, effect)):
+                found |= values.get(value, 0)
+    return found
+
+
+def _index_taints(nodes: Sequence[Node], lasting_only: bool, effect: str) -> _TaintIndex:
+    def counts(taint: Taint) -> bool:
+        return taint.effect == effect and (not lasting_only or taint.lasting)
+
+    return _TaintIndex([filter(counts, taints_of(node)) for node in nodes])
+
+
+def _index_label(nodes: Sequence[Node], key: str) -> dict[str | None, NodeSet]:
+    values: dict[str | None, NodeSet] = defaultdict(int)
+    for index, node in enumerate(nodes):
+        values[node.labels.get(key)] |= 1 << index
+    return values
+
+
 class Scheduler:
     def __init__(self, nodes: Sequence[Node], *, lasting_only: bool = False) -> None:
         """With `lasting_only`, cordons and other transient taints keep nobody out."""
         self.nodes = nodes
         self.everywhere: NodeSet = (1 << len(nodes)) - 1
         self._names: dict[str, NodeSet] = defaultdict(int)
-        self._taints: dict[Taint, NodeSet] = defaultdict(int)
         for index, node in enumerate(nodes):
             self._names[node.name] |= 1 << index
-            for taint in taints_of(node):
-                if taint.lasting or not lasting_only:
-                    self._taints[taint] |= 1 << index
-        self._values = cache(self._index_label)
-        self._meeting = cache(self._find_meeting)
-        self.repelled = cache(self._find_repelled)
+        # No cache wraps a method: that cycle would keep the nodes alive while gc is off.
+        self._taints = cache(partial(_index_taints, nodes, lasting_only))
+        self._values = cache(partial(_index_label, nodes))
+        self._repelled: dict[tuple[tuple[Toleration, ...], str], NodeSet] = {}
+        self._met: dict[Requirement, NodeSet] = {}
 
     def allowed(self, pod: Pod) -> NodeSet:
         """Where this pod, or its replacement, could run."""
@@ -80,23 +128,19 @@ class Scheduler:
         return reduce(or_, (self._names.get(name, 0) for name in names), 0)
 
     def members(self, nodes: NodeSet) -> list[Node]:
-        return [self.nodes[index] for index, bit in enumerate(f"{nodes:b}"[::-1]) if bit == "1"]
+        return [self.nodes[bit.start()] for bit in re.finditer("1", f"{nodes:b}"[::-1])]
 
-    def _find_repelled(self, tolerations: tuple[Toleration, ...], effect: str) -> NodeSet:
+    def repelled(self, tolerations: tuple[Toleration, ...], effect: str) -> NodeSet:
         """The nodes with a taint of this effect that is not tolerated."""
-        nodes = 0
-        for taint, tainted in self._taints.items():
-            if taint.effect == effect and not tolerates(tolerations, [taint]):
-                nodes |= tainted
+        key = tolerations, effect
+        if (nodes := self._repelled.get(key)) is None:
+            nodes = self._repelled[key] = self._taints(effect).repelled(tolerations, effect)
         return nodes
 
-    def _index_label(self, key: str) -> dict[str | None, NodeSet]:
-        values: dict[str | None, NodeSet] = defaultdict(int)
-        for index, node in enumerate(self.nodes):
-            values[node.labels.get(key)] |= 1 << index
-        return values
-
-    def _find_meeting(self, requirement: Requirement) -> NodeSet:
-        values = self._values(requirement.key)
-        candidates = requirement.values if requirement.operator == "In" else values
-        return reduce(or_, (values.get(v, 0) for v in candidates if requirement.holds(v)), 0)
+    def _meeting(self, requirement: Requirement) -> NodeSet:
+        if (nodes := self._met.get(requirement)) is None:
+            values = self._values(requirement.key)
+            candidates = requirement.values if requirement.operator == "In" else values
+            meeting = (values.get(value, 0) for value in candidates if requirement.holds(value))
+            nodes = self._met[requirement] = reduce(or_, meeting, 0)
+        return nodes
