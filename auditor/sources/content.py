@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Progress
+from auditor.kinds import node_groups
 from auditor.kube.refs import WORKLOAD_KINDS
-from auditor.sources import documents, node_templates
+from auditor.sources import documents
 from auditor.sources.documents import BrokenJson, Document
 from auditor.sources.large import read_large_list
 from auditor.sources.logs import cut_logs
@@ -14,7 +15,7 @@ from auditor.sources.objects import Contents, ObjectReader
 from auditor.sources.slim import Slimmer
 from auditor.text.encoding import Data, as_utf8
 
-_KINDS = "|".join(["Pod", "Node", *WORKLOAD_KINDS, *(kind for _, kind in node_templates.KINDS)])
+_KINDS = "|".join(["Pod", "Node", *WORKLOAD_KINDS, *(kind for _, kind in node_groups.KINDS)])
 _AUDITED_KIND = re.compile(
     rf"""\bkind["']?\s*:\s*["']?(\{{\{{|(List|({_KINDS})(List)?)\b)""".encode()
 )

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw
 
 from auditor.errors import InputError
-from auditor.sources import wire
+from auditor.kinds import wire
 from auditor.text import yamltree
 from auditor.text.encoding import Data
 

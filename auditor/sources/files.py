@@ -11,11 +11,12 @@ from pathlib import Path, PurePosixPath
 from auditor.errors import InputError
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Entry, Inventory, Progress, silent
+from auditor.kinds import node_groups
+from auditor.kinds.node_groups.definition import Definition
 from auditor.kinds.pod import Pod
-from auditor.sources import members, node_templates
+from auditor.sources import members
 from auditor.sources.content import looks_like_objects, read_content, should_hold_objects
 from auditor.sources.members import Budget, LimitError, Member
-from auditor.sources.node_templates.source import Source
 from auditor.sources.objects import Contents
 from auditor.sources.slim import Slimmer
 from auditor.text.encoding import Data
@@ -47,7 +48,7 @@ class _Reader:
         self._slimmer = Slimmer()
         self._inventory = Inventory()
         self._entries: list[Entry] = []
-        self._template_sources: list[Source] = []
+        self._template_sources: list[Definition] = []
         self._unaudited: set[str] = set()
         self._lists: dict[str, set[PurePosixPath]] = defaultdict(set)  # typed lists, by kind
 
@@ -71,7 +72,7 @@ class _Reader:
     def finish(self) -> Inventory:
         inventory = self._inventory
         inventory.fill(self._entries)
-        inventory.node_templates = node_templates.resolve(self._template_sources)
+        inventory.node_templates = node_groups.resolve(self._template_sources)
         for nodes in sorted(self._lists["NodeList"]):
             root = nodes.parent
             folders = [p for p in self._lists["PodList"] if p.parts[:-2] == root.parts]

@@ -14,8 +14,8 @@ import msgspec
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Progress
+from auditor.kinds import wire
 from auditor.kube.refs import Origin
-from auditor.sources import wire
 from auditor.sources.objects import Contents
 from auditor.sources.slim import Slimmer, is_audited
 from auditor.text.encoding import Data

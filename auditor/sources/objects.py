@@ -10,12 +10,12 @@ from msgspec import UNSET, Raw
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Entry
+from auditor.kinds import node_groups, wire
 from auditor.kinds.node import Node
+from auditor.kinds.node_groups.definition import Definition
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import Origin
-from auditor.sources import node_templates, wire
 from auditor.sources.documents import Document, json_documents
-from auditor.sources.node_templates.source import Source
 from auditor.sources.slim import Slimmer, group_of, is_audited
 from auditor.text.yamltree import steps
 
@@ -31,7 +31,7 @@ class Contents:
 
     file: str
     entries: list[Entry] = field(default_factory=list)
-    template_sources: list[Source] = field(default_factory=list)
+    template_sources: list[Definition] = field(default_factory=list)
     kinds: Counter[str] = field(default_factory=Counter)  # of its documents
     unaudited: set[str] = field(default_factory=set)  # other kinds that carry tolerations
     missing: list[str] = field(default_factory=list)  # signs that objects are missing
@@ -92,9 +92,9 @@ class ObjectReader:
 
     def _other(self, raw: Raw, document: Document, path: Path, kind: str, version: str) -> None:
         group = group_of(version)
-        if (group, kind) in node_templates.KINDS:
+        if (group, kind) in node_groups.KINDS:
             body, file = msgspec.json.decode(raw), self.contents.file
-            source = Source(group, kind, body, file, lambda at: document.locate((*path, *at)))
+            source = Definition(group, kind, body, file, lambda at: document.locate((*path, *at)))
             self.contents.template_sources.append(source)
         elif kind.endswith("List") and (not kind[:-4] or is_audited(kind[:-4], version)):
             (inner,) = json_documents(bytes(raw))

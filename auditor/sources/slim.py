@@ -9,12 +9,12 @@ from msgspec import UNSET
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Entry
+from auditor.kinds import fields, wire
 from auditor.kinds.node import Node, NodeAsRead
 from auditor.kinds.pod import AsRead, Placement, Pod, State
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.kube.selectors import Term, from_labels
 from auditor.kube.taints import Taint, Toleration
-from auditor.sources import fields, wire
 
 _NO_METADATA, _NO_SPEC, _NO_STATUS = wire.Metadata(), wire.Spec(), wire.Status()
 _decoder = cache(msgspec.json.Decoder)

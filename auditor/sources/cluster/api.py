@@ -10,7 +10,7 @@ import urllib3
 
 from auditor import __version__
 from auditor.errors import IncompleteError, InputError
-from auditor.sources import wire
+from auditor.kinds import wire
 from auditor.sources.cluster.credentials import Credentials, Endpoint
 from auditor.sources.documents import Document, json_documents
 

@@ -3,10 +3,10 @@
 from auditor.errors import IncompleteError
 from auditor.inventory.coverage import Level, Note, Part
 from auditor.inventory.inventory import Entry, Inventory, Progress, silent
+from auditor.kinds import node_groups
 from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import WORKLOAD_KINDS
-from auditor.sources import node_templates
 from auditor.sources.cluster.api import Api, ApiError
 from auditor.sources.documents import Document
 from auditor.sources.objects import Contents, ObjectReader
@@ -110,7 +110,7 @@ class _Lister:
     def _read_karpenter(self) -> None:
         pages = self._optional("karpenter.sh/v1", "nodepools")
         sources = [source for page in pages or () for source in page.template_sources]
-        self.inventory.node_templates = node_templates.resolve(sources)
+        self.inventory.node_templates = node_groups.resolve(sources)
         records = (entry.record for entry in self.entries)
         if pages is None and any("karpenter.sh/nodepool" in each.labels for each in records):
             message = "no permission to list Karpenter's nodepools"

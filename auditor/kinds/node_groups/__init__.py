@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from auditor.kinds.node_groups import clusterapi, eksctl, karpenter, kubeadm
+from auditor.kinds.node_groups.definition import Definition, Unresolved
 from auditor.kinds.node_template import NodeTemplate
-from auditor.sources.node_templates import clusterapi, eksctl, karpenter, kubeadm
-from auditor.sources.node_templates.source import Source, Unresolved
 
 # Each reader gets its object, and all the others, to follow references.
-Reader = Callable[[Source, Sequence[Source]], Iterable[NodeTemplate]]
+Reader = Callable[[Definition, Sequence[Definition]], Iterable[NodeTemplate]]
 KINDS: dict[tuple[str, str], Reader] = {
     ("kubeadm.k8s.io", "InitConfiguration"): kubeadm.configuration,
     ("kubeadm.k8s.io", "JoinConfiguration"): kubeadm.configuration,
@@ -21,13 +21,15 @@ KINDS: dict[tuple[str, str], Reader] = {
 }
 
 
-def resolve(sources: Sequence[Source]) -> list[NodeTemplate]:
+def resolve(definitions: Sequence[Definition]) -> list[NodeTemplate]:
     found: list[NodeTemplate] = []
-    for source in sources:
+    for definition in definitions:
         try:
-            found += KINDS[source.group, source.kind](source, sources)
+            found += KINDS[definition.group, definition.kind](definition, definitions)
         except Unresolved as error:
             found.append(
-                NodeTemplate(source.ref, source.ref.name, "spec", {}, (), unknown=str(error))
+                NodeTemplate(
+                    definition.ref, definition.ref.name, "spec", {}, (), unknown=str(error)
+                )
             )
     return found

@@ -7,9 +7,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from auditor.kinds import wire
 from auditor.kube.selectors import Requirement, Selector, Term
 from auditor.kube.taints import Taint, Toleration
-from auditor.sources import wire
 
 _TOLERATION_TEXTS = ("key", "operator", "value", "effect")
 Entries = list[dict[str, Any] | None] | None

@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec import structs
 
+from auditor.kinds import fields
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.refs import Origin, Ref
 from auditor.kube.taints import Taint
-from auditor.sources import fields
 from auditor.text.words import PLACEHOLDER
 from auditor.text.yamltree import steps
 
@@ -20,7 +20,7 @@ class Unresolved(Exception):
 
 
 @dataclass(frozen=True)
-class Source:
+class Definition:
     group: str
     kind: str
     body: Any
