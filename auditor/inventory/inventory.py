@@ -1,37 +1,29 @@
 """The inventory, and how sources fill it."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import groupby
+from typing import Any, TypeVar
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from auditor.inventory.coverage import Note
 from auditor.inventory.owners import GO_BETWEENS, top_controller
+from auditor.kinds.admission import KINDS as ADMISSION_KINDS
+from auditor.kinds.admission import AdmissionObject
+from auditor.kinds.kind import Kinds, Record
 from auditor.kinds.node import Node
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import Ref
 
 Progress = Callable[[str], None]
+R = TypeVar("R", bound=Record)
 
 
 def silent(_: str) -> None:
     """Progress that nobody watches."""
-
-
-class Entry(Struct, gc=False):
-    """A record as a source delivers it, with what tells its copies apart."""
-
-    record: Pod | Node
-    uid: str = ""
-    version: str = ""
-    idle: bool = False  # an old ReplicaSet or a finished Job, which makes no more pods
-
-    @property
-    def stored(self) -> bool:
-        """Whether it comes from a cluster, and is not a manifest."""
-        return bool(self.uid) or (isinstance(self.record, Pod) and self.record.stored)
 
 
 @dataclass
@@ -40,25 +32,41 @@ class Inventory:
     nodes: list[Node] = field(default_factory=list)
     pods: list[Pod] = field(default_factory=list)  # pod templates too
     node_templates: list[NodeTemplate] = field(default_factory=list)
-    admission: list[dict[str, Any]] | None = None  # the installed mirror, where it could be read
+    others: dict[type[Record], list[Any]] = field(default_factory=dict)  # see `of`
+    listed: set[str] = field(default_factory=set)  # the paths that a live cluster listed whole
     sources: list[str] = field(default_factory=list)
     files_read: int = 0
     skipped: dict[str, str] = field(default_factory=dict)  # file: reason
     notes: list[Note] = field(default_factory=list)
 
-    def fill(self, entries: list[Entry]) -> None:
+    def of(self, record_type: type[R]) -> list[R]:
+        """Every record of this type."""
+        return self._by_type().get(record_type, [])
+
+    def has_listed(self, kinds: Kinds) -> bool:
+        """Whether a live cluster gave all its objects of these kinds. No file can promise that."""
+        return all(kind.listing and kind.listing.path in self.listed for kind in kinds)
+
+    @property
+    def admission(self) -> list[dict[str, Any]] | None:
+        """The installed policies and bindings, if a live cluster listed them."""
+        if not self.has_listed(ADMISSION_KINDS):
+            return None
+        return [each.to_json() for each in self.of(AdmissionObject)]
+
+    def fill(self, records: Iterable[Record]) -> None:
         """Keep each object once, and tie each pod to its workload."""
-        owners: dict[Ref, Ref | None] = {}
-        for entry in _distinct(entries):
-            record = entry.record
-            if isinstance(record, Node):
-                self.nodes.append(record)
-                continue
-            if record.kind in GO_BETWEENS:
-                owners[record.workload] = record.owner
-            if not entry.idle:
-                self.pods.append(record)
+        read: dict[type[Record], list[Record]] = defaultdict(list)
+        for record_type, run in groupby(records, type):
+            read[record_type] += run
+        for record_type, copies in read.items():
+            for kept_type, kept in groupby(record_type.resolve(_distinct(copies)), type):
+                if kept_type not in self._by_type():
+                    self.others[kept_type] = []
+                self._by_type()[kept_type].extend(kept)
         self.nodes.sort(key=lambda node: node.name)
+        owners = {pod.workload: pod.owner for pod in self.pods if pod.kind in GO_BETWEENS}
+        self.pods = [pod for pod in self.pods if not pod.idle]
         found: dict[tuple[Ref, int], Ref] = {}
         for pod in self.pods:
             if pod.workload.kind in GO_BETWEENS:
@@ -70,21 +78,33 @@ class Inventory:
         named = {pod.node_name for pod in self.pods if pod.state == "running"}
         return sorted(named - {node.name for node in self.nodes})
 
+    def _by_type(self) -> dict[type[Record], list[Any]]:
+        return {Node: self.nodes, Pod: self.pods, NodeTemplate: self.node_templates, **self.others}
 
-def _distinct(entries: list[Entry]) -> list[Entry]:
+
+def _distinct(records: list[Record]) -> list[Record]:
     """Of the copies of a stored object, the newest. Copies edited by hand all count."""
-    stored: dict[tuple[str, str], Entry] = {}
+    stored: dict[str | tuple[str, str], Record] = {}
     others = []
-    for entry in entries:
-        key = entry.uid, entry.record.name
-        if not entry.uid:
-            others.append(entry)
-        elif (seen := stored.setdefault(key, entry)) is entry:
+    for record in records:
+        if not record.uid:
+            others.append(record)
             continue
-        elif entry.version == seen.version or not (entry.version and seen.version):
-            same = {"origin": seen.record.origin, "as_read": seen.record.as_read}
-            if structs.replace(entry.record, **same) != seen.record:
-                others.append(entry)
-        elif entry.version.zfill(20) > seen.version.zfill(20):
-            stored[key] = entry
+        key: str | tuple[str, str] = record.uid
+        seen = stored.setdefault(key, record)
+        if seen is not record and _name(seen) != _name(record):  # a tool has blanked the uids
+            seen = stored.setdefault(key := (record.uid, _name(record)), record)
+        if seen is record:
+            continue
+        version, seen_version = record.resource_version, seen.resource_version
+        if version == seen_version or not (version and seen_version):
+            same = {name: getattr(seen, name) for name in record.incidental}
+            if structs.replace(record, **same) != seen:
+                others.append(record)
+        elif version.zfill(20) > seen_version.zfill(20):
+            stored[key] = record
     return [*stored.values(), *others]
+
+
+def _name(record: Record) -> str:
+    return getattr(record, "name", "")

@@ -1,18 +1,71 @@
-"""Labels, taints, tolerations and affinity, from decoded JSON.
+"""The parts that several kinds have: labels, owners, taints, tolerations and affinity.
 
 A value of the wrong type is kept as text and marked, so that the rules can report it.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sized
+from functools import lru_cache
 from typing import Any
 
-from auditor.kinds import wire
+import msgspec
+from msgspec import Raw
+
+from auditor.errors import InputError
+from auditor.kinds.kind import Fields, group_of
+from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.kube.selectors import Requirement, Selector, Term
 from auditor.kube.taints import Taint, Toleration
 
 _TOLERATION_TEXTS = ("key", "operator", "value", "effect")
-Entries = list[dict[str, Any] | None] | None
+decoder: Callable[[Any], msgspec.json.Decoder[Any]] = lru_cache(maxsize=256)(msgspec.json.Decoder)
+
+
+class _Owner(Fields):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    controller: bool | None = None
+
+
+class _Expression(Fields):
+    key: str = ""
+    operator: str = ""
+    values: list[Any] | None = None
+
+
+class _Term(Fields):
+    match_expressions: list[_Expression] | None = None
+    match_fields: list[_Expression] | None = None
+
+
+class _Required(Fields):
+    node_selector_terms: list[_Term | None] | None = None
+
+
+class _NodeAffinity(Fields):
+    required_during_scheduling_ignored_during_execution: _Required | None = None
+
+
+class _Affinity(Fields):
+    node_affinity: _NodeAffinity | None = None
+
+
+_LABELS = dict[str, Any] | None
+_MAPS = list[dict[str, Any] | None] | None
+_OWNERS = list[_Owner] | None
+
+
+def decode(raw: bytes | Raw, shape: Any, what: str) -> Any:
+    """A field that was left raw. `what` names it in an error."""
+    try:
+        return decoder(shape).decode(raw)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{what}: {error}".replace("`$", f"`{what}")) from None
+
+
+def list_paths(path: str, items: Sized) -> list[str]:
+    return [path, *(f"{path}[{index}]" for index in range(len(items)))]
 
 
 def text(value: Any) -> str:
@@ -20,7 +73,19 @@ def text(value: Any) -> str:
 
 
 def labels(values: Mapping[str, Any] | None) -> dict[str, str]:
-    return {key: v if type(v) is str else text(v) for key, v in (values or {}).items()}
+    return {k: v if type(v) is str else text(v) for k, v in (values or {}).items()}
+
+
+def decode_labels(raw: bytes | Raw, what: str = "labels") -> dict[str, str]:
+    return labels(decode(raw, _LABELS, what))
+
+
+def decode_controller(raw: bytes, namespace: str) -> Ref | None:
+    for owner in decode(raw, _OWNERS, "ownerReferences") or ():
+        if owner.controller:
+            group = group_of(owner.api_version or WORKLOAD_KINDS.get(owner.kind, ("",))[0])
+            return Ref(group, owner.kind, namespace, owner.name)
+    return None
 
 
 def _mistyped(entry: Mapping[str, Any], keys: tuple[str, ...]) -> tuple[str, ...]:
@@ -30,6 +95,10 @@ def _mistyped(entry: Mapping[str, Any], keys: tuple[str, ...]) -> tuple[str, ...
 def taint(entry: Mapping[str, Any]) -> Taint:
     key, value, effect = (text(entry.get(name)) for name in ("key", "value", "effect"))
     return Taint(key, value, effect, _mistyped(entry, ("key", "value", "effect")))
+
+
+def decode_taints(raw: bytes) -> tuple[Taint, ...]:
+    return tuple(taint(entry or {}) for entry in decode(raw, _MAPS, "taints") or ())
 
 
 def toleration(entry: Mapping[str, Any]) -> Toleration:
@@ -44,27 +113,31 @@ def toleration(entry: Mapping[str, Any]) -> Toleration:
     return Toleration(key, operator or "Equal", value, effect, seconds, mistyped, unknown)
 
 
-def requirements(expressions: list[wire.Expression] | None) -> Selector:
+def decode_tolerations(raw: bytes) -> tuple[Toleration, ...]:
+    return tuple(toleration(entry or {}) for entry in decode(raw, _MAPS, "tolerations") or ())
+
+
+def _requirements(expressions: list[_Expression] | None) -> Selector:
     return tuple(
         Requirement(each.key, each.operator, tuple(map(text, each.values or ())))
         for each in expressions or ()
     )
 
 
-def required_terms(affinity: wire.Affinity | None) -> tuple[Term, ...] | None:
+def _required_terms(affinity: _Affinity | None) -> tuple[Term, ...] | None:
     node = affinity.node_affinity if affinity else None
     required = node.required_during_scheduling_ignored_during_execution if node else None
     if required is None:
         return None
-    terms = (term or wire.Term() for term in required.node_selector_terms or ())
+    terms = (term or _Term() for term in required.node_selector_terms or ())
     return tuple(
-        Term(requirements(t.match_expressions), requirements(t.match_fields)) for t in terms
+        Term(_requirements(t.match_expressions), _requirements(t.match_fields)) for t in terms
     )
 
 
-def pinned_node(terms: tuple[Term, ...] | None) -> str:
-    """The node's name, if the affinity is the one that a DaemonSet gives each of its pods."""
-    match terms:
+def decode_affinity(raw: bytes) -> tuple[tuple[Term, ...] | None, str]:
+    """The required terms; or the node's name, if that is all they ask, as in a DaemonSet's pod."""
+    match terms := _required_terms(decode(raw, _Affinity | None, "affinity")):
         case [Term(labels=(), fields=[Requirement("metadata.name", "In", [name])])]:
-            return name
-    return ""
+            return None, name
+    return terms, ""

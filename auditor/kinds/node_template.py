@@ -1,13 +1,12 @@
 """Node templates: what decides the labels and taints that the next node is born with."""
 
-from msgspec import Struct
-
-from auditor.kube.refs import Origin, Ref
+from auditor.kinds.kind import Record
+from auditor.kube.refs import Ref
 from auditor.kube.selectors import Selector
 from auditor.kube.taints import Taint
 
 
-class NodeTemplate(Struct):
+class NodeTemplate(Record):
     """One group of future nodes. `unknown` says why its taints cannot be told."""
 
     ref: Ref
@@ -20,4 +19,3 @@ class NodeTemplate(Struct):
     custom_taints: bool = False  # a kubeadm list that replaces the default taint
     alone: bool = False  # the cluster has no other nodes
     unknown: str = ""
-    origin: Origin | None = None

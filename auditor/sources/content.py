@@ -1,81 +1,98 @@
-"""Reading one file's bytes, and judging a file that cannot be read."""
+"""Reading one file's text, as JSON or as YAML."""
 
+import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import Any
+
+import msgspec
 
 from auditor.errors import InputError
-from auditor.inventory.inventory import Progress
-from auditor.kinds import node_groups
-from auditor.kube.refs import WORKLOAD_KINDS
-from auditor.sources import documents
-from auditor.sources.documents import BrokenJson, Document
-from auditor.sources.large import read_large_list
-from auditor.sources.logs import cut_logs
-from auditor.sources.objects import Contents, ObjectReader
-from auditor.sources.slim import Slimmer
-from auditor.text.encoding import Data, as_utf8
+from auditor.sources.json_stream import TOO_DEEP, BrokenJson, CutJson, JsonStream
+from auditor.sources.logs import LOG_START, cut_logs
+from auditor.sources.objects import ObjectReader
+from auditor.sources.stream import Stream, pieces_of
+from auditor.text import yamltree
+from auditor.text.encoding import as_utf8, utf8_pieces
 
-_KINDS = "|".join(["Pod", "Node", *WORKLOAD_KINDS, *(kind for _, kind in node_groups.KINDS)])
-_AUDITED_KIND = re.compile(
-    rf"""\bkind["']?\s*:\s*["']?(\{{\{{|(List|({_KINDS})(List)?)\b)""".encode()
+_JSON_START = re.compile(rb'\s*(\{\s*("|\}|\Z)|\[\s*([{"\]]|\Z))')
+# Large collections that no kind reads. In YAML they stand as whether they had content.
+_UNREAD = frozenset(
+    {
+        "containers",
+        "initContainers",
+        "containerStatuses",
+        "initContainerStatuses",
+        "volumes",
+        "managedFields",
+        "images",
+        "data",
+        "versions",
+    }
 )
-_FIRST_KIND = re.compile(rb"""\A[^\[]*?"kind"\s*:\s*"(\w+)\"""")
-_DOCUMENT_START = re.compile(rb"(\s|#.*|---)*+([\[{]|(apiVersion|kind|items|metadata):)")
-_TEMPLATE_ACTION = re.compile(rb"\{\{-?\s*(\.[A-Z]|\$|(if|include|range|with|toYaml|template)\b)")
 
 
-def read_content(data: Data, file: str, slimmer: Slimmer, progress: Progress) -> Contents:
-    data = as_utf8(data)
-    if contents := read_large_list(data, file, slimmer, progress):
-        return contents
-    reader = ObjectReader(slimmer, file)
+def read_content(stream: Stream, new_reader: Callable[[], ObjectReader]) -> ObjectReader:
+    pieces = utf8_pieces(stream, stream.head)
+    head = next(pieces, b"")
     try:
-        for document in _documents(data, reader.contents):
-            reader.read(document)
-    except InputError as error:
-        if _TEMPLATE_ACTION.search(data) and data.find(b'"uid"', 0) < 0:
-            raise InputError(
-                f"{error} (an unrendered template? Scan `helm template` output)"
-            ) from None
+        if not _JSON_START.match(head):
+            return _read_text(as_utf8(stream.whole()), new_reader())
+        return _read_json(chain([head], pieces), new_reader())
+    except CutJson:
         raise
-    return reader.contents
+    except BrokenJson:
+        reader = new_reader()
+        if documents := _flow_yaml(stream, reader):
+            return _read_yaml(documents, reader)
+        raise
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
 
 
-def _documents(data: Data, contents: Contents) -> Iterable[Document]:
-    broken = None
-    if documents.starts_as_json(data):
+def _read_text(data: bytes, reader: ObjectReader) -> ObjectReader:
+    data = _without_logs(data, reader)
+    if _JSON_START.match(data):
+        return _read_json([data], reader)
+    return _read_yaml(yamltree.documents(data, skip=_UNREAD), reader)
+
+
+def _flow_yaml(stream: Stream, reader: ObjectReader) -> list[Any]:
+    """A small file that starts as JSON and is YAML, such as JSON joined by `---`."""
+    data = stream.again() or b""
+    try:
+        return list(yamltree.documents(_without_logs(as_utf8(data), reader), skip=_UNREAD))
+    except InputError:
+        return []
+
+
+def _read_json(pieces: Iterable[bytes], reader: ObjectReader) -> ObjectReader:
+    stream = JsonStream(pieces)
+    reader.read(stream, until=LOG_START)
+    if stream.peek():  # only the whole rest shows where a log truly ends
+        rest = _without_logs(stream.rest(), reader)
+        reader.read(JsonStream(pieces_of(io.BytesIO(rest)), stream.line))
+    return reader
+
+
+def _read_yaml(documents: Iterable[Any], reader: ObjectReader) -> ObjectReader:
+    for document in documents:
+        reader.yaml = document
+        items = document.get("items") if isinstance(document, dict) else None
+        if items and isinstance(items, list) and not document.get("kind"):
+            raise InputError("the list has no `kind` after its items, so the file is cut short")
         try:
-            return documents.json_documents(data)
-        except BrokenJson as error:
-            broken = error
-    if cut := cut_logs(data):
-        contents.kinds["logs"] += 1
-        contents.missing += filter(None, [cut.problem])
-        return _documents(cut.data, contents)
-    if broken is None:
-        return documents.yaml_documents(data)
-    if documents.could_be_flow_yaml(data, broken):
-        try:
-            return list(documents.yaml_documents(data))
-        except InputError:
-            pass
-    raise broken
+            text = msgspec.json.encode(document)
+        except RecursionError:
+            raise InputError("aliases nest deeper than the limit") from None
+        reader.read(JsonStream([text]))
+    return reader
 
 
-def should_hold_objects(data: Data, file: str) -> bool:
-    """Whether a file that could not be parsed may be hiding something to audit."""
-    text = data[:].replace(b"\0", b"")  # UTF-16 that cannot be decoded is still recognizable
-    if first := _FIRST_KIND.match(text[:4096]):
-        if first[1].endswith(b"List") and not _AUDITED_KIND.search(b"kind:" + first[1]):
-            return False  # such as an EventList, which names the kinds that its events concern
-    elif file.endswith(".json") and not re.search(rb"[}\]]\s*\Z", text[-4096:]):
-        return True  # cut short, perhaps before its first kind
-    return _AUDITED_KIND.search(text) is not None
-
-
-def looks_like_objects(head: bytes) -> bool:
-    """Whether the start of a file with an unusual name reads as a dump or a manifest."""
-    text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    return bool(
-        _DOCUMENT_START.match(text) and b"apiVersion" in text and _AUDITED_KIND.search(text)
-    )
+def _without_logs(data: bytes, reader: ObjectReader) -> bytes:
+    while cut := cut_logs(data):
+        reader.kinds["logs"] += 1
+        reader.missing += filter(None, [cut.problem])
+        data = cut.data
+    return data

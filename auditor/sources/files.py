@@ -2,24 +2,23 @@
 
 import os
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from auditor.errors import InputError
 from auditor.inventory.coverage import Note
-from auditor.inventory.inventory import Entry, Inventory, Progress, silent
-from auditor.kinds import node_groups
-from auditor.kinds.node_groups.definition import Definition
+from auditor.inventory.inventory import Inventory, Progress, silent
+from auditor.kinds.kind import Record
+from auditor.kinds.other import Unaudited
 from auditor.kinds.pod import Pod
-from auditor.sources import members
-from auditor.sources.content import looks_like_objects, read_content, should_hold_objects
-from auditor.sources.members import Budget, LimitError, Member
-from auditor.sources.objects import Contents
-from auditor.sources.slim import Slimmer
-from auditor.text.encoding import Data
+from auditor.sources import members, unreadable
+from auditor.sources.content import read_content
+from auditor.sources.members import Budget, Member
+from auditor.sources.objects import ObjectReader, Shared
+from auditor.sources.stream import LimitError, ReadError, Stream, check_size
 from auditor.text.words import count, some
 
 _DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson")
@@ -45,11 +44,9 @@ class _Reader:
     def __init__(self, exclude: Sequence[str], progress: Progress) -> None:
         self._exclude = [glob.removeprefix("./").rstrip("/") for glob in exclude]
         self._progress = progress
-        self._slimmer = Slimmer()
+        self._shared: Shared = {}
         self._inventory = Inventory()
-        self._entries: list[Entry] = []
-        self._template_sources: list[Definition] = []
-        self._unaudited: set[str] = set()
+        self._records: list[Record] = []
         self._lists: dict[str, set[PurePosixPath]] = defaultdict(set)  # typed lists, by kind
 
     def named(self, argument: str) -> None:
@@ -58,21 +55,21 @@ class _Reader:
         self._inventory.sources.append(file)
         try:
             if argument == "-":
-                self._data(members.read_stream(sys.stdin.buffer), file, named=True)
+                self._file(members.stdin_member(), file, named=True)
             elif self._excluded(file):
                 self._inventory.skipped[file] = "excluded"
             elif path.is_dir():
                 inside = members.folder_members(path, lambda n: self._excluded(f"{file}/{n}"))
                 self._members(inside, file, None, 0)
             else:
-                self._data(members.read_path(path), file, named=True)
+                self._file(members.path_member(path), file, named=True)
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
 
     def finish(self) -> Inventory:
         inventory = self._inventory
-        inventory.fill(self._entries)
-        inventory.node_templates = node_groups.resolve(self._template_sources)
+        self._shared.clear()
+        inventory.fill(self._records)
         for nodes in sorted(self._lists["NodeList"]):
             root = nodes.parent
             folders = [p for p in self._lists["PodList"] if p.parts[:-2] == root.parts]
@@ -81,10 +78,9 @@ class _Reader:
         if unknown := inventory.unknown_nodes():
             message = f"pods run on {count(len(unknown), 'node')} that the input lacks"
             self._note("node-unknown", f"{message}: {some(unknown)}")
-        if self._unaudited:
+        if unaudited := {each.kind for each in inventory.of(Unaudited)}:
             message = (
-                "these kinds carry tolerations, and are not audited: "
-                f"{some(sorted(self._unaudited), 10)}"
+                f"these kinds carry tolerations, and are not audited: {some(sorted(unaudited), 10)}"
             )
             inventory.notes.append(Note("kind-not-audited", message, unjudged="workloads"))
         return inventory
@@ -116,62 +112,78 @@ class _Reader:
         elif _LOG_NAME.search(lower):
             skipped[file] = "a log"
         elif lower.endswith(_DATA_SUFFIXES + members.ARCHIVE_SUFFIXES):
-            self._data(member.read(-1), file, named=False, budget=budget, depth=depth)
-        elif looks_like_objects(bytes(member.read(2**16))):
-            # It may be a log under another name, so it is never read unasked.
-            raise InputError("seems to hold objects; name it on the command line, or --exclude it")
+            self._file(member, file, named=False, budget=budget, depth=depth)
         else:
+            with member.open() as stream:
+                if unreadable.looks_like_objects(stream.head):
+                    # It may be a log under another name, so it is never read unasked.
+                    raise InputError(
+                        "seems to hold objects; name it on the command line, or --exclude it"
+                    )
             skipped[file] = "not JSON or YAML"
 
-    def _data(
-        self, data: Data, file: str, *, named: bool, budget: Budget | None = None, depth: int = 0
+    def _file(
+        self,
+        member: Member,
+        file: str,
+        *,
+        named: bool,
+        budget: Budget | None = None,
+        depth: int = 0,
     ) -> None:
         self._progress(f"Reading {file}")
-        if members.is_archive(data):
-            self._archive(data, file, named, budget or Budget(len(data)), depth + 1)
-            return
+        check_size(member.size)
+        with member.open() as stream:
+            if not members.is_archive(stream.head):
+                self._text(stream, file, named)
+                return
+            if depth >= members.MAX_ARCHIVE_DEPTH:
+                raise LimitError(
+                    f"archives nest deeper than the limit of {members.MAX_ARCHIVE_DEPTH}"
+                )
+            for inner, left in members.archive_members(member, stream, budget):
+                if inner.name:
+                    self._members([inner], file, left, depth + 1)
+                elif named:
+                    self._file(inner, file, named=True, budget=left, depth=depth + 1)
+                else:
+                    self._member(inner, str(PurePosixPath(file).with_suffix("")), left, depth + 1)
+
+    def _text(self, stream: Stream, file: str, named: bool) -> None:
         try:
-            contents = read_content(data, file, self._slimmer, self._progress)
-        except InputError:
-            if named or should_hold_objects(data, file):
-                raise
-            self._inventory.skipped[file] = "no Kubernetes objects"
-            return
-        if not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", data):
-            if named or file.endswith(".json") or _DUMP_NAME.search(file):
-                contents.missing.append("it is empty")
-        elif named and _DUMP_NAME.search(file) and not (contents.kinds or contents.entries):
-            contents.missing.append("it holds no Kubernetes objects")
-        self._keep(contents)
+            found = read_content(stream, partial(ObjectReader, file, self._shared, self._progress))
+        except ReadError:
+            raise
+        except InputError as error:
+            if not (named or unreadable.should_hold_objects(stream, file)):
+                self._inventory.skipped[file] = "no Kubernetes objects"
+                return
+            if unreadable.looks_like_template(stream):
+                hint = "an unrendered template? Scan `helm template` output"
+                raise InputError(f"{error} ({hint})") from None
+            raise
+        if not (found.kinds or found.audited):
+            if not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", stream.head):
+                if named or file.endswith(".json") or _DUMP_NAME.search(file):
+                    found.missing.append("it is empty")
+            elif named and _DUMP_NAME.search(file):
+                found.missing.append("it holds no Kubernetes objects")
+        self._keep(found)
 
-    def _archive(self, data: Data, file: str, named: bool, budget: Budget, depth: int) -> None:
-        if depth > members.MAX_ARCHIVE_DEPTH:
-            raise LimitError(f"archives nest deeper than the limit of {members.MAX_ARCHIVE_DEPTH}")
-        for member in members.archive_members(data, budget):
-            if member.name:
-                self._members([member], file, budget, depth)
-            elif named:
-                self._data(member.read(-1), file, named=True, budget=budget, depth=depth)
-            else:
-                self._member(member, str(PurePosixPath(file).with_suffix("")), budget, depth)
-
-    def _keep(self, contents: Contents) -> None:
-        file, kinds = contents.file, contents.kinds
-        self._entries += contents.entries
-        self._template_sources += contents.template_sources
-        self._unaudited |= contents.unaudited
-        for problem in dict.fromkeys(contents.missing):
+    def _keep(self, found: ObjectReader) -> None:
+        file, kinds = found.file, found.kinds
+        self._records += found.records
+        for problem in dict.fromkeys(found.missing):
             self._note("file-incomplete", f"{file}: {problem}")
         if kinds["logs"] or (kinds["NodeList"] and kinds["EventList"]):
-            records = (entry.record for entry in contents.entries)
-            namespaces = {record.namespace for record in records if isinstance(record, Pod)}
+            namespaces = {each.namespace for each in found.records if isinstance(each, Pod)}
             if max(kinds["PodList"], len(namespaces)) <= 2:
                 self._note("dump-narrow", f"{file}: {_NARROW_DUMP}")
         for kind in kinds.keys() & {"NodeList", "PodList"}:
             self._lists[kind].add(PurePosixPath(file))
-        if contents.entries or contents.template_sources or kinds["PodList"]:
+        if found.audited or kinds["PodList"]:
             self._inventory.files_read += 1
-        elif not contents.missing:
+        elif not found.missing:
             reason = "no nodes, pods or workloads" if kinds else "no Kubernetes objects"
             self._inventory.skipped[file] = reason
 

@@ -7,8 +7,7 @@ log lies between the first START and the last END that bear its name, so all of 
 import re
 from dataclasses import dataclass
 
-from auditor.text.encoding import Data
-
+LOG_START = b"==== START logs for "
 _MARKER = re.compile(rb"==== (START|END) logs for ([^\r\n]*?) ====(?=\r?\n|\Z)")
 
 
@@ -18,7 +17,7 @@ class Cut:
     problem: str  # why objects may be missing, or ''
 
 
-def cut_logs(data: Data) -> Cut | None:
+def cut_logs(data: bytes) -> Cut | None:
     """None if there are no logs."""
     starts: dict[bytes, int] = {}
     ends: dict[bytes, int] = {}

@@ -1,25 +1,25 @@
-"""The files inside a folder or an archive. Archives are read in memory, never unpacked to disk."""
+"""The files inside a folder or an archive. Archives are never unpacked to disk."""
 
 import bz2
 import gzip
 import io
 import lzma
-import mmap
 import os
 import stat
+import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from auditor.errors import InputError
-from auditor.text.encoding import Data
+from auditor.sources.stream import LimitError, ReadError, Stream, pieces_of
 
-MAX_FILE_BYTES = 4 * 2**30
 MAX_ARCHIVE_BYTES = 64 * 2**30
 MAX_ARCHIVE_MEMBERS = 2_000_000
 MAX_ARCHIVE_DEPTH = 3
@@ -28,73 +28,68 @@ FREE_EXPANSION, MAX_EXPANSION_RATIO = 256 * 2**20, 500
 ARCHIVE_SUFFIXES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".zip")
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
+_DAMAGED = "the archive is damaged or cut short: "
 _ARCHIVE_DAMAGE = (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile)
-
-
-class LimitError(InputError):
-    """Past a stated limit. It ends the scan even inside a folder."""
 
 
 @dataclass(frozen=True)
 class Member:
     name: str  # relative to its folder or archive; '' for the content of a compressed file
-    read: Callable[[int], Data]  # all of it for -1, or else that many bytes
+    pieces: Callable[[], Generator[bytes, None, None]]
+    size: int = 0  # where it is known beforehand
+    path: Path | None = None  # of a regular file on disk
+
+    @contextmanager
+    def open(self) -> Iterator[Stream]:
+        with closing(self.pieces()) as pieces:
+            yield Stream(pieces)
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise LimitError(f"larger than the limit of {MAX_FILE_BYTES >> 30} GiB for one file")
+def stdin_member() -> Member:
+    return Member("", partial(_read, lambda: nullcontext(sys.stdin.buffer), ""))
 
 
-def read_stream(stream: IO[bytes]) -> bytes:
-    buffer = io.BytesIO()
-    while chunk := stream.read(2**24):
-        buffer.write(chunk)
-        _check_size(buffer.tell())
-    return buffer.getvalue()
+def path_member(path: Path, name: str = "") -> Member:
+    pieces = partial(_read, partial(path.open, "rb"), "")
+    with suppress(OSError):  # reading it gives the cause
+        if path.is_file():
+            return Member(name, pieces, path.stat().st_size, path)
+    return Member(name, pieces)
 
 
-def read_path(path: Path, size: int = -1) -> Data:
+def _read(opener: Callable[[], Any], prefix: str) -> Generator[bytes, None, None]:
     try:
-        with path.open("rb") as stream:
-            if size >= 0:
-                return stream.read(size)
-            length = os.fstat(stream.fileno()).st_size
-            _check_size(length)
-            if length < 2**20:  # small, or a pipe
-                return read_stream(stream)
-            return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-    except OSError as error:
-        raise InputError(error.strerror or str(error)) from None
+        with opener() as file:
+            yield from pieces_of(file)
+    except _ARCHIVE_DAMAGE as error:
+        raise ReadError(f"{prefix}{getattr(error, 'strerror', None) or error}") from None
 
 
 def folder_members(root: Path, excluded: Callable[[str], bool]) -> Iterator[Member]:
     """Files in name order. An excluded folder is one member, and is not entered."""
     seen = set()
-
-    def walk(path: Path, name: str) -> Iterator[Member]:
+    waiting = [(root, "")]
+    while waiting:
+        path, name = waiting.pop()
         try:
             info = path.stat()
             if stat.S_ISREG(info.st_mode) or (name and excluded(name)):
-                yield Member(name, partial(read_path, path))
+                yield path_member(path, name)
             elif stat.S_ISDIR(info.st_mode) and (info.st_dev, info.st_ino) not in seen:
                 seen.add((info.st_dev, info.st_ino))
-                for child in sorted(path.iterdir()):
-                    if child.name != ".git":
-                        yield from walk(child, f"{name}/{child.name}".lstrip("/"))
+                children = (c for c in sorted(path.iterdir(), reverse=True) if c.name != ".git")
+                waiting += [(child, f"{name}/{child.name}".lstrip("/")) for child in children]
         except OSError:
             if not name:
                 raise InputError("the folder cannot be listed") from None
-            yield Member(name, partial(read_path, path))  # reading it gives the cause
-
-    return walk(root, "")
+            yield path_member(path, name)
 
 
-def is_archive(data: Data) -> bool:
+def is_archive(data: bytes) -> bool:
     return data[:5].startswith((*_DECOMPRESSORS, b"PK\x03\x04", b"PK\x05\x06")) or _is_tar(data)
 
 
-def _is_tar(data: Data) -> bool:
+def _is_tar(data: bytes) -> bool:
     return data[257:263] in (b"ustar\0", b"ustar ") and data[99:100] == b"\0"
 
 
@@ -114,30 +109,41 @@ class Budget:
             raise LimitError(f"holds more than the limit of {MAX_ARCHIVE_MEMBERS:,} files")
 
 
-def archive_members(data: Data, budget: Budget) -> Iterator[Member]:
-    """Each member must be read, if at all, before the next is asked for."""
+def archive_members(
+    member: Member, stream: Stream, budget: Budget | None
+) -> Iterator[tuple[Member, Budget]]:
+    """Each member must be read, if at all, before the next is asked for.
+
+    An archive that is not a file on disk is held in memory, as packed as it came.
+    """
     try:
-        stream: IO[bytes] = io.BytesIO(data)
-        if data[:2] == b"PK" and not _is_tar(data):
-            with zipfile.ZipFile(stream) as archive:
-                for info in archive.infolist():
-                    budget.spend(info.file_size)
-                    if not info.is_dir():
-                        name = info.filename.replace("\\", "/")
-                        yield _member(name, info.file_size, partial(archive.open, info))
-            return
-        for magic, module in _DECOMPRESSORS.items():
-            if data[:5].startswith(magic):
-                stream = module.open(stream)
-        is_tar = _is_tar(stream.read(512))
-        stream.seek(0)
-        if is_tar:
-            yield from _tar_members(stream, budget)
-        rest = _drain(stream, budget)  # after a tar, this verifies the checksum
-        if not is_tar:
-            yield Member("", lambda size: rest if size < 0 else rest[:size])
+        with member.path.open("rb") if member.path else io.BytesIO(stream.whole()) as packed:
+            budget = budget or Budget(packed.seek(0, os.SEEK_END))
+            packed.seek(0)
+            for each in _unpack(packed, stream.head, budget):
+                yield each, budget
     except _ARCHIVE_DAMAGE as error:
-        raise InputError(f"the archive is damaged or cut short: {error}") from None
+        raise InputError(f"{_DAMAGED}{error}") from None
+
+
+def _unpack(file: IO[bytes], head: bytes, budget: Budget) -> Iterator[Member]:
+    if head[:2] == b"PK" and not _is_tar(head):
+        with zipfile.ZipFile(file) as archive:
+            for info in archive.infolist():
+                budget.spend(info.file_size)
+                if not info.is_dir():
+                    name = info.filename.replace("\\", "/")
+                    yield _member(name, info.file_size, partial(archive.open, info))
+        return
+    for magic, module in _DECOMPRESSORS.items():
+        if head.startswith(magic):
+            file = module.open(file)
+    is_tar = _is_tar(file.read(512))
+    file.seek(0)
+    rest = partial(_expand, file, budget)
+    yield from _tar_members(file, budget) if is_tar else [Member("", rest)]
+    for _ in rest():  # the checksum is at the end
+        pass
 
 
 def _tar_members(stream: IO[bytes], budget: Budget) -> Iterator[Member]:
@@ -150,21 +156,12 @@ def _tar_members(stream: IO[bytes], budget: Budget) -> Iterator[Member]:
             raise EOFError("no end-of-archive block")
 
 
-def _drain(stream: IO[bytes], budget: Budget) -> bytes:
-    buffer = io.BytesIO()
-    while chunk := stream.read(2**24):
-        budget.spend(buffer.write(chunk), members=0)
-        _check_size(buffer.tell())
-    return buffer.getvalue()
+def _expand(file: IO[bytes], budget: Budget) -> Generator[bytes, None, None]:
+    for piece in _read(lambda: nullcontext(file), _DAMAGED):
+        budget.spend(len(piece), members=0)
+        yield piece
 
 
-def _member(name: str, length: int, opener: Callable[[], Any]) -> Member:
-    def read(size: int) -> bytes:
-        _check_size(length if size < 0 else size)
-        try:
-            content: bytes = opener().read(size)
-        except _ARCHIVE_DAMAGE as error:
-            raise InputError(f"cannot be read from the archive: {error}") from None
-        return content
-
-    return Member(name.removeprefix("./"), read)
+def _member(name: str, size: int, opener: Callable[[], Any]) -> Member:
+    pieces = partial(_read, opener, "cannot be read from the archive: ")
+    return Member(name.removeprefix("./"), pieces, size)

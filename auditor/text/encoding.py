@@ -1,16 +1,22 @@
 """Bytes as users save them, as UTF-8."""
 
+import codecs
 import json
-from mmap import mmap
+from collections.abc import Iterable, Iterator
 
 from auditor.errors import InputError
 
-Data = bytes | mmap
+
+def as_utf8(data: bytes) -> bytes:
+    return b"".join(utf8_pieces([data], data))
 
 
-def as_utf8(data: Data) -> Data:
-    encoding = json.detect_encoding(data[:4])
+def utf8_pieces(pieces: Iterable[bytes], head: bytes) -> Iterator[bytes]:
+    """`head` is the start of the first piece."""
+    encoding = json.detect_encoding(head[:4])
     try:
-        return data if encoding == "utf-8" else str(data, encoding).encode()
+        yield from (
+            pieces if encoding == "utf-8" else map(str.encode, codecs.iterdecode(pieces, encoding))
+        )
     except UnicodeError as error:
         raise InputError(f"is not valid text: {error}") from None

@@ -6,6 +6,7 @@ subtrees that nobody reads, and lets depth and alias expansion be bounded.
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -81,11 +82,12 @@ def line_of(tree: Any, path: Sequence[str | int]) -> int:
     return line
 
 
-def steps(path: str) -> list[str | int]:
-    """`a.b[2]` as `["a", "b", 2]`."""
-    return [
+@lru_cache(maxsize=1024)
+def steps(path: str) -> tuple[str | int, ...]:
+    """`a.b[2]` as `("a", "b", 2)`."""
+    return tuple(
         int(index) if index else key for index, key in re.findall(r"\[(\d+)]|([^.\[\]]+)", path)
-    ]
+    )
 
 
 def plain_scalar(text: str) -> Any:

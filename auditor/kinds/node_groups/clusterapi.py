@@ -1,13 +1,19 @@
 """Cluster API: kubeadm control planes, worker templates, and topology variables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 from auditor.kinds.node_groups import kubeadm
-from auditor.kinds.node_groups.definition import Definition, Unresolved
+from auditor.kinds.node_groups.definition import (
+    Definition,
+    Definitions,
+    Unresolved,
+    node_group_kind,
+)
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.names import in_domain
 
+_GROUP = "cluster.x-k8s.io"
 _CONFIG_REF = "spec.template.spec.bootstrap.configRef"
 _VARIABLES = "spec.topology.variables"
 
@@ -22,16 +28,20 @@ def _reaching_node(definition: Definition, path: str) -> dict[str, str]:
     }
 
 
-def _uses(deployment: Definition, template: Definition) -> bool:
-    return (
-        (deployment.kind, template.kind) == ("MachineDeployment", "KubeadmConfigTemplate")
-        and deployment.ref.namespace == template.ref.namespace
-        and deployment.text(f"{_CONFIG_REF}.name") == template.ref.name
-        and deployment.text(f"{_CONFIG_REF}.kind") in ("", template.kind)
-    )
+def _as_template(definition: Definition) -> tuple[str, str] | None:
+    if definition.kind != "KubeadmConfigTemplate":
+        return None
+    return definition.ref.namespace, definition.ref.name
 
 
-def control_plane(definition: Definition, _: Sequence[Definition]) -> Iterator[NodeTemplate]:
+def _template_used(definition: Definition) -> tuple[str, str] | None:
+    kind = definition.text(f"{_CONFIG_REF}.kind")
+    if definition.kind != "MachineDeployment" or kind not in ("", "KubeadmConfigTemplate"):
+        return None
+    return definition.ref.namespace, definition.text(f"{_CONFIG_REF}.name")
+
+
+def control_plane(definition: Definition, _: Definitions) -> Iterator[NodeTemplate]:
     spec = "spec.template.spec" if definition.kind.endswith("Template") else "spec"
     labels = _reaching_node(definition, f"{spec}.machineTemplate.metadata.labels")
     for phase in ("initConfiguration", "joinConfiguration"):
@@ -39,26 +49,26 @@ def control_plane(definition: Definition, _: Sequence[Definition]) -> Iterator[N
         yield kubeadm.registration(definition, phase, path, labels, control_plane=True)
 
 
-def workers(definition: Definition, others: Sequence[Definition]) -> Iterator[NodeTemplate]:
+def workers(definition: Definition, others: Definitions) -> Iterator[NodeTemplate]:
     path = "spec.template.spec.joinConfiguration.nodeRegistration"
     groups = [
         (other.ref.name, _reaching_node(other, "spec.template.metadata.labels"))
-        for other in others
-        if _uses(other, definition)
+        for other in others.where(_template_used, _as_template(definition))
     ]
     for group, labels in groups or [(definition.ref.name, {})]:
         yield kubeadm.registration(definition, group, path, labels, control_plane=False)
 
 
-def orphan(definition: Definition, others: Sequence[Definition]) -> Iterator[NodeTemplate]:
+def orphan(definition: Definition, others: Definitions) -> Iterator[NodeTemplate]:
     """A MachineDeployment is judged through its bootstrap template, if the input has that."""
-    if not any(_uses(definition, other) for other in others):
+    used = _template_used(definition)
+    if not (used and others.where(_as_template, used)):
         name = definition.text(f"{_CONFIG_REF}.name")
         raise Unresolved(f"the input has no KubeadmConfigTemplate {name!r}")
     yield from ()
 
 
-def topology(definition: Definition, _: Sequence[Definition]) -> Iterator[NodeTemplate]:
+def topology(definition: Definition, _: Definitions) -> Iterator[NodeTemplate]:
     if definition.get("spec.topology") is None:
         return
     groups = list(definition.each("spec.topology.workers.machineDeployments"))
@@ -89,3 +99,12 @@ def topology(definition: Definition, _: Sequence[Definition]) -> Iterator[NodeTe
         yield definition.template(
             definition.text(f"{owner}.name"), owner, partial(build_workers, owner)
         )
+
+
+KINDS = [
+    node_group_kind(f"controlplane.{_GROUP}", "KubeadmControlPlane", control_plane),
+    node_group_kind(f"controlplane.{_GROUP}", "KubeadmControlPlaneTemplate", control_plane),
+    node_group_kind(f"bootstrap.{_GROUP}", "KubeadmConfigTemplate", workers),
+    node_group_kind(_GROUP, "MachineDeployment", orphan),
+    node_group_kind(_GROUP, "Cluster", topology),
+]

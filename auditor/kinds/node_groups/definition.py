@@ -1,13 +1,14 @@
-"""A file's object that describes future nodes, and forgiving ways to look into it."""
+"""An object that describes future nodes, and forgiving ways to look into it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, Self
 
+import msgspec
 from msgspec import structs
 
 from auditor.kinds import fields
+from auditor.kinds.kind import ApiObject, Context, Kind, Listing, Locate, Metadata, Record
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.refs import Origin, Ref
 from auditor.kube.taints import Taint
@@ -19,13 +20,30 @@ class Unresolved(Exception):
     """A part of a template whose value cannot be told from the file."""
 
 
-@dataclass(frozen=True)
-class Definition:
+class Definition(Record):
+    """It is kept whole until all input is read, since it may refer to others."""
+
     group: str
     kind: str
     body: Any
     file: str
-    locate: Callable[[Sequence[str | int]], int]
+    locate: Locate
+    read: "Reader"
+
+    @classmethod
+    def resolve(cls, records: list[Self]) -> Iterator[NodeTemplate]:
+        others = Definitions(records)
+        for each in records:
+            try:
+                templates = list(each.read(each, others))
+            except Unresolved as error:
+                unknown = str(error)
+                templates = [NodeTemplate(each.ref, each.ref.name, "spec", {}, (), unknown=unknown)]
+            yield from (structs.replace(template, uid=each.uid) for template in templates)
+
+    @property
+    def name(self) -> str:
+        return str(self.ref)
 
     @property
     def ref(self) -> Ref:
@@ -92,3 +110,40 @@ class Definition:
             line = self.locate(steps(template.path))
             return structs.replace(template, origin=Origin(self.file, line))
         return template
+
+
+class Definitions:
+    """All that the input has, for following references."""
+
+    def __init__(self, definitions: Iterable[Definition]) -> None:
+        self._all = list(definitions)
+        self._indexes: dict[Callable[[Definition], object], dict[object, list[Definition]]] = {}
+
+    def where(self, key: Callable[[Definition], object], value: object) -> list[Definition]:
+        if key not in self._indexes:
+            index = self._indexes[key] = {}
+            for each in self._all:
+                index.setdefault(key(each), []).append(each)
+        return self._indexes[key].get(value, [])
+
+
+Reader = Callable[[Definition, Definitions], Iterable[NodeTemplate]]
+
+
+class _Metadata(Metadata):
+    name: Any = None  # these files are often not checked by any API server
+    namespace: Any = None
+
+
+class _Object(ApiObject):
+    metadata: _Metadata | None = None
+
+
+def node_group_kind(
+    group: str, name: str, reader: Reader, listing: Listing | None = None
+) -> Kind[_Object]:
+    def read(_: _Object, context: Context) -> list[Definition]:
+        body = msgspec.json.decode(context.text())
+        return [Definition(group, name, body, context.file, context.locator(), reader)]
+
+    return Kind(group, name, _Object, read, listing)

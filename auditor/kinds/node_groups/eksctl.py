@@ -1,14 +1,14 @@
 """eksctl's ClusterConfig."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
-from auditor.kinds.node_groups.definition import Definition
+from auditor.kinds.node_groups.definition import Definition, Definitions, node_group_kind
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.taints import Taint
 
 
-def node_groups(definition: Definition, _: Sequence[Definition]) -> Iterator[NodeTemplate]:
+def node_groups(definition: Definition, _: Definitions) -> Iterator[NodeTemplate]:
     def build(group: str, template: NodeTemplate) -> None:
         template.labels = definition.labels(f"{group}.labels")
         template.labels["alpha.eksctl.io/nodegroup-name"] = template.group
@@ -27,3 +27,6 @@ def node_groups(definition: Definition, _: Sequence[Definition]) -> Iterator[Nod
         yield definition.template(
             definition.text(f"{group}.name"), f"{group}.taints", partial(build, group)
         )
+
+
+KINDS = [node_group_kind("eksctl.io", "ClusterConfig", node_groups)]

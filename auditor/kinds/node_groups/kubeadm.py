@@ -1,8 +1,8 @@
 """kubeadm's nodeRegistration, on its own and inside Cluster API."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from auditor.kinds.node_groups.definition import Definition
+from auditor.kinds.node_groups.definition import Definition, Definitions, node_group_kind
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.names import CONTROL_PLANE
 from auditor.kube.taints import Taint
@@ -10,7 +10,7 @@ from auditor.kube.taints import Taint
 _DEFAULT_TAINT = Taint(CONTROL_PLANE, "", "NoSchedule")
 
 
-def configuration(definition: Definition, _: Sequence[Definition]) -> Iterator[NodeTemplate]:
+def configuration(definition: Definition, _: Definitions) -> Iterator[NodeTemplate]:
     control_plane = (
         definition.kind == "InitConfiguration" or definition.get("controlPlane") is not None
     )
@@ -57,3 +57,9 @@ def _argument(definition: Definition, path: str, name: str) -> list[str]:
     return [
         part.strip() for at in places for part in definition.text(at).split(",") if part.strip()
     ]
+
+
+KINDS = [
+    node_group_kind("kubeadm.k8s.io", "InitConfiguration", configuration),
+    node_group_kind("kubeadm.k8s.io", "JoinConfiguration", configuration),
+]

@@ -10,9 +10,9 @@ import urllib3
 
 from auditor import __version__
 from auditor.errors import IncompleteError, InputError
-from auditor.kinds import wire
 from auditor.sources.cluster.credentials import Credentials, Endpoint
-from auditor.sources.documents import Document, json_documents
+from auditor.sources.json_stream import CutJson
+from auditor.sources.objects import ListMetadata
 
 T = TypeVar("T")
 Objects = list[dict[str, Any]]
@@ -29,6 +29,11 @@ class ApiError(IncompleteError):
         self.status = status  # 0 if the server never answered
 
 
+class _Page(msgspec.Struct):
+    items: list[msgspec.Raw] | msgspec.UnsetType | None = msgspec.UNSET
+    metadata: ListMetadata | None = None
+
+
 class Api:
     def __init__(self, credentials: Credentials, timeout: float) -> None:
         self.name = credentials.name
@@ -36,7 +41,7 @@ class Api:
         self._timeout = timeout
         self._endpoint: Endpoint | None = None
 
-    def list_all(self, path: str, read: Callable[[Document], list[T]], **query: str) -> list[T]:
+    def list_all(self, path: str, read: Callable[[bytes], list[T]], **query: str) -> list[T]:
         """What `read` makes of every page of one consistent list."""
         for _ in range(RESTARTS + 1):
             try:
@@ -47,26 +52,21 @@ class Api:
         raise ApiError(f"the list kept expiring (410), {RESTARTS + 1} times in a row", 410)
 
     def objects(self, path: str, **query: str) -> Objects:
-        def decode(page: Document) -> Objects:
-            return msgspec.json.decode(page.raw)["items"] or []
+        def decode(page: bytes) -> Objects:
+            return msgspec.json.decode(page)["items"] or []
 
         return self.list_all(path, decode, **query)
 
-    def _pages(
-        self, path: str, read: Callable[[Document], list[T]], query: dict[str, str]
-    ) -> list[T]:
+    def _pages(self, path: str, read: Callable[[bytes], list[T]], query: dict[str, str]) -> list[T]:
         results: list[T] = []
         tokens = set()
         while True:
             try:
-                page, *extra = json_documents(self.request("GET", f"{path}?{urlencode(query)}"))
-                listing = page.listing
-                if extra or not isinstance(listing, wire.Listing) or listing.items is msgspec.UNSET:
-                    raise InputError("it has no items")
+                page = self.request("GET", f"{path}?{urlencode(query)}")
+                token = _next_page(page)
                 results += read(page)
-            except (InputError, ValueError) as error:
+            except (InputError, ValueError, RecursionError) as error:
                 raise ApiError(f"the reply is not a valid list: {error}", 200) from None
-            token = listing.metadata.more if listing.metadata else None
             if not token:
                 return results
             if token in tokens:
@@ -136,6 +136,16 @@ class Api:
                 raise TimeoutError
         response.release_conn()
         return response.status, response.headers.get("Retry-After", ""), b"".join(chunks)
+
+
+def _next_page(reply: bytes) -> str | None:
+    try:
+        page = msgspec.json.decode(reply, type=_Page)
+    except msgspec.DecodeError as error:
+        raise CutJson() if "truncated" in str(error) else InputError(str(error)) from None
+    if page.items is msgspec.UNSET:
+        raise InputError("it has no items")
+    return page.metadata.next_page if page.metadata else None
 
 
 def _is_timeout(error: Exception) -> bool:

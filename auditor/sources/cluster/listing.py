@@ -1,23 +1,16 @@
 """Reading a live cluster into an inventory. Every request is a GET."""
 
-from auditor.errors import IncompleteError
-from auditor.inventory.coverage import Level, Note, Part
-from auditor.inventory.inventory import Entry, Inventory, Progress, silent
-from auditor.kinds import node_groups
-from auditor.kinds.node import Node
-from auditor.kinds.pod import Pod
-from auditor.kube.refs import WORKLOAD_KINDS
-from auditor.sources.cluster.api import Api, ApiError
-from auditor.sources.documents import Document
-from auditor.sources.objects import Contents, ObjectReader
-from auditor.sources.slim import Slimmer
-from auditor.text.words import count, some
+from collections import defaultdict
+from typing import cast
 
-_ADMISSION = "/apis/admissionregistration.k8s.io/v1"
-_ADMISSION_KINDS = {
-    "ValidatingAdmissionPolicy": "validatingadmissionpolicies",
-    "ValidatingAdmissionPolicyBinding": "validatingadmissionpolicybindings",
-}
+from auditor.errors import IncompleteError
+from auditor.inventory.coverage import Note, Part
+from auditor.inventory.inventory import Inventory, Progress, silent
+from auditor.kinds import node, pod, registry
+from auditor.kinds.kind import Kinds, Listing, Record, Unlisted
+from auditor.sources.cluster.api import Api, ApiError
+from auditor.sources.objects import Shared, read_records
+from auditor.text.words import count, some
 
 
 def read_cluster(api: Api, progress: Progress = silent) -> Inventory:
@@ -27,106 +20,67 @@ def read_cluster(api: Api, progress: Progress = silent) -> Inventory:
         api.connect()
         lister.read_all()
     except IncompleteError as error:
-        lister.note("cluster-unreachable", str(error), "error")
-    lister.inventory.fill(lister.entries)
+        lister.inventory.notes.append(Note("cluster-unreachable", str(error), "error"))
+    lister.inventory.fill(lister.records)
     return lister.inventory
 
 
 class _Lister:
     def __init__(self, api: Api, progress: Progress) -> None:
         self.inventory = Inventory(live=True, sources=[f"cluster {api.name}"])
-        self.entries: list[Entry] = []
+        self.records: list[Record] = []
         self._api = api
         self._progress = progress
-        self._slimmer = Slimmer()
-
-    def note(
-        self, code: str, message: str, level: Level = "info", unjudged: Part | None = None
-    ) -> None:
-        self.inventory.notes.append(Note(code, message, level, unjudged=unjudged))
+        self._shared: Shared = {}
+        self._refused: dict[Unlisted, dict[str, int]] = defaultdict(dict)  # resource: status
 
     def read_all(self) -> None:
-        has_nodes = self._required("nodes")
-        if self._required("pods") and has_nodes and self._nodes_unknown():
-            self._required("nodes")  # one may have joined in between
-            if gone := self._nodes_unknown():
+        self._read(registry.KINDS)
+        if self.inventory.has_listed([*node.KINDS, *pod.KINDS]) and self._seen().unknown_nodes():
+            self._read(node.KINDS)  # one may have joined in between
+            if gone := self._seen().unknown_nodes():
                 message = f"pods name {count(len(gone), 'node')} that no longer exist: {some(gone)}"
-                self.note("node-gone", message)
-        forbidden = []
-        for version, resource, _ in WORKLOAD_KINDS.values():
-            pages = self._optional(version, resource)
-            forbidden += [resource] if pages is None else []
-            self.entries += [entry for page in pages or () for entry in page.entries]
-        if forbidden:
-            message = (
-                f"no permission to list {', '.join(forbidden)}: those without pods were not seen"
-            )
-            self.note("workloads-forbidden", message, unjudged="workloads")
-        self._read_karpenter()
-        self._read_admission()
+                self.inventory.notes.append(Note("node-gone", message))
+        for unlisted, statuses in self._refused.items():
+            self._note(unlisted, [name for name, status in statuses.items() if status == 403])
 
-    def _nodes_unknown(self) -> list[str]:
-        records = [entry.record for entry in self.entries]
-        nodes = [record for record in records if isinstance(record, Node)]
-        pods = [record for record in records if isinstance(record, Pod)]
-        return Inventory(nodes=nodes, pods=pods).unknown_nodes()
+    def _seen(self) -> Inventory:
+        return Inventory(
+            nodes=[each for each in self.records if isinstance(each, node.Node)],
+            pods=[each for each in self.records if isinstance(each, pod.Pod)],
+        )
 
-    def _list(self, version: str, resource: str) -> list[Contents]:
+    def _read(self, kinds: Kinds) -> None:
+        for listing in filter(None, (kind.listing for kind in kinds)):
+            try:
+                self.records += self._list(listing)
+            except ApiError as error:
+                message = f"cannot list {listing.resource}: {error}"
+                if listing.unlisted and error.status in (403, 404):
+                    self._refused[listing.unlisted][listing.resource] = error.status
+                elif error.status == 403:
+                    self.inventory.notes.append(Note("cluster-forbidden", message, "error"))
+                else:
+                    raise ApiError(message, error.status) from None
+            else:
+                self.inventory.listed.add(listing.path)
+
+    def _list(self, listing: Listing) -> list[Record]:
         seen = 0
 
-        def read(page: Document) -> list[Contents]:
+        def read(page: bytes) -> list[Record]:
             nonlocal seen
-            reader = ObjectReader(self._slimmer, "")
-            reader.read(page)
-            seen += len(reader.contents.entries)
-            self._progress(f"Listing {resource}: {seen:,}")
-            return [reader.contents]
+            records = read_records(page, self._shared)
+            seen += len(records)
+            self._progress(f"Listing {listing.resource}: {seen:,}")
+            return records
 
-        root = "apis" if "/" in version else "api"
-        try:
-            return self._api.list_all(f"/{root}/{version}/{resource}", read)
-        except ApiError as error:
-            raise ApiError(f"cannot list {resource}: {error}", error.status) from None
+        return self._api.list_all(listing.path, read)
 
-    def _required(self, resource: str) -> bool:
-        try:
-            self.entries += [e for page in self._list("v1", resource) for e in page.entries]
-        except ApiError as error:
-            if error.status != 403:
-                raise
-            self.note("cluster-forbidden", str(error), "error")
-            return False
-        return True
-
-    def _optional(self, version: str, resource: str) -> list[Contents] | None:
-        """None without permission; nothing if the server does not have the resource."""
-        try:
-            return self._list(version, resource)
-        except ApiError as error:
-            if error.status not in (403, 404):
-                raise
-            return None if error.status == 403 else []
-
-    def _read_karpenter(self) -> None:
-        pages = self._optional("karpenter.sh/v1", "nodepools")
-        sources = [source for page in pages or () for source in page.template_sources]
-        self.inventory.node_templates = node_groups.resolve(sources)
-        records = (entry.record for entry in self.entries)
-        if pages is None and any("karpenter.sh/nodepool" in each.labels for each in records):
-            message = "no permission to list Karpenter's nodepools"
-            self.note("node-templates-forbidden", message, unjudged="nodeTemplates")
-
-    def _read_admission(self) -> None:
-        try:
-            self.inventory.admission = [
-                {**each, "kind": kind}
-                for kind, resource in _ADMISSION_KINDS.items()
-                for each in self._api.objects(f"{_ADMISSION}/{resource}")
-            ]
-        except ApiError as error:
-            if error.status not in (403, 404):
-                raise ApiError(f"cannot list admission policies: {error}") from None
-            cause = "no permission" if error.status == 403 else "it needs Kubernetes 1.30"
-            self.note(
-                "admission-unknown", f"cannot tell whether the admission mirror is on: {cause}"
-            )
+    def _note(self, unlisted: Unlisted, forbidden: list[str]) -> None:
+        message = unlisted.forbidden if forbidden else unlisted.not_served
+        label = unlisted.if_node_label
+        if message and (not label or any(label in each.labels for each in self._seen().nodes)):
+            message = message.format(resources=", ".join(forbidden))
+            unjudged = cast(Part | None, unlisted.unjudged)
+            self.inventory.notes.append(Note(unlisted.code, message, unjudged=unjudged))

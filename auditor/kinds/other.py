@@ -1,0 +1,36 @@
+"""Any kind without a module of its own."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from auditor.errors import InputError
+from auditor.kinds.kind import NULL, ApiObject, Context, Kind, Record
+
+_HAS_TOLERATIONS = re.compile(rb'"tolerations"\s*:\s*\[\s*\{')
+
+
+class Unaudited(Record):
+    """An object that carries tolerations, which no rule judges."""
+
+    kind: str
+
+
+class _Other(ApiObject):
+    spec: msgspec.Raw = NULL
+
+
+def _read(obj: _Other, context: Context) -> Iterator[Unaudited]:
+    tolerates = _HAS_TOLERATIONS.search(context.text())
+    if context.kind:
+        if tolerates:
+            yield Unaudited(context.kind)
+    elif obj.metadata and obj.metadata.name:
+        spec: Any = msgspec.json.decode(obj.spec)
+        if isinstance(spec, dict) and (tolerates or spec.get("nodeName") or spec.get("template")):
+            raise InputError("it has no `kind`")
+
+
+ANY_OTHER = Kind("", "", _Other, _read, audited=False)

@@ -1,0 +1,24 @@
+"""Every kind that is read."""
+
+from typing import Any
+
+from auditor.kinds import admission, node, other, pod, workload
+from auditor.kinds.kind import Kind, Kinds, group_of
+from auditor.kinds.node_groups import clusterapi, eksctl, karpenter, kubeadm
+
+# A live cluster is listed in this order.
+KINDS: Kinds = (
+    *node.KINDS,
+    *pod.KINDS,
+    *workload.KINDS,
+    *kubeadm.KINDS,
+    *clusterapi.KINDS,
+    *karpenter.KINDS,
+    *eksctl.KINDS,
+    *admission.KINDS,
+)
+
+
+def find(name: str, api_version: str) -> Kind[Any]:
+    group = group_of(api_version)
+    return next((kind for kind in KINDS if kind.matches(group, name)), other.ANY_OTHER)
