@@ -1,7 +1,11 @@
 import json
+import random
 
 import pytest
 
+from auditor.inventory.scheduling import Scheduler
+from auditor.kinds.node import Node, NodeAsRead
+from auditor.kube.taints import EFFECTS, Taint, Toleration, tolerates
 from tests.support.objects import BLANKET, GUARD, RESTRICTED, guarded, node, pod
 from tests.support.run import cli, dump
 
@@ -52,3 +56,25 @@ def test_each_kind_of_consequence_and_each_way_to_name_nodes():
 )
 def test_bad_usage(arguments, message):
     assert message in cli("what-if", *arguments, dump(*OBJECTS), code=2).stderr
+
+
+def test_the_index_of_taints_agrees_with_matching_each_one():
+    rng = random.Random(1)
+    keys, values, effects = ["a", "b", "c"], ["", "1", "5", "x"], [*EFFECTS]
+    nodes = [
+        Node(str(n), {}, taints, NodeAsRead(b"", b""))
+        for n in range(30)
+        for taints in [
+            tuple(Taint(*map(rng.choice, (keys, values, effects))) for _ in range(n % 6))
+        ]
+    ]
+    scheduler = Scheduler(nodes)
+    choices = (["", *keys], ["Equal", "Exists", "Gt", "Lt", "In"], values, ["", *effects])
+    for number in range(300):
+        tolerations = tuple(Toleration(*map(rng.choice, choices)) for _ in range(number % 8))
+        effect = rng.choice(effects)
+        assert scheduler.members(scheduler.repelled(tolerations, effect)) == [
+            each
+            for each in nodes
+            if not tolerates(tolerations, (t for t in each.taints if t.effect == effect))
+        ]
