@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import auditor
-from benchmarks import cluster, files
+from benchmarks import cliffs, cluster, files
 from benchmarks.measure import row
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     for each in (
         files.dumps,
         files.pools,
+        cliffs.cliffs,
         files.startup,
         files.html,
         cluster.live,

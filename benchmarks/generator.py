@@ -2,10 +2,11 @@
 
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import yaml
 
 from benchmarks import objects
@@ -138,17 +139,26 @@ def generate(spec: Spec) -> Iterator[Json]:
 
 
 def write_dump(spec: Spec, path: Path) -> Path:
-    """A List, as JSON with an object on each line or as YAML."""
+    """A List, as JSON or as YAML."""
+    if path.suffix != ".yaml":
+        return write_list(generate(spec), path)
     with path.open("w") as out:
-        if path.suffix == ".yaml":
-            out.write("apiVersion: v1\nitems:\n")
-            for each in generate(spec):
-                yaml.dump([json.loads(json.dumps(each))], out, yaml.CSafeDumper)  # without aliases
-            out.write("kind: List\n")
-        else:
-            out.write('{"apiVersion": "v1", "items": [\n')
-            out.writelines(
-                ",\n" * bool(n) + json.dumps(each) for n, each in enumerate(generate(spec))
-            )
-            out.write('\n], "kind": "List"}\n')
+        out.write("apiVersion: v1\nitems:\n")
+        for each in generate(spec):
+            yaml.dump([json.loads(json.dumps(each))], out, yaml.CSafeDumper)  # without aliases
+        out.write("kind: List\n")
+    return path
+
+
+def write_list(
+    items: Iterable[Json], path: Path, indent: int = -1, encoding: str = "utf-8"
+) -> Path:
+    """A List as JSON, by default with an object on each line."""
+    with path.open("w", encoding=encoding) as out:
+        out.write('{"apiVersion": "v1", "items": [\n')
+        for number, each in enumerate(items):
+            text = json.dumps(each)
+            out.write(",\n" * bool(number))
+            out.write(text if indent < 0 else msgspec.json.format(text, indent=indent))
+        out.write('\n], "kind": "List"}\n')
     return path

@@ -1,5 +1,6 @@
 """Wall time and peak memory of a command."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -8,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 Command = Sequence[str | Path]
-SCAN = (Path(sys.executable).with_name("taint-auditor"), "scan")
+PROGRAM = Path(sys.executable).with_name("taint-auditor")
+SCAN = (PROGRAM, "scan")
 
 # A child's peak memory starts from its parent's, so a tiny process stands in between.
 _PROBE = """
@@ -29,14 +31,20 @@ class Cost:
         return f"{self.seconds:.2f} s, {self.mebibytes:,.0f} MiB"
 
 
-def measure(command: Command, folder: Path, runs: int = 3) -> Cost:
+def measure(command: Command, folder: Path, runs: int = 3, stdin: Path = Path(os.devnull)) -> Cost:
     """Medians. The output of the last run is left in `folder`/stdout."""
     costs = []
     for _ in range(runs):
-        with (folder / "stdout").open("wb") as out:
+        with (folder / "stdout").open("wb") as out, stdin.open("rb") as source:
             probe = [sys.executable, "-S", "-c", _PROBE, *map(str, command)]
             errors = subprocess.run(
-                probe, cwd=folder, stdout=out, stderr=subprocess.PIPE, text=True, check=True
+                probe,
+                cwd=folder,
+                stdin=source,
+                stdout=out,
+                stderr=subprocess.PIPE,
+                text=True,
+                check=True,
             ).stderr
         seconds, kibibytes, code = errors.split()[-3:]
         if code not in ("0", "1"):
