@@ -101,7 +101,7 @@ def _distinct(records: list[Record]) -> list[Record]:
             same = {name: getattr(seen, name) for name in record.incidental}
             if structs.replace(record, **same) != seen:
                 others.append(record)
-        elif version.zfill(20) > seen_version.zfill(20):
+        elif version > seen_version:
             stored[key] = record
     return [*stored.values(), *others]
 

@@ -44,7 +44,7 @@ class Record(Struct, kw_only=True, gc=False):
     """What is kept of an object. The reader fills in these three fields."""
 
     uid: str = ""
-    resource_version: str = ""
+    resource_version: int = 0  # 0 if it has none that can be compared
     origin: Origin | None = None
 
     # Two copies of a stored object may differ in these, and still count as one.

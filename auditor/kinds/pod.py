@@ -1,7 +1,7 @@
 """Pods, and the pod templates of workloads."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, Literal
 
 import msgspec
@@ -138,9 +138,10 @@ class PodBuilder:
     """Makes records that share their equal parts."""
 
     def __init__(self) -> None:
-        self._share: Callable[[Any, Any], Any] = {}.setdefault  # the first of equal texts
+        texts: dict[Any, Any] = {}
+        self._share = texts.setdefault  # gives the first of equal texts
         self._first: dict[AsRead, Pod] = {}
-        self._labels = cache(fields.decode_labels)
+        self._labels = cache(partial(_shared_labels, self._share))
         self._affinity = cache(fields.decode_affinity)
         self._controller = cache(fields.decode_controller)
         self._tolerations = cache(fields.decode_tolerations)
@@ -208,6 +209,10 @@ class PodBuilder:
             selector = from_labels(fields.decode_labels(raw.node_selector, "nodeSelector"))
             self._placements[key] = Placement(self._tolerations(raw.tolerations), selector, terms)
         return self._placements[key]
+
+
+def _shared_labels(share: Callable[[str, str], str], raw: bytes) -> dict[str, str]:
+    return {share(k, k): share(v, v) for k, v in fields.decode_labels(raw).items()}
 
 
 def _read(obj: _Pod, context: Context) -> tuple[Pod]:

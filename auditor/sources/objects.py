@@ -227,7 +227,9 @@ class ObjectReader:
         for record in kind.read(fields, obj):
             if meta := fields.metadata:
                 record.uid = str(meta.uid or "")
-                record.resource_version = str(meta.resource_version or "")
+                version = str(meta.resource_version)
+                if len(version) <= 20 and version.isdecimal():
+                    record.resource_version = int(version)
             if self.yaml is None and (record.uid or record.from_cluster):
                 record.origin = self._whole_file
             elif self.file:
