@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from auditor.admission.definitions import Definition, definitions, fill, variables_for
-from auditor.admission.values import exemption_values, general_values, pool_values
+from auditor.admission.values import ExemptionValues, general_values, pool_values
 from auditor.config.exemptions import BLANKET_RULE
 from auditor.config.model import Config, Pool
 from auditor.errors import InputError
@@ -42,6 +42,7 @@ class Instance:
 
 def instances(config: Config, today: date) -> Iterator[Instance]:
     general, exemptions = general_values(config), config.exemptions_on(today)
+    exempted = ExemptionValues(exemptions, config)
     accepts_blanket = not config.enabled(BLANKET_RULE) or any(
         each.lifts(BLANKET_RULE, None) for each in exemptions
     )
@@ -57,7 +58,7 @@ def instances(config: Config, today: date) -> Iterator[Instance]:
             if definition.only_with_accepted_blanket and not accepts_blanket:
                 continue
             rule = definition.rule or "node-missing-taint"
-            exempt = exemption_values(rule, pool, exemptions, config)
+            exempt = exempted.of(rule, pool)
             yield Instance(definition, pool, values | exempt)
 
 

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, SYSTEM_NAMESPACE
@@ -108,21 +109,27 @@ def pool_values(pool: Pool, config: Config) -> dict[str, str]:
     }
 
 
-def exemption_values(
-    rule: str, pool: Pool | None, exemptions: Sequence[Exemption], config: Config
-) -> dict[str, str]:
-    def lifting(rules: Iterable[str], name: str | None) -> list[Exemption]:
-        return [each for each in exemptions if any(each.lifts(one, name) for one in rules)]
+class ExemptionValues:
+    """Most rules and pools have the same exemptions, so each list is written out once."""
 
-    name, system = pool.name if pool else None, [_SYSTEM_EXEMPTION] * config.system_exemption
-    own = lifting([rule], name)
-    nodes = [e.name for e in own if e.kind == "Node" and matches("", e.service_account or "*")]
-    return {
-        "exemptions": _patterns([*system, *own]),
-        "blanket_exemptions": _patterns(lifting([BLANKET_RULE], None)),
-        "entry_exemptions": _patterns([*system, *lifting(ENTRY_RULES, name)]),
-        "node_exemptions": literal(list(map(to_regex, nodes))),
-    }
+    def __init__(self, exemptions: Sequence[Exemption], config: Config) -> None:
+        self._exemptions = exemptions
+        self._system = (_SYSTEM_EXEMPTION,) * config.system_exemption
+        self._patterns = cache(_patterns)
+
+    def of(self, rule: str, pool: Pool | None) -> dict[str, str]:
+        name = pool.name if pool else None
+        own = self._lifting([rule], name)
+        nodes = [e.name for e in own if e.kind == "Node" and matches("", e.service_account or "*")]
+        return {
+            "exemptions": self._patterns(self._system + own),
+            "blanket_exemptions": self._patterns(self._lifting([BLANKET_RULE], None)),
+            "entry_exemptions": self._patterns(self._system + self._lifting(ENTRY_RULES, name)),
+            "node_exemptions": literal(list(map(to_regex, nodes))),
+        }
+
+    def _lifting(self, rules: Sequence[str], pool: str | None) -> tuple[Exemption, ...]:
+        return tuple([e for e in self._exemptions if any(e.lifts(rule, pool) for rule in rules)])
 
 
 def _patterns(exemptions: Iterable[Exemption]) -> str:

@@ -110,6 +110,7 @@ def scan(
             inventory = source.read(show)
             show("Evaluating")
             report = audit(inventory, loaded, now, settings)
+            del inventory  # the reports are rendered in its room
     except Interrupted as stop:
         report = audit(
             Inventory(notes=[Note("interrupted", str(stop), "error")]),

@@ -48,9 +48,10 @@ class Standing(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
 
     authorized: bool
     let_in: bool
-    route: str  # the one that it would take
-    fits: bool  # it tolerates the pool's taints, and does not rule its nodes out
-    needs_exemption: bool  # only that keeps unauthorized-toleration from firing
+    # Only for a pod that is not authorized:
+    route: str = ""  # the one that it would take
+    fits: bool = False  # it tolerates the pool's taints, and does not rule its nodes out
+    needs_exemption: bool = False  # only that keeps unauthorized-toleration from firing
 
 
 class Answer(Struct, frozen=True):

@@ -1,7 +1,6 @@
 """Rego in this process, through rego-cpp. It runs only the built-in rules."""
 
 import ctypes
-import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -42,7 +41,7 @@ class Embedded:
 
         def answer(subject: str, facts: Struct) -> Answer:
             # regopy's own Input does not escape quotes, and it misreads \u escapes.
-            rego.set_input_term(json.dumps(msgspec.to_builtins(facts), ensure_ascii=False))
+            rego.set_input_term(msgspec.json.encode(facts).decode())
             output = rego.query_bundle_entrypoint(bundle, entries[subject])
             values = output[0].expressions if output.ok() else []
             return program.read(values[0] if values else None, subject)

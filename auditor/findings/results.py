@@ -24,8 +24,8 @@ class Results:
     unreported: list[Occurrence] = field(default_factory=list)  # of rules that are switched off
     standings: dict[Pool, Standings] = field(default_factory=lambda: defaultdict(list))
     judged: dict[str, set[str | None]] = field(default_factory=dict)  # each rule's pools
-    # By exemption, the workloads that it lets into a pool although it covers no finding.
-    let_in: dict[int, set[Ref]] = field(default_factory=lambda: defaultdict(set))
+    # By exemption: each workload, with a pool into which it lets an accepted blanket toleration.
+    let_in: dict[int, set[tuple[Ref, str]]] = field(default_factory=lambda: defaultdict(set))
     finished: bool = False  # every built-in rule has answered
 
     def add(self, scan: Scan, answer: Answer, pool: Pool | None, about: Sequence[Alike]) -> None:
@@ -43,4 +43,4 @@ class Results:
                 match = scan.exemptions.match(ENTRY_RULES, pool.name, alike[0])
                 for index in match.indexes if match else ():
                     scan.used_exemptions.add(index)
-                    self.let_in[index].add(ref_of(alike[0]))
+                    self.let_in[index].add((ref_of(alike[0]), pool.name))

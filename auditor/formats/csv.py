@@ -1,9 +1,9 @@
 """One row per object, for spreadsheets."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable
+from types import SimpleNamespace
 
 from auditor.formats._wording import gaps
 from auditor.report.model import Finding, Report
@@ -57,11 +57,12 @@ def _details(finding: Finding, scan: str) -> list[str | None]:
     ]
 
 
+_WRITER = csv.writer(SimpleNamespace(write=str), quoting=csv.QUOTE_ALL)  # returns each row
+
+
 def _row(cells: Iterable[str | None]) -> str:
     """Without its line ending, so that the parts which a finding's rows share are made once."""
-    out = io.StringIO()
-    csv.writer(out, quoting=csv.QUOTE_ALL).writerow(map(_cell, cells))
-    return out.getvalue().removesuffix("\r\n")
+    return str(_WRITER.writerow(map(_cell, cells))).removesuffix("\r\n")
 
 
 def render(report: Report) -> str:

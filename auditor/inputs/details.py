@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from auditor.errors import IncompleteError
 from auditor.inputs import facts
@@ -39,6 +39,9 @@ class WantedDetails:
 
     def of_pod(self, pod: Pod) -> Details:
         return tuple([_POD[name](pod) for name in self.pod])
+
+    def of_labels(self, pod: Pod) -> Labels | None:
+        return Labels(pod.labels) if "labels" in self.pod else None
 
     def of_node(self, node: Node) -> Details:
         return tuple([_NODE[name](node) for name in self.node])
@@ -72,7 +75,7 @@ def check_reads(rule: Rule, example: Facts) -> None:
         for step in path.split(".")[1:]:
             if not isinstance(value, Struct):
                 break
-            names = {field.encode_name: field.name for field in structs.fields(value)}
+            names = dict(zip(value.__struct_encode_fields__, value.__struct_fields__, strict=True))
             if step not in names:
                 raise IncompleteError(
                     f"{rule.module.path}: reads input{path}, which subject {rule.subject} lacks"

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+from operator import attrgetter
 
 from auditor.config.exemptions import Exemptions
 from auditor.config.model import Config, Pool
@@ -28,7 +29,7 @@ class NodeGroup:
 @dataclass(eq=False)
 class PodGroup:
     traits: PodTraits
-    alike: list[list[Pod]]  # in each, pods of one workload that no exemption can tell apart
+    alike: list[list[Pod]]  # in each, by name, pods of a workload that no exemption tells apart
 
 
 class Groups:
@@ -113,39 +114,41 @@ def _group_pods(
             details=wanted.of_pod(pod),
         )
 
-    # Replicas are sorted together first, which is several times quicker than finding their traits.
-    replicas: dict[Hashable, tuple[list[Pod], NodeTraits | None, NodeTraits | None]] = {}
+    # Traits are found once for each list of alike pods, which is several times quicker.
+    label_keys: dict[int, Hashable] = {}  # replicas share one dict of labels
+    distinct: dict[Hashable, Hashable] = {}
+    lists: dict[Hashable, list[Pod]] = {}
+    groups: dict[PodTraits, PodGroup] = {}
     for pod in pods:
-        pin = pod.pinned_to
-        for host in named.get(pod.node_name, _NOWHERE):
-            tied_to = next(iter(named.get(pin, _NOWHERE))) if pin and pin != pod.node_name else host
+        if (labels := label_keys.get(id(pod.labels))) is None:
+            labels = frozenset(mentioned.labels(pod.labels).items()), wanted.of_labels(pod)
+            labels = label_keys[id(pod.labels)] = distinct.setdefault(labels, labels)
+        pin, name = pod.pinned_to, pod.node_name
+        for host in named.get(name, _NOWHERE):
+            tied_to = next(iter(named.get(pin, _NOWHERE))) if pin and pin != name else host
             key = (
                 pod.workload,
-                pod.owner,
-                pod.kind != "Pod" and (pod.kind, pod.name),
-                id(pod.labels),
+                pod.owner if pod.kind == "Pod" else pod.controller,
+                labels,
                 pod.service_account,
                 pod.placement,
-                (pod.state, pod.stored, pod.static, not pin, not pod.node_name),
                 host,
                 tied_to,
+                pod.kind,
+                pod.state,
+                pod.stored,
+                pod.static,
+                not pin,
+                not name,
             )
-            if (found := replicas.get(key)) is None:
-                replicas[key] = [pod], host, tied_to
+            if (alike := lists.get(key)) is None:
+                traits = traits_of(pod, host, tied_to)
+                group = groups.get(traits) or groups.setdefault(traits, PodGroup(traits, []))
+                group.alike.append(lists.setdefault(key, [pod]))
             else:
-                found[0].append(pod)
-
-    groups: dict[PodTraits, PodGroup] = {}
-    merged: dict[Hashable, list[Pod]] = {}  # a StatefulSet's pods differ in labels that are ignored
-    for members, host, tied_to in replicas.values():
-        pod = members[0]
-        traits = traits_of(pod, host, tied_to)
-        group = groups.get(traits) or groups.setdefault(traits, PodGroup(traits, []))
-        who = traits, pod.workload, pod.kind, pod.controller, pod.service_account, not pod.pinned_to
-        if (alike := merged.setdefault(who, members)) is members:
-            group.alike.append(members)
-        else:
-            alike += members
+                alike.append(pod)
+    for alike in lists.values():
+        alike.sort(key=attrgetter("name"))
     return list(groups.values())
 
 

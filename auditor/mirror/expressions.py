@@ -83,9 +83,10 @@ class Cel:
             text = VARIABLE.sub(lambda m: f"variable('{m[1]}')" if m[1] else m[0], expression)
             program = self._programs[expression] = self._environment.compile(text)
         result = program.eval(self._activation)
-        if result.type() == self._error_type:  # errors come back as values
-            raise RuntimeError(str(result.plain_value()))
-        return result.plain_value()
+        value = result.plain_value()
+        if type(value) is not bool and result.type() == self._error_type:  # it is not raised
+            raise RuntimeError(str(value))
+        return value
 
 
 def _literal(expression: str) -> Any:

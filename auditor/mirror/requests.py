@@ -88,13 +88,16 @@ class Requests:
         made = objects.holding(objects.pod_template(template), "Pod", template.name, owners)
         return self._request("Pod", template.namespace, made, CONTROLLER_MANAGER)
 
-    def creating_workload_of(self, pod: Pod, *, pinned: bool) -> Request:
+    def creating_workload_of(self, pod: Pod) -> Request:
         """For a workload of which the input has only pods, or a ReplicaSet or Job."""
-        template, ref = objects.pod_template(pod, pinned=pinned), pod.workload
+        template, ref = objects.pod_template(pod), pod.workload
         return Request(ref.kind, ref.namespace, objects.holding(template, ref.kind, ref.name, []))
 
-    def down_to_a_pod(self, request: Request) -> Iterator[Request]:
-        """The request, and those with which Kubernetes' controllers would follow it."""
+    def with_its_pod(self, request: Request) -> Iterator[Request]:
+        """The request, and the pod that Kubernetes' controllers would come to create for it.
+
+        A ReplicaSet or Job in between has the same template, and all of its owner's exemptions.
+        """
         yield request
         while request.kind != "Pod":
             kind, name, template = request.kind, request.object["metadata"]["name"], request.object
@@ -110,7 +113,8 @@ class Requests:
                 template = _tied(template, "a node outside the pools", replacing=True)
             made = objects.holding(template, child, f"{name}-{suffix}", [_owner(kind, name)])
             request = self._request(child, request.namespace, made, CONTROLLER_MANAGER)
-            yield request
+            if child == "Pod":
+                yield request
 
     def registering(self, node: Node) -> Request:
         return Request("Node", "", objects.node_object(node))

@@ -1,7 +1,7 @@
 """Which of the rendered policies a request would meet, and what they would answer."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -31,7 +31,7 @@ class _Policy:
     bindings: Sequence[Json]
     conditions: Sequence[str]
     variables: Variables
-    validations: Sequence[str]
+    validation: str  # all of them, joined
 
 
 class Server:
@@ -41,7 +41,7 @@ class Server:
         self._cel = cel
         # By operation, resource and rule; those that join nodes apart from the rest.
         self._policies: dict[tuple[str, str, str, bool], list[_Policy]] = defaultdict(list)
-        self.rules: dict[str, None] = {}
+        self._rules: dict[str, None] = {}
         for each in (one for one in instances(config, today) if one.definition.validations):
             spec, *bindings = (o["spec"] for o in policy_and_bindings(each, config, enforce=True))
             match = spec["matchConstraints"]
@@ -53,17 +53,19 @@ class Server:
                 bindings,
                 [condition["expression"] for condition in spec.get("matchConditions", ())],
                 cel.declare(spec.get("variables", [])),
-                [validation["expression"] for validation in spec["validations"]],
+                " && ".join(f"({one['expression']})" for one in spec["validations"]),
             )
-            self.rules[policy.rule] = None
+            self._rules[policy.rule] = None
             for rule in match["resourceRules"]:
                 for operation in rule["operations"]:
                     for resource in rule["resources"]:
                         key = operation, resource, policy.rule, "paramKind" in spec
                         self._policies[key].append(policy)
 
-    def review(self, request: Request, rules: Sequence[str]) -> Iterator[Review]:
-        """Each policy of these rules that the request meets. Finish one review before the next.
+    def review(
+        self, request: Request, rules: Iterable[str], pools: Container[str | None] | None = None
+    ) -> Iterator[Review]:
+        """Each policy of these rules and pools that the request meets. Run one review at a time.
 
         A policy that joins nodes gets only those that the request names: no other passes its match
         conditions.
@@ -75,6 +77,8 @@ class Server:
             for rule in rules:
                 key = request.operation, request.resource, rule, node is not None
                 for policy in self._policies.get(key, ()):
+                    if pools is not None and policy.pool not in pools:
+                        continue
                     binding = _binding(policy, labels, node)
                     if binding is None:
                         continue
@@ -85,15 +89,16 @@ class Server:
                     denies = objects and "Deny" in binding["validationActions"]
                     yield Review(rule, policy.pool, objects, denies)
 
-    def refuses(self, request: Request) -> bool:
-        return any(each.denies for each in self.review(request, list(self.rules)))
+    def refuses(self, request: Request, pools: Container[str | None] | None) -> bool:
+        return any(each.denies for each in self.review(request, self._rules, pools))
 
     def _objects(self, policy: _Policy) -> bool:
         holds = self._cel.holds
         try:
-            return all(holds(each, {}) for each in policy.conditions) and not all(
-                holds(each, policy.variables) for each in policy.validations
-            )
+            for condition in policy.conditions:
+                if not holds(condition, {}):
+                    return False
+            return not holds(policy.validation, policy.variables)
         except RuntimeError as error:
             raise IncompleteError(f"CEL of {policy.name} failed: {error}") from None
 
@@ -103,7 +108,9 @@ def _binding(policy: _Policy, labels: Sequence[Json], node: Json | None) -> Json
     if policy.selector and not any(_selects(policy.selector, each) for each in labels):
         return None
     for binding in policy.bindings:
-        own = _expressions(binding.get("matchResources", {}).get("objectSelector"))
+        own = "matchResources" in binding and _expressions(
+            binding["matchResources"]["objectSelector"]
+        )
         if own and not any(_selects(own, each) for each in labels):
             continue
         if not node or _selects(

@@ -3,12 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import reduce
 from itertools import chain
+from operator import or_
 
 from auditor.config.model import Pool
+from auditor.engines.base import Standing
 from auditor.findings.occurrences import Occurrence
 from auditor.findings.results import Results
+from auditor.inputs.groups import tie_of
 from auditor.inventory.scheduling import NodeSet
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import Ref
@@ -37,43 +40,39 @@ def trace(scan: Scan, results: Results) -> dict[Pool, Traffic]:
     by_pool: dict[tuple[str, str | None], list[Occurrence]] = defaultdict(list)
     for each in chain(results.occurrences, results.unreported):
         by_pool[each.rule, each.violation.pool].append(each)
-    hosts = {id(a): groups.pools_of(g.traits.node) for g in groups.pods for a in g.alike}
     with_template = {a[0].workload for g in groups.pods for a in g.alike if a[0].kind != "Pod"}
-    lists = {id(alike): alike for group in groups.pods for alike in group.alike}
+    # For each list of alike pods: the pools that they are in, and the nodes that they could use.
+    whereabouts: dict[int, tuple[tuple[Pool, ...], NodeSet]] = {}
+    shared: dict[NodeSet, NodeSet] = {}
+    for group in groups.pods:
+        ran = group.traits.state in ("running", "finished")
+        for alike in group.alike:
+            reach = () if alike[0].terminated else groups.reach(alike)
+            nodes = reduce(or_, (allowed for allowed, _ in reach), 0)
+            hosts = groups.pools_of(group.traits.node) if ran else ()
+            whereabouts[id(alike)] = hosts, shared.setdefault(nodes, nodes)
 
-    @cache
-    def reach(key: int) -> list[NodeSet]:
-        return [] if lists[key][0].terminated else [nodes for nodes, _ in groups.reach(lists[key])]
-
-    found = {}
-    for pool, members in groups.members.items():
-        traffic = found[pool] = Traffic()
-        traffic.untainted = {each.ref.name for each in by_pool["node-missing-taint", pool.name]}
+    def follow(pool: Pool, members: NodeSet) -> Traffic:
+        traffic = Traffic(untainted={o.ref.name for o in by_pool["node-missing-taint", pool.name]})
         intruding = {id(each.targets): each for each in by_pool["unauthorized-pod", pool.name]}
         for standing, about in results.standings[pool] if results.finished else ():
+            # A pool that has scaled to zero is open to whatever fits its next node.
+            fits_next = standing.fits and pool.allow_empty and not members and bool(groups.nodes)
             for alike in about:
-                key, pod = id(alike), alike[0]
-                inside = pod.state in ("running", "finished") and pool in hosts[key]
-                if inside:
-                    _add_inside(traffic, alike, intruding.get(key))
+                pod, (hosts, nodes) = alike[0], whereabouts[id(alike)]
+                if inside := pool in hosts:
+                    _add_inside(traffic, alike, intruding.get(id(alike)))
                 if standing.authorized:
-                    if any(
-                        (inside or nodes & members) and nodes & ~members for nodes in reach(key)
-                    ):
+                    if (inside or nodes & members) and nodes & ~members:
                         _entry(traffic.leaving, pod.workload, "authorized")
-                    continue
-                if members:
-                    enters = any(nodes & members for nodes in reach(key))
-                else:  # its next node. Only a DaemonSet's template shows where its pods may go.
-                    known = pod.daemon and pod.kind == "Pod" and pod.workload in with_template
-                    enters = standing.fits and pool.allow_empty and bool(groups.nodes) and not known
-                if enters:
-                    name: WorkloadStanding = "exempt" if standing.let_in else "unauthorized"
-                    entry = _entry(traffic.entering, pod.workload, name)
-                    entry.route = min(standing.route, entry.route or standing.route)
-                    if not standing.let_in:
-                        traffic.uninvited.add(key)
-    return found
+                # Only a DaemonSet's template shows where its pods may go.
+                elif nodes & members or (
+                    fits_next and not (tie_of(pod) and pod.workload in with_template)
+                ):
+                    _add_entering(traffic, alike, standing)
+        return traffic
+
+    return {pool: follow(pool, members) for pool, members in groups.members.items()}
 
 
 def picture(scan: Scan, pool: Pool, traffic: Traffic, cluster: str, judged: bool) -> PoolPicture:
@@ -115,6 +114,14 @@ def _add_inside(traffic: Traffic, pods: Sequence[Pod], violation: Occurrence | N
     entry.pods += len(pods)
     if violation and (route := violation.violation.route):
         entry.route = min(route, entry.route or route)
+
+
+def _add_entering(traffic: Traffic, pods: Sequence[Pod], standing: Standing) -> None:
+    name: WorkloadStanding = "exempt" if standing.let_in else "unauthorized"
+    entry = _entry(traffic.entering, pods[0].workload, name)
+    entry.route = min(standing.route, entry.route or standing.route)
+    if not standing.let_in:
+        traffic.uninvited.add(id(pods))
 
 
 def _entry(workloads: _Workloads, ref: Ref, standing: WorkloadStanding) -> PoolWorkload:

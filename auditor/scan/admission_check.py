@@ -38,10 +38,8 @@ class AdmissionCheck:
         exact, configured = self._servers(scan.today)
         requests = Requests(scan.inventory.nodes, self._config)
         mirrors = [mirror for mirror in mirrors if self._config.enabled(mirror.rule)]
-        checked = Checked(
-            cross_check(scan, results.occurrences, mirrors, exact, requests),
-            blocked_workloads(scan, results, configured, requests),
-        )
+        compared, refused = cross_check(scan, results.occurrences, mirrors, exact, requests)
+        checked = Checked(compared, blocked_workloads(scan, results, configured, requests, refused))
         for each in checked.cross_check.disagreements:
             each.cluster = cluster
             checked.notes.append(_disagreement(each))

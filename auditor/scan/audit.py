@@ -1,5 +1,6 @@
 """inventory -> groups -> subjects -> Rego -> violations -> findings and verdicts -> report"""
 
+import gc
 import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -122,7 +123,11 @@ class Auditor:
         return Scan(inventory, config, today, exemptions, groups, Views(declared + carried), names)
 
     def _evaluate(self, scan: Scan, results: Results) -> None:
-        if not self._loaded:
+        if self._loaded:
+            gc.collect(
+                0
+            )  # the embedded engine leaves cycles, and the command does not look for any
+        else:
             self._loaded = sorted(self._load(), key=lambda each: each.subject.last)
         for each in self._loaded:
             each.ask(scan, results)

@@ -1,7 +1,8 @@
 """Which workloads `admission --enforce` would refuse, as new objects or in their next pods."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from itertools import chain
 
 from auditor.findings.results import Results
 from auditor.inventory.owners import GO_BETWEENS
@@ -12,35 +13,55 @@ from auditor.mirror.requests import Request, Requests
 from auditor.mirror.server import Server
 from auditor.subjects import Scan
 
+_Record = tuple[Pod, bool]  # and whether its author set its nodeName
 
-def blocked_workloads(scan: Scan, results: Results, server: Server, requests: Requests) -> set[Ref]:
-    suspects = {each.ref for each in results.occurrences if each.pods}
-    suspects.update(*results.let_in.values())
+
+def blocked_workloads(
+    scan: Scan, results: Results, server: Server, requests: Requests, refused: Container[int]
+) -> set[Ref]:
+    """`refused` has the ids of pods and templates that need not be asked about again."""
+    # Another pool's policies have nothing to object to, as the cross-check has shown.
+    suspects: dict[Ref, set[str | None]] = defaultdict(lambda: {None})
+    for each in (each for each in results.occurrences if each.pods):
+        suspects[each.ref].add(each.violation.pool)
+    for ref, pool in chain.from_iterable(results.let_in.values()):
+        suspects[ref].add(pool)
     # A stored pod does not show whether its author set nodeName, unless no scheduler would have.
     direct = {id(each.targets) for each in results.occurrences if each.violation.route == "direct"}
-    found: dict[Ref, list[tuple[Pod, bool]]] = defaultdict(list)
+    every_pool = {None, *(pool.name for pool in scan.config.pools)}
+    found: dict[Ref, list[_Record]] = defaultdict(list)
     for group in scan.groups.pods:
         for alike in group.alike:
-            pinned = group.traits.sets_node_name or id(alike) in direct
-            # Objects that name a node can differ in nothing but that node, which is in one group.
-            found[alike[0].workload].append((alike[0], pinned))
-            if group.traits.sets_node_name:
-                suspects.add(alike[0].workload)
-    return {ref for ref in suspects if any(map(server.refuses, _next(ref, found[ref], requests)))}
+            pod, pinned = alike[0], group.traits.sets_node_name or id(alike) in direct
+            found[pod.workload].append((pod, pinned))
+            # No rule looks at a finished pod's tolerations, or minds nodeName outside the pools.
+            if pinned or (pod.terminated and pod.workload in suspects):
+                suspects[pod.workload] = every_pool
+
+    def is_blocked(ref: Ref) -> bool:
+        deciding = _deciding(ref, found[ref])
+        return any(id(pod) in refused for pod, _ in deciding) or any(
+            server.refuses(request, suspects[ref])
+            for pod, pinned in deciding
+            for request in _next(pod, pinned, requests)
+        )
+
+    return set(filter(is_blocked, suspects))
 
 
-def _next(ref: Ref, records: Sequence[tuple[Pod, bool]], requests: Requests) -> Iterator[Request]:
-    """The workload's template decides, if the input has it: its pods may be from an older one."""
+def _deciding(ref: Ref, records: Sequence[_Record]) -> Sequence[_Record]:
+    """The workload's template, if the input has it: its pods may be from an older one."""
     pods = [pod for pod, _ in records]
     if templates := [pod for pod in pods if pod.kind == ref.kind != "Pod"]:
-        for template in templates:
-            yield from requests.down_to_a_pod(requests.creating(template))
-        yield from (requests.creating(pod, pinned=False) for pod in _altered(templates, pods))
-        return
-    for pod, pinned in [each for each in records if not each[0].terminated] or records:
-        yield from requests.down_to_a_pod(requests.creating(pod, pinned=pinned))
-        if ref.is_workload and not (pod.daemon or pod.static):  # a DaemonSet's affinity is lost
-            yield from requests.down_to_a_pod(requests.creating_workload_of(pod, pinned=pinned))
+        return [(pod, pod.kind != "Pod") for pod in (*templates, *_altered(templates, pods))]
+    return [each for each in records if not each[0].terminated] or records
+
+
+def _next(pod: Pod, pinned: bool, requests: Requests) -> Iterator[Request]:
+    yield from requests.with_its_pod(requests.creating(pod, pinned=pinned))
+    # A DaemonSet cannot be told from its pods, which have lost its affinity.
+    if pod.kind != pod.workload.kind and pod.workload.is_workload and not pod.daemon:
+        yield requests.creating_workload_of(pod)
 
 
 def _altered(templates: Sequence[Pod], pods: Sequence[Pod]) -> Iterator[Pod]:

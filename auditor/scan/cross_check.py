@@ -3,7 +3,6 @@
 import random
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from operator import attrgetter
 from typing import TypeVar
 
 from msgspec import structs
@@ -21,7 +20,6 @@ from auditor.subjects import Mirror, Scan
 
 SAMPLE = 300  # a scan with no more pods than this, or nodes, checks them all
 _T = TypeVar("_T")
-_NAME = attrgetter("name")
 
 
 def cross_check(
@@ -30,7 +28,8 @@ def cross_check(
     mirrors: Sequence[Mirror],
     server: Server,
     requests: Requests,
-) -> CrossCheck:
+) -> tuple[CrossCheck, set[int]]:
+    """Also the ids of the pods and templates that were refused for their tolerations."""
     chosen = {id(each): each for each in _chosen(scan, occurrences)}
     expected: dict[tuple[int, str], set[str | None]] = defaultdict(set)
     mirrored = {mirror.rule for mirror in mirrors}
@@ -40,12 +39,14 @@ def cross_check(
             for identity in chosen.keys() & map(id, each.targets):
                 expected[identity, each.rule].add(each.violation.pool)
 
-    compared = 0
+    compared, refused = 0, set()
     differing: dict[tuple[str, str, bool], list[Ref]] = defaultdict(list)
     for target in chosen.values():
         for request, rules in _requests(target, mirrors, requests):
             reviews = list(server.review(request, rules))
             compared += len(reviews)
+            if any(each.denies and each.rule != "unauthorized-pod" for each in reviews):
+                refused.add(id(target))
             cel = {(each.rule, each.pool) for each in reviews if each.objects}
             rego = {(rule, pool) for rule in rules for pool in expected.get((id(target), rule), ())}
             for rule, pool in cel ^ rego:
@@ -54,7 +55,7 @@ def cross_check(
         Disagreement(rule, pool or None, not cel, cel, str(min(refs)), len(refs))
         for (rule, pool, cel), refs in sorted(differing.items())
     ]
-    return CrossCheck(compared, disagreements)
+    return CrossCheck(compared, disagreements), refused
 
 
 def _requests(
@@ -74,7 +75,6 @@ def _chosen(scan: Scan, occurrences: Sequence[Occurrence]) -> Iterator[Pod | Nod
     yield from (group.alike[0][0] for group in groups.nodes)
     yield from (target for each in occurrences if isinstance(target := each.targets[0], Node))
 
-    first = {id(alike): min(alike, key=_NAME) for group in groups.pods for alike in group.alike}
     picks: dict[Hashable, Pod] = {}
 
     def offer(key: Hashable, pod: Pod) -> None:
@@ -83,17 +83,17 @@ def _chosen(scan: Scan, occurrences: Sequence[Occurrence]) -> Iterator[Pod | Nod
             picks[key] = pod
 
     for each in (each for each in occurrences if each.pods):
-        pod = first.get(id(each.targets)) or min(each.pods, key=_NAME)
-        offer((each.rule, each.violation.pool, each.ref, not each.exemption), pod)
+        offer((each.rule, each.violation.pool, each.ref, not each.exemption), each.pods[0])
     for group in groups.pods:
         for alike in group.alike:
-            offer(group, first[id(alike)])
+            offer(group, alike[0])
     # By their text, so that a mistake in reading one cannot make it look like another.
     for pod in scan.inventory.pods:
         raw = pod.as_read
         offer((raw.tolerations, raw.node_selector, not pod.pinned_to and raw.affinity), pod)
     everyone = scan.inventory.pods
-    sample = everyone if len(everyone) <= SAMPLE else _sample(sorted(first.values(), key=_order))
+    firsts = (alike[0] for group in groups.pods for alike in group.alike)
+    sample = everyone if len(everyone) <= SAMPLE else _sample(sorted(firsts, key=_order))
     for pod in (*picks.values(), *sample):
         if _names_its_workload(pod) or not scan.exemptions.concern(pod.namespace):
             yield pod

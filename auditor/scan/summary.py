@@ -112,7 +112,7 @@ def register(
             expired=each.expired(scan.today),
             findings=uses[index],
             pools=list(each.pools),
-            lets_in=len(results.let_in.get(index, ())),
+            lets_in=len({ref for ref, _ in results.let_in.get(index, ())}),
         )
         for index, each in enumerate(scan.config.exemptions)
     ]

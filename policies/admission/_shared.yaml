@@ -108,7 +108,7 @@ variables:
     (<<blanket_rule_off>> || [variables.blanketExemptions].exists(exemptions, <<is_listed>>)) &&
     ![variables.entryExemptions].exists(exemptions, <<is_listed>>)
   uninvited: >-
-    variables.toleratesPool && !variables.authorized && variables.acceptedButNotLetIn &&
+    !variables.authorized && variables.acceptedButNotLetIn &&
     ![variables.pod].exists(pod, <<rules_pool_out>>)
 
   # A node.

@@ -4,8 +4,7 @@
   resources: [pods, workloads]
   variables:
     copied: >-
-      variables.toleratesPool && !variables.authorized &&
-      variables.tolerations.exists(t, t.?key.orValue('') != '' &&
+      !variables.authorized && variables.tolerations.exists(t, t.?key.orValue('') != '' &&
       variables.taints.exists(taint, <<matches>>))
     oldViolation: >-
       oldObject != null && !variables.wasAuthorized &&
@@ -23,13 +22,14 @@
       size(variables.pod<<required_terms>>) > 0 && variables.pod<<required_terms>>.all(term,
       term.?matchFields.orValue([]).exists(f, f.key == 'metadata.name' && f.operator == 'In'))
   validations:
-    - expression: "!variables.copied || variables.oldViolation || variables.exempt"
+    - expression: >-
+        !variables.toleratesPool || !variables.copied || variables.oldViolation || variables.exempt
       message: >-
         unauthorized-toleration: pool <<pool>> is only for <<audience>>, and this pod tolerates its
         taints. Fix: remove the toleration for <<taint_list>>.
     - expression: >-
-        !variables.uninvited || variables.copied || variables.tied || variables.oldViolation ||
-        variables.exempt
+        !variables.toleratesPool || variables.copied || !variables.uninvited || variables.tied ||
+        variables.oldViolation || variables.exempt
       message: <<uninvited_message>>
 
 # Under either pinning this runs once for each of the pool's nodes, but only for DaemonSets' pods.
@@ -47,7 +47,7 @@
       object<<required_terms>>.exists(term, term.?matchFields.orValue([]).exists(f,
       f.operator == 'In' && params.metadata.name in f.?values.orValue([])))
   validations:
-    - expression: "!variables.uninvited || variables.exempt"
+    - expression: "!variables.toleratesPool || !variables.uninvited || variables.exempt"
       message: <<uninvited_message>>
 
 # Labels can also be changed through pods/status.

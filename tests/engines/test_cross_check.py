@@ -68,9 +68,7 @@ def test_a_large_scan_checks_each_placement_and_counts_what_ran(monkeypatch):
     monkeypatch.setattr(Cel, "holds", lambda *given: ran.append(given[1]) or holds(*given))
     compared = scan(node("g1"), *crowd).cross_check.compared
     assert compared < 20
-    assert compared == sum(
-        "blanket)" in each or each.startswith("!variables.copied") for each in ran
-    )
+    assert compared == sum("blanket)" in each or "variables.copied" in each for each in ran)
 
     monkeypatch.setattr(View, "_is_relevant", lambda self, each: False)
     report = scan(node("g1"), *crowd, pod("z", "g1", [BLANKET], owner=("StatefulSet", "s1")))

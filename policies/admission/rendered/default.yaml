@@ -637,13 +637,13 @@ spec:
       ("pod-type" in variables.labels && variables.labels["pod-type"] in ["authorized"])
   - name: copied
     expression: >-
-      variables.toleratesPool && !variables.authorized && variables.tolerations.exists(t, t.?key.orValue('')
-      != '' && variables.taints.exists(taint, t.?key.orValue('') in ['', taint.key] && t.?effect.orValue('')
-      in ['', taint.effect] && (t.?operator.orValue('') == 'Exists' || t.?operator.orValue('') in
-      ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('') in ['Gt', 'Lt']
-      && [string(taint.value), string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$')
-      && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
-      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value)))))
+      !variables.authorized && variables.tolerations.exists(t, t.?key.orValue('') != '' && variables.taints.exists(taint,
+      t.?key.orValue('') in ['', taint.key] && t.?effect.orValue('') in ['', taint.effect] && (t.?operator.orValue('')
+      == 'Exists' || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value
+      || t.?operator.orValue('') in ['Gt', 'Lt'] && [string(taint.value), string(t.?value.orValue(''))].all(n,
+      n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
+      : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
+      : int(taint.value) < int(t.value)))))
   - name: oldPod
     expression: >-
       oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject : request.kind.kind ==
@@ -735,10 +735,9 @@ spec:
       '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
   - name: uninvited
     expression: >-
-      variables.toleratesPool && !variables.authorized && variables.acceptedButNotLetIn && ![variables.pod].exists(pod,
-      variables.poolSelector.exists(r, pod.?spec.?nodeSelector[?r.key].hasValue() && (r.operator ==
-      'DoesNotExist' || r.operator != 'Exists' && (pod.spec.nodeSelector[r.key] in r.values) != (r.operator
-      == 'In'))) || size(pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]))
+      !variables.authorized && variables.acceptedButNotLetIn && ![variables.pod].exists(pod, variables.poolSelector.exists(r,
+      pod.?spec.?nodeSelector[?r.key].hasValue() && (r.operator == 'DoesNotExist' || r.operator !=
+      'Exists' && (pod.spec.nodeSelector[r.key] in r.values) != (r.operator == 'In'))) || size(pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]))
       > 0 && pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).all(term,
       variables.poolSelector.exists(r, r.operator == 'In' ? r.values.all(value, term.?matchExpressions.orValue([]).exists(e,
       e.key == r.key && (e.operator == 'DoesNotExist' || e.operator in ['In', 'NotIn'] && (value in
@@ -754,12 +753,14 @@ spec:
       > 0 && variables.pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).all(term,
       term.?matchFields.orValue([]).exists(f, f.key == 'metadata.name' && f.operator == 'In'))
   validations:
-  - expression: '!variables.copied || variables.oldViolation || variables.exempt'
+  - expression: >-
+      !variables.toleratesPool || !variables.copied || variables.oldViolation || variables.exempt
     message: >-
       unauthorized-toleration: pool restricted is only for pods with labels pod-type=authorized, and
       this pod tolerates its taints. Fix: remove the toleration for allow-labeled-pods=only:NoSchedule.
   - expression: >-
-      !variables.uninvited || variables.copied || variables.tied || variables.oldViolation || variables.exempt
+      !variables.toleratesPool || variables.copied || !variables.uninvited || variables.tied || variables.oldViolation
+      || variables.exempt
     message: >-
       unauthorized-toleration: pool restricted is only for pods with labels pod-type=authorized, and
       a blanket toleration does not let this pod in, even an exempt one. Fix: add the required node

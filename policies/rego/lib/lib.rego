@@ -47,9 +47,11 @@ let_in(pod, pool) if authorized(pod, pool)
 let_in(pod, pool) if pool.name in pod.exemptedInto
 
 # How a pod stands with a pool. The pool's picture and its verdict are made from this.
-standing(pod, pool) := {
-	"authorized": count([1 | authorized(pod, pool)]) > 0,
-	"letIn": count([1 | let_in(pod, pool)]) > 0,
+standing(pod, pool) := {"authorized": true, "letIn": true} if {
+	authorized(pod, pool)
+} else := {
+	"authorized": false,
+	"letIn": pool.name in pod.exemptedInto,
 	"route": route(pod, pool, tolerated(pod, pool.taints)),
 	"fits": count([1 | fits(pod, pool)]) > 0,
 	"needsExemption": count([1 | needs_exemption(pod, pool)]) > 0,
@@ -81,14 +83,15 @@ fits(pod, pool) if {
 # blanket-toleration has let it pass, so it is up to the pool.
 enters_by_accepted_blanket(pod, pool) if {
 	pod.blanketAccepted
-	count(keyless(matching(pod, pool.taints))) > 0
+	some toleration in keyless(pod.relevantTolerations)
+	some taint in pool.taints
+	matches(toleration, taint)
 	fits(pod, pool)
 	not tied_outside(pod, pool)
 }
 
 needs_exemption(pod, pool) if {
 	pool.name in pod.exemptedInto
-	not authorized(pod, pool)
 	enters_by_accepted_blanket(pod, pool)
 }
 
@@ -203,10 +206,11 @@ untolerated(pod, taints) := {taint |
 
 tolerated(pod, taints) := {taint |
 	some taint in taints
-	count(matching(pod, [taint])) > 0
+	some toleration in pod.relevantTolerations
+	matches(toleration, taint)
 }
 
-tolerates(pod, taints) if count(untolerated(pod, taints)) == 0
+tolerates(pod, taints) if count(tolerated(pod, taints)) == count(taints)
 
 keyed(tolerations) := {toleration | some toleration in tolerations; toleration.key != ""}
 
