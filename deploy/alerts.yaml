@@ -7,6 +7,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.cluster }}: {{ $value }} open findings of {{ $labels.rule }}"
+      - alert: RestrictedPoolNotIsolated
+        expr: taint_auditor_pool_verdict{verdict!="isolated"} == 1
+        for: 90m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cluster }}: pool {{ $labels.pool }} is {{ $labels.verdict }}"
       - alert: TaintAuditIncomplete
         expr: taint_auditor_scan_complete == 0
         for: 90m

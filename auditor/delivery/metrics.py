@@ -30,7 +30,7 @@ def push_metrics(report: Report, url: str) -> None:
     method, text = (
         ("PUT", prometheus.render(report))
         if report.complete
-        else ("POST", prometheus.completeness(report))
+        else ("POST", prometheus.verdicts(report) + prometheus.completeness(report))
     )
     try:
         reply = requests.request(

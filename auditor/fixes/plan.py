@@ -1,7 +1,7 @@
 """From the remedies that the rules name to the edits that close a finding."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
 
 from auditor.config.model import Config, Pool
@@ -11,15 +11,19 @@ from auditor.fixes import edits
 from auditor.fixes.edits import Edit
 from auditor.fixes.workloads import WorkloadPlanner
 from auditor.inventory.inventory import Inventory
+from auditor.inventory.owners import GO_BETWEENS
 from auditor.kinds.node import Node
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kinds.pod import Pod
+from auditor.kube.refs import Ref
 from auditor.kube.taints import Taint, evicted_after
 from auditor.report.model import Evidence
 
 
 class Planner:
-    def __init__(self, inventory: Inventory, config: Config) -> None:
+    def __init__(self, inventory: Inventory, config: Config, unrecognized: Container[Ref]) -> None:
+        """Enforcement would refuse the `unrecognized` workloads, although they are exempt."""
+        self._unrecognized = unrecognized
         self._inventory = inventory
         self._pools = {pool.name: pool for pool in config.pools}
         self._workloads = WorkloadPlanner(inventory, self._pools)
@@ -28,6 +32,8 @@ class Planner:
         self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
     ) -> list[Edit]:
         """`own` make the finding. `related` are all of its workload's that are open."""
+        if own[0].exemption and own[0].ref in self._unrecognized:
+            return [_recognize(own)]
         general = {edit for each in own for edit in _general(each, evidence)}
         planned = [*sorted(general, key=repr), *self._taint_nodes(own)]
         target = own[0].targets[0]
@@ -76,6 +82,16 @@ def _general(occurrence: Occurrence, evidence: Sequence[Evidence]) -> Iterator[E
         yield edits.TaintNodeTemplate(target.path, taints, places(evidence))
     if remedy.admit:
         yield edits.InstallPolicies()
+
+
+def _recognize(own: Sequence[Occurrence]) -> Edit:
+    ref, pods = own[0].ref, [pod for each in own for pod in each.pods]
+    advice = "Enforcement would not recognize this exemption. Exempt it by serviceAccount instead"
+    if ref.is_workload:
+        return edits.Advice(f"{advice}, or as kind {ref.kind} with name {ref.name}.")
+    if any(pod.controller and pod.controller.kind in GO_BETWEENS for pod in pods):
+        return edits.Advice(f"{advice}: its pods do not name the {ref.kind} as their owner.")
+    return edits.Advice(f"{advice}, or add its controller's user to admission.controllers.")
 
 
 def _label(node: Node, pool: Pool) -> Edit:

@@ -1,10 +1,19 @@
 """Sentences that several formats share."""
 
+from collections import Counter
+
 from auditor.inventory.coverage import Note
-from auditor.report.model import Finding, Report
+from auditor.report.model import VERDICTS, Finding, PoolPicture, Report
 from auditor.text.words import count
 
-BLOCKED = "admission --enforce would refuse its next pod"
+BLOCKED = "admission --enforce would refuse it, or its next pod"
+ENFORCEMENT = {
+    "deny": "enforced",
+    "warn": "admission only warns",
+    "off": "not enforced",
+    "drifted": "admission policies differ from the config",
+    "unknown": "enforcement unknown",
+}
 ROUTES = {
     "blanket": "blanket toleration",
     "copied": "copied toleration",
@@ -13,11 +22,54 @@ ROUTES = {
 }
 
 
-def verdict(report: Report) -> str:
+def headline(report: Report) -> str:
     if not report.complete:
         return "Incomplete: this is not a pass"
     found = count(len(report.open), "open finding") if report.open else "No open findings"
     return found + (", in partial input" if gaps(report) else "")
+
+
+def verdicts(report: Report) -> str:
+    """How many pools have each verdict, or '' without pools."""
+    found = Counter(pool.verdict for pool in report.pools)
+    parts = [(found[verdict], verdict) for verdict in VERDICTS if found[verdict]]
+    return ", ".join(
+        f"{f'{number:,}' if position else count(number, 'pool')} {verdict}"
+        for position, (number, verdict) in enumerate(parts)
+    )
+
+
+def pools_worst_first(report: Report) -> list[PoolPicture]:
+    return sorted(report.pools, key=lambda pool: VERDICTS.index(pool.verdict))
+
+
+def pool_name(report: Report, pool: PoolPicture) -> str:
+    return f"{pool.cluster}/{pool.name}" if len(report.clusters) > 1 else pool.name
+
+
+def reasons(pool: PoolPicture) -> list[str]:
+    """An isolated pool has none, and gets a sentence on what its exemptions leave open."""
+    if pool.reasons:
+        return pool.reasons
+    exempt = sum(each.standing == "exempt" for each in (*pool.inside, *pool.could_enter))
+    untainted = sum(not node.tainted for node in pool.nodes)
+    parts = [count(exempt, "workload")] * bool(exempt)
+    parts += [count(untainted, "untainted node")] * bool(untainted)
+    but = f", beyond the exemptions for {' and '.join(parts)}" if parts else ""
+    return [f"Nothing unauthorized is inside or could get in{but}."]
+
+
+def tone(report: Report) -> str:
+    """`clean` only when nothing is open, and every pool is isolated."""
+    if report.open:
+        return report.open[0].severity
+    doubtful = gaps(report) or any(pool.verdict != "isolated" for pool in report.pools)
+    return "medium" if doubtful else "clean"
+
+
+def cross_check(report: Report) -> str:
+    check = report.cross_check
+    return f"Rego and CEL agreed on {check.agreed:,} of {count(check.compared, 'evaluation')}"
 
 
 def severities(report: Report) -> str:

@@ -1,6 +1,7 @@
 """For a pull-request comment."""
 
 import re
+from collections.abc import Iterator
 
 from tabulate import tabulate
 
@@ -10,6 +11,8 @@ from auditor.text.words import count, printable
 
 LONGEST = 60_000  # GitHub refuses a comment of more than 65,536 characters
 _NOTES_SHOWN = 10
+_POOLS_SHOWN = 15
+_LONGEST_REASONS = 500
 
 
 def _text(text: str) -> str:
@@ -29,6 +32,27 @@ def _row(report: Report, finding: Finding) -> list[str]:
     ]
 
 
+def _table(rows: list[list[str]], headers: list[str]) -> str:
+    table = tabulate(rows, headers, tablefmt="github", disable_numparse=True)
+    return re.sub(r"-{4,}(?=\|)", "---", re.sub(r" +\|", " |", table))
+
+
+def _pools(report: Report) -> Iterator[str]:
+    rows = [
+        [
+            _text(_wording.pool_name(report, pool)),
+            f"**{pool.verdict}**",
+            pool.enforcement,
+            _text(" ".join(_wording.reasons(pool))[:_LONGEST_REASONS]),
+        ]
+        for pool in _wording.pools_worst_first(report)[:_POOLS_SHOWN]
+    ]
+    if rows:
+        yield _table(rows, ["Pool", "Verdict", "Enforcement", "Why"])
+    if len(rows) < len(report.pools):
+        yield f"In all: {_wording.verdicts(report)}."
+
+
 def render(report: Report) -> str:
     exempt = len(report.findings) - len(report.open)
     facts = [
@@ -42,7 +66,8 @@ def render(report: Report) -> str:
     facts += [f"Note: {_text(_wording.note_text(report, note))}" for note in notes[:_NOTES_SHOWN]]
     facts += [f"and {len(notes) - _NOTES_SHOWN:,} more notes"] * (len(notes) > _NOTES_SHOWN)
     parts = [
-        f"## taint-auditor: {_wording.verdict(report)}",
+        f"## taint-auditor: {_wording.headline(report)}",
+        *_pools(report),
         "\n".join(f"- {f}" for f in facts if f),
     ]
 
@@ -55,8 +80,7 @@ def render(report: Report) -> str:
         rows.append(row)
     if rows:
         headers = ["Severity", "Rule", "Object", "Finding"]
-        table = tabulate(rows, headers, tablefmt="github", disable_numparse=True)
-        parts.append(re.sub(r"-{4,}(?=\|)", "---", re.sub(r" +\|", " |", table)))
+        parts.append(_table(rows, headers))
     if len(rows) < len(report.open):
         parts.append(
             f"{len(report.open) - len(rows):,} more are in the HTML, CSV and JSON reports."

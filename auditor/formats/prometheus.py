@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 
-from auditor.report.model import Report
+from auditor.report.model import VERDICTS, Report
 from auditor.text.words import printable
 
 LAST_SUCCESS = "taint_auditor_last_success_timestamp_seconds"
@@ -34,6 +34,15 @@ def completeness(report: Report) -> str:
     return _gauge("taint_auditor_scan_complete", "Whether the last scan was complete.", samples)
 
 
+def verdicts(report: Report) -> str:
+    samples = (
+        ({"cluster": pool.cluster, "pool": pool.name, "verdict": name}, int(pool.verdict == name))
+        for pool in report.pools
+        for name in VERDICTS
+    )
+    return _gauge("taint_auditor_pool_verdict", "1 for the verdict that a pool has.", samples)
+
+
 def render(report: Report) -> str:
     keys = ("cluster", "rule", "severity", "pool", "namespace")
     found = Counter((f.cluster, f.rule, f.severity, f.pool or "", f.namespace) for f in report.open)
@@ -44,4 +53,4 @@ def render(report: Report) -> str:
         if cluster.complete and cluster.scanned_at
     ]
     findings = _gauge("taint_auditor_open_findings", "Open findings.", samples)
-    return findings + completeness(report) + last_success(times)
+    return verdicts(report) + findings + completeness(report) + last_success(times)

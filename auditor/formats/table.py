@@ -10,6 +10,7 @@ from auditor.text.words import count, printable, some
 
 ROWS_PER_GROUP = 25
 NOTES_SHOWN = 12
+_TONES = {"breached": "critical", "exposed": "high", "unknown": "medium", "isolated": "clean"}
 _COLOURS = {"critical": "1;35", "high": "1;31", "medium": "1;33", "low": "1;36", "clean": "1;32"}
 
 
@@ -24,14 +25,31 @@ def render(report: Report, *, colour: bool = False) -> str:
             each
         )
     lines = []
+    for title, verdict, reasons in _pools(report):
+        lines += [paint(line, _TONES[verdict]) for line in paragraph(title)]
+        lines += [line for reason in reasons for line in paragraph(reason, indent=2)]
+    lines += [""] if lines else []
     for (severity, *about), findings in groups.items():
         heading = paragraph("  ".join(filter(None, [severity.upper(), *about])))
         lines += [*(paint(line, severity) for line in heading), *_group(findings), ""]
 
     found = _wording.severities(report)
-    tone = "high" if not report.complete else report.open[0].severity if found else "clean"
-    lines.append(paint(_wording.verdict(report) + (f" ({found})" if found else ""), tone))
+    tone = _wording.tone(report) if report.complete else "high"
+    lines.append(paint(_wording.headline(report) + (f" ({found})" if found else ""), tone))
     return "\n".join([*lines, *_summary(report)]) + "\n"
+
+
+def _pools(report: Report) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """A heading, a verdict and reasons. Pools of which the same is said share them."""
+    alike = defaultdict(list)
+    for pool in _wording.pools_worst_first(report):
+        key = pool.verdict, pool.enforcement, tuple(_wording.reasons(pool))
+        alike[key].append(_wording.pool_name(report, pool))
+    for (verdict, enforcement, reasons), names in list(alike.items())[:ROWS_PER_GROUP]:
+        pools = f"pool{'s' * (len(names) > 1)} {some(names, 10)}"
+        yield f"{verdict.upper()}  {pools}  ({_wording.ENFORCEMENT[enforcement]})", verdict, reasons
+    if rest := sum(map(len, list(alike.values())[ROWS_PER_GROUP:])):
+        yield f"and {count(rest, 'more pool')}, in the HTML and JSON reports", "unknown", ()
 
 
 def _group(findings: list[Finding]) -> Iterator[str]:
@@ -60,8 +78,15 @@ def _summary(report: Report) -> Iterator[str]:
     def line(label: str, text: str) -> list[str]:
         return paragraph(text, label, 12)
 
-    if any(finding.blocked_by_enforcement for finding in report.open):
-        yield from line("[E]", f"{_wording.BLOCKED}: fix or exempt it before enforcing")
+    if report.pools:
+        yield from line("Verdicts", _wording.verdicts(report))
+    marked = {(f.kind, f.target) for f in report.open if f.blocked_by_enforcement}
+    if marked:
+        yield from line("[E]", f"{_wording.BLOCKED}: fix or exempt it first")
+    blocked = {(f.kind, f.target) for f in report.findings if f.blocked_by_enforcement}
+    if unmarked := sorted(blocked - marked):
+        names = some((f"{kind} {target}" for kind, target in unmarked), 10)
+        yield from line("[E]", f"Exempt, but admission --enforce would refuse {names}: see the fix")
     if changes := _wording.changes(report):
         yield from line("Changes", changes)
     results = Counter(rule.result for rule in report.rules)
@@ -69,11 +94,7 @@ def _summary(report: Report) -> Iterator[str]:
         f"{results['failed']} failed, {results['passed']} passed, {results['notEvaluated']} not "
         "evaluated"
     )
-    check = report.cross_check
-    yield from line(
-        "Rules",
-        f"{rules}; Rego and CEL agreed on {check.agreed:,} of {count(check.compared, 'verdict')}",
-    )
+    yield from line("Rules", f"{rules}; {_wording.cross_check(report)}")
     exempt = Counter(finding.rule for finding in report.findings if finding.status == "exempt")
     listed = f": {some((f'{n:,} {rule}' for rule, n in exempt.most_common()), 4)}" if exempt else ""
     yield from line("Exempt", count(exempt.total(), "finding") + listed)

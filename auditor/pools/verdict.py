@@ -12,16 +12,20 @@ from auditor.report.model import Finding, PoolPicture, Verdict
 from auditor.subjects import Scan
 from auditor.text.words import count, some
 
-# The causes that are findings, worst first: the verdict, what is counted, and what they do.
+# The causes that are findings, worst first: the verdict, what is counted, and the sentence.
 _INSIDE = "inside"
 _CAUSES: dict[str, tuple[Verdict, str, str]] = {
-    _INSIDE: ("breached", "unauthorized workload", "ran on its nodes"),
-    "unauthorized-pod": ("exposed", "unauthorized manifest", "would be pinned to its nodes"),
-    "node-missing-taint": ("exposed", "node", "would let in pods that lack its tolerations"),
-    "unauthorized-toleration": ("exposed", "unauthorized workload", "can tolerate its taints"),
-    BLANKET_RULE: ("exposed", "workload", "could get in by a blanket toleration"),
-    "template-missing-taint": ("exposed", "node template", "would add nodes without its taints"),
-    "pod-not-confined": ("exposed", "confined workload", "can run outside it"),
+    _INSIDE: ("breached", "unauthorized workload", "Its nodes run, or ran, {}"),
+    "unauthorized-pod": ("exposed", "unauthorized workload", "nodeName would put {} on its nodes"),
+    "node-missing-taint": ("exposed", "node", "Its taints are missing on {}"),
+    "unauthorized-toleration": (
+        "exposed",
+        "unauthorized workload",
+        "Its taints are tolerated by {}",
+    ),
+    BLANKET_RULE: ("exposed", "workload", "A blanket toleration would let in {}"),
+    "template-missing-taint": ("exposed", "node template", "Its taints are missing in {}"),
+    "pod-not-confined": ("exposed", "confined workload", "Nothing holds {} inside it"),
 }
 
 
@@ -50,9 +54,9 @@ def give_verdicts(
         picture.verdict, picture.reasons = "isolated", []
         for cause, findings in causes.items():
             if findings:
-                verdict, noun, rest = _CAUSES[cause]
+                verdict, noun, sentence = _CAUSES[cause]
                 names = some(finding.target for finding in findings)
-                picture.lower(verdict, f"{count(len(findings), noun)} {rest}: {names}.")
+                picture.lower(verdict, f"{sentence.format(count(len(findings), noun))}: {names}.")
                 picture.findings += [finding.id for finding in findings]
         for doubt in _doubts(scan, pool, notes):
             picture.lower("unknown", doubt)

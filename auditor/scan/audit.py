@@ -13,7 +13,7 @@ import msgspec
 
 from auditor import __version__
 from auditor.admission.drift import drift, enforcement_of
-from auditor.config.exemptions import Exemptions
+from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, Exemptions
 from auditor.config.model import Config
 from auditor.engines.choice import EngineName, open_engine
 from auditor.errors import IncompleteError
@@ -151,7 +151,9 @@ class Auditor:
     def _findings(
         self, scan: Scan, results: Results, checked: Checked, now: datetime
     ) -> list[Built]:
-        planner = Planner(scan.inventory, scan.config)
+        mirrored = (BLANKET_RULE, *ENTRY_RULES)
+        violating = {o.ref for o in results.occurrences if o.rule in mirrored and not o.exemption}
+        planner = Planner(scan.inventory, scan.config, checked.blocked - violating)
         sources = [] if scan.inventory.live else scan.inventory.sources[:20]
         paths = tuple("-" if source == "stdin" else source for source in sources)
         invocation = replace(self._options.invocation, paths=paths)

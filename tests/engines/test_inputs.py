@@ -144,9 +144,9 @@ def test_one_auditor_keeps_nothing_of_the_inventories_that_it_has_judged():
     gc.disable()  # as the command does
     try:
         with Auditor(config_of(None), Options()) as auditor:
-            assert [judge(number)() for number in range(3)] == [None] * 3
+            assert [judge(number)() for number in range(30)] == [None] * 30
             before = sys.getallocatedblocks()
-            for number in range(3, 43):
+            for number in range(30, 70):
                 judge(number)
             grown = sys.getallocatedblocks() - before
     finally:

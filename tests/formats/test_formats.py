@@ -11,8 +11,8 @@ from wcwidth import wcswidth
 from auditor import formats
 from auditor.formats import markdown
 from tests.support.hostile import SECRET, hostile_report
-from tests.support.objects import BLANKET, guarded, pod, workload
-from tests.support.run import ROOT, scan, scan_paths, shared, write
+from tests.support.objects import BLANKET, GUARD, POOL, guarded, node, pod, workload
+from tests.support.run import CORE, ROOT, only, scan, scan_paths, shared, write
 
 
 @pytest.fixture
@@ -105,3 +105,22 @@ def test_sarif_has_what_code_scanning_needs(tmp_path):
         f.id for f in report.findings
     ]
     assert all(result["locations"] for result in results)
+
+
+@pytest.mark.parametrize("name", ["table", "markdown", "html"])
+def test_each_pools_verdict_comes_before_any_finding(name):
+    vault = {"nodeSelector": {"matchLabels": {"vault": "yes"}}, "taints": ["vault:NoSchedule"]}
+    config = {"pools": [POOL | vault | {"name": "vault"}, POOL]}
+    inside = node("v1", {"vault": "yes"}, [{"key": "vault", "effect": "NoSchedule"}])
+    text = formats.render(name, scan(guarded(), inside, pod("a", "r1"), config=config)).lower()
+    text = text.partition("<main>")[2] or text
+    places = [text.index(word) for word in ("breached", "shop/a", "isolated", "unauthorized-pod")]
+    assert places == sorted(places)
+
+
+def test_the_terminal_names_what_is_exempt_and_would_still_be_refused():
+    exemption = {"rules": list(CORE), "namespace": "shop", "kind": "Broker", "reason": "Agreed"}
+    made = pod("b-0", "r1", [GUARD], owner=("Broker", "b"))
+    report = scan(guarded(), made, config={"exemptions": [exemption]})
+    assert "would refuse Broker shop/b" in formats.render("table", report)
+    assert "admission.controllers" in only(report, "unauthorized-toleration").fix

@@ -1,9 +1,10 @@
+import re
 import subprocess
 from pathlib import Path
 
 import yaml
 
-from tests.support.objects import BLANKET, guarded, pod
+from tests.support.objects import BLANKET, guarded, node, pod
 from tests.support.run import ROOT, cli, dump, write
 from tests.support.services import debian_program, pushgateway
 from tools.processes import free_port
@@ -51,6 +52,24 @@ def test_both_outputs_keep_the_last_success_and_drop_what_is_resolved(tmp_path):
                 assert {name: values(output, name) for name in expected} == expected
 
 
+def test_an_incomplete_scan_takes_back_the_verdict(tmp_path):
+    def verdicts(text):
+        lines = (
+            line for line in text.splitlines() if line.startswith("taint_auditor_pool_verdict")
+        )
+        return [re.search('verdict="(.*?)"', line)[1] for line in lines if line.endswith(" 1")]
+
+    with pushgateway(tmp_path) as (url, pushed):
+        to = ["--pushgateway", url, "--metrics-file", "metrics.prom"]
+        for on, code, expected in (
+            ("g1", 0, "isolated"),
+            ("g9", 3, "unknown"),
+            ("r1", 1, "breached"),
+        ):
+            run(guarded(), node("g1"), pod("a", on), at=1, to=to, code=code)
+            assert verdicts(pushed()) == verdicts(Path("metrics.prom").read_text()) == [expected]
+
+
 def test_a_failed_delivery_is_an_incomplete_scan():
     assert (
         "Pushgateway"
@@ -86,7 +105,7 @@ def test_the_example_alerts_fire_on_the_real_metrics():
             "eval_time": time,
             "exp_samples": [{"labels": "{}", "value": number}],
         }
-        for time, number in (("10m", 1), ("3h", 2), ("5h", 3))
+        for time, number in (("10m", 1), ("3h", 3), ("5h", 4))
     ]
     tests = [{"interval": "5m", "input_series": series, "promql_expr_test": checks}]
     write(
