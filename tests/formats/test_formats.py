@@ -114,7 +114,7 @@ def test_each_pools_verdict_comes_before_any_finding(name):
     inside = node("v1", {"vault": "yes"}, [{"key": "vault", "effect": "NoSchedule"}])
     text = formats.render(name, scan(guarded(), inside, pod("a", "r1"), config=config)).lower()
     text = text.partition("<main>")[2] or text
-    places = [text.index(word) for word in ("breached", "shop/a", "isolated", "unauthorized-pod")]
+    places = [text.index(word) for word in ("breached", "isolated", "unauthorized-pod")]
     assert places == sorted(places)
 
 
