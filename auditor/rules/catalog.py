@@ -90,9 +90,12 @@ def read_rule(module: Module, prefix: str = "") -> Rule | None:
 
 
 @cache
-def library() -> Module:
-    path = POLICIES / "rego" / "lib" / "lib.rego"
-    return Module(path, path.read_text(encoding="utf-8"))
+def library() -> tuple[Module, ...]:
+    """Each after those that it needs."""
+    paths = (
+        POLICIES / "rego" / "lib" / f"{name}.rego" for name in ("lib", "standing", "validation")
+    )
+    return tuple(Module(path, path.read_text(encoding="utf-8")) for path in paths)
 
 
 @cache
@@ -102,4 +105,4 @@ def builtin() -> Policy:
     rules = sorted(
         filter(None, map(read_rule, modules)), key=lambda r: SEVERITIES.index(r.severity)
     )
-    return Policy(tuple(rules), (library(),))
+    return Policy(tuple(rules), library())

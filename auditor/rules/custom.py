@@ -15,6 +15,7 @@ from auditor.rules.catalog import (
 )
 
 _PACKAGE = f"{ROOT_PACKAGE}.custom."
+_RELEVANT = re.compile("relevant(Labels|Taints|Tolerations)")
 _SUBJECTS = ("pod", "node")
 
 
@@ -23,8 +24,10 @@ def load_policy(folder: Path) -> Policy:
         raise InputError(f"--policy {folder}: no such folder")
     rules: dict[str, Rule] = {}
     # These rules get whole objects, where the built-in ones get the relevant parts.
-    whole = re.sub(r"relevant(Labels|Taints|Tolerations)", lambda m: m[1].lower(), library().source)
-    helpers = [Module(library().path, whole)]
+    helpers = [
+        Module(each.path, _RELEVANT.sub(lambda match: match[1].lower(), each.source))
+        for each in library()
+    ]
     for path in sorted(folder.rglob("*.rego")):
         # A mounted ConfigMap holds each file a second time, in a hidden folder.
         if path.stem.endswith("_test") or path.relative_to(folder).parts[0].startswith("."):
