@@ -140,19 +140,15 @@ def test_one_auditor_keeps_nothing_of_the_inventories_that_it_has_judged():
         assert len(found(auditor.audit(inventory, NOW))) == 15
         return weakref.ref(inventory)
 
-    def blocks():
-        sys._clear_type_cache()  # it holds up to 4,096 names
-        return sys.getallocatedblocks()
-
     gc.collect()
     gc.disable()  # as the command does
     try:
         with Auditor(config_of(None), Options()) as auditor:
             assert [judge(number)() for number in range(6)] == [None] * 6
-            before = blocks()
+            before = sys.getallocatedblocks()
             for number in range(6, 46):
                 judge(number)
-            grown = blocks() - before
+            grown = sys.getallocatedblocks() - before
     finally:
         gc.enable()
-    assert grown < 40 * 25  # an inventory and its report take several thousand
+    assert grown < 40 * 100  # free lists fill up; the cycles of one audit alone take over 600

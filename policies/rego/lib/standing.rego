@@ -43,9 +43,7 @@ fits(pod, pool) if {
 # blanket-toleration has let it pass, so it is up to the pool.
 enters_by_accepted_blanket(pod, pool) if {
 	pod.blanketAccepted
-	some toleration in keyless(pod.relevantTolerations)
-	some taint in pool.taints
-	matches(toleration, taint)
+	count(tolerated({"relevantTolerations": keyless(pod.relevantTolerations)}, pool.taints)) > 0
 	fits(pod, pool)
 	not tied_outside(pod, pool)
 }
