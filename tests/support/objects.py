@@ -55,6 +55,15 @@ def owned_by(kind, name):
     return [{"apiVersion": version, "kind": kind, "name": name, "uid": name, "controller": True}]
 
 
+def owned(obj, kind, name):
+    return obj | {"metadata": obj["metadata"] | {"ownerReferences": owned_by(kind, name)}}
+
+
+def stored(obj):
+    """As an API server lists it, with the uid that `owned_by` gives its children."""
+    return obj | {"metadata": obj["metadata"] | {"uid": obj["metadata"]["name"]}}
+
+
 def pod(
     name,
     on=None,
@@ -111,6 +120,10 @@ def term(key, operator, *values, part="matchExpressions"):
     return {
         part: [{"key": key, "operator": operator, **({"values": list(values)} if values else {})}]
     }
+
+
+def tied_to(node_name):
+    return affinity(term("metadata.name", "In", node_name, part="matchFields"))
 
 
 def listed(objects):
