@@ -1,0 +1,98 @@
+"""`blockedByEnforcement` says what a real API server does under `admission --enforce`."""
+
+import random
+import re
+from collections import defaultdict
+
+import pytest
+
+from tests.support import controllers, randomized
+from tests.support.cluster import started
+from tests.support.run import scan
+
+WORKLOADS = 90
+SETUPS = [
+    ("pool", False, []),
+    ("pool", True, []),
+    ("pool", True, ["blanket-toleration"]),
+    ("cluster", False, []),
+    ("cluster", True, []),
+    ("cluster", False, ["unauthorized-toleration"]),
+]
+
+
+@pytest.fixture(scope="module")
+def running_cluster(tmp_path_factory):
+    """Dry runs need no controllers, only their users."""
+    with started(tmp_path_factory, controllers=False) as cluster:
+        everything = {"apiGroups": ["", "apps", "batch"], "resources": ["*"], "verbs": ["*"]}
+        cluster.grant(controllers.OPERATOR, [everything])
+        yield cluster
+
+
+def creations(workload, findings):
+    """A stored pod's nodeName is the scheduler's, unless the pod was bound directly."""
+    direct = {
+        each.node
+        for finding in findings
+        if workload.only_pods and finding.rule == "unauthorized-pod" and finding.route == "direct"
+        for each in finding.objects
+    }
+    pinned = [
+        obj | {"spec": obj["spec"] | {"nodeName": node}}
+        for obj in workload.created
+        if obj["kind"] == "Pod"
+        for node in direct
+    ]
+    return workload.created + pinned
+
+
+def refusal(cluster, objects):
+    """Why the server refuses the first of these that it does refuse, or ''."""
+    for obj in objects:
+        reply = cluster.try_create(obj, controllers.creator(obj), dry=True)
+        if not reply.ok:
+            message = reply.json()["message"]
+            assert re.search(f"denied request: ({'|'.join(randomized.POD_RULES)}): ", message)
+            return message
+    return ""
+
+
+@pytest.mark.parametrize(
+    ("seed", "pinning", "trust_operator", "off"),
+    [(seed, *setup) for seed, setup in enumerate(SETUPS)],
+)
+def test_a_workload_is_marked_exactly_when_the_server_refuses_it(
+    cluster, seed, pinning, trust_operator, off
+):
+    config, nodes, workloads = randomized.cluster_of_workloads(
+        random.Random(seed), WORKLOADS, pinning=pinning, trust_operator=trust_operator, off=off
+    )
+    cluster.create(*nodes)
+    cluster.admit("--enforce", config=config)
+    report = scan(*nodes, *(obj for each in workloads for obj in each.listed), config=config)
+    findings = defaultdict(list)
+    for finding in report.findings:
+        findings[finding.kind, finding.namespace, finding.name].append(finding)
+
+    wrong, outcomes, without_finding = {}, set(), []
+    for each in workloads:
+        own = findings.pop((each.kind, each.namespace, each.name), [])
+        why = refusal(cluster, creations(each, own))
+        outcomes |= {(finding.status, bool(why)) for finding in own}
+        if any(finding.blocked_by_enforcement != bool(why) for finding in own):
+            wrong[f"{each.kind} {each.namespace}/{each.name}"] = why or "accepted"
+        if why and not own:
+            without_finding.append(each.name)
+
+    assert wrong == {}
+    assert [f for rest in findings.values() for f in rest if f.blocked_by_enforcement] == []
+    counted = [
+        int(re.search(r"\d+", note.message)[0])
+        for note in report.coverage.notes
+        if note.code == "blocked-without-finding"
+    ]
+    assert counted == ([len(without_finding)] if pinning == "cluster" else []), without_finding
+    assert bool(without_finding) == (pinning == "cluster"), without_finding
+    assert (report.complete, report.cross_check.disagreements) == (True, [])
+    assert outcomes == {(status, why) for status in ("open", "exempt") for why in (True, False)}
