@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/main/bin:$(PATH)
 SCAN_EXAMPLE = taint-auditor scan examples/cluster.yaml examples/manifests \
 	--config examples/taint-auditor.yaml --fail-on never
 
-.PHONY: example test test-newest lint generate benchmark image-test tools
+.PHONY: example test test-quick test-newest lint generate benchmark image-test tools
 
 example: .venv/runtime
 	.venv/bin/$(SCAN_EXAMPLE)
@@ -13,6 +13,14 @@ example: .venv/runtime
 test: tools
 	.tools/main/bin/opa test policies/rego examples/policy
 	.venv/bin/pytest -q -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+# The tests that best guard against a false pass and need no cluster. Under a minute on two cores.
+test-quick: tools
+	.tools/main/bin/opa test policies/rego examples/policy
+	.venv/bin/pytest -q -n 2 tests/verdicts tests/rules tests/findings tests/admission tests/config \
+		tests/engines/test_agreement.py tests/report/test_released.py tests/sources/test_forms.py \
+		tests/sources/test_templates.py tests/advice/test_authorization.py \
+		tests/advice/test_comparisons.py $(ARGS)
 
 # The core tests, on the newest supported Python.
 test-newest: tools

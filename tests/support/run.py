@@ -30,7 +30,8 @@ CORE = ("node-missing-taint", "unauthorized-pod", "blanket-toleration", "unautho
 def shared(path):
     found = ROOT.parent / "shared" / path
     if not found.exists():
-        pytest.skip(f"the public files are not beside this checkout: {path}")
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"the public files are not beside this checkout: {path}")
     return found
 
 
