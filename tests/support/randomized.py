@@ -288,7 +288,8 @@ def workload(rng, number, pools, nodes):
 
     settings = pod_settings(rng, pools, nodes)
     form = rng.choice(forms(kind, owner))
-    if form == "pods":
+    # A DaemonSet whose nodeName is a node that it does not fit has no next pod to judge.
+    if form == "pods" or not (kind == "Pod" or controllers.descendants(root(settings), nodes)):
         settings.pop("on", None)
     first = root(settings)
     created = [first, *controllers.descendants(first, nodes)]

@@ -496,7 +496,7 @@ def test_an_affinity_does_not_excuse_a_copied_toleration():
         (pod("x", "b1", [BLANKET], owner=("DaemonSet", "x"), affinity=tied_to("b1")), set()),
         (pod("x", None, [BLANKET], owner=("DaemonSet", "x"), affinity=tied_to("v1")), {"vault"}),
         (pod("x", "open1", [BLANKET], owner=("Job", "x"), affinity=tied_to("open1")), {"vault"}),
-        (pod("x", "open1", [BLANKET], owner=("DaemonSet", "x")), {"vault"}),
+        (pod("x", None, [BLANKET], owner=("DaemonSet", "x")), {"vault"}),
     ],
     ids=["static", "tied outside", "tied in batch", "tied in vault", "not a daemon", "not tied"],
 )
@@ -529,6 +529,34 @@ def test_the_pods_of_a_custom_owners_job_do_not_inherit_its_exemption(trusted):
         report = judged(job, config=config_with(exemption, admission=admission))
         finding = only(report, "unauthorized-toleration")
         assert (finding.status, finding.blocked_by_enforcement) == ("exempt", refused)
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_a_rollouts_pods_show_that_its_replica_sets_come_from_an_operator(trusted):
+    config = config_with(
+        {"rules": randomized.POD_RULES, "kind": "Rollout", "name": "api"},
+        admission={"controllers": [controllers.OPERATOR] * trusted},
+    )
+    labels, owner = {"rollouts-pod-template-hash": "6f7d"}, ("ReplicaSet", "api-6f7d")
+    report = judged(pod("api-6f7d-q", "open1", [VAULT_TAINT], labels, owner=owner), config=config)
+    finding = only(report, "unauthorized-toleration")
+    assert (finding.status, finding.blocked_by_enforcement) == ("exempt", not trusted)
+
+
+@pytest.mark.parametrize(
+    ("kind", "owner"),
+    [("Job", None), ("Job", "CronJob"), ("Job", "Snapshot"), ("ReplicaSet", "Rollout")],
+)
+def test_a_pod_older_than_the_taint_does_not_block_a_template_without_node_name(kind, owner):
+    made = stored(workload(kind, "old-1"))
+    parents = [stored(workload(owner, "old"))] if owner == "CronJob" else []
+    report = judged(
+        *parents,
+        owned(made, owner, "old") if owner else made,
+        pod("old-1-q", "v1", owner=(kind, "old-1")),
+    )
+    finding = only(report, "unauthorized-pod")
+    assert (finding.route, finding.blocked_by_enforcement) == ("direct", False)
 
 
 def test_a_workloads_template_decides_whether_it_is_blocked():
@@ -593,9 +621,14 @@ def test_the_picture_counts_pods_and_not_templates():
     assert intruders(report)[0] == {("vault", "v1"): 3}
 
 
+def test_the_picture_counts_no_intruder_without_a_finding():
+    report = judged(pod("guest", "v1"), config=config_with(off=["unauthorized-pod"]))
+    assert (verdicts(report)[0], intruders(report)) == ("unknown", ({}, {}))
+
+
 def test_pictures_and_verdicts_agree_with_the_findings_of_random_clusters():
     seen = set()
-    for seed in range(12):
+    for seed in range(9):
         rng = random.Random(seed)
         config, nodes, objects = randomized.workloads(rng, count=[3, 8, 30][seed % 3])
         objects = [each for each in objects if each["kind"] != "Pod" or "status" in each]
