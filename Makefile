@@ -20,7 +20,7 @@ test-quick: tools
 	.venv/bin/pytest -q -n 2 tests/verdicts tests/rules tests/findings tests/admission tests/config \
 		tests/engines/test_agreement.py tests/report/test_released.py tests/sources/test_forms.py \
 		tests/sources/test_templates.py tests/advice/test_authorization.py \
-		tests/advice/test_comparisons.py $(ARGS)
+		tests/advice/test_comparisons.py --ignore tests/rules/test_custom.py $(ARGS)
 
 # The core tests, on the newest supported Python.
 test-newest: tools
