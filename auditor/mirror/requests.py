@@ -88,10 +88,18 @@ class Requests:
         made = objects.holding(objects.pod_template(template), "Pod", template.name, owners)
         return self._request("Pod", template.namespace, made, CONTROLLER_MANAGER)
 
-    def creating_workload_of(self, pod: Pod) -> Request:
-        """For a workload of which the input has only pods, or a ReplicaSet or Job."""
-        template, ref = objects.pod_template(pod), pod.workload
-        return Request(ref.kind, ref.namespace, objects.holding(template, ref.kind, ref.name, []))
+    def creating_owner_of(self, pod: Pod) -> Iterator[Request]:
+        """The topmost of its owners that the policies judge, as far as the pod shows it."""
+        top, direct = pod.workload, pod.owner
+        if pod.kind == top.kind or pod.daemon:  # a DaemonSet's pods have lost its affinity
+            return
+        if top.is_workload:
+            made = objects.holding(objects.pod_template(pod), top.kind, top.name, [])
+            yield Request(top.kind, top.namespace, made)
+        elif direct and direct.is_workload:
+            owner = {"kind": top.kind, "name": top.name, "controller": True}
+            made = objects.holding(objects.pod_template(pod), direct.kind, direct.name, [owner])
+            yield Request(direct.kind, top.namespace, made, self._operator)
 
     def with_its_pod(self, request: Request) -> Iterator[Request]:
         """The request, and the pod that Kubernetes' controllers would come to create for it.

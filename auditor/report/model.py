@@ -157,7 +157,7 @@ class RuleResult(_Part):
 class PoolNode(_Part, gc=False):
     name: str
     tainted: bool | None  # None if the engine failed
-    intruders: int  # pods, running or finished, with an open unauthorized-pod violation
+    intruders: int  # pods, running or finished, that are neither authorized nor exempt
 
 
 class PoolWorkload(_Part, gc=False):

@@ -50,34 +50,27 @@ def blocked_workloads(
 
 
 def _deciding(ref: Ref, records: Sequence[_Record]) -> Sequence[_Record]:
-    """The workload's template, if the input has it: its pods may be from an older one."""
-    pods = [pod for pod, _ in records]
-    if templates := [pod for pod in pods if pod.kind == ref.kind != "Pod"]:
-        return [(pod, pod.kind != "Pod") for pod in (*templates, *_altered(templates, pods))]
-    return [each for each in records if not each[0].terminated] or records
+    """Pod templates, where the input has them: pods may be from an older one."""
+    templates = [pod for pod, _ in records if pod.kind != "Pod"]
+    own = [each for each in templates if each.kind == ref.kind]
+    present = {each.placement for each in own or templates}
+    makers = {(each.kind, each.name): each for each in templates if each.kind in GO_BETWEENS}
+    deciding = [(each, True) for each in own or templates]
+    for pod, pinned in (each for each in records if each[0].kind == "Pod"):
+        maker = makers.get((pod.owner.kind, pod.owner.name)) if pod.owner else None
+        if maker and maker.placement in present and _was_given_more(pod, maker):
+            deciding.append((pod, False))
+        elif not (own or maker):
+            deciding.append((pod, pinned))
+    return [each for each in deciding if not each[0].terminated] or deciding
+
+
+def _was_given_more(pod: Pod, maker: Pod) -> bool:
+    """Whether something, such as a webhook, adds tolerations to the pods of this template."""
+    added = set(pod.placement.tolerations) - set(maker.placement.tolerations)
+    return not all(is_transient(each.key) for each in added)
 
 
 def _next(pod: Pod, pinned: bool, requests: Requests) -> Iterator[Request]:
     yield from requests.with_its_pod(requests.creating(pod, pinned=pinned))
-    # A DaemonSet cannot be told from its pods, which have lost its affinity.
-    if pod.kind != pod.workload.kind and pod.workload.is_workload and not pod.daemon:
-        yield requests.creating_workload_of(pod)
-
-
-def _altered(templates: Sequence[Pod], pods: Sequence[Pod]) -> Iterator[Pod]:
-    """Pods of the present template that were given more tolerations, as the next will be."""
-    present = {template.placement for template in templates}
-    makers = {
-        (pod.kind, pod.name): set(pod.placement.tolerations)
-        for pod in pods
-        if pod.kind in GO_BETWEENS and pod.placement in present
-    }
-    for pod in pods:
-        if (
-            pod.kind == "Pod"
-            and pod.owner
-            and (maker := (pod.owner.kind, pod.owner.name)) in makers
-        ):
-            added = set(pod.placement.tolerations) - makers[maker]
-            if not all(is_transient(each.key) for each in added):
-                yield pod
+    yield from requests.creating_owner_of(pod)

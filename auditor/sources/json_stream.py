@@ -22,7 +22,7 @@ TOO_DEEP = "nested deeper than the limit for JSON"
 
 _SPACE = re.compile(rb"[ \t\r\n]*")
 _BETWEEN_VALUES = re.compile(rb"[ \t\r\n,]*")
-_BOUNDARY = re.compile(rb'\}\s*,?\s*\{\s*"[^"]{0,99}"')
+_BOUNDARY = re.compile(rb'\}\s*+,?\s*+\{\s*+"[^"]{0,99}"')
 _AT_BYTE = re.compile(r"(.*) \(byte (\d+)\)")
 _TRAILING = "JSON is malformed: trailing characters"
 _LONGEST_TOKEN = 16  # an error this near the end of a piece may only mean that more is to come

@@ -226,5 +226,5 @@ def test_the_policies_type_check(cluster, pinning):
         for p in wait_for(checked, "type checking")
         if p["metadata"]["name"].startswith("taint-auditor.")
     ]
-    assert [p["status"]["typeChecking"] for p in ours] == [{}] * 8
+    assert [p["status"]["typeChecking"] for p in ours] == [{}] * 9
     assert not cluster.try_create(pod("wide", None, [BLANKET])).ok

@@ -55,3 +55,12 @@ def test_odd_text_survives_both_engines(text):
     embedded = scan(*objects, config=config)
     assert embedded.complete
     assert embedded.findings == scan(*objects, config=config, engine="opa").findings
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_they_agree_with_exemptions_owners_and_templates(seed):
+    config, nodes, objects = randomized.workloads(random.Random(seed), count=25)
+    embedded, opa = (scan(*nodes, *objects, config=config, engine=e) for e in ("embedded", "opa"))
+    assert embedded.complete
+    assert {finding.status for finding in embedded.findings} == {"open", "exempt"}
+    assert (opa.findings, opa.pools) == (embedded.findings, embedded.pools)

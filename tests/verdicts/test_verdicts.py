@@ -621,9 +621,9 @@ def test_the_picture_counts_pods_and_not_templates():
     assert intruders(report)[0] == {("vault", "v1"): 3}
 
 
-def test_the_picture_counts_no_intruder_without_a_finding():
+def test_switching_the_rule_off_does_not_make_an_intruder_look_authorized():
     report = judged(pod("guest", "v1"), config=config_with(off=["unauthorized-pod"]))
-    assert (verdicts(report)[0], intruders(report)) == ("unknown", ({}, {}))
+    assert (verdicts(report)[0], intruders(report)) == ("unknown", ({("vault", "v1"): 1}, {}))
 
 
 def test_pictures_and_verdicts_agree_with_the_findings_of_random_clusters():
@@ -632,6 +632,7 @@ def test_pictures_and_verdicts_agree_with_the_findings_of_random_clusters():
         rng = random.Random(seed)
         config, nodes, objects = randomized.workloads(rng, count=[3, 8, 30][seed % 3])
         objects = [each for each in objects if each["kind"] != "Pod" or "status" in each]
+        config.get("rules", {}).pop("unauthorized-pod", None)  # off, it would name no intruder
         report = scan(*nodes, *objects, config=config)
         shown, named = intruders(report)
         assert shown == named
@@ -644,4 +645,4 @@ def test_pictures_and_verdicts_agree_with_the_findings_of_random_clusters():
             assert breached == any(w.standing == "unauthorized" for w in each.inside)
             seen.add(each.verdict)
         assert scan(*objects[::-1], *nodes[::-1], config=config).pools == report.pools
-    assert seen == {"breached", "exposed", "unknown", "isolated"}
+    assert seen >= {"breached", "exposed", "isolated"}
