@@ -1,5 +1,6 @@
 """Options that several commands share, and the input that they describe."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from auditor.cli.terminal import progress, say
 from auditor.errors import IncompleteError, InputError
 from auditor.formats import FORMATS
 from auditor.inventory.inventory import Inventory, Progress
+from auditor.kube.names import DNS_LABEL
 from auditor.report.model import Threshold
 from auditor.sources.files import read_files
 from auditor.text.words import suggest
@@ -50,6 +52,9 @@ Timeout = Annotated[
 Exclude = Annotated[
     list[str] | None, Option(metavar="GLOB", help="Skip these files and folders. Repeatable.")
 ]
+DefaultNamespace = Annotated[
+    str | None, Option(metavar="NS", help="The namespace of manifests that name none.")
+]
 AllowPartial = Annotated[bool, Option("--allow-partial", help="Accept partial input, with a note.")]
 Format = Annotated[
     str | None,
@@ -80,8 +85,14 @@ class Input:
     context: str | None
     exclude: list[str] | None = None
     timeout: float = DEFAULT_TIMEOUT
+    default_namespace: str | None = None
 
     def __post_init__(self) -> None:
+        namespace = self.default_namespace
+        if namespace is not None and not (
+            len(namespace) <= 63 and re.fullmatch(DNS_LABEL, namespace)
+        ):
+            raise InputError(f"--default-namespace {namespace!r}: use lower case, digits and '-'")
         if self.paths and (self.kubeconfig or self.context):
             raise InputError("give paths, or --kubeconfig and --context, but not both")
 
@@ -100,7 +111,7 @@ class Input:
 
     def read(self, show: Progress) -> Inventory:
         if self.paths:
-            return read_files(self.paths, self.exclude or (), show)
+            return read_files(self.paths, self.exclude or (), show, self.default_namespace)
         from auditor.sources.cluster.listing import read_cluster
 
         return read_cluster(self.api, show)

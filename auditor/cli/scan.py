@@ -34,7 +34,11 @@ def scan(
     output_dir: options.OutputDir = None,
     fail_on: options.FailOn = "medium",
     allow_partial: options.AllowPartial = False,
+    allow_empty: Annotated[
+        bool, Option("--allow-empty", help="Accept files that hold nothing to audit.")
+    ] = False,
     exclude: options.Exclude = None,
+    default_namespace: options.DefaultNamespace = None,
     engine: Annotated[
         EngineName | None,
         Option(
@@ -95,7 +99,7 @@ def scan(
     loaded = load_config(config, [rule.name for rule in custom.rules] if custom else None)
     output = OutputFolder(open_store(output_dir), history) if output_dir else None
     earlier = merge(fetch_reports(baseline)[0]) if baseline else None
-    source = options.Input(paths, kubeconfig, context, exclude, timeout)
+    source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)
     delivery = Delivery(earlier, output, source.api if publish else None, metrics_file, pushgateway)
     settings = Options(
         cluster=cluster_name or (FILES_CLUSTER if paths else source.api.name),
@@ -103,6 +107,7 @@ def scan(
         opa_url=opa_url,
         custom=custom,
         allow_partial=allow_partial,
+        allow_empty=allow_empty,
         invocation=Invocation(source.cluster_flags, (f"--config={config}",) if config else ()),
     )
     try:

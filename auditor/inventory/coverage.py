@@ -18,6 +18,7 @@ class Note(Struct, frozen=True):
     cluster: str = ""
     unjudged: Part | None = None  # keeps the rules on that part from passing
     pools: tuple[str, ...] = ()  # narrows `unjudged` to these pools
+    rules: tuple[str, ...] = ()  # and to these rules
 
     def bears_on(self, pool: str | None) -> bool:
         """Whether something that concerns this pool, or any for None, was not judged."""

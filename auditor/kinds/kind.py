@@ -69,6 +69,17 @@ T = TypeVar("T")
 F = TypeVar("F", bound=ApiObject)
 
 
+@dataclass
+class Defaults:
+    """What a manifest leaves to whoever applies it. Get it with `Context.shared`."""
+
+    given_namespace: str | None = None
+
+    @property
+    def namespace(self) -> str:
+        return self.given_namespace or "default"
+
+
 class Context(Protocol):
     """What a kind can ask about the object that it is reading."""
 

@@ -12,6 +12,7 @@ from auditor.kinds.kind import (
     NULL,
     ApiObject,
     Context,
+    Defaults,
     Fields,
     Kind,
     Listing,
@@ -148,11 +149,20 @@ class PodBuilder:
         self._placements: dict[tuple[bytes, bytes, tuple[Term, ...] | None], Placement] = {}
 
     def build(
-        self, kind: str, name: str, meta: PodMetadata, labels: Raw, spec: PodSpec | None
+        self,
+        kind: str,
+        name: str,
+        meta: PodMetadata,
+        labels: Raw,
+        spec: PodSpec | None,
+        context: Context,
     ) -> Pod:
         """A pod that has not run. `meta` is its object's, and the rest its template's."""
         spec = spec or _NO_SPEC
-        namespace, node_name = meta.namespace or "default", spec.node_name or ""
+        namespace, node_name = (
+            meta.namespace or context.shared(Defaults).namespace,
+            spec.node_name or "",
+        )
         namespace = self._share(namespace, namespace)
         raw = AsRead(
             bytes(labels),
@@ -218,7 +228,7 @@ def _shared_labels(share: Callable[[str, str], str], raw: bytes) -> dict[str, st
 def _read(obj: _Pod, context: Context) -> tuple[Pod]:
     meta = obj.metadata or NO_METADATA
     name = meta.name or meta.required_name()
-    pod = context.shared(PodBuilder).build("Pod", name, meta, meta.labels, obj.spec)
+    pod = context.shared(PodBuilder).build("Pod", name, meta, meta.labels, obj.spec, context)
     if obj.status and obj.status.phase:
         pod.state, pod.stored = _state(obj.status, pod.node_name), True
     if meta.annotations and meta.annotations.mirror is not UNSET and pod.node_name:

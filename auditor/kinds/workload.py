@@ -51,7 +51,7 @@ def _read(obj: _Workload, context: Context) -> Iterator[Pod]:
         spec = (spec.job_template or _Workload()).spec or _Spec()
     if template := spec.template:
         labels = (template.metadata or NO_METADATA).labels
-        pod = context.shared(PodBuilder).build(kind, name, meta, labels, template.spec)
+        pod = context.shared(PodBuilder).build(kind, name, meta, labels, template.spec, context)
         pod.workload = Ref(group_of(WORKLOAD_KINDS[kind][0]), kind, pod.namespace, name)
         pod.stored = bool(meta.uid)
         if kind in ("ReplicaSet", "ReplicationController"):

@@ -45,6 +45,7 @@ class Options:
     opa_url: str | None = None
     custom: Policy | None = None
     allow_partial: bool = False
+    allow_empty: bool = False
     invocation: Invocation = field(default_factory=Invocation)
 
 
@@ -91,7 +92,10 @@ class Auditor:
                 self._close_engine()  # the next inventory gets a new one
         elif not any(note.level == "error" for note in notes):
             message = "nothing to audit: no node, pod or workload was found"
-            notes.append(Note("nothing-to-audit", message, "error"))
+            if options.allow_empty and all(note.level == "info" for note in notes):
+                notes.append(Note("nothing-to-audit", message))
+            else:
+                notes.append(Note("nothing-to-audit", message, "error"))
 
         fatal = ("error",) if options.allow_partial else ("error", "partial")
         complete = not any(note.level in fatal for note in notes)

@@ -57,7 +57,9 @@ def rule_results(
 
     def result_of(rule: Rule) -> RuleResult:
         subject, judged = subject_of(rule), results.judged.get(rule.name, set())
-        unjudged = [note for note in notes if note.unjudged and note.unjudged == subject.part]
+        unjudged = [
+            n for n in notes if n.unjudged == subject.part and rule.name in (n.rules or [rule.name])
+        ]
 
         def doubt(pool: str | None) -> str:
             if not scan.config.enabled(rule.name):

@@ -9,28 +9,14 @@ from typing import Any
 import msgspec
 
 from auditor.errors import InputError
+from auditor.kinds.from_yaml import yaml_documents
 from auditor.sources.json_stream import TOO_DEEP, BrokenJson, CutJson, JsonStream
 from auditor.sources.logs import LOG_START, cut_logs
 from auditor.sources.objects import ObjectReader
 from auditor.sources.stream import Stream, pieces_of
-from auditor.text import yamltree
 from auditor.text.encoding import as_utf8, utf8_pieces
 
 _JSON_START = re.compile(rb'\s*(\{\s*("|\}|\Z)|\[\s*([{"\]]|\Z))')
-# Large collections that no kind reads. In YAML they stand as whether they had content.
-_UNREAD = frozenset(
-    {
-        "containers",
-        "initContainers",
-        "containerStatuses",
-        "initContainerStatuses",
-        "volumes",
-        "managedFields",
-        "images",
-        "data",
-        "versions",
-    }
-)
 
 
 def read_content(stream: Stream, new_reader: Callable[[], ObjectReader]) -> ObjectReader:
@@ -55,14 +41,14 @@ def _read_text(data: bytes, reader: ObjectReader) -> ObjectReader:
     data = _without_logs(data, reader)
     if _JSON_START.match(data):
         return _read_json([data], reader)
-    return _read_yaml(yamltree.documents(data, skip=_UNREAD), reader)
+    return _read_yaml(yaml_documents(data), reader)
 
 
 def _flow_yaml(stream: Stream, reader: ObjectReader) -> list[Any]:
     """A small file that starts as JSON and is YAML, such as JSON joined by `---`."""
     data = stream.again() or b""
     try:
-        return list(yamltree.documents(_without_logs(as_utf8(data), reader), skip=_UNREAD))
+        return list(yaml_documents(_without_logs(as_utf8(data), reader)))
     except InputError:
         return []
 

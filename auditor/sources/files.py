@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from auditor.errors import InputError
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory, Progress, silent
-from auditor.kinds.kind import Record
+from auditor.kinds.kind import Defaults, Record
 from auditor.kinds.other import Unaudited
 from auditor.kinds.pod import Pod
 from auditor.sources import members, unreadable
@@ -28,9 +28,12 @@ _NARROW_DUMP = "a cluster-info dump of at most two namespaces: make it with --al
 
 
 def read_files(
-    paths: Sequence[str], exclude: Sequence[str] = (), progress: Progress = silent
+    paths: Sequence[str],
+    exclude: Sequence[str] = (),
+    progress: Progress = silent,
+    default_namespace: str | None = None,
 ) -> Inventory:
-    reader = _Reader(exclude, progress)
+    reader = _Reader(exclude, progress, Defaults(default_namespace))
     for path in paths:
         reader.named(path)
     return reader.finish()
@@ -41,10 +44,10 @@ def _shown(name: str) -> str:
 
 
 class _Reader:
-    def __init__(self, exclude: Sequence[str], progress: Progress) -> None:
+    def __init__(self, exclude: Sequence[str], progress: Progress, defaults: Defaults) -> None:
         self._exclude = [glob.removeprefix("./").rstrip("/") for glob in exclude]
         self._progress = progress
-        self._shared: Shared = {}
+        self._shared: Shared = {Defaults: defaults}
         self._inventory = Inventory()
         self._records: list[Record] = []
         self._lists: dict[str, set[PurePosixPath]] = defaultdict(set)  # typed lists, by kind

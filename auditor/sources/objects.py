@@ -230,7 +230,9 @@ class ObjectReader:
                 version = str(meta.resource_version)
                 if len(version) <= 20 and version.isdecimal():
                     record.resource_version = int(version)
-            if self.yaml is None and (record.uid or record.from_cluster):
+            if record.origin is not None:
+                pass  # its kind knows better
+            elif self.yaml is None and (record.uid or record.from_cluster):
                 record.origin = self._whole_file
             elif self.file:
                 record.origin = _origin(obj, record)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from auditor import api
-from tests.support.objects import BLANKET, guarded, listed, pod
+from tests.support.objects import BLANKET, GUARD, POOL, guarded, listed, pod, workload
 from tests.support.run import COMMAND, EXAMPLE, cli, dump, write
 
 
@@ -122,3 +122,22 @@ def test_the_python_interface():
     )
     with pytest.raises(api.InputError):
         api.scan_files(["absent"])
+
+
+def test_manifests_without_a_namespace_take_the_given_one():
+    write("taint-auditor.yaml", {"pools": [POOL | {"podSelector": {}, "namespaces": ["vault"]}]})
+    named, bare = (workload("Deployment", "app", [GUARD], namespace=n) for n in ("shop", None))
+    assert "default/app" in cli("scan", dump(bare), code=1).stdout
+    cli("scan", dump(bare), "--default-namespace", "vault", code=0)
+    cli("scan", dump(named), "--default-namespace", "vault", code=1)
+    assert "lower case" in cli("scan", dump(bare), "--default-namespace", "A b", code=2).stderr
+
+
+def test_only_input_that_was_read_whole_may_be_empty():
+    write("chart/map.yaml", {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}})
+    cli("scan", "chart", code=3)
+    report = json.loads(cli("scan", "chart", "--allow-empty", "--format", "json", code=0).stdout)
+    assert {rule["result"] for rule in report["rules"]} == {"notEvaluated"}
+    assert report["pools"][0]["verdict"] == "unknown"
+    write("chart/pods.json", '{"kind": "PodList", "items": [')
+    cli("scan", "chart", "--allow-empty", "--allow-partial", code=3)
