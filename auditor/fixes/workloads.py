@@ -4,13 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+from msgspec import structs
+
 from auditor.config.model import Pool
 from auditor.findings.evidence import places
 from auditor.findings.occurrences import Occurrence
 from auditor.fixes import pod_spec
-from auditor.fixes.edits import Advice, ChangePodSpec, Delete, Edit, SetAffinity
+from auditor.fixes.edits import Advice, ChangePodSpec, Delete, Edit, PodSpecChange, SetAffinity
 from auditor.inventory.inventory import Inventory
+from auditor.inventory.scheduling import Scheduler
 from auditor.kinds.pod import Pod
+from auditor.kube import selectors
 from auditor.kube.refs import Ref
 from auditor.report.model import Evidence
 
@@ -40,6 +44,12 @@ class WorkloadPlanner:
             yield Advice(
                 "If it belongs in this pool, exempt it from unauthorized-pod there instead."
             )
+        if any(self._strands(base, change) for change in changes):
+            yield Advice(
+                "It asks for this pool's nodes alone, so keeping it out would leave it nowhere to "
+                "run. Change its nodeSelector or affinity, remove it, or let it in."
+            )
+            return
         if base.static:
             yield ChangePodSpec(ref, changes, "node")
             return
@@ -61,8 +71,8 @@ class WorkloadPlanner:
                     ]
             elif drops:
                 yield Advice(
-                    "Its template is clean. If new pods are not, a webhook or RuntimeClass adds "
-                    "this."
+                    "Its template is clean. Finish its rollout first, if that is paused, stuck or "
+                    "partitioned. If new pods still have this, a webhook adds it."
                 )
         elif ref.kind in ("Pod", "Job") and base.stored:
             yield ChangePodSpec(ref, changes, "replacement")
@@ -72,6 +82,21 @@ class WorkloadPlanner:
             yield ChangePodSpec(ref, changes, "owner")
         if doomed:
             yield Delete("Pod", ref.namespace, tuple(sorted({pod.name for pod in doomed})))
+
+    def _strands(self, base: Pod, change: PodSpecChange) -> bool:
+        if not (isinstance(change, SetAffinity) and change.outside):
+            return False
+        asked = selectors.split(base.placement.node_selector)[0]
+        if not self._inventory.nodes:
+            pool = self._pools[change.pool]
+            return all(each.key in asked for each in pool.node_selector) and pool.has(asked)
+        wanted = self._scheduler.wanted
+        kept_out = structs.replace(base.placement, affinity=change.terms)
+        return bool(wanted(base.placement)) and not wanted(kept_out)
+
+    @cached_property
+    def _scheduler(self) -> Scheduler:
+        return Scheduler(self._inventory.nodes)
 
     def _base(self, own: Sequence[Occurrence]) -> Pod:
         """The workload's own pod template if the input has it, and else one of its pods."""

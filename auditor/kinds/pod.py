@@ -69,6 +69,7 @@ class Pod(Record):
     stored: bool = False  # an API server has accepted it
     owner: Ref | None = None
     idle: bool = False  # an old ReplicaSet or a finished Job, which the inventory leaves out
+    partitioned: bool = False  # a StatefulSet that still makes some pods from its old template
 
     incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read")
 

@@ -22,7 +22,16 @@ class _PodTemplate(Fields):
     spec: PodSpec | None = None
 
 
+class _RollingUpdate(Fields):
+    partition: Any = None
+
+
+class _UpdateStrategy(Fields):
+    rolling_update: _RollingUpdate | None = None
+
+
 class _Spec(Fields):
+    update_strategy: _UpdateStrategy | None = None
     replicas: Any = None
     template: _PodTemplate | None = None
     job_template: "_Workload | None" = None
@@ -58,6 +67,8 @@ def _read(obj: _Workload, context: Context) -> Iterator[Pod]:
             pod.idle = pod.owner is not None and spec.replicas == 0
         elif kind == "Job" and obj.status:
             pod.idle = _has_ended(obj.status)
+        elif spec.update_strategy and spec.update_strategy.rolling_update:
+            pod.partitioned = bool(spec.update_strategy.rolling_update.partition)
         yield pod
 
 

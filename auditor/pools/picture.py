@@ -33,6 +33,9 @@ class Traffic:
     intruders: Counter[str] = field(default_factory=Counter)  # by node
     untainted: set[str] = field(default_factory=set)
     uninvited: set[int] = field(default_factory=set)  # ids of the lists of pods that could get in
+    unseen: set[Ref] = field(
+        default_factory=set
+    )  # DaemonSets that might, were their affinity known
 
 
 def trace(scan: Scan, results: Results) -> dict[Pool, Traffic]:
@@ -55,6 +58,8 @@ def trace(scan: Scan, results: Results) -> dict[Pool, Traffic]:
     def follow(pool: Pool, members: NodeSet) -> Traffic:
         traffic = Traffic(untainted={o.ref.name for o in by_pool["node-missing-taint", pool.name]})
         intruding = {id(each.targets): each for each in by_pool["unauthorized-pod", pool.name]}
+        tolerating = by_pool["unauthorized-toleration", pool.name]
+        refused = {id(each.targets) for each in tolerating if not each.exemption}
         for standing, about in results.standings[pool] if results.finished else ():
             # A pool that has scaled to zero is open to whatever fits its next node.
             fits_next = standing.fits and pool.allow_empty and not members and bool(groups.nodes)
@@ -69,14 +74,20 @@ def trace(scan: Scan, results: Results) -> dict[Pool, Traffic]:
                 elif nodes & members or (
                     fits_next and not (tie_of(pod) and pod.workload in with_template)
                 ):
-                    _add_entering(traffic, alike, standing)
+                    _add_entering(traffic, alike, standing, id(alike) in refused)
+                    if not (nodes & members or standing.let_in) and tie_of(pod):
+                        traffic.unseen.add(pod.workload)
         return traffic
 
     return {pool: follow(pool, members) for pool, members in groups.members.items()}
 
 
 def picture(scan: Scan, pool: Pool, traffic: Traffic, cluster: str, judged: bool) -> PoolPicture:
-    entering = [each for key, each in traffic.entering.items() if key not in traffic.inside]
+    entering = [
+        each
+        for (ref, standing), each in traffic.entering.items()
+        if traffic.inside.keys().isdisjoint([(ref, standing), (ref, "unauthorized")])
+    ]
     by_untainted_node = _sorted(each for each in entering if each.route == "untainted")
     nodes = [
         PoolNode(
@@ -116,8 +127,8 @@ def _add_inside(traffic: Traffic, pods: Sequence[Pod], violation: Occurrence | N
         entry.route = min(route, entry.route or route)
 
 
-def _add_entering(traffic: Traffic, pods: Sequence[Pod], standing: Standing) -> None:
-    name: WorkloadStanding = "exempt" if standing.let_in else "unauthorized"
+def _add_entering(traffic: Traffic, pods: Sequence[Pod], standing: Standing, refused: bool) -> None:
+    name: WorkloadStanding = "exempt" if standing.let_in and not refused else "unauthorized"
     entry = _entry(traffic.entering, pods[0].workload, name)
     entry.route = min(standing.route, entry.route or standing.route)
     if not standing.let_in:

@@ -28,6 +28,13 @@ _CAUSES: dict[str, tuple[Verdict, str, str]] = {
     "pod-not-confined": ("exposed", "confined workload", "Nothing holds {} inside it"),
 }
 
+_UNLABELLED = "node-missing-label"
+_NOT_CHECKED: tuple[Verdict, str, str] = (
+    "unknown",
+    "node",
+    "Pods were not checked on {} with its taints but not its label",
+)
+
 
 def give_verdicts(
     scan: Scan,
@@ -37,10 +44,10 @@ def give_verdicts(
 ) -> None:
     opened: dict[str | None, list[Built]] = defaultdict(list)
     for each in built:
-        if each.finding.status == "open" and each.finding.rule in _CAUSES:
+        if each.finding.status == "open" and each.finding.rule in (*_CAUSES, _UNLABELLED):
             opened[each.finding.pool].append(each)
     for pool, traffic, picture in pools:
-        causes: dict[str, list[Finding]] = {cause: [] for cause in _CAUSES}
+        causes: dict[str, list[Finding]] = {cause: [] for cause in (*_CAUSES, _UNLABELLED)}
         for finding, occurrences in opened[pool.name]:
             ran = finding.rule == "unauthorized-pod" and any(
                 each.pods[0].state != "manifest" for each in occurrences
@@ -51,13 +58,22 @@ def give_verdicts(
             for finding, occurrences in opened[None]
             if any(id(each.targets) in traffic.uninvited for each in occurrences)
         ]
+        unlabelled = causes[_UNLABELLED]
+        hosts = {pod.node_name for pod in scan.inventory.pods} if unlabelled else ()
+        causes[_UNLABELLED] = [finding for finding in unlabelled if finding.name in hosts]
         picture.verdict, picture.reasons = "isolated", []
         for cause, findings in causes.items():
             if findings:
-                verdict, noun, sentence = _CAUSES[cause]
+                verdict, noun, sentence = _CAUSES.get(cause, _NOT_CHECKED)
                 names = some(finding.target for finding in findings)
                 picture.lower(verdict, f"{sentence.format(count(len(findings), noun))}: {names}.")
                 picture.findings += [finding.id for finding in findings]
+        if traffic.unseen and picture.verdict == "isolated":
+            names = some(map(str, sorted(traffic.unseen)))
+            picture.lower(
+                "unknown",
+                f"Its next node may get pods of {names}: add the DaemonSets to the input.",
+            )
         for doubt in _doubts(scan, pool, notes):
             picture.lower("unknown", doubt)
 

@@ -39,7 +39,7 @@ def blocked_workloads(
                 suspects[pod.workload] = every_pool
 
     def is_blocked(ref: Ref) -> bool:
-        deciding = _deciding(ref, found[ref])
+        deciding = _deciding(found[ref])
         return any(id(pod) in refused for pod, _ in deciding) or any(
             server.refuses(request, suspects[ref])
             for pod, pinned in deciding
@@ -49,18 +49,19 @@ def blocked_workloads(
     return set(filter(is_blocked, suspects))
 
 
-def _deciding(ref: Ref, records: Sequence[_Record]) -> Sequence[_Record]:
-    """Pod templates, where the input has them: pods may be from an older one."""
+def _deciding(records: Sequence[_Record]) -> Sequence[_Record]:
+    """Every template that still makes pods. A pod counts only in place of a missing one."""
     templates = [pod for pod, _ in records if pod.kind != "Pod"]
-    own = [each for each in templates if each.kind == ref.kind]
-    present = {each.placement for each in own or templates}
-    makers = {(each.kind, each.name): each for each in templates if each.kind in GO_BETWEENS}
-    deciding = [(each, True) for each in own or templates]
+    makers = {(each.kind, each.name): each for each in templates}
+    has_own = any(each.kind == each.workload.kind and not each.partitioned for each in templates)
+    deciding = [(each, True) for each in templates]
     for pod, pinned in (each for each in records if each[0].kind == "Pod"):
         maker = makers.get((pod.owner.kind, pod.owner.name)) if pod.owner else None
-        if maker and maker.placement in present and _was_given_more(pod, maker):
+        if maker and (
+            maker.partitioned or (maker.kind in GO_BETWEENS and _was_given_more(pod, maker))
+        ):
             deciding.append((pod, False))
-        elif not (own or maker):
+        elif not (has_own or maker):
             deciding.append((pod, pinned))
     return [each for each in deciding if not each[0].terminated] or deciding
 
