@@ -49,13 +49,16 @@ metadata:
     app.kubernetes.io/instance: "taint-auditor"
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods, replicationcontrollers]
+    resources: [namespaces, nodes, pods, replicationcontrollers]
     verbs: [list]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list]
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
+    verbs: [list]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
     verbs: [list]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]

@@ -89,7 +89,10 @@ class Exemptions:
     def _naming(self, target: Target) -> tuple[int, ...]:
         """The exemptions that name the object, whatever their rules."""
         ref = target.workload if isinstance(target, Pod) else ref_of(target)
-        if not (candidates := self._in_namespace(ref.namespace)):
+        candidates = self._in_namespace(ref.namespace)
+        if isinstance(target, Pod) and target.namespace != ref.namespace:  # a Helm release's target
+            candidates = sorted({*candidates, *self._in_namespace(target.namespace)})
+        if not candidates:
             return ()
         refs, account = [ref], ""
         if isinstance(target, Pod):

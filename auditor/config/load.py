@@ -5,7 +5,14 @@ from collections.abc import Collection
 from pathlib import Path as FilePath
 
 from auditor.config.model import DEFAULT_POOL, Config, Pool
-from auditor.config.schema import Admission, ConfigFile, Exemption, LabelSelector, PoolEntry
+from auditor.config.schema import (
+    Admission,
+    ConfigFile,
+    Exemption,
+    Injection,
+    LabelSelector,
+    PoolEntry,
+)
 from auditor.config.structure import Mistake, Path, convert
 from auditor.errors import InputError
 from auditor.kube import names
@@ -83,6 +90,7 @@ def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:
         rules=file.rules or {},
         system_exemption=file.system_exemption,
         admission=file.admission or Admission(),
+        injection=file.injection or Injection(),
     )
 
 

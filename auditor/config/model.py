@@ -5,7 +5,7 @@ from datetime import date
 
 from msgspec import Struct
 
-from auditor.config.schema import Admission, Exemption, RuleSetting
+from auditor.config.schema import Admission, Exemption, Injection, RuleSetting
 from auditor.kinds.pod import Pod
 from auditor.kube.selectors import Selector, describe, from_labels, selects
 from auditor.kube.taints import Taint
@@ -26,19 +26,36 @@ class Pool(Struct, frozen=True, cache_hash=True):
     def has(self, node_labels: Mapping[str, str]) -> bool:
         return selects(self.node_selector, node_labels)
 
-    def admits_namespace(self, namespace: str) -> bool:
-        return not self.namespaces or globs.matches(namespace, *self.namespaces)
+    def admits_namespace(self, pod: Pod) -> bool:
+        """True also if it is unknown."""
+        unknown = pod.held is not None and not pod.held.namespace_known
+        return unknown or not self.namespaces or globs.matches(pod.namespace, *self.namespaces)
 
     def admits_account(self, pod: Pod) -> bool:
-        account = f"{pod.namespace}/{pod.service_account}"
-        return not self.service_accounts or globs.matches(account, *self.service_accounts)
+        """True also if it is unknown, and some account of its namespace would do."""
+        if not self.service_accounts or (pod.held and not pod.held.namespace_known):
+            return True
+        if pod.bare:
+            return globs.matches(
+                pod.namespace, *(a.partition("/")[0] for a in self.service_accounts)
+            )
+        return globs.matches(f"{pod.namespace}/{pod.service_account}", *self.service_accounts)
+
+    def depends_on_unknown(self, pod: Pod) -> bool:
+        """Whether it goes by something that a bare list of tolerations does not show."""
+        if not (pod.held and pod.held.bare):
+            return False
+        whole = [each.removesuffix("/*") for each in self.service_accounts if each.endswith("/*")]
+        by_account = self.service_accounts and not (whole and globs.matches(pod.namespace, *whole))
+        return bool(self.pod_selector or by_account or not pod.held.namespace_known)
 
     def authorizes(self, pod: Pod) -> bool:
         """For advice, and for choosing questions. Findings and verdicts use `lib.authorized`."""
         return (
             selects(self.pod_selector, pod.labels)
-            and self.admits_namespace(pod.namespace)
+            and self.admits_namespace(pod)
             and self.admits_account(pod)
+            and not self.depends_on_unknown(pod)
         )
 
     def audience(self) -> str:
@@ -64,6 +81,7 @@ class Config(Struct, frozen=True):
     rules: dict[str, RuleSetting] = {}
     system_exemption: bool = True
     admission: Admission = Admission()
+    injection: Injection = Injection()
 
     def enabled(self, rule: str) -> bool:
         return rule not in self.rules or self.rules[rule].enabled

@@ -94,6 +94,13 @@ class Admission(_Section, frozen=True):
     ] = "pool"
 
 
+class Injection(_Section, frozen=True):
+    """Which admission plugins add tolerations. Switch off those that the API server lacks."""
+
+    namespace_tolerations: Annotated[bool, Meta(description="PodTolerationRestriction.")] = True
+    extended_resources: Annotated[bool, Meta(description="ExtendedResourceToleration.")] = True
+
+
 class ConfigFile(_Section, frozen=True):
     """The config of taint-auditor."""
 
@@ -107,3 +114,4 @@ class ConfigFile(_Section, frozen=True):
         bool, Meta(description="Exempt DaemonSet pods and mirror pods in kube-system.")
     ] = True
     admission: Admission | None = None
+    injection: Injection | None = None

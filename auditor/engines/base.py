@@ -49,6 +49,7 @@ class Standing(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     authorized: bool
     let_in: bool
     # Only for a pod that is not authorized:
+    undecided: bool = False  # it may be, by what is unknown about it
     route: str = ""  # the one that it would take
     fits: bool = False  # it tolerates the pool's taints, and does not rule its nodes out
     needs_exemption: bool = False  # only that keeps unauthorized-toleration from firing

@@ -14,6 +14,13 @@ from auditor.kube.selectors import describe
 from auditor.report.model import Evidence, Object
 from auditor.text.words import some
 
+_IN_OBJECT = "object:"  # starts a path in the whole object, where others are in its pod
+_INJECTED_THROUGH = {
+    "RuntimeClass": "spec.runtimeClassName",
+    "resource": "spec.containers",
+    "Namespace": f"{_IN_OBJECT}metadata.namespace",
+}
+
 
 def evidence_of(occurrences: Sequence[Occurrence]) -> list[Evidence]:
     """Each place in a manifest; for stored pods, each place once."""
@@ -53,14 +60,27 @@ def _evidence(target: Target, path: str) -> Evidence:
     if isinstance(target, Ref):
         return Evidence(path)
     value = _value(target, path)
+    if isinstance(target, Pod) and target.state == "manifest":
+        path, value = _injected(target, path) or (path, value)
     if isinstance(target, NodeTemplate):
         path, value = target.path, f"{target.group}: {value}"
     elif isinstance(target, Pod):
-        path = target.path_prefix + path
+        path = (
+            path.removeprefix(_IN_OBJECT) if path.startswith(_IN_OBJECT) else target.path_to(path)
+        )
     origin = target.origin
     if origin is None:
         return Evidence(path, value)
     return Evidence(path, value, origin.file, origin.lines.get(path, origin.line))
+
+
+def _injected(pod: Pod, path: str) -> tuple[str, str] | None:
+    """A manifest does not hold an injected toleration, only what brings it."""
+    indexed = re.fullmatch(r"spec\.tolerations\[(\d+)]", path)
+    for each in pod.placement.tolerations[int(indexed[1]) :][:1] if indexed else ():
+        if each.injected_by:
+            return _INJECTED_THROUGH[each.injected_by.kind], f"{each}, from {each.injected_by}"
+    return None
 
 
 def _value(target: Pod | Node | NodeTemplate, path: str) -> str | None:

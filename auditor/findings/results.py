@@ -39,6 +39,10 @@ class Results:
                         scan.used_exemptions.update(match.indexes)
         if pool and answer.standing:
             self.standings[pool].append((answer.standing, cast(Sequence[Sequence[Pod]], about)))
+            if answer.standing.undecided:
+                matters = answer.standing.fits and not answer.standing.let_in
+                pods = (pod for alike in about for pod in alike if isinstance(pod, Pod))
+                scan.undecided += ((pool, pod, matters) for pod in pods)
             for alike in about if answer.standing.needs_exemption else ():
                 match = scan.exemptions.match(ENTRY_RULES, pool.name, alike[0])
                 for index in match.indexes if match else ():

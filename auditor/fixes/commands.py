@@ -8,6 +8,7 @@ from typing import Any, assert_never
 from auditor.fixes import edits
 from auditor.fixes.edits import ChangePodSpec, Edit, PodSpecChange
 from auditor.fixes.shell import Kubectl, command, comment
+from auditor.kinds.namespace import DEFAULT_TOLERATIONS
 from auditor.kube import selectors
 from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.text.words import count
@@ -18,6 +19,15 @@ _PRUNE = (
     "--prune-allowlist=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy",
     "--prune-allowlist=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicyBinding",
 )
+_AGAINST_INJECTION = {
+    "RuntimeClass": "Give the workload another runtimeClassName, or remove the toleration from the "
+    "RuntimeClass if no authorized pod relies on it.",
+    "Namespace": f"Remove it from {DEFAULT_TOLERATIONS} there, after giving it to the workloads "
+    "that need it.",
+    "resource": "Remove that request, or give the pool a second taint that is not named after a "
+    "resource. If the API server lacks ExtendedResourceToleration, set injection.extendedResources "
+    "to false.",
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,9 @@ def _lines(edit: Edit, invocation: Invocation) -> Iterator[str]:
             yield kubectl(*words, namespace=ref.namespace, names=[ref.name])
         case ChangePodSpec():
             yield comment(_instruction(edit))
+        case edits.StopInjection():
+            advice = _AGAINST_INJECTION[edit.injector.kind]
+            yield comment(f"The toleration {edit.toleration} comes from {edit.injector}. {advice}")
         case edits.Delete():
             words = ["delete", edit.kind.lower(), "--ignore-not-found", "--wait=false"]
             yield kubectl(*words, namespace=edit.namespace, names=edit.names)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from auditor.kube.refs import Ref
 from auditor.kube.selectors import Selector, Term
-from auditor.kube.taints import Taint, Toleration
+from auditor.kube.taints import Injector, Taint, Toleration
 
 
 class SetTolerations(Struct, frozen=True):
@@ -42,6 +42,11 @@ class ChangePodSpec(Struct, frozen=True):
     # owner: a pod template that the input lacks. replacement: the object cannot be changed.
     where: Literal["cluster", "file", "node", "owner", "replacement"]
     places: str = ""
+
+
+class StopInjection(Struct, frozen=True):
+    injector: Injector
+    toleration: Toleration
 
 
 class Delete(Struct, frozen=True):
@@ -90,6 +95,7 @@ class Advice(Struct, frozen=True):
 
 Edit = (
     ChangePodSpec
+    | StopInjection
     | Delete
     | TaintNodes
     | TaintNodeTemplate

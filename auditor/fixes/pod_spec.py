@@ -33,7 +33,9 @@ def changes(
         after = _corrected(base, before, [*own, *related], pools)
         if after != before:
             wanted = pool if any(remedy.tolerate for remedy in remedies) else None
-            yield SetTolerations(after, _dropped(own), wanted)
+            yield SetTolerations(
+                after, frozenset(t for t in dropped(own) if not t.injected_by), wanted
+            )
     # A stored pod does not show whether its template sets nodeName.
     if any(remedy.unpin for remedy in remedies) and (base.node_name or base.state != "manifest"):
         yield RemoveNodeName()
@@ -74,7 +76,7 @@ def _narrowed(term: Term, ways: Selector) -> list[Term]:
     return [Term((*term.labels, way), term.fields) for way in ways]
 
 
-def _dropped(occurrences: Sequence[Occurrence]) -> frozenset[Toleration]:
+def dropped(occurrences: Sequence[Occurrence]) -> frozenset[Toleration]:
     return frozenset(
         placement.tolerations[index]
         for each in occurrences
@@ -88,7 +90,8 @@ def _written(base: Pod) -> tuple[Toleration, ...]:
 
     def injected(each: Toleration) -> bool:
         ours = each.key.startswith("node.kubernetes.io/") and each.operator == "Exists"
-        return ours and base.state != "manifest" and each.seconds == (None if base.daemon else 300)
+        usual = ours and base.state != "manifest" and each.seconds == (None if base.daemon else 300)
+        return usual or each.injected_by is not None
 
     return tuple(each for each in base.placement.tolerations if not injected(each))
 
@@ -96,7 +99,7 @@ def _written(base: Pod) -> tuple[Toleration, ...]:
 def _corrected(
     base: Pod, before: tuple[Toleration, ...], occurrences: Sequence[Occurrence], pools: Pools
 ) -> tuple[Toleration, ...]:
-    unwanted = _dropped(occurrences)
+    unwanted = dropped(occurrences)
     after = tuple(each for each in before if each not in unwanted)
     wanted = {each.violation.pool for each in occurrences if each.remedy.tolerate}
     for pool in pools.values():  # an authorized pod keeps the access that it had

@@ -10,7 +10,15 @@ from auditor.config.model import Pool
 from auditor.findings.evidence import places
 from auditor.findings.occurrences import Occurrence
 from auditor.fixes import pod_spec
-from auditor.fixes.edits import Advice, ChangePodSpec, Delete, Edit, PodSpecChange, SetAffinity
+from auditor.fixes.edits import (
+    Advice,
+    ChangePodSpec,
+    Delete,
+    Edit,
+    PodSpecChange,
+    SetAffinity,
+    StopInjection,
+)
 from auditor.inventory.inventory import Inventory
 from auditor.inventory.scheduling import Scheduler
 from auditor.kinds.pod import Pod
@@ -32,6 +40,11 @@ class WorkloadPlanner:
         ref, base = own[0].ref, self._base(own)
         changes = tuple(pod_spec.changes(base, own, related, self._pools))
         doomed = [pod for each in own for pod in each.pods if pod.state != "manifest"]
+        unwanted = sorted(pod_spec.dropped(own), key=str)
+        injected = [StopInjection(each.injected_by, each) for each in unwanted if each.injected_by]
+        yield from injected
+        if injected and not changes:
+            return  # a new pod would be given the same
         if not changes and not (doomed and any(map(_concerns_pods, own))):
             return
         drops = any(each.remedy.drop_tolerations for each in own)
@@ -102,14 +115,16 @@ class WorkloadPlanner:
         """The workload's own pod template if the input has it, and else one of its pods."""
         ref = own[0].ref
         pods = [pod for each in own for pod in each.pods]
-        written = [pod for pod in pods if pod.kind == ref.kind and pod.state == "manifest"]
+        written = [
+            pod for pod in pods if (pod.held or pod.kind == ref.kind) and pod.state == "manifest"
+        ]
         return min(written or self._stored_templates.get(ref) or pods, key=_first)
 
     @cached_property
     def _stored_templates(self) -> dict[Ref, list[Pod]]:
         found = defaultdict(list)
         for pod in self._inventory.pods:
-            if pod.kind != "Pod" and pod.kind == pod.workload.kind and pod.stored:
+            if pod.is_own_template and pod.stored:
                 found[pod.workload].append(pod)
         return found
 

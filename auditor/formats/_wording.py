@@ -17,6 +17,7 @@ ENFORCEMENT = {
 ROUTES = {
     "blanket": "blanket toleration",
     "copied": "copied toleration",
+    "injected": "injected toleration",
     "direct": "bound directly or older than the taint",
     "untainted": "node untainted",
 }

@@ -43,6 +43,7 @@ class TolerationFacts(Facts, frozen=True):
     text: str
     number: int | None
     resembles: tuple[str, ...]  # the pools' taints that it misses by a slip
+    injected_by: str
 
 
 class PoolFacts(Facts, frozen=True):
@@ -75,10 +76,14 @@ class PodFacts(Facts, frozen=True):
     relevant_tolerations: tuple[TolerationFacts, ...]
     relevant_node_selector: Labels
     relevant_affinity: tuple[Selector, ...]  # the terms of its required node affinity
-    namespace_allowed_by: tuple[str, ...]  # names of pools, as are the next two
+    namespace_allowed_by: tuple[str, ...]  # names of pools, as are the next three
     account_allowed_by: tuple[str, ...]
     exempted_into: tuple[str, ...]  # exempt from unauthorized-pod or unauthorized-toleration
+    unknown_to: tuple[
+        str, ...
+    ]  # they go by labels, an account or a namespace that it does not show
     blanket_accepted: bool  # exempt from blanket-toleration, or that rule is off
+    bare: bool  # only a part of a pod spec, from an operator's resource or from Helm values
     state: State
     daemon: bool
     static: bool
@@ -112,6 +117,7 @@ def toleration(index: int, each: Toleration, resembles: Iterable[Taint] = ()) ->
         text=str(each),
         number=as_int64(each.value),
         resembles=tuple(map(str, resembles)),
+        injected_by=str(each.injected_by or ""),
     )
 
 

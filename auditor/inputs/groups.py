@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain
 from operator import attrgetter
 
@@ -17,6 +16,7 @@ from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
 
 _NOWHERE = (None,)
+_NONE: frozenset[str] = frozenset()
 
 
 @dataclass(eq=False)
@@ -92,15 +92,15 @@ def _group_pods(
     by_namespace = [pool for pool in pools if pool.namespaces]
     by_account = [pool for pool in pools if pool.service_accounts]
 
-    @cache
-    def namespace_listed_by(namespace: str) -> frozenset[str]:
-        return frozenset(pool.name for pool in by_namespace if pool.admits_namespace(namespace))
-
     def traits_of(pod: Pod, host: NodeTraits | None, tied_to: NodeTraits | None) -> PodTraits:
         return PodTraits(
             labels=mentioned.labels(pod.labels),
-            namespace_listed_by=namespace_listed_by(pod.namespace),
+            namespace_listed_by=frozenset(p.name for p in by_namespace if p.admits_namespace(pod)),
             account_listed_by=frozenset(p.name for p in by_account if p.admits_account(pod)),
+            unknown_to=frozenset(p.name for p in pools if p.depends_on_unknown(pod))
+            if pod.held
+            else _NONE,
+            bare=pod.bare,
             allowance=exemptions.allowance(pod),
             placement=pod.placement,
             state=pod.state,
@@ -130,6 +130,8 @@ def _group_pods(
                 pod.workload,
                 pod.owner if pod.kind == "Pod" else pod.controller,
                 labels,
+                pod.namespace,
+                pod.held,
                 pod.service_account,
                 pod.placement,
                 host,

@@ -28,6 +28,8 @@ class PodTraits(Struct, frozen=True, cache_hash=True, gc=False):
     labels: Labels  # those that a pool selects by
     namespace_listed_by: frozenset[str]  # names of pools
     account_listed_by: frozenset[str]
+    unknown_to: frozenset[str]
+    bare: bool
     allowance: Allowance
     placement: Placement
     state: State

@@ -54,7 +54,9 @@ class View:
                 [p.name for p in pools if not p.service_accounts or p.name in pod.account_listed_by]
             ),
             tuple([p.name for p in pools if p.name in pod.allowance.pools]),
+            tuple([p.name for p in pools if p.name in pod.unknown_to]),
             pod.allowance.blanket,
+            pod.bare,
             pod.state,
             pod.daemon,
             pod.static,

@@ -1,8 +1,14 @@
 """Notes on what a scan could not see."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+
+from auditor.kinds.held_pods import Unjudged
+from auditor.kinds.pod import Pod
+from auditor.kube.refs import Ref
+from auditor.text.words import some
 
 # info: worth knowing. partial: input is missing, which --allow-partial accepts.
 # error: the scan is incomplete whatever the flags say.
@@ -28,3 +34,13 @@ class Note(Struct, frozen=True):
         """Why a pool's verdict is unknown."""
         lead = {"error": "The scan is incomplete", "partial": "The input is partial"}
         return f"{lead.get(self.level, 'Not judged')}: {self.message.rstrip('.')}."
+
+
+def named(records: Iterable[Pod | Unjudged]) -> str:
+    """The first few workloads, each with its place if it has one."""
+    places: dict[Ref, str] = {}
+    for each in records:
+        origin = each.origin
+        place = f" ({origin.file}{f':{origin.line}' * bool(origin.line)})" if origin else ""
+        places[each.workload] = min(place, places.get(each.workload, place))
+    return some(f"{ref}{place}" for ref, place in sorted(places.items()))

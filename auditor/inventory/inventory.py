@@ -66,6 +66,10 @@ class Inventory:
                 self._by_type()[kept_type].extend(kept)
         self.nodes.sort(key=lambda node: node.name)
         owners = {pod.workload: pod.owner for pod in self.pods if pod.kind in GO_BETWEENS}
+        if not self.nodes:  # these are manifests, and the API server drops a manifest's status
+            for pod in self.pods:
+                pod.idle = pod.idle and pod.kind != "Job"
+                pod.state = "manifest" if pod.terminated else pod.state
         self.pods = [pod for pod in self.pods if not pod.idle]
         found: dict[tuple[Ref, int], Ref] = {}
         for pod in self.pods:

@@ -51,6 +51,17 @@ class _Affinity(Fields):
     node_affinity: _NodeAffinity | None = None
 
 
+class _Resources(Fields):
+    requests: dict[str, Any] | None = None
+    limits: dict[str, Any] | None = None
+
+
+class _Container(Fields):
+    resources: _Resources | None = None
+
+
+UNREADABLE = Toleration(key="?", operator="")
+_CONTAINERS = list[_Container | None] | None
 _LABELS = dict[str, Any] | None
 _MAPS = list[dict[str, Any] | None] | None
 _OWNERS = list[_Owner] | None
@@ -114,7 +125,31 @@ def toleration(entry: Mapping[str, Any]) -> Toleration:
 
 
 def decode_tolerations(raw: bytes) -> tuple[Toleration, ...]:
-    return tuple(toleration(entry or {}) for entry in decode(raw, _MAPS, "tolerations") or ())
+    """What is not a map keeps its place in the list, as an entry that tolerates nothing."""
+    entries = msgspec.json.decode(raw)
+    return tuple(
+        toleration(entry or {}) if isinstance(entry, dict | None) else UNREADABLE
+        for entry in (entries if isinstance(entries, list) else ())
+    )
+
+
+def is_list_of_maps(raw: bytes) -> bool:
+    """Or null. A map is none, even an empty one: the API server refuses it."""
+    try:
+        decoder(_MAPS).decode(raw)
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
+def resource_names(*container_lists: Raw) -> tuple[str, ...]:
+    """What the containers request or limit, apart from plain names such as cpu."""
+    names: set[str] = set()
+    for raw in container_lists:
+        for container in decode(raw, _CONTAINERS, "containers") or ():
+            if container and container.resources:
+                names.update(container.resources.requests or (), container.resources.limits or ())
+    return tuple(sorted(name for name in names if "/" in name))
 
 
 def _requirements(expressions: list[_Expression] | None) -> Selector:

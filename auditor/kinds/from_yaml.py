@@ -3,23 +3,47 @@
 from collections.abc import Iterator
 from typing import Any
 
+from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.text import yamltree
+from auditor.text.yamltree import Map
 
-# These stand as whether they had content.
-_UNREAD = frozenset(
+_EVERYWHERE = frozenset({"managedFields"})
+_BY_KIND = {
+    "CustomResourceDefinition": {"versions", "validation"},
+    "Secret": {"data", "stringData"},
+}
+# A manifest is read whole, since `tolerations` may have slipped into any of these.
+_WHEN_STORED = frozenset(
     {
-        "containers",
-        "initContainers",
+        "args",
+        "command",
         "containerStatuses",
-        "initContainerStatuses",
-        "volumes",
-        "managedFields",
+        "env",
+        "envFrom",
         "images",
-        "data",
-        "versions",
+        "initContainerStatuses",
+        "lifecycle",
+        "livenessProbe",
+        "ports",
+        "readinessProbe",
+        "securityContext",
+        "startupProbe",
+        "volumeMounts",
+        "volumes",
     }
 )
 
 
 def yaml_documents(data: bytes) -> Iterator[Any]:
-    return yamltree.documents(data, skip=_UNREAD)
+    return yamltree.documents(data, skip=_unread, watch=frozenset({"tolerations"}))
+
+
+def _unread(begun: Map) -> frozenset[str]:
+    kind, metadata = str(begun.get("kind")), begun.get("metadata")
+    if (
+        kind in ("Pod", "Node", *WORKLOAD_KINDS)
+        and isinstance(metadata, dict)
+        and metadata.get("uid")
+    ):
+        return _WHEN_STORED
+    return _EVERYWHERE | _BY_KIND.get(kind, set())

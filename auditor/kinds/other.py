@@ -7,27 +7,21 @@ from typing import Any
 import msgspec
 
 from auditor.errors import InputError
+from auditor.kinds import held_pods
 from auditor.kinds.kind import NULL, ApiObject, Context, Kind, Record
 
 _HAS_TOLERATIONS = re.compile(rb'"tolerations"\s*:\s*\[\s*\{')
-
-
-class Unaudited(Record):
-    """An object that carries tolerations, which no rule judges."""
-
-    kind: str
 
 
 class _Other(ApiObject):
     spec: msgspec.Raw = NULL
 
 
-def _read(obj: _Other, context: Context) -> Iterator[Unaudited]:
-    tolerates = _HAS_TOLERATIONS.search(context.text())
+def _read(obj: _Other, context: Context) -> Iterator[Record]:
     if context.kind:
-        if tolerates:
-            yield Unaudited(context.kind)
+        yield from held_pods.read(context)
     elif obj.metadata and obj.metadata.name:
+        tolerates = _HAS_TOLERATIONS.search(context.text())
         spec: Any = msgspec.json.decode(obj.spec)
         if isinstance(spec, dict) and (tolerates or spec.get("nodeName") or spec.get("template")):
             raise InputError("it has no `kind`")

@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import Any, ClassVar, Literal
 
 import msgspec
-from msgspec import UNSET, Raw, Struct, field
+from msgspec import UNSET, Raw, Struct, field, structs
 
 from auditor.kinds import fields
 from auditor.kinds.kind import (
@@ -19,13 +19,24 @@ from auditor.kinds.kind import (
     Metadata,
     Record,
 )
+from auditor.kinds.strays import stray_tolerations
 from auditor.kube.names import MIRROR_ANNOTATION
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
+from auditor.kube.resources import is_extended_resource
 from auditor.kube.selectors import Selector, Term, from_labels
 from auditor.kube.taints import Toleration
 
 # A manifest is a pod or pod template that has not run: a file, or a stored workload's template.
 State = Literal["manifest", "pending", "running", "finished", "rejected"]
+
+HELD = "PodTemplate"
+
+
+class Mistake(Struct, frozen=True, order=True):
+    """A `tolerations` key that does not do what its author meant."""
+
+    problem: Literal["misplaced", "repeated", "misshapen"]
+    path: str = ""  # in the object; '' for the pod spec's own key
 
 
 class Placement(Struct, frozen=True, cache_hash=True, gc=False):
@@ -34,6 +45,16 @@ class Placement(Struct, frozen=True, cache_hash=True, gc=False):
     tolerations: tuple[Toleration, ...] = ()
     node_selector: Selector = ()
     affinity: tuple[Term, ...] | None = None
+    mistakes: tuple[Mistake, ...] = ()
+
+
+class Held(Struct, frozen=True):
+    """Where an object of another kind holds a pod template, or a bare part of a pod spec."""
+
+    spec_path: str
+    tolerations_path: str
+    bare: bool  # the labels and the service account of its pods are unknown
+    namespace_known: bool = True
 
 
 class AsRead(Struct, frozen=True, cache_hash=True, gc=False):
@@ -49,12 +70,14 @@ class AsRead(Struct, frozen=True, cache_hash=True, gc=False):
     affinity: bytes
     service_account_name: str | None
     service_account: str | None  # the deprecated spelling
+    runtime_class: str | None = None
+    resources: tuple[str, ...] = ()  # the names with a domain among those that it asks for
 
 
 class Pod(Record):
     """A pod, or the pod template of the workload `kind` and `name`."""
 
-    kind: str
+    kind: str  # HELD for another kind's, which could be a namesake of a built-in one
     namespace: str
     name: str
     workload: Ref  # the direct controller, until the inventory has found the top one
@@ -70,6 +93,7 @@ class Pod(Record):
     owner: Ref | None = None
     idle: bool = False  # an old ReplicaSet or a finished Job, which the inventory leaves out
     partitioned: bool = False  # a StatefulSet that still makes some pods from its old template
+    held: Held | None = None
 
     incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read")
 
@@ -80,24 +104,43 @@ class Pod(Record):
     @property
     def controller(self) -> Ref | None:
         """What directly makes such pods: a pod's owner, or the object that holds a template."""
+        if self.held:
+            return self.workload
         return self.owner if self.kind == "Pod" else Ref("", self.kind, self.namespace, self.name)
+
+    @property
+    def is_own_template(self) -> bool:
+        """Whether it is its workload's template: not a pod, or a ReplicaSet or Job in between."""
+        return self.held is not None or self.kind == self.workload.kind != "Pod"
+
+    @property
+    def bare(self) -> bool:
+        return self.held is not None and self.held.bare
 
     @property
     def terminated(self) -> bool:
         return self.state in ("finished", "rejected")
 
-    @property
-    def path_prefix(self) -> str:
-        return "" if self.kind == "Pod" else WORKLOAD_KINDS[self.kind][2] + "."
+    def path_to(self, path: str) -> str:
+        """A path in a pod, such as spec.tolerations[0], as a path in this object."""
+        if self.held is None:
+            return path if self.kind == "Pod" else f"{WORKLOAD_KINDS[self.kind][2]}.{path}"
+        if path.startswith("spec.tolerations"):
+            return self.held.tolerations_path + path.removeprefix("spec.tolerations")
+        if path.startswith("spec"):
+            return (self.held.spec_path + path.removeprefix("spec")).lstrip(".")
+        return self.held.spec_path.removesuffix("spec") + path
 
     @property
     def from_cluster(self) -> bool:
         return self.stored or bool(self.uid)
 
     def evidence_paths(self) -> list[str]:
-        spec = f"{self.path_prefix}spec"
-        tolerations = fields.list_paths(f"{spec}.tolerations", self.placement.tolerations)
-        return [f"{spec}.nodeName", f"{spec}.nodeSelector", *tolerations]
+        paths = fields.list_paths("spec.tolerations", self.placement.tolerations)
+        paths += ["spec.nodeName", "spec.nodeSelector"]
+        paths += ["spec.runtimeClassName"] * bool(self.as_read.runtime_class)
+        paths += ["spec.containers"] * bool(self.as_read.resources)
+        return [*map(self.path_to, paths), *(m.path for m in self.placement.mistakes if m.path)]
 
 
 class _Annotations(Fields):
@@ -118,6 +161,9 @@ class PodSpec(Fields):
     tolerations: Raw = NULL
     node_selector: Raw = NULL
     affinity: Raw = NULL
+    runtime_class_name: str | None = None
+    containers: Raw = NULL
+    init_containers: Raw = NULL
 
 
 class _Status(Fields):
@@ -133,7 +179,7 @@ class _Pod(ApiObject):
     status: _Status | None = None
 
 
-NO_METADATA, _NO_SPEC = PodMetadata(), PodSpec()
+NO_METADATA, _NO_SPEC, _NO_STATUS = PodMetadata(), PodSpec(), _Status()
 
 
 class PodBuilder:
@@ -147,6 +193,7 @@ class PodBuilder:
         self._affinity = cache(fields.decode_affinity)
         self._controller = cache(fields.decode_controller)
         self._tolerations = cache(fields.decode_tolerations)
+        self._names_a_resource = cache(_names_a_resource)
         self._placements: dict[tuple[bytes, bytes, tuple[Term, ...] | None], Placement] = {}
 
     def build(
@@ -157,6 +204,8 @@ class PodBuilder:
         labels: Raw,
         spec: PodSpec | None,
         context: Context,
+        *,
+        ran: bool = False,
     ) -> Pod:
         """A pod that has not run. `meta` is its object's, and the rest its template's."""
         spec = spec or _NO_SPEC
@@ -165,14 +214,19 @@ class PodBuilder:
             spec.node_name or "",
         )
         namespace = self._share(namespace, namespace)
+        tolerations = bytes(spec.tolerations)
+        # A stored pod has all its tolerations: its requests can only explain one of them.
+        asks = not ran or self._names_a_resource(tolerations)
         raw = AsRead(
             bytes(labels),
             bytes(meta.owner_references),
-            bytes(spec.tolerations),
+            tolerations,
             bytes(spec.node_selector),
             bytes(spec.affinity),
             spec.service_account_name,
             spec.service_account,
+            spec.runtime_class_name,
+            fields.resource_names(spec.containers, spec.init_containers) if asks else (),
         )
         if first := self._first.get(raw):
             raw, pod_labels, account = first.as_read, first.labels, first.service_account
@@ -212,13 +266,17 @@ class PodBuilder:
             share(raw.affinity, raw.affinity),
             share(raw.service_account_name, raw.service_account_name),
             share(raw.service_account, raw.service_account),
+            raw.runtime_class,
+            raw.resources,
         )
 
     def _placement(self, raw: AsRead, terms: tuple[Term, ...] | None) -> Placement:
         key = raw.tolerations, raw.node_selector, terms
         if key not in self._placements:
             selector = from_labels(fields.decode_labels(raw.node_selector, "nodeSelector"))
-            self._placements[key] = Placement(self._tolerations(raw.tolerations), selector, terms)
+            mistakes = () if fields.is_list_of_maps(raw.tolerations) else (Mistake("misshapen"),)
+            tolerations = self._tolerations(raw.tolerations)
+            self._placements[key] = Placement(tolerations, selector, terms, mistakes)
         return self._placements[key]
 
 
@@ -226,12 +284,31 @@ def _shared_labels(share: Callable[[str, str], str], raw: bytes) -> dict[str, st
     return {share(k, k): share(v, v) for k, v in fields.decode_labels(raw).items()}
 
 
+def _names_a_resource(tolerations: bytes) -> bool:
+    return any(is_extended_resource(each.key) for each in fields.decode_tolerations(tolerations))
+
+
+def add_mistakes(pod: Pod, context: Context) -> None:
+    """For a manifest of a built-in kind, which has just one place for tolerations."""
+    own = pod.path_to("spec.tolerations")
+    expected = pod.as_read.tolerations != b"null"
+    if found := tuple(stray_tolerations(context.text(), own, expected)):
+        mistakes = (*pod.placement.mistakes, *(Mistake(*each) for each in found))
+        pod.placement = structs.replace(pod.placement, mistakes=mistakes)
+
+
 def _read(obj: _Pod, context: Context) -> tuple[Pod]:
     meta = obj.metadata or NO_METADATA
     name = meta.name or meta.required_name()
-    pod = context.shared(PodBuilder).build("Pod", name, meta, meta.labels, obj.spec, context)
-    if obj.status and obj.status.phase:
-        pod.state, pod.stored = _state(obj.status, pod.node_name), True
+    status, spec = obj.status or _NO_STATUS, obj.spec or _NO_SPEC
+    stored = bool(meta.uid or (status.phase and spec.node_name))
+    pod = context.shared(PodBuilder).build(
+        "Pod", name, meta, meta.labels, spec, context, ran=stored
+    )
+    if stored:
+        pod.state, pod.stored = _state(status, pod.node_name), True
+    else:
+        add_mistakes(pod, context)
     if meta.annotations and meta.annotations.mirror is not UNSET and pod.node_name:
         pod.static = True
         pod.workload = Ref("", "Pod", pod.namespace, name.removesuffix(f"-{pod.node_name}"))

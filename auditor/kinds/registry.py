@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from auditor.kinds import admission, node, other, pod, workload
+from auditor.kinds import admission, chart, namespace, node, other, pod, runtime_class, workload
 from auditor.kinds.kind import Kind, Kinds, group_of
 from auditor.kinds.node_groups import clusterapi, eksctl, karpenter, kubeadm
 
@@ -11,6 +11,9 @@ KINDS: Kinds = (
     *node.KINDS,
     *pod.KINDS,
     *workload.KINDS,
+    *namespace.KINDS,
+    *runtime_class.KINDS,
+    *chart.KINDS,
     *kubeadm.KINDS,
     *clusterapi.KINDS,
     *karpenter.KINDS,

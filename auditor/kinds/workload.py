@@ -7,7 +7,7 @@ from msgspec import Raw
 
 from auditor.kinds import fields
 from auditor.kinds.kind import NULL, ApiObject, Context, Fields, Kind, Listing, Unlisted, group_of
-from auditor.kinds.pod import NO_METADATA, Pod, PodBuilder, PodMetadata, PodSpec
+from auditor.kinds.pod import NO_METADATA, Pod, PodBuilder, PodMetadata, PodSpec, add_mistakes
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 
 _UNLISTED = Unlisted(
@@ -58,7 +58,9 @@ def _read(obj: _Workload, context: Context) -> Iterator[Pod]:
     name = meta.required_name()
     if kind == "CronJob":
         spec = (spec.job_template or _Workload()).spec or _Spec()
-    if template := spec.template:
+    template = spec.template
+    if template or (not meta.uid and b'"tolerations"' in context.text()):
+        template = template or _PodTemplate()
         labels = (template.metadata or NO_METADATA).labels
         pod = context.shared(PodBuilder).build(kind, name, meta, labels, template.spec, context)
         pod.workload = Ref(group_of(WORKLOAD_KINDS[kind][0]), kind, pod.namespace, name)
@@ -69,7 +71,10 @@ def _read(obj: _Workload, context: Context) -> Iterator[Pod]:
             pod.idle = _has_ended(obj.status)
         elif spec.update_strategy and spec.update_strategy.rolling_update:
             pod.partitioned = bool(spec.update_strategy.rolling_update.partition)
-        yield pod
+        if not pod.stored:
+            add_mistakes(pod, context)
+        if spec.template or pod.placement.mistakes:
+            yield pod
 
 
 def _has_ended(status: _Status) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Literal
 
 from msgspec import Struct
 
@@ -86,6 +87,17 @@ class Taint(Struct, frozen=True, order=True, cache_hash=True):
         return {"key": self.key, **value, "effect": self.effect}
 
 
+class Injector(Struct, frozen=True, order=True):
+    """What makes the API server add a toleration to a pod."""
+
+    kind: Literal["RuntimeClass", "Namespace", "resource"]
+    name: str
+
+    def __str__(self) -> str:
+        lead = {"resource": "its request for", "Namespace": "an annotation of namespace"}
+        return f"{lead.get(self.kind, self.kind)} {self.name}"
+
+
 class Toleration(Struct, frozen=True, cache_hash=True):
     key: str = ""
     operator: str = "Equal"
@@ -94,6 +106,7 @@ class Toleration(Struct, frozen=True, cache_hash=True):
     seconds: int | None = None
     mistyped: tuple[str, ...] = ()  # fields that the file gave with the wrong type
     unknown: tuple[str, ...] = ()  # fields that Kubernetes does not have
+    injected_by: Injector | None = None
 
     def __str__(self) -> str:
         return "{" + ", ".join(f"{key}: {value}" for key, value in self.to_json().items()) + "}"

@@ -16,8 +16,8 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def node_object(node: Node) -> Json:
-    labels, taints = _labels(node.as_read.labels), _decoded(node.as_read.taints) or []
-    return {"metadata": {"name": node.name, "labels": labels}, "spec": {"taints": taints}}
+    metadata = {"name": node.name, "labels": labels(node.as_read.labels)}
+    return {"metadata": metadata, "spec": {"taints": _decoded(node.as_read.taints) or []}}
 
 
 def pod_template(pod: Pod, *, pinned: bool = True) -> Json:
@@ -25,17 +25,23 @@ def pod_template(pod: Pod, *, pinned: bool = True) -> Json:
     raw = pod.as_read
     required = ((_decoded(raw.affinity) or {}).get("nodeAffinity") or {}).get(REQUIRED)
     spec = {
-        "tolerations": _decoded(raw.tolerations),
-        "nodeSelector": _labels(raw.node_selector),
+        "tolerations": tolerations(raw.tolerations),
+        "nodeSelector": labels(raw.node_selector),
         "affinity": required and {"nodeAffinity": {REQUIRED: required}},
         "serviceAccountName": raw.service_account_name or raw.service_account,
         "nodeName": pinned and pod.node_name,
     }
     annotations = {MIRROR_ANNOTATION: ""} if pod.static else {}
     return {
-        "metadata": {"labels": _labels(raw.labels), "annotations": annotations},
+        "metadata": {"labels": labels(raw.labels), "annotations": annotations},
         "spec": {key: value for key, value in spec.items() if value},
     }
+
+
+def tolerations(raw: bytes) -> list[Json]:
+    """What is not a map in a list cannot tolerate anything."""
+    found = _decoded(raw)
+    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
 
 
 def owner_references(pod: Pod) -> list[Json]:
@@ -59,7 +65,7 @@ def _decoded(raw: bytes) -> Any:
     return _typed(msgspec.json.decode(raw)) if raw != b"null" else None
 
 
-def _labels(raw: bytes) -> Json:
+def labels(raw: bytes) -> Json:
     found = msgspec.json.decode(raw) or {}
     return {key: "" if value is None else _text(value) for key, value in found.items()}
 
@@ -73,7 +79,10 @@ def _typed(value: Any, key: str = "") -> Any:
     if key == "values":
         return ["" if item is None else _text(item) for item in value]
     blank = {"key": "", "operator": ""} if key in ("matchExpressions", "matchFields") else {}
-    return [_typed(blank | item if isinstance(item, dict) else item or blank) for item in value]
+    return [
+        _typed(blank | item if isinstance(item, dict) else blank if item is None else item)
+        for item in value
+    ]
 
 
 def _text(value: Any) -> str:

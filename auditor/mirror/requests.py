@@ -6,12 +6,14 @@ from typing import Any
 
 from auditor.admission.values import CONTROLLER_MANAGER
 from auditor.config.model import Config
+from auditor.inventory.inventory import Inventory
 from auditor.inventory.owners import GO_BETWEENS
 from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.mirror import objects
 from auditor.mirror.objects import REQUIRED, Json
+from auditor.mirror.plugins import Plugins
 
 AUTHOR = ""  # a user whom the policies do not know
 KUBELET = "system:node:any"
@@ -49,9 +51,10 @@ class Request:
 
 
 class Requests:
-    def __init__(self, nodes: Sequence[Node], config: Config) -> None:
+    def __init__(self, inventory: Inventory, config: Config) -> None:
+        self._plugins = Plugins(inventory, config)
         self._nodes: dict[str, list[Node]] = {}
-        for node in nodes:
+        for node in inventory.nodes:
             self._nodes.setdefault(node.name, []).append(node)
         self._params: dict[str, list[Json]] = {}
         self._taints = [taint.to_json() for pool in config.pools for taint in pool.taints]
@@ -61,7 +64,11 @@ class Requests:
 
     def creating(self, pod: Pod, *, pinned: bool = True) -> Request:
         """The pod or workload as a new object, from whoever would really send it."""
+        if pod.held:  # no policy matches its kind. What makes a bare list's pods is unknown.
+            return self.pod_of(pod, CONTROLLER_MANAGER if pod.bare else self._operator)
         template = objects.pod_template(pod, pinned=pinned)
+        if pod.kind == "Pod" and pod.state == "manifest":
+            template = self._plugins.admit(template, pod)
         if pod.kind == "Pod" and pod.daemon:
             template = _tied(template, pod.pinned_to or pod.node_name, replacing=False)
         user = AUTHOR
@@ -75,23 +82,29 @@ class Requests:
     def believed(self, pod: Pod) -> Request:
         """As `creating`, from a user whose owner references are believed, as in a scan."""
         if not self._last or self._last[0] is not pod:
-            request = self.creating(pod)
+            # What is injected shows only in a pod.
+            as_pod = pod.held or (pod.kind != "Pod" and self._plugins.change(pod))
+            request = self.pod_of(pod) if as_pod else self.creating(pod)
             if pod.owner and pod.kind in ("Pod", *GO_BETWEENS) and not pod.static:
                 request.user = CONTROLLER_MANAGER
             self._last = pod, request
         return self._last[1]
 
-    def believed_pod_of(self, template: Pod) -> Request:
+    def pod_of(self, template: Pod, user: str = CONTROLLER_MANAGER) -> Request:
         """A pod that is made straight from the template."""
-        owners = [_owner(template.kind, template.name)]
+        kind = template.workload.kind if template.held else template.kind
+        owners = [{"kind": kind, "name": template.name, "controller": True}]
         owners += objects.owner_references(template) if template.kind in GO_BETWEENS else []
-        made = objects.holding(objects.pod_template(template), "Pod", template.name, owners)
-        return self._request("Pod", template.namespace, made, CONTROLLER_MANAGER)
+        admitted = self._plugins.admit(objects.pod_template(template), template)
+        made = objects.holding(admitted, "Pod", template.name, owners)
+        return self._request("Pod", template.namespace, made, user)
 
     def creating_owner_of(self, pod: Pod) -> Iterator[Request]:
         """The topmost of its owners that the policies judge, as far as the pod shows it."""
         top, direct = pod.workload, pod.owner
-        if pod.kind == top.kind or pod.daemon:  # a DaemonSet's pods have lost its affinity
+        if (
+            pod.held or pod.kind == top.kind or pod.daemon
+        ):  # a DaemonSet's pods have lost its affinity
             return
         if top.is_workload:
             made = objects.holding(objects.pod_template(pod), top.kind, top.name, [])
@@ -101,7 +114,7 @@ class Requests:
             made = objects.holding(objects.pod_template(pod), direct.kind, direct.name, [owner])
             yield Request(direct.kind, top.namespace, made, self._operator)
 
-    def with_its_pod(self, request: Request) -> Iterator[Request]:
+    def with_its_pod(self, request: Request, record: Pod) -> Iterator[Request]:
         """The request, and the pod that Kubernetes' controllers would come to create for it.
 
         A ReplicaSet or Job in between has the same template, and all of its owner's exemptions.
@@ -119,6 +132,8 @@ class Requests:
                 child, suffix = "Job", _MINUTE
             elif kind == "DaemonSet":
                 template = _tied(template, "a node outside the pools", replacing=True)
+            if child == "Pod":
+                template = self._plugins.admit(template, record)
             made = objects.holding(template, child, f"{name}-{suffix}", [_owner(kind, name)])
             request = self._request(child, request.namespace, made, CONTROLLER_MANAGER)
             if child == "Pod":

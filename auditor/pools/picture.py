@@ -61,6 +61,8 @@ def trace(scan: Scan, results: Results) -> dict[Pool, Traffic]:
         tolerating = by_pool["unauthorized-toleration", pool.name]
         refused = {id(each.targets) for each in tolerating if not each.exemption}
         for standing, about in results.standings[pool] if results.finished else ():
+            if standing.undecided:
+                continue
             # A pool that has scaled to zero is open to whatever fits its next node.
             fits_next = standing.fits and pool.allow_empty and not members and bool(groups.nodes)
             for alike in about:

@@ -36,7 +36,7 @@ class AdmissionCheck:
 
     def run(self, scan: Scan, results: Results, mirrors: Sequence[Mirror], cluster: str) -> Checked:
         exact, configured = self._servers(scan.today)
-        requests = Requests(scan.inventory.nodes, self._config)
+        requests = Requests(scan.inventory, self._config)
         mirrors = [mirror for mirror in mirrors if self._config.enabled(mirror.rule)]
         compared, refused = cross_check(scan, results.occurrences, mirrors, exact, requests)
         checked = Checked(compared, blocked_workloads(scan, results, configured, requests, refused))

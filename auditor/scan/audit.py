@@ -23,6 +23,7 @@ from auditor.fixes.commands import Invocation, as_commands
 from auditor.fixes.plan import Planner
 from auditor.inputs.details import wanted_by
 from auditor.inputs.groups import Groups
+from auditor.inputs.injection import with_injections
 from auditor.inputs.views import Views
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
@@ -77,20 +78,21 @@ class Auditor:
     def audit(self, inventory: Inventory, now: datetime) -> Report:
         """A failure of an engine becomes a note, and makes the report incomplete."""
         options, cluster = self._options, self._options.cluster
+        inventory = with_injections(inventory, self._config)
         scan, results, checked = self._prepare(inventory, now.date()), Results(), Checked()
+        subjects = dict.fromkeys(map(subject_of, self._rules))
         notes = list(inventory.notes)
-        if inventory.nodes or inventory.pods or inventory.node_templates:
+        if judged := bool(inventory.nodes or inventory.pods or inventory.node_templates):
             try:
-                subjects = dict.fromkeys(map(subject_of, self._rules))
-                notes += [note for subject in subjects for note in subject.doubts(scan)]
                 self._evaluate(scan, results)
                 mirrors = [subject.mirror for subject in subjects if subject.mirror]
                 checked = self._admission.run(scan, results, mirrors, cluster)
-                notes += checked.notes
             except IncompleteError as error:
                 notes.append(Note("engine-failed", str(error), "error"))
                 self._close_engine()  # the next inventory gets a new one
-        elif not any(note.level == "error" for note in notes):
+        doubts = [note for subject in subjects for note in subject.doubts(scan)]
+        notes += [*doubts, *checked.notes]
+        if not (judged or doubts or any(note.level == "error" for note in notes)):
             message = "nothing to audit: no node, pod or workload was found"
             if options.allow_empty and all(note.level == "info" for note in notes):
                 notes.append(Note("nothing-to-audit", message))
@@ -128,9 +130,8 @@ class Auditor:
 
     def _evaluate(self, scan: Scan, results: Results) -> None:
         if self._loaded:
-            gc.collect(
-                0
-            )  # the embedded engine leaves cycles, and the command does not look for any
+            # The embedded engine leaves cycles, and the command does not look for any.
+            gc.collect(0)
         else:
             self._loaded = sorted(self._load(), key=lambda each: each.subject.last)
         for each in self._loaded:

@@ -35,7 +35,7 @@ def blocked_workloads(
             pod, pinned = alike[0], group.traits.sets_node_name or id(alike) in direct
             found[pod.workload].append((pod, pinned))
             # No rule looks at a finished pod's tolerations, or minds nodeName outside the pools.
-            if pinned or (pod.terminated and pod.workload in suspects):
+            if not pod.bare and (pinned or (pod.terminated and pod.workload in suspects)):
                 suspects[pod.workload] = every_pool
 
     def is_blocked(ref: Ref) -> bool:
@@ -53,7 +53,7 @@ def _deciding(records: Sequence[_Record]) -> Sequence[_Record]:
     """Every template that still makes pods. A pod counts only in place of a missing one."""
     templates = [pod for pod, _ in records if pod.kind != "Pod"]
     makers = {(each.kind, each.name): each for each in templates}
-    has_own = any(each.kind == each.workload.kind and not each.partitioned for each in templates)
+    has_own = any(each.is_own_template and not each.partitioned for each in templates)
     deciding = [(each, True) for each in templates]
     for pod, pinned in (each for each in records if each[0].kind == "Pod"):
         maker = makers.get((pod.owner.kind, pod.owner.name)) if pod.owner else None
@@ -73,5 +73,5 @@ def _was_given_more(pod: Pod, maker: Pod) -> bool:
 
 
 def _next(pod: Pod, pinned: bool, requests: Requests) -> Iterator[Request]:
-    yield from requests.with_its_pod(requests.creating(pod, pinned=pinned))
+    yield from requests.with_its_pod(requests.creating(pod, pinned=pinned), pod)
     yield from requests.creating_owner_of(pod)

@@ -39,11 +39,16 @@ def cross_check(
             for identity in chosen.keys() & map(id, each.targets):
                 expected[identity, each.rule].add(each.violation.pool)
 
+    undecided = {(id(pod), pool.name) for pool, pod, _ in scan.undecided}
     compared, refused = 0, set()
     differing: dict[tuple[str, str, bool], list[Ref]] = defaultdict(list)
     for target in chosen.values():
         for request, rules in _requests(target, mirrors, requests):
-            reviews = list(server.review(request, rules))
+            reviews = [
+                each
+                for each in server.review(request, rules)
+                if not (undecided and (id(target), each.pool) in undecided)
+            ]
             compared += len(reviews)
             if any(each.denies and each.rule != "unauthorized-pod" for each in reviews):
                 refused.add(id(target))
@@ -95,7 +100,9 @@ def _chosen(scan: Scan, occurrences: Sequence[Occurrence]) -> Iterator[Pod | Nod
     firsts = (alike[0] for group in groups.pods for alike in group.alike)
     sample = everyone if len(everyone) <= SAMPLE else _sample(sorted(firsts, key=_order))
     for pod in (*picks.values(), *sample):
-        if _names_its_workload(pod) or not scan.exemptions.concern(pod.namespace):
+        if _names_its_workload(pod) or not any(
+            map(scan.exemptions.concern, {pod.namespace, pod.workload.namespace})
+        ):
             yield pod
 
 
@@ -113,6 +120,8 @@ def _names_its_workload(pod: Pod) -> bool:
     A scan can follow a pod's Job to that Job's owner, and admission cannot. So the two may rightly
     differ for such a pod, and `blockedByEnforcement` says what admission would do.
     """
+    if pod.held:
+        return pod.workload.kind not in WORKLOAD_KINDS and pod.workload.namespace == pod.namespace
     own = pod.kind != "Pod"
     if pod.static or not (own or pod.owner):
         return True

@@ -12,7 +12,6 @@ from auditor.errors import InputError
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory, Progress, silent
 from auditor.kinds.kind import Defaults, Record
-from auditor.kinds.other import Unaudited
 from auditor.kinds.pod import Pod
 from auditor.sources import members, unreadable
 from auditor.sources.content import read_content
@@ -81,11 +80,6 @@ class _Reader:
         if unknown := inventory.unknown_nodes():
             message = f"pods run on {count(len(unknown), 'node')} that the input lacks"
             self._note("node-unknown", f"{message}: {some(unknown)}")
-        if unaudited := {each.kind for each in inventory.of(Unaudited)}:
-            message = (
-                f"these kinds carry tolerations, and are not audited: {some(sorted(unaudited), 10)}"
-            )
-            inventory.notes.append(Note("kind-not-audited", message, unjudged="workloads"))
         return inventory
 
     def _note(self, code: str, message: str) -> None:

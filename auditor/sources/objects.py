@@ -124,7 +124,7 @@ class ObjectReader:
         self.file, self.shared = file, shared
         self.yaml: Any = None  # the document that the JSON was made from, which knows its lines
         self.records: list[Record] = []
-        self.audited = False  # whether any of them is of an audited kind
+        self.audited = False  # whether any object gave a record
         self.kinds: Counter[str] = Counter()  # of its documents and lists
         self.missing: list[str] = []  # signs that objects are missing
         self._progress = progress
@@ -237,7 +237,7 @@ class ObjectReader:
             elif self.file:
                 record.origin = _origin(obj, record)
             self.records.append(record)
-            self.audited |= kind.audited
+            self.audited = True
 
     def _check_other(self, obj: _Object) -> None:
         if obj.kind.endswith("List"):

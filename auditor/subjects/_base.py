@@ -13,6 +13,7 @@ from auditor.inputs.views import Views
 from auditor.inventory.coverage import Note, Part
 from auditor.inventory.inventory import Inventory
 from auditor.kinds import Target
+from auditor.kinds.pod import Pod
 from auditor.mirror.requests import Request, Requests
 
 Alike = Sequence[Target]  # objects of one workload that no exemption can tell apart
@@ -27,7 +28,9 @@ class Scan:
     groups: Groups
     views: Views
     rules: frozenset[str]  # the names of all that are loaded
-    used_exemptions: set[int] = field(default_factory=set)  # filled in as answers arrive
+    # Filled in as answers arrive:
+    used_exemptions: set[int] = field(default_factory=set)
+    undecided: list[tuple[Pool, Pod, bool]] = field(default_factory=list)  # and if it could enter
 
 
 class Ask(NamedTuple):
@@ -57,7 +60,7 @@ class Subject:
     # Whether having no question means that nothing is wrong, and not that nothing was seen.
     vacuous: Callable[[Inventory], bool] = lambda _: False
     part: Part | None = None  # its rules cannot pass while some of this was not judged
-    doubts: Callable[[Scan], Iterable[Note]] = lambda _: ()  # what it can neither pass nor fail
+    doubts: Callable[[Scan], Iterable[Note]] = lambda _: ()  # what it could neither pass nor fail
     mirror: Mirror | None = None
     standing: bool = False  # its answers also say how the pod stands with the pool
     last: bool = False  # it asks about the other subjects' answers

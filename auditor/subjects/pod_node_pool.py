@@ -33,9 +33,7 @@ def _also_judged(scan: Scan) -> Iterable[Pool]:
 
 def _pinning(requests: Requests, target: Target) -> Iterator[Request]:
     if isinstance(target, Pod) and target.node_name and target.state != "rejected":
-        yield (
-            requests.believed(target) if target.kind == "Pod" else requests.believed_pod_of(target)
-        )
+        yield (requests.believed(target) if target.kind == "Pod" else requests.pod_of(target))
 
 
 SUBJECT = Subject(

@@ -5,6 +5,7 @@ from functools import cache
 
 from auditor.config.model import Pool
 from auditor.inputs.facts import Facts, NodeFacts, PodFacts, PoolFacts
+from auditor.inventory.coverage import Note, named
 from auditor.inventory.scheduling import NodeSet
 from auditor.subjects._base import Ask, Scan, Subject
 
@@ -27,7 +28,7 @@ def _questions(scan: Scan) -> Iterator[Ask]:
 
     for group in groups.pods if groups.nodes else ():
         example = group.alike[0][0]
-        if not any(pool.authorizes(example) for pool in confining):
+        if example.bare or not any(pool.authorizes(example) for pool in confining):
             continue
         pools = tuple(pool for pool in scan.config.pools if pool.authorizes(example))
         view = scan.views.of(pools)
@@ -38,8 +39,21 @@ def _questions(scan: Scan) -> Iterator[Ask]:
                 yield Ask(Input(pod, here, reachable(pools, allowed), view.pools), [pods])
 
 
+def _doubts(scan: Scan) -> Iterator[Note]:
+    bare = [a[0] for group in scan.groups.pods if group.traits.bare for a in group.alike]
+    for pool in (pool for pool in scan.config.pools if pool.confine and scan.groups.nodes):
+        if pods := [pod for pod in bare if pool.admits_namespace(pod) and pool.admits_account(pod)]:
+            message = (
+                f"{named(pods)} may have to stay in pool {pool.name}, and only the pods would show "
+                "whether they do. Scan the cluster or the rendered workloads"
+            )
+            rules = ("pod-not-confined",)
+            yield Note("confinement-unknown", message, "info", "", "workloads", (pool.name,), rules)
+
+
 SUBJECT = Subject(
     needs="nodes, and pods authorized for a pool with confine",
     questions=_questions,
     part="workloads",
+    doubts=_doubts,
 )

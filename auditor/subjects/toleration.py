@@ -1,10 +1,14 @@
-"""One toleration, as a file has it."""
+"""One toleration as a file has it, or one mistake in where and how the list stands."""
 
 from collections.abc import Iterator
 from functools import cache
 
+from msgspec import structs
+
 from auditor.inputs import facts
 from auditor.inputs.facts import Facts, Labels, TolerationFacts
+from auditor.kinds.fields import UNREADABLE
+from auditor.kinds.pod import Mistake
 from auditor.kube.taints import EFFECTS, Toleration
 from auditor.subjects._base import Ask, Scan, Subject
 from auditor.text.words import closest
@@ -19,6 +23,7 @@ class Input(Facts, frozen=True):
     closest_effect: str
     closest_operator: str
     stored: bool
+    mistake: Mistake | None = None  # in the list as a whole; the toleration is then a blank one
 
 
 def _input(index: int, each: Toleration, stored: bool) -> Input:
@@ -38,7 +43,11 @@ def _questions(scan: Scan) -> Iterator[Ask]:
         pod = group.traits
         if pod.state not in ("finished", "rejected"):
             for index, each in enumerate(pod.placement.tolerations):
-                yield Ask(make(index, each, pod.stored), group.alike)
+                if each != UNREADABLE and not each.injected_by:
+                    yield Ask(make(index, each, pod.stored), group.alike)
+            for mistake in pod.placement.mistakes:
+                blank = make(0, Toleration(operator="Exists"), pod.stored)
+                yield Ask(structs.replace(blank, mistake=mistake), group.alike)
 
 
 SUBJECT = Subject(

@@ -5,7 +5,7 @@ subtrees that nobody reads, and lets depth and alias expansion be bounded.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +14,8 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 
 from auditor.errors import InputError
 
+REPEATED = " (repeated)"
+BLOCK = " (block)"  # after a key in a path: the first line of its text, if that is a | block
 MAX_DEPTH = 200
 MAX_ALIAS_EXPANSION = 50_000_000  # in characters, counting at least 10 for each value
 
@@ -48,15 +50,23 @@ class Seq(list[Any]):
 
 
 def documents(
-    data: bytes, *, skip: frozenset[str] = frozenset(), strict: bool = False
+    data: bytes,
+    *,
+    skip: Callable[[Map], frozenset[str]] = lambda _: frozenset(),
+    watch: frozenset[str] = frozenset(),
+    strict: bool = False,
 ) -> Iterator[Any]:
     """Each non-empty document.
 
-    A collection under a key in `skip` is passed over, and stands as whether it had content.
-    A repeated key is an error at the top of a document, and with `strict` anywhere.
+    Once a map has its `kind` or `metadata`, `skip` names the keys below it whose collections are
+    passed over, and stand as whether they had content.
+
+    A repeated key is an error at the top of a document, and with `strict` anywhere. Otherwise the
+    last counts, and one in `watch` leaves a mark: itself, followed by REPEATED. As in kubectl, a
+    merge key repeats the keys before it; with `strict`, as in the YAML standard, it does not.
     """
     try:
-        yield from _Builder(data, skip, strict).documents()
+        yield from _Builder(data, skip, watch, strict).documents()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"line {line}: invalid YAML: {error.problem}{_hint(data, line)}") from None
@@ -78,7 +88,7 @@ def line_of(tree: Any, path: Sequence[str | int]) -> int:
     for step in path:
         if step not in getattr(tree, "lines", ()):
             break
-        line, tree = tree.lines[step], tree[step]
+        line, tree = tree.lines[step], tree.get(str(step)) if isinstance(tree, Map) else tree[step]
     return line
 
 
@@ -106,14 +116,26 @@ def _end_of(event: Any) -> int:
     return int(event.end_mark.index)
 
 
+def _line_of(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 def _fail(event: Any, problem: str) -> InputError:
-    return InputError(f"line {event.start_mark.line + 1}: {problem}")
+    return InputError(f"line {_line_of(event)}: {problem}")
 
 
 class _Builder:
-    def __init__(self, data: bytes, skip: frozenset[str], strict: bool) -> None:
+    def __init__(
+        self,
+        data: bytes,
+        skip: Callable[[Map], frozenset[str]],
+        watch: frozenset[str],
+        strict: bool,
+    ) -> None:
         self._next: Any = yaml.CSafeLoader(data).get_event
-        self._skip = skip
+        self._choose_skip = skip
+        self._skip = skip(Map())
+        self._watch = watch
         self._strict = strict
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._expanded = 0
@@ -168,20 +190,22 @@ class _Builder:
     def _map(self, depth: int) -> Map:
         result = Map()
         result.lines = {}
-        merged: list[Any] = []
+        skip = self._skip
+        written: set[str] = set()
         while type(key_event := self._next()) is not MappingEndEvent:
             key = self._key(key_event, depth)
             event = self._next()
             if key == "<<":
                 value = self._value(event, depth + 1)
-                merged += value if isinstance(value, Seq) else [value]
-                if not all(isinstance(each, Map) for each in merged):
-                    raise _fail(key_event, "<< can only merge mappings")
+                self._merge(result, value, key_event, written)
                 continue
-            if key in result and (self._strict or depth == 0):
+            if key in written and (self._strict or depth == 0):
                 hint = "; is a '---' missing between two documents?" if depth == 0 else ""
                 raise _fail(key_event, f"the key {key!r} appears twice{hint}")
-            result.lines[key] = key_event.start_mark.line + 1
+            line = result.lines[key] = key_event.start_mark.line + 1
+            if key in written and key in self._watch:
+                result[key + REPEATED], result.lines[key + REPEATED] = True, line
+            written.add(key)
             if (
                 key in self._skip
                 and isinstance(event, yaml.CollectionStartEvent)
@@ -190,11 +214,22 @@ class _Builder:
                 result[key] = self._pass_over(depth + 1)
             else:
                 result[key] = self._value(event, depth + 1)
-        for other in merged:
-            for key in [key for key in other if key not in result]:
-                result[key], result.lines[key] = other[key], other.lines[key]
-        self._end = _end_of(key_event)
+                if key == "kind" or key == "metadata":
+                    self._skip = skip | self._choose_skip(result)
+                elif type(event) is ScalarEvent and event.style == "|":
+                    result.lines[key + BLOCK] = _line_of(event) + 1
+        self._skip, self._end = skip, _end_of(key_event)
         return result
+
+    def _merge(self, result: Map, value: Any, key_event: Any, written: set[str]) -> None:
+        others = value if isinstance(value, Seq) else [value]
+        if not all(isinstance(each, Map) for each in others):
+            raise _fail(key_event, "<< can only merge mappings")
+        for other in others if self._strict else reversed(others):
+            for key in [key for key in other if not (self._strict and key in result)]:
+                if key in written and key in self._watch:
+                    result[key + REPEATED], result.lines[key + REPEATED] = True, other.lines[key]
+                result[key], result.lines[key] = other[key], other.lines[key]
 
     def _key(self, event: Any, depth: int) -> str:
         if type(event) is ScalarEvent and not event.anchor:

@@ -79,6 +79,7 @@ def test_old_replicasets_and_finished_jobs_make_no_finding():
         "status": {"conditions": [{"type": "Complete", "status": "True"}]}
     }
     report = scan(
+        node("n1"),
         old,
         done,
         workload("Deployment", "cart"),

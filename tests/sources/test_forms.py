@@ -243,8 +243,8 @@ def test_in_a_folder_a_file_is_skipped_or_makes_the_input_partial(name, content,
         (STREAM.replace("---\n", ""), "is a '---' missing"),
         ("kind: Pod\nmetadata:\n  name: {{ .Release.Name }}", "helm template"),
         (
-            "kind: Pod\nmetadata: {name: x}\nspec: {tolerations: {operator: Exists}}",
-            "line 1: Pod x: tolerations: Expected `array",
+            "kind: Pod\nmetadata: {name: x}\nspec: {nodeSelector: [a]}",
+            "line 1: Pod x: nodeSelector: Expected `object",
         ),
         ("kind: Pod\nspec: {}", "no metadata.name"),
         (json.dumps([{key: POD[key] for key in ("metadata", "spec")}]), "no `kind`"),
@@ -275,11 +275,3 @@ def test_an_archive_is_refused_by_its_declared_size():
     info.size = 2**33
     with pytest.raises(InputError, match="expands past the limit"):
         scan_paths(write("bomb.tgz", gzip.compress(info.tobuf(tarfile.GNU_FORMAT))))
-
-
-def test_other_kinds_with_tolerations_are_pointed_out():
-    rollout = workload("Deployment", "app", [BLANKET]) | {
-        "apiVersion": "argoproj.io/v1alpha1",
-        "kind": "Rollout",
-    }
-    assert "Rollout" in scan(NODE, rollout).coverage.notes[0].message

@@ -9,10 +9,12 @@ package taint_auditor.rules.blanket_toleration
 
 import data.taint_auditor.lib
 
-findings contains lib.finding(message, lib.paths(blanket), fix, {"severity": severity}) if {
+findings contains lib.finding(text, lib.paths(blanket), fix, more) if {
 	not lib.terminated(input.pod)
 	count(blanket) > 0
 
+	text := sprintf("%s%s", [message, lib.injection_remark(blanket)])
+	more := lib.with_injected_route({"severity": severity}, blanket)
 	fix := {"dropTolerations": lib.indexes(blanket)}
 }
 
@@ -39,6 +41,8 @@ severity := "low" if {
 	agent
 } else := "low" if {
 	timed
+} else := "medium" if {
+	input.pod.bare
 } else := "high"
 
 effects contains toleration.effect if some toleration in blanket

@@ -16,6 +16,32 @@ findings contains lib.finding(message, lib.paths([input.toleration]), {"correct"
 	message := sprintf("The API server would refuse this toleration: %s.", [listed])
 }
 
+findings contains lib.finding(message, {mistake_path}, {"correct": correction}, {}) if {
+	input.mistake != null
+
+	message := mistakes[input.mistake.problem].message
+	correction := mistakes[input.mistake.problem].correction
+}
+
+mistake_path := "spec.tolerations" if {
+	input.mistake.path == ""
+} else := sprintf("object:%s", [input.mistake.path])
+
+mistakes := {
+	"misplaced": {
+		"message": "Has a tolerations key outside the pod spec, so no pod gets these tolerations.",
+		"correction": "indent tolerations like containers, in the pod spec",
+	},
+	"repeated": {
+		"message": "Has the key tolerations twice: kubectl takes the last, and other tools differ or refuse it.",
+		"correction": "join the two lists under one key",
+	},
+	"misshapen": {
+		"message": "The API server would refuse its tolerations, which are not a list of maps.",
+		"correction": "write each toleration as a map that starts with a dash",
+	},
+}
+
 # A cluster that stored Gt or Lt has the feature gate that allows them.
 gated if {
 	input.stored

@@ -22,6 +22,7 @@ toleration(fields) := object.union(
 		"number": null,
 		"text": "{...}",
 		"resembles": [],
+		"injectedBy": "",
 	},
 	fields,
 )
@@ -59,6 +60,8 @@ stranger(fields) := object.union(
 		"namespaceAllowedBy": ["vault"],
 		"accountAllowedBy": ["vault"],
 		"exemptedInto": [],
+		"unknownTo": [],
+		"bare": false,
 		"blanketAccepted": false,
 		"setsNodeName": false,
 		"tied": false,
@@ -74,7 +77,15 @@ member(fields) := stranger(object.union({"relevantLabels": {"vault": "yes"}}, fi
 
 # An input of subject toleration or taint, for an entry that has no mistyped or unknown field.
 written(fields) := object.union(
-	{"mistyped": [], "unknown": {}, "closestEffect": "", "closestOperator": "", "stored": false, "earlier": []},
+	{
+		"mistyped": [],
+		"unknown": {},
+		"closestEffect": "",
+		"closestOperator": "",
+		"stored": false,
+		"earlier": [],
+		"mistake": null,
+	},
 	fields,
 )
 

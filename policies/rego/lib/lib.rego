@@ -39,6 +39,19 @@ authorized(pod, pool) if {
 	selects(pool.podSelector, pod.relevantLabels)
 	pool.name in pod.namespaceAllowedBy
 	pool.name in pod.accountAllowedBy
+	not pool.name in pod.unknownTo
+}
+
+# Nothing that is known rules the pod out, and the pool also goes by something that is not known.
+undecided(pod, pool) if {
+	pool.name in pod.unknownTo
+	pool.name in pod.namespaceAllowedBy
+	pool.name in pod.accountAllowedBy
+}
+
+unauthorized(pod, pool) if {
+	not authorized(pod, pool)
+	not undecided(pod, pool)
 }
 
 terminated(pod) if pod.state in {"finished", "rejected"}
@@ -96,6 +109,19 @@ tolerates(pod, taints) if count(tolerated(pod, taints)) == count(taints)
 keyed(tolerations) := {toleration | some toleration in tolerations; toleration.key != ""}
 
 keyless(tolerations) := {toleration | some toleration in tolerations; toleration.key == ""}
+
+own(tolerations) := {toleration | some toleration in tolerations; toleration.injectedBy == ""}
+
+# What a finding says about offending tolerations that the API server adds.
+injectors(tolerations) := {toleration.injectedBy | some toleration in tolerations} - {""}
+
+injection_remark(tolerations) := "" if {
+	count(injectors(tolerations)) == 0
+} else := sprintf(" This comes from %s.", [join(" and ", sort(injectors(tolerations)))])
+
+with_injected_route(more, tolerations) := more if {
+	count(own(tolerations)) > 0
+} else := object.union(more, {"route": "injected"})
 
 # The taints that the node lacks, exactly as they are declared.
 missing(node, taints) := {taint | some taint in taints; not taint.text in texts(node.relevantTaints)}

@@ -12,6 +12,7 @@ standing(pod, pool) := {"authorized": true, "letIn": true} if {
 } else := {
 	"authorized": false,
 	"letIn": pool.name in pod.exemptedInto,
+	"undecided": count([1 | undecided(pod, pool)]) > 0,
 	"route": route(pod, pool, tolerated(pod, pool.taints)),
 	"fits": count([1 | fits(pod, pool)]) > 0,
 	"needsExemption": count([1 | needs_exemption(pod, pool)]) > 0,
@@ -22,6 +23,8 @@ route(pod, pool, present) := "direct" if {
 	skips_scheduler(pod, present)
 } else := "untainted" if {
 	count(present) < count(pool.taints)
+} else := "injected" if {
+	not tolerates({"relevantTolerations": own(pod.relevantTolerations)}, present)
 } else := "copied" if {
 	tolerates({"relevantTolerations": keyed(pod.relevantTolerations)}, present)
 } else := "blanket"

@@ -34,7 +34,10 @@ near_misses contains toleration if {
 # A pool that names only namespaces permits their pods; it does not expect all of them.
 meant_for_pool if count(input.pool.podSelector) > 0
 
-meant_for_pool if input.pool.confine
+meant_for_pool if {
+	input.pool.confine
+	not input.pod.bare
+}
 
 meant_for_pool if count(near_misses) > 0
 

@@ -35,6 +35,7 @@ routes := {
 	"untainted": "node untainted",
 	"blanket": "blanket toleration",
 	"copied": "copied toleration",
+	"injected": "injected toleration",
 	"direct": "bound directly or older than the taint",
 }
 

@@ -9,16 +9,17 @@ package taint_auditor.rules.unauthorized_toleration
 
 import data.taint_auditor.lib
 
-findings contains lib.finding(message, lib.paths(copied), fix, {"pool": input.pool.name}) if {
+findings contains lib.finding(message, lib.paths(copied), fix, more) if {
 	not lib.terminated(input.pod)
-	not lib.authorized(input.pod, input.pool)
+	lib.unauthorized(input.pod, input.pool)
 	count(copied) > 0
 	lib.tolerates(input.pod, input.pool.taints)
 
 	message := sprintf(
-		"Tolerates %s without authorization, so it can land in pool %s at any time.",
-		[lib.listed(input.pool.taints), input.pool.name],
+		"Tolerates %s without authorization, so it can land in pool %s at any time.%s",
+		[lib.listed(input.pool.taints), input.pool.name, lib.injection_remark(copied)],
 	)
+	more := lib.with_injected_route({"pool": input.pool.name}, copied)
 	fix := {"dropTolerations": lib.indexes(copied), "keepOut": count([1 | uninvited]) > 0}
 }
 
@@ -40,4 +41,5 @@ copied := lib.keyed(used)
 uninvited if {
 	lib.enters_by_accepted_blanket(input.pod, input.pool)
 	not lib.let_in(input.pod, input.pool)
+	not lib.undecided(input.pod, input.pool)
 }

@@ -1,0 +1,51 @@
+"""Objects that install a Helm chart. Their values are judged; the chart itself is elsewhere."""
+
+from collections.abc import Iterator
+
+from auditor.kinds.held_pods import Holder
+from auditor.kinds.kind import ApiObject, Context, Kind, Record
+from auditor.text.words import PLACEHOLDER
+
+_UNRENDERED = (
+    "chart-not-rendered",
+    "only the values of {} were judged, and a chart can add tolerations of its own. For a full "
+    "answer scan the cluster, or render each chart: helm template NAME CHART -f VALUES | "
+    "taint-auditor scan - --default-namespace NAMESPACE",
+)
+# Each kind, with where it names the namespace of its pods.
+_TARGETS = {
+    ("helm.toolkit.fluxcd.io", "HelmRelease"): "spec.targetNamespace",
+    ("helm.cattle.io", "HelmChart"): "spec.targetNamespace",
+    ("helm.cattle.io", "HelmChartConfig"): "spec.targetNamespace",
+    ("argoproj.io", "Application"): "spec.destination.namespace",
+    ("argoproj.io", "ApplicationSet"): "spec.template.spec.destination.namespace",
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"): "spec.targetNamespace",
+    ("kustomize.config.k8s.io", "Kustomization"): "namespace",
+    ("kustomize.config.k8s.io", "Component"): "namespace",
+}
+
+
+def _read(_: ApiObject, context: Context) -> Iterator[Record]:
+    holder = Holder(context)
+    target = holder.text(_TARGETS[holder.ref.group, holder.ref.kind])
+    if target or holder.ref.kind not in ("HelmRelease", "HelmChart"):  # these default to their own
+        holder.namespace = target if target and not PLACEHOLDER.search(target) else None
+    yield from holder.records(values=True)
+    if _installs_a_chart(holder) and not holder.stored:  # a stored one's pods are in the cluster
+        yield holder.unjudged(holder.root, *_UNRENDERED)
+
+
+def _installs_a_chart(holder: Holder) -> bool:
+    if holder.ref.kind.startswith("Helm"):
+        return True
+    spec = "spec.template.spec" if holder.ref.kind == "ApplicationSet" else "spec"
+    several = holder.get(f"{spec}.sources")
+    sources = [holder.get(f"{spec}.source"), *(several if isinstance(several, list) else ())]
+    from_argo = any(isinstance(each, dict) and each.keys() & {"chart", "helm"} for each in sources)
+    return from_argo or bool(holder.get("helmCharts"))
+
+
+KINDS = [
+    Kind(group, name, ApiObject, _read, audited=not group.startswith("kustomize.config"))
+    for group, name in _TARGETS
+]

@@ -1,0 +1,168 @@
+"""The pods that an object of any other kind describes: Rollouts, operators' resources, values."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+import msgspec
+from msgspec import Raw, structs
+
+from auditor.errors import InputError
+from auditor.kinds import fields
+from auditor.kinds.kind import NULL, Context, Defaults, Record, group_of
+from auditor.kinds.pod import HELD, Held, Mistake, Pod, PodBuilder, PodMetadata, PodSpec
+from auditor.kinds.pod_parts import Part, Place, Unreadable, parts
+from auditor.kinds.strays import KEY, decode_marking_repeats
+from auditor.kube.refs import Origin, Ref
+from auditor.text.words import PLACEHOLDER
+from auditor.text.yamltree import REPEATED, steps
+
+_MAY_HOLD_PODS = re.compile(rb'olerations|"containers"|"runtimeClassName"|"(requests|limits)"')
+# They describe or record pods, and make none. Or their tolerations are for clusters or devices.
+_MAKE_NO_PODS = ("CustomResourceDefinition", "ControllerRevision", "Event", "Secret", "PodMetrics")
+_OTHER_TOLERATIONS = (
+    "cluster.open-cluster-management.io",
+    "constraints.gatekeeper.sh",
+    "placement.kubernetes-fleet.io",
+    "policy.karmada.io",
+    "resource.k8s.io",
+    "templates.gatekeeper.sh",
+)
+_UNREADABLE = (
+    "tolerations-unreadable",
+    "the tolerations of {} are a template, or not a list of maps. Scan what is rendered from them",
+)
+
+
+class Unjudged(Record):
+    """Something that bears on pods, and that no rule can judge."""
+
+    workload: Ref
+    code: str
+    message: str  # in which {} stands for the workloads
+
+
+class Holder:
+    """An object, and the namespace in which its pods would run."""
+
+    def __init__(self, context: Context) -> None:
+        self.body: dict[str, Any] = decode_marking_repeats(context.text())
+        self.context = context
+        self.stored = bool(self.text("metadata.uid"))
+        defaults = context.shared(Defaults)
+        name = self.text("metadata.name") or PurePosixPath(context.file).parent.name or context.kind
+        written = self.text("metadata.namespace")
+        group = group_of(context.api_version)
+        self.ref = Ref(group, context.kind, written or defaults.namespace, name)
+        # Without one of its own, it may be cluster-scoped, or get its namespace from kustomize.
+        self.namespace = written or defaults.given_namespace
+        self.root = Place("", (), context.locator())
+
+    def get(self, path: str) -> Any:
+        value: Any = self.body
+        for step in steps(path):
+            value = value.get(step) if isinstance(value, dict) else None
+        return value
+
+    def text(self, path: str) -> str:
+        return fields.text(self.get(path))
+
+    def unjudged(self, place: Place, code: str, message: str) -> Unjudged:
+        return Unjudged(self.ref, code, message, origin=self._origin(place, {}))
+
+    def records(self, *, values: bool) -> Iterator[Record]:
+        """With `values`, all is input to a template: a part at most, and worth a note if unread."""
+        for found in parts(self.body, self.root, templates=not values):
+            if isinstance(found, Unreadable):
+                if values:
+                    yield self.unjudged(found.place, *_UNREADABLE)
+            elif found.template is None or not (whole := self._whole(found, found.template)):
+                yield from self._bare(found)
+            else:
+                yield whole
+
+    def _whole(self, part: Part, template: dict[str, Any]) -> Pod | None:
+        """None if it has the look of a pod template, and not its types or its values."""
+        metadata = template.get("metadata")
+        labels = metadata.get("labels") if isinstance(metadata, dict) else None
+        if _has_placeholder(part.tolerations):
+            return None
+        try:
+            return self._pod(part, part.spec, labels, bare=False)
+        except (InputError, msgspec.ValidationError):
+            return None
+
+    def _bare(self, part: Part) -> Iterator[Record]:
+        listed = part.tolerations or []
+        entries = [
+            each if isinstance(each, dict) and not _has_placeholder(each) else "unreadable"
+            for each in (listed if isinstance(listed, list) else [None])
+        ]
+        if "unreadable" in entries:
+            yield self.unjudged(part.tolerations_place, *_UNREADABLE)
+        if listed and not any(
+            isinstance(e, dict) and e.keys() & {"key", "operator"} for e in entries
+        ):
+            return
+        spec: dict[str, Any] = {"tolerations": entries}
+        beside = {
+            key: part.spec.get(key) for key in ("nodeSelector", "affinity", "runtimeClassName")
+        }
+        beside["containers"] = [{"resources": part.spec.get("resources")}]
+        for key, value in beside.items():  # each counts if it is what a pod spec would have
+            if value and not _has_placeholder(value) and _fits_a_pod_spec(key, value):
+                spec[key] = value
+        yield self._pod(part, spec, None, bare=True)
+
+    def _pod(self, part: Part, spec: dict[str, Any], labels: Any, *, bare: bool) -> Pod:
+        meta = PodMetadata(namespace=self.namespace or self.ref.namespace)
+        decoded = fields.decode(msgspec.json.encode(spec), PodSpec, "spec")
+        raw_labels = Raw(msgspec.json.encode(labels)) if labels else NULL
+        builder = self.context.shared(PodBuilder)
+        pod = builder.build(HELD, self.ref.name, meta, raw_labels, decoded, self.context)
+        pod.workload, pod.stored = self.ref, self.stored
+        known = not bare or self.namespace is not None
+        pod.held = Held(part.place.path, part.tolerations_place.path, bare, known)
+        mistakes = () if bare else pod.placement.mistakes
+        mistakes += (Mistake("repeated"),) * (KEY + REPEATED in part.spec)
+        pod.placement = structs.replace(pod.placement, mistakes=mistakes)
+        lines = {pod.path_to(f"spec.{key}"): part.place.line(key) for key in spec}
+        lines[pod.held.tolerations_path] = part.tolerations_place.line()
+        for index in range(len(pod.placement.tolerations)):
+            lines[f"{pod.held.tolerations_path}[{index}]"] = part.tolerations_place.line(index)
+        pod.origin = self._origin(part.place, lines)
+        return pod
+
+    def _origin(self, place: Place, lines: dict[str, int]) -> Origin | None:
+        return Origin(self.context.file, place.line(), lines) if self.context.file else None
+
+
+def read(context: Context) -> Iterator[Record]:
+    if context.kind in _MAKE_NO_PODS or group_of(context.api_version) in _OTHER_TOLERATIONS:
+        return
+    if _MAY_HOLD_PODS.search(context.text()):
+        holder = Holder(context)
+        if context.api_version or holder.text("metadata.name"):  # else values that have a `kind`
+            yield from holder.records(values=False)
+
+
+def _has_placeholder(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        return any(map(_has_placeholder, items))
+    return isinstance(value, str) and PLACEHOLDER.search(value) is not None
+
+
+def _fits_a_pod_spec(key: str, value: Any) -> bool:
+    raw = msgspec.json.encode(value)
+    try:
+        if key == "nodeSelector":
+            fields.decode(raw, dict[str, str], key)
+        elif key == "affinity":
+            fields.decode_affinity(raw)
+        elif key == "containers":
+            fields.resource_names(Raw(raw))
+    except InputError:
+        return False
+    return key != "runtimeClassName" or isinstance(value, str)

@@ -1,0 +1,48 @@
+"""Namespaces, for the tolerations that they give their pods."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from auditor.kinds import fields
+from auditor.kinds.kind import ApiObject, Context, Fields, Kind, Listing, Metadata, Record, Unlisted
+from auditor.kube.taints import Toleration
+
+DEFAULT_TOLERATIONS = "scheduler.alpha.kubernetes.io/defaultTolerations"
+
+
+class Namespace(Record):
+    name: str
+    tolerations: tuple[Toleration, ...] | None  # None if the annotation cannot be read
+    tolerations_as_read: bytes
+
+
+class _Annotations(Fields):
+    tolerations: Any = msgspec.field(default=None, name=DEFAULT_TOLERATIONS)
+
+
+class _Metadata(Metadata):
+    annotations: _Annotations | None = None
+
+
+class _Namespace(ApiObject):
+    metadata: _Metadata | None = None
+
+
+def _read(obj: _Namespace, _: Context) -> Iterator[Namespace]:
+    if not (obj.metadata and obj.metadata.name):
+        return
+    text = fields.text((obj.metadata.annotations or _Annotations()).tolerations).encode() or b"null"
+    try:
+        readable = fields.is_list_of_maps(text)
+    except msgspec.DecodeError:
+        readable = False
+    if readable:
+        yield Namespace(obj.metadata.name, fields.decode_tolerations(text), text)
+    else:
+        yield Namespace(obj.metadata.name, None, b"null")
+
+
+# Injection says what a refusal leaves unjudged, since that depends on the config and the workloads.
+KINDS = [Kind("", "Namespace", _Namespace, _read, Listing("v1", "namespaces", Unlisted("", "")))]

@@ -1,0 +1,51 @@
+"""RuntimeClasses, for the tolerations and the node selector that they give their pods."""
+
+from msgspec import Raw
+
+from auditor.errors import InputError
+from auditor.kinds import fields
+from auditor.kinds.kind import (
+    NULL,
+    ApiObject,
+    Context,
+    Fields,
+    Kind,
+    Listing,
+    Metadata,
+    Record,
+    Unlisted,
+)
+from auditor.kube.selectors import Selector, from_labels
+from auditor.kube.taints import Toleration
+
+
+class RuntimeClass(Record):
+    name: str
+    tolerations: tuple[Toleration, ...]
+    node_selector: Selector
+    tolerations_as_read: bytes
+    node_selector_as_read: bytes
+
+
+class _Scheduling(Fields):
+    tolerations: Raw = NULL
+    node_selector: Raw = NULL
+
+
+class _RuntimeClass(ApiObject):
+    scheduling: _Scheduling | None = None
+
+
+def _read(obj: _RuntimeClass, _: Context) -> list[RuntimeClass]:
+    name, scheduling = (obj.metadata or Metadata()).required_name(), obj.scheduling or _Scheduling()
+    tolerations, selector = bytes(scheduling.tolerations), bytes(scheduling.node_selector)
+    if not fields.is_list_of_maps(tolerations):
+        raise InputError("scheduling.tolerations is not a list of maps")
+    labels = fields.decode_labels(selector, "nodeSelector")
+    decoded = fields.decode_tolerations(tolerations)
+    return [RuntimeClass(name, decoded, from_labels(labels), tolerations, selector)]
+
+
+# Injection says what a refusal leaves unjudged, since that depends on the workloads.
+_LISTING = Listing("node.k8s.io/v1", "runtimeclasses", Unlisted("", ""))
+KINDS = [Kind("node.k8s.io", "RuntimeClass", _RuntimeClass, _read, _LISTING)]
