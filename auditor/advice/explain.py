@@ -8,9 +8,10 @@ from msgspec import Struct, structs
 
 from auditor.config.model import Config, Pool
 from auditor.inventory.scheduling import IGNORES, Scheduler, taints_of
+from auditor.kinds.fields import decode_labels
 from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
-from auditor.kube.selectors import describe
+from auditor.kube.selectors import describe, from_labels
 from auditor.kube.taints import Taint, Toleration, evicted_after, first_match
 from auditor.text.columns import paragraph
 from auditor.text.words import closest, count, some
@@ -48,11 +49,17 @@ class Case(Struct, rename="camel"):
     sentence: str
 
 
+class Injected(Struct):
+    toleration: int  # its index
+    source: str
+
+
 class Explanation(Struct):
     kind: str
     namespace: str
     name: str
     tolerations: list[str]
+    injected: list[Injected]
     cases: list[Case]
 
 
@@ -78,9 +85,13 @@ def explain(pods: Sequence[Pod], nodes: Sequence[Node], config: Config) -> list[
         for node in nodes:
             case = _case(pod, node, node.name in hosts, config.pools)
             cases.setdefault(msgspec.json.encode(case), case).nodes.append(node.name)
-        tolerations = list(map(str, pod.placement.tolerations))
+        tolerations = pod.placement.tolerations
+        injected = [
+            Injected(i, str(t.injected_by)) for i, t in enumerate(tolerations) if t.injected_by
+        ]
+        written = list(map(str, tolerations))
         explanations.append(
-            Explanation(ref.kind, ref.namespace, ref.name, tolerations, list(cases.values()))
+            Explanation(ref.kind, ref.namespace, ref.name, written, injected, list(cases.values()))
         )
     return explanations
 
@@ -131,10 +142,10 @@ def _case(pod: Pod, node: Node, running: bool, pools: Sequence[Pool]) -> Case:
         )
     for pool in (pool for pool in pools if pool.has(node.labels)):
         authorized = pool.authorizes(pod)
-        text = (
-            f"{'is' if authorized else 'is not'} authorized for {pool.name}, which is for "
-            f"{pool.audience()}"
-        )
+        possible = pool.admits_namespace(pod) and pool.admits_account(pod)
+        unknown = possible and pool.depends_on_unknown(pod)
+        verb = "may or may not be" if unknown else "is" if authorized else "is not"
+        text = f"{verb} authorized for {pool.name}, which is for {pool.audience()}"
         checks.append(Check("pool", authorized, text))
     return Case(
         [], [_taint_check(tolerations, t) for t in taints], checks, verdict, after, sentence
@@ -145,9 +156,9 @@ def _taint_check(tolerations: tuple[Toleration, ...], taint: Taint) -> TaintChec
     if (match := first_match(tolerations, taint)) is not None:
         index = tolerations.index(match)
         timed = f", for {count(match.seconds, 'second')}" if match.seconds is not None else ""
-        return TaintCheck(
-            str(taint), True, index, None, f"tolerated by tolerations[{index}] {match}{timed}"
-        )
+        source = f", which comes from {match.injected_by}" if match.injected_by else ""
+        text = f"tolerated by tolerations[{index}] {match}{timed}{source}"
+        return TaintCheck(str(taint), True, index, None, text)
     effect = _IF_NOT_TOLERATED.get(taint.effect, "its effect is not valid")
     near = [
         t for t in tolerations if t.differs(taint) != "key" or closest(t.key, [taint.key], 0.85)
@@ -167,12 +178,14 @@ def _taint_check(tolerations: tuple[Toleration, ...], taint: Taint) -> TaintChec
 
 
 def _checks(pod: Pod, node: Node, scheduler: Scheduler) -> Iterator[Check]:
-    placement = pod.placement
+    placement, raw = pod.placement, pod.as_read
+    own = from_labels(decode_labels(raw.node_selector, "nodeSelector"))
     for each in placement.node_selector:
+        what = str(each) if each in own else f"{each}, from RuntimeClass {raw.runtime_class},"
         holds = bool(scheduler.selected([each]))
         has = f"{each.key}={node.labels[each.key]}" if each.key in node.labels else "no such label"
         yield Check(
-            "nodeSelector", holds, f"{each} holds" if holds else f"{each} fails: the node has {has}"
+            "nodeSelector", holds, f"{what} holds" if holds else f"{what} fails: the node has {has}"
         )
     if placement.affinity is not None:
         terms = [
@@ -195,8 +208,9 @@ def as_text(explanations: Sequence[Explanation]) -> str:
     lines = []
     for each in explanations:
         lines += paragraph(f"{each.kind} {each.namespace}/{each.name}")
+        sources = {added.toleration: f", from {added.source}" for added in each.injected}
         for index, toleration in enumerate(each.tolerations):
-            lines += paragraph(toleration, f"  tolerations[{index}]  ")
+            lines += paragraph(toleration + sources.get(index, ""), f"  tolerations[{index}]  ")
         for case in each.cases:
             lines += ["", *paragraph(f"On {some(case.nodes, 5)}")]
             for taint in case.taints:

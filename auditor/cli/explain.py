@@ -33,13 +33,13 @@ def explain(
     inventory = options.Input(paths, kubeconfig, context, exclude, timeout).read_whole(
         allow_partial=True
     )
-    pods = lookup.find_pods(inventory, workload, namespace)
+    inventory.pods = lookup.find_pods(inventory, workload, namespace)
     nodes = [lookup.find_node(inventory, node)] if node else inventory.nodes
     if not nodes:
         raise IncompleteError(
             "the input has no nodes: add the output of `kubectl get nodes -o yaml`"
         )
-    explanations = explain.explain(pods, nodes, loaded)
+    explanations = explain.explain(options.as_admitted(inventory, loaded).pods, nodes, loaded)
     if format_name == "json":
         emit_json({"explanations": explanations})
     else:

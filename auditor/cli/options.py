@@ -1,7 +1,7 @@
 """Options that several commands share, and the input that they describe."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from auditor.cli.terminal import progress, say
+from auditor.config.model import Config
 from auditor.errors import IncompleteError, InputError
 from auditor.formats import FORMATS
+from auditor.inputs.injection import with_injections
 from auditor.inventory.inventory import Inventory, Progress
 from auditor.kube.names import DNS_LABEL
 from auditor.report.model import Threshold
@@ -128,3 +130,11 @@ class Input:
             if note.level == "partial" or note.code == "workloads-forbidden":
                 say(f"note: {note.message}")
         return inventory
+
+
+def as_admitted(inventory: Inventory, config: Config) -> Inventory:
+    """With what the API server would add to each template. Says what of that is unknown."""
+    injected = with_injections(replace(inventory, notes=[]), config)
+    for note in injected.notes:
+        say(f"note: {note.message}")
+    return injected

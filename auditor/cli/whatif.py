@@ -52,8 +52,9 @@ def what_if(
         raise InputError("say which nodes change, with one of --node, --selector and --pool")
     whatif.apply_changes((), changes)  # refuse a typo before reading a whole cluster
     wanted = selectors.parse(selector) if selector else ()
+    loaded = load_config(config)
     if pool:
-        pools = {each.name: each for each in load_config(config).pools}
+        pools = {each.name: each for each in loaded.pools}
         if pool not in pools:
             raise InputError(f"no pool {pool!r}. {suggest(pool, pools)}")
         wanted = pools[pool].node_selector
@@ -67,7 +68,7 @@ def what_if(
     chosen = chosen or [each for each in inventory.nodes if selectors.selects(wanted, each.labels)]
     if not chosen:
         raise InputError(f"no node has {selectors.describe(wanted)}")
-    result = whatif.forecast(inventory, chosen, changes)
+    result = whatif.forecast(options.as_admitted(inventory, loaded), chosen, changes)
     if format_name == "json":
         emit_json(result)
     else:
