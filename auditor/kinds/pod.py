@@ -253,7 +253,7 @@ class PodBuilder:
         )
         pod.owner = owner
         if first is None:
-            self._first[raw] = pod
+            self._first[raw] = pod if ran else structs.replace(pod)  # a manifest may gain mistakes
         return pod
 
     def _with_shared_texts(self, raw: AsRead) -> AsRead:
