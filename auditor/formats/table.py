@@ -24,8 +24,8 @@ def render(report: Report, *, colour: bool = False) -> str:
         groups[each.severity, each.rule, where, f"pool {each.pool}" if each.pool else ""].append(
             each
         )
-    lines = []
-    for title, verdict, reasons in _pools(report):
+    lines, pools = [], list(_pools(report))
+    for title, verdict, reasons in pools:
         lines += [paint(line, _TONES[verdict]) for line in paragraph(title)]
         lines += [line for reason in reasons for line in paragraph(reason, indent=2)]
     lines += [""] if lines else []
@@ -36,7 +36,8 @@ def render(report: Report, *, colour: bool = False) -> str:
     found = _wording.severities(report)
     tone = _wording.tone(report) if report.complete else "high"
     lines.append(paint(_wording.headline(report) + (f" ({found})" if found else ""), tone))
-    return "\n".join([*lines, *_summary(report)]) + "\n"
+    said = " ".join(reason for _, _, reasons in pools for reason in reasons)
+    return "\n".join([*lines, *_summary(report, said)]) + "\n"
 
 
 def _pools(report: Report) -> Iterator[tuple[str, str, tuple[str, ...]]]:
@@ -74,7 +75,7 @@ def _row(finding: Finding) -> list[str]:
     return [finding.kind, finding.target, extent, " ".join(marks)]
 
 
-def _summary(report: Report) -> Iterator[str]:
+def _summary(report: Report, said: str) -> Iterator[str]:
     def line(label: str, text: str) -> list[str]:
         return paragraph(text, label, 12)
 
@@ -99,7 +100,8 @@ def _summary(report: Report) -> Iterator[str]:
     listed = f": {some((f'{n:,} {rule}' for rule, n in exempt.most_common()), 4)}" if exempt else ""
     yield from line("Exempt", count(exempt.total(), "finding") + listed)
     yield from line("Coverage", _wording.coverage(report))
-    notes = sorted(report.coverage.notes, key=lambda note: note.level == "info")
+    notes = [n for n in report.coverage.notes if n.level != "info" or n.message not in said]
+    notes.sort(key=lambda note: note.level == "info")
     for note in notes[:NOTES_SHOWN]:
         label = {"info": "Note", "partial": "Partial", "error": "Incomplete"}[note.level]
         yield from line(label, _wording.note_text(report, note))

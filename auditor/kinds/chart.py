@@ -20,6 +20,7 @@ _TARGETS = {
     ("argoproj.io", "Application"): "spec.destination.namespace",
     ("argoproj.io", "ApplicationSet"): "spec.template.spec.destination.namespace",
     ("kustomize.toolkit.fluxcd.io", "Kustomization"): "spec.targetNamespace",
+    ("", "HelmChartInflationGenerator"): "namespace",
     ("kustomize.config.k8s.io", "Kustomization"): "namespace",
     ("kustomize.config.k8s.io", "Component"): "namespace",
 }
