@@ -40,3 +40,8 @@ test_timed_beside_untimed if {
 	found := rule.findings with input as {"pod": f.stranger({"relevantTolerations": tolerations})}
 	f.field(found, "severity") == {"high"}
 }
+
+test_bare_list if {
+	found := rule.findings with input as {"pod": f.stranger({"relevantTolerations": [f.blanket], "bare": true})}
+	f.field(found, "severity") == {"medium"}
+}

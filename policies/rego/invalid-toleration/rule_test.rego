@@ -33,3 +33,9 @@ test_comparison_that_a_cluster_stored if {
 	})
 	found == set()
 }
+
+test_misplaced if {
+	mistake := {"problem": "misplaced", "path": "spec.tolerations"}
+	found := rule.findings with input as f.written({"toleration": f.blanket, "mistake": mistake})
+	f.field(found, "evidence") == {["object:spec.tolerations"]}
+}

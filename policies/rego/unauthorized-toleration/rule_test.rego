@@ -72,3 +72,15 @@ test_pools_that_select_by_other_operators if {
 	fires({"relevantAffinity": [term("NotIn", ["a"])]}, f.pool_with({"nodeSelector": term("Exists", [])}))
 	not fires({"relevantAffinity": [term("Gt", ["1"])]}, f.pool_with({"nodeSelector": term("DoesNotExist", [])}))
 }
+
+test_injected if {
+	injected := object.union(f.copied, {"injectedBy": "RuntimeClass gvisor"})
+	found := rule.findings with input as {"pod": f.stranger({"relevantTolerations": [injected]}), "pool": f.pool}
+	f.field(found, "route") == {"injected"}
+}
+
+test_unknown_labels if not fires({"relevantTolerations": [f.copied], "unknownTo": ["vault"]}, f.pool)
+
+test_unknown_labels_in_another_namespace if {
+	fires({"relevantTolerations": [f.copied], "unknownTo": ["vault"], "namespaceAllowedBy": []}, f.pool)
+}
