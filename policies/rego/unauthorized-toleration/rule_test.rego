@@ -79,8 +79,14 @@ test_injected if {
 	f.field(found, "route") == {"injected"}
 }
 
-test_unknown_labels if not fires({"relevantTolerations": [f.copied], "unknownTo": ["vault"]}, f.pool)
+test_unknown_labels if {
+	pod := f.stranger({"relevantTolerations": [f.copied], "unknownTo": ["vault"]})
+	found := rule.findings with input as {"pod": pod, "pool": f.pool}
+	found == set()
+}
 
 test_unknown_labels_in_another_namespace if {
-	fires({"relevantTolerations": [f.copied], "unknownTo": ["vault"], "namespaceAllowedBy": []}, f.pool)
+	pod := f.stranger({"relevantTolerations": [f.copied], "unknownTo": ["vault"], "namespaceAllowedBy": []})
+	found := rule.findings with input as {"pod": pod, "pool": f.pool}
+	f.field(found, "pool") == {"vault"}
 }
