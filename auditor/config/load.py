@@ -135,7 +135,7 @@ def _taints(entry: PoolEntry, path: Path) -> tuple[Taint, ...]:
                 (*path, index), f"{taint.effect} keeps nobody out: use NoSchedule or NoExecute"
             )
         if not taint.lasting:
-            raise Mistake((*path, index), f"{taint.key} comes and goes, so it cannot guard a pool")
+            raise Mistake((*path, index), f"{taint} comes and goes, so it cannot guard a pool")
         if any((other.key, other.effect) == (taint.key, taint.effect) for other in taints):
             raise Mistake((*path, index), "a node cannot have two taints with one key and effect")
         taints.append(taint)

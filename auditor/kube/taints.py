@@ -16,7 +16,15 @@ EFFECTS = (*HARD_EFFECTS, "PreferNoSchedule")
 
 # Set for a while by Kubernetes and its add-ons: neither protection nor a breach.
 _TRANSIENT_KEYS = (
-    "node.kubernetes.io/*",
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/unschedulable",
+    "node.kubernetes.io/memory-pressure",
+    "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/pid-pressure",
+    "node.kubernetes.io/network-unavailable",
+    "node.kubernetes.io/out-of-service",
+    "remediator.kubernetes.azure.com/unschedulable",
     "node.cloudprovider.kubernetes.io/*",
     "ToBeDeletedByClusterAutoscaler",
     "DeletionCandidateOfClusterAutoscaler",
@@ -36,10 +44,13 @@ _TRANSIENT_KEYS = (
     "cloud.google.com/impending-node-termination",
     "NodeWithImpairedVolumes",
 )
+# With any other value, these keys are lasting.
+_TRANSIENT_PAIRS = frozenset({("eks.amazonaws.com/nodegroup", "unschedulable")})
 
 
 @lru_cache(maxsize=4096)
 def is_transient(key: str) -> bool:
+    """Whether a taint with this key is transient, whatever its value."""
     return globs.matches(key, *_TRANSIENT_KEYS)
 
 
@@ -72,7 +83,7 @@ class Taint(Struct, frozen=True, order=True, cache_hash=True):
 
     @property
     def lasting(self) -> bool:
-        return not is_transient(self.key)
+        return not is_transient(self.key) and (self.key, self.value) not in _TRANSIENT_PAIRS
 
     def problem(self) -> str:
         """Why a taint that the user typed is not valid, or ''."""
