@@ -20,5 +20,5 @@ findings contains lib.finding(message, {"nodeSelector"}, fix, {"pool": input.poo
 	count(input.kubeletLabels) > 0
 
 	message := sprintf("A kubelet may change %s on its own node.", [lib.join(", ", input.kubeletLabels)])
-	fix := {"advice": "Select the nodes by a label under node-restriction.kubernetes.io/."}
+	fix := {"advice": "Select by a node-restriction.kubernetes.io/ label. Set it by controller or kubectl, not by kubelet."}
 }

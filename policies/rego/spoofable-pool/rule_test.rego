@@ -17,3 +17,9 @@ test_kubelet_label if {
 	found := rule.findings with input as {"pool": f.pool_with({"anyIdentity": false}), "kubeletLabels": ["pool"]}
 	f.field(found, "evidence") == {["nodeSelector"]}
 }
+
+test_advice_says_who_sets_the_label if {
+	found := rule.findings with input as {"pool": f.pool_with({"anyIdentity": false}), "kubeletLabels": ["pool"]}
+	some fix in f.field(found, "fix")
+	contains(fix.advice, "not by kubelet")
+}
