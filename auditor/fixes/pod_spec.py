@@ -18,7 +18,7 @@ from auditor.fixes.edits import (
 from auditor.kinds.pod import Pod
 from auditor.kube import selectors
 from auditor.kube.selectors import Requirement, Selector, Term
-from auditor.kube.taints import Toleration, tolerates
+from auditor.kube.taints import Toleration, is_transient, tolerates
 
 Pools = Mapping[str, Pool]
 _MOST_TERMS = 16
@@ -89,7 +89,8 @@ def _written(base: Pod) -> tuple[Toleration, ...]:
     """The tolerations without those that Kubernetes adds to each pod by itself."""
 
     def injected(each: Toleration) -> bool:
-        ours = each.key.startswith("node.kubernetes.io/") and each.operator == "Exists"
+        ours = each.key.startswith("node.kubernetes.io/") and is_transient(each.key)
+        ours = ours and each.operator == "Exists"
         usual = ours and base.state != "manifest" and each.seconds == (None if base.daemon else 300)
         return usual or each.injected_by is not None
 

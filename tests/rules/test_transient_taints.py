@@ -6,8 +6,8 @@ from auditor.advice.draft import draft_config
 from auditor.errors import InputError
 from auditor.kube.taints import Taint, is_transient
 from auditor.sources.files import read_files
-from tests.support.objects import POOL, node
-from tests.support.run import NOW, config_of, dump
+from tests.support.objects import BLANKET, POOL, node, owned, pod, stored
+from tests.support.run import NOW, config_of, dump, only, scan
 
 TRANSIENT = [
     "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute",
@@ -43,3 +43,11 @@ def test_init_drafts_a_pool_only_for_a_lasting_taint(text):
 
 def test_a_key_that_is_transient_with_one_value_is_not_always_so():
     assert not is_transient("eks.amazonaws.com/nodegroup")
+
+
+def test_a_fix_keeps_a_toleration_for_a_lasting_taint_under_kubernetes_own_prefix():
+    keys = ("node.kubernetes.io/os", "node.kubernetes.io/not-ready")
+    tolerations = [BLANKET, *({"key": key, "operator": "Exists"} for key in keys)]
+    agent = stored(owned(pod("agent-x", "a", tolerations), "DaemonSet", "agent"))
+    fix = only(scan(node("a"), agent), "blanket-toleration").fix
+    assert [key in fix for key in keys] == [True, False]
