@@ -114,6 +114,8 @@ def test_a_pool_is_spoofable_by_either_label():
         "spoofable-pool low anyone",
         "spoofable-pool low restricted",
     }
+    (fix,) = (each.fix for each in report.findings if each.name == "restricted")
+    assert "Have a controller or an administrator set it" in fix
 
 
 def test_invalid_entries_get_a_spelling_and_no_system_exemption():

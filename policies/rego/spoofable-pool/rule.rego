@@ -20,5 +20,8 @@ findings contains lib.finding(message, {"nodeSelector"}, fix, {"pool": input.poo
 	count(input.kubeletLabels) > 0
 
 	message := sprintf("A kubelet may change %s on its own node.", [lib.join(", ", input.kubeletLabels)])
-	fix := {"advice": "Select by a node-restriction.kubernetes.io/ label. Set it by controller or kubectl, not by kubelet."}
+	fix := {"advice": lib.join(" ", [
+		"Select the nodes by a label under node-restriction.kubernetes.io/.",
+		"Have a controller or an administrator set it: a kubelet refuses to start with it in --node-labels.",
+	])}
 }

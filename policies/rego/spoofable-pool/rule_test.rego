@@ -21,5 +21,5 @@ test_kubelet_label if {
 test_advice_says_who_sets_the_label if {
 	found := rule.findings with input as {"pool": f.pool_with({"anyIdentity": false}), "kubeletLabels": ["pool"]}
 	some fix in f.field(found, "fix")
-	contains(fix.advice, "not by kubelet")
+	contains(fix.advice, "a kubelet refuses to start")
 }
