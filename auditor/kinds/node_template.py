@@ -1,9 +1,18 @@
 """Node templates: what decides the labels and taints that the next node is born with."""
 
+from msgspec import Struct
+
 from auditor.kinds.kind import Record
 from auditor.kube.refs import Ref
 from auditor.kube.selectors import Selector
 from auditor.kube.taints import Taint
+
+
+class TaintSource(Struct, frozen=True):
+    """Something that may or may not change a template's taints."""
+
+    why: str  # that cannot be told
+    adds: tuple[Taint, ...] | None = None  # None if it could replace them with any others
 
 
 class NodeTemplate(Record):
@@ -15,6 +24,9 @@ class NodeTemplate(Record):
     labels: dict[str, str]
     taints: tuple[Taint, ...]
     choices: Selector = ()  # labels whose value is picked when a node is made
+    open_labels: tuple[str, ...] = ()  # globs of other labels that it may get, with any value
+    kubelet_labels: tuple[str, ...] = ()  # the keys that it passes in --node-labels
+    uncertain: tuple[TaintSource, ...] = ()
     control_plane: bool = False
     custom_taints: bool = False  # a kubeadm list that replaces the default taint
     alone: bool = False  # the cluster has no other nodes

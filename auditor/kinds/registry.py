@@ -4,7 +4,7 @@ from typing import Any
 
 from auditor.kinds import admission, chart, namespace, node, other, pod, runtime_class, workload
 from auditor.kinds.kind import Kind, Kinds, group_of
-from auditor.kinds.node_groups import clusterapi, eksctl, karpenter, kubeadm
+from auditor.kinds.node_groups import clusterapi, eksctl, karpenter, kops, kubeadm, openshift
 
 # A live cluster is listed in this order.
 KINDS: Kinds = (
@@ -18,6 +18,8 @@ KINDS: Kinds = (
     *clusterapi.KINDS,
     *karpenter.KINDS,
     *eksctl.KINDS,
+    *kops.KINDS,
+    *openshift.KINDS,
     *admission.KINDS,
 )
 

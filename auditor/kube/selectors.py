@@ -69,6 +69,17 @@ def selects(selector: Iterable[Requirement], labels: Mapping[str, str]) -> bool:
     return all(each.holds(labels.get(each.key)) for each in selector)
 
 
+def values_to_try(selector: Selector) -> list[str | None]:
+    """If any value of a label, or its absence, meets all these requirements, one of these does."""
+    named = [value for each in selector for value in each.values]
+    numbers = [number for number in map(_integer, named) if number is not None]
+    beside = [str(near) for number in numbers for near in (number + 1, number - 1) if near >= 0]
+    unnamed = "any"
+    while unnamed in named:
+        unnamed += "-other"
+    return [*named, unnamed, *beside, None]
+
+
 def from_labels(labels: Mapping[str, str]) -> Selector:
     return tuple(Requirement(key, "In", (value,)) for key, value in sorted(labels.items()))
 

@@ -7,9 +7,14 @@ from auditor.inputs import facts
 from auditor.inputs.facts import Facts, Labels, NodeFacts, PoolFacts
 from auditor.inventory.coverage import Note
 from auditor.kinds.node_template import NodeTemplate
-from auditor.kube import names
+from auditor.kube import names, selectors
 from auditor.subjects._base import Ask, Scan, Subject
-from auditor.text.words import PLACEHOLDER
+from auditor.text import globs
+from auditor.text.words import PLACEHOLDER, some
+
+_RULES = ("template-missing-taint",)
+# What any node may get from its machine, its cloud or a storage driver.
+_OPEN_LABELS = (*sorted(names.MACHINE_LABELS), "topology.*/*")
 
 
 class Input(Facts, frozen=True):
@@ -23,17 +28,18 @@ def _labels_in(template: NodeTemplate, pool: Pool) -> tuple[Labels, list[str]] |
     None if it cannot make one.
     """
     labels, unknown = Labels(), []
-    open_ended = any(PLACEHOLDER.search(key) for key in template.labels)
+    written = (*template.labels, *(each.key for each in template.choices))
+    open_ended = any(map(PLACEHOLDER.search, written))
     for key in dict.fromkeys(each.key for each in pool.node_selector):
-        wanted = [each for each in pool.node_selector if each.key == key]
-        allowed = [each for each in template.choices if each.key == key]
+        wanted = tuple(each for each in pool.node_selector if each.key == key)
+        allowed = tuple(each for each in template.choices if each.key == key)
         options: list[str | None] = [template.labels.get(key)]
         if key not in template.labels and allowed:
-            options = [value for each in (*allowed, *wanted) for value in each.values]
-            options += ["any", None]
+            options = selectors.values_to_try(allowed + wanted)
         fitting = [v for v in options if all(each.holds(v) for each in (*wanted, *allowed))]
         if any(value and PLACEHOLDER.search(value) for value in options) or (
-            options == [None] and (open_ended or key in names.MACHINE_LABELS)
+            options == [None]
+            and (open_ended or globs.matches(key, *_OPEN_LABELS, *template.open_labels))
         ):
             unknown.append(key)
         elif not fitting:
@@ -43,10 +49,29 @@ def _labels_in(template: NodeTemplate, pool: Pool) -> tuple[Labels, list[str]] |
     return labels, unknown
 
 
+def _doubt(template: NodeTemplate, pool: Pool, unknown_labels: list[str]) -> str:
+    """Why a template that may make the pool's nodes can neither pass nor fail, or ''."""
+    missing = set(pool.taints) - set(template.taints)
+    if missing and unknown_labels:
+        return (
+            f"whether it is in pool {pool.name} depends on {', '.join(unknown_labels)}. "
+            "Settle that in the template, or add the pool's taints"
+        )
+    adding = []
+    for source in template.uncertain:
+        if source.adds is None or any(PLACEHOLDER.search(str(each)) for each in source.adds):
+            return source.why
+        if missing.intersection(source.adds):
+            adding.append(source.why)
+            missing -= set(source.adds)
+    return adding[0] if adding and not missing else ""
+
+
 def _questions(scan: Scan) -> Iterator[Ask]:
     for template in scan.inventory.node_templates:
         for pool in () if template.unknown else scan.config.pools:
-            if (found := _labels_in(template, pool)) and not found[1]:
+            found = _labels_in(template, pool)
+            if found and not found[1] and not _doubt(template, pool, []):
                 taints, labels = facts.taints(template.taints), Labels(template.labels | found[0])
                 node = NodeFacts(found[0], taints, template.group, labels, taints)
                 yield Ask(Input(node, facts.pool(pool)), [[template]], pool)
@@ -54,18 +79,30 @@ def _questions(scan: Scan) -> Iterator[Ask]:
 
 def _doubts(scan: Scan) -> Iterator[Note]:
     for template in scan.inventory.node_templates:
-        reasons: list[tuple[str, tuple[str, ...]]] = []
-        if template.unknown:
-            reasons.append((template.unknown, ()))
-        for pool in () if template.unknown else scan.config.pools:
-            found = _labels_in(template, pool)
-            if found and found[1] and not set(pool.taints) <= set(template.taints):
-                why = f"whether it is in pool {pool.name} depends on {', '.join(found[1])}"
-                reasons.append((why, (pool.name,)))
         group = f" ({template.group})" if template.group != template.ref.name else ""
-        for why, pools in reasons:
-            message = f"{template.ref}{group} is unknown: {why}"
-            yield Note("template-unknown", message, unjudged="nodeTemplates", pools=pools)
+        name = f"{template.ref}{group}"
+        reached = {
+            pool: found[1] for pool in scan.config.pools if (found := _labels_in(template, pool))
+        }
+        if template.unknown:
+            message = f"{name} is unknown: {template.unknown}"
+            yield Note("template-unknown", message, unjudged="nodeTemplates")
+        for pool in () if template.unknown else reached:
+            if why := _doubt(template, pool, reached[pool]):
+                yield _unjudged("template-unknown", f"{name} is unknown: {why}", [pool])
+        if refused := [key for key in template.kubelet_labels if not names.kubelet_may_set(key)]:
+            message = (
+                f"{name} cannot work: a kubelet refuses to start with {some(refused)} in "
+                "--node-labels. Have a controller or an administrator set such a label"
+            )
+            yield _unjudged("template-label-refused", message, list(reached))
+
+
+def _unjudged(code: str, message: str, pools: list[Pool]) -> Note:
+    if not pools:
+        return Note(code, message)
+    named = tuple(pool.name for pool in pools)
+    return Note(code, message, unjudged="nodeTemplates", pools=named, rules=_RULES)
 
 
 SUBJECT = Subject(

@@ -139,10 +139,19 @@ def test_a_node_that_joins_between_the_two_lists(cluster):
     assert "unauthorized-pod critical shop/on-late" in found(report)
 
 
-def test_karpenters_node_pools_are_read_live(cluster):
-    template = {"template": {"metadata": {"labels": {"node-type": "restricted"}}}}
+@pytest.mark.parametrize(
+    ("api_version", "kind", "namespace"),
+    [
+        ("karpenter.sh/v1", "NodePool", ""),
+        ("machine.openshift.io/v1beta1", "MachineSet", "default"),
+    ],
+)
+def test_node_templates_are_read_live(cluster, api_version, kind, namespace):
+    labelled = {"metadata": {"labels": {"node-type": "restricted"}}}
+    template = {"template": labelled if kind == "NodePool" else {"spec": labelled}}
+    (group, version_name), plural = api_version.split("/"), f"{kind.lower()}s"
     version = {
-        "name": "v1",
+        "name": version_name,
         "served": True,
         "storage": True,
         "schema": {
@@ -150,28 +159,27 @@ def test_karpenters_node_pools_are_read_live(cluster):
         },
     }
     spec = {
-        "group": "karpenter.sh",
-        "scope": "Cluster",
-        "names": {"kind": "NodePool", "plural": "nodepools"},
+        "group": group,
+        "scope": "Namespaced" if namespace else "Cluster",
+        "names": {"kind": kind, "plural": plural},
         "versions": [version],
     }
     cluster.plane.call(
         "POST",
         "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
-        {"metadata": {"name": "nodepools.karpenter.sh"}, "spec": spec},
+        {"metadata": {"name": f"{plural}.{group}"}, "spec": spec},
     )
-    cluster.plane.kubectl("wait", "--for=condition=established", "crd/nodepools.karpenter.sh")
+    cluster.plane.kubectl("wait", "--for=condition=established", f"crd/{plural}.{group}")
+    inside = f"namespaces/{namespace}/" if namespace else ""
     cluster.plane.call(
         "POST",
-        "/apis/karpenter.sh/v1/nodepools",
-        {
-            "apiVersion": "karpenter.sh/v1",
-            "kind": "NodePool",
-            "metadata": {"name": "spot"},
-            "spec": template,
-        },
+        f"/apis/{api_version}/{inside}{plural}",
+        {"apiVersion": api_version, "kind": kind, "metadata": {"name": "spot"}, "spec": template},
     )
-    assert found(cluster.scan(), "template-missing-taint") == {"template-missing-taint high spot"}
+    findings = [each for each in cluster.scan().findings if each.kind == kind]
+    assert [(each.rule, each.namespace, each.name) for each in findings] == [
+        ("template-missing-taint", namespace, "spot")
+    ]
 
 
 def test_sigterm_keeps_the_last_complete_report(cluster):

@@ -117,9 +117,15 @@ def test_what_cannot_be_listed_is_noted(status, notes):
     assert (inventory.has_listed([TOY]), inventory.notes) == (False, notes)
 
 
-@pytest.mark.parametrize("labels", [{}, {"karpenter.sh/nodepool": "spot"}])
-def test_forbidden_node_pools_matter_only_where_karpenter_made_a_node(labels):
-    replies = {"/api/v1/nodes": [node("n", labels)], "/apis/karpenter.sh/v1/nodepools": 403}
+@pytest.mark.parametrize(
+    "labels", [{}, {"karpenter.sh/nodepool": "spot"}, {"node.openshift.io/os_id": "rhcos"}]
+)
+def test_forbidden_node_templates_matter_only_where_a_node_is_of_their_kind(labels):
+    replies = {
+        "/api/v1/nodes": [node("n", labels)],
+        "/apis/karpenter.sh/v1/nodepools": 403,
+        "/apis/machine.openshift.io/v1beta1/machinesets": 403,
+    }
     unjudged = [note.unjudged for note in read_cluster(CannedApi(replies)).notes]
     assert unjudged == ["nodeTemplates"] * len(labels)
 

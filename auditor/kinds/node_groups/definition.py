@@ -8,8 +8,9 @@ import msgspec
 from msgspec import structs
 
 from auditor.kinds import fields
-from auditor.kinds.kind import ApiObject, Context, Kind, Listing, Locate, Metadata, Record
+from auditor.kinds.kind import ApiObject, Context, Defaults, Kind, Listing, Locate, Metadata, Record
 from auditor.kinds.node_template import NodeTemplate
+from auditor.kube.names import CONTROL_PLANE
 from auditor.kube.refs import Origin, Ref
 from auditor.kube.taints import Taint
 from auditor.text.words import PLACEHOLDER
@@ -29,6 +30,7 @@ class Definition(Record):
     file: str
     locate: Locate
     read: "Reader"
+    default_namespace: str
 
     @classmethod
     def resolve(cls, records: list[Self]) -> Iterator[NodeTemplate]:
@@ -48,9 +50,9 @@ class Definition(Record):
     @property
     def ref(self) -> Ref:
         name = self.text("metadata.name") or PurePosixPath(self.file).name
-        namespaced = self.group.endswith("cluster.x-k8s.io")
-        namespace = (self.text("metadata.namespace") or "default") if namespaced else ""
-        return Ref(self.group, self.kind, namespace, name)
+        namespaced = self.group.endswith(("cluster.x-k8s.io", "machine.openshift.io"))
+        namespace = self.text("metadata.namespace") or self.default_namespace
+        return Ref(self.group, self.kind, namespace if namespaced else "", name)
 
     def get(self, path: str) -> Any:
         """The value at the path, or None. A placeholder on the way there is Unresolved."""
@@ -76,6 +78,9 @@ class Definition(Record):
         if not isinstance(items, list | None):
             raise Unresolved(f"{path} is {fields.text(items)}, not a list")
         return (f"{path}[{index}]" for index in range(len(items or ())))
+
+    def texts(self, path: str) -> tuple[str, ...]:
+        return tuple(map(self.text, self.each(path)))
 
     def named(self, path: str, name: str) -> str:
         """The path of the value of the last `{name, value}` item with this name, or ''."""
@@ -103,6 +108,9 @@ class Definition(Record):
             build(template)
         except Unresolved as error:
             template.unknown = str(error)
+        marked = any(taint.key == CONTROL_PLANE and taint.hard for taint in template.taints)
+        if template.control_plane and template.uncertain and not marked:
+            template.unknown = template.uncertain[0].why
         for taint in template.taints:
             if placeholder := PLACEHOLDER.search(str(taint)):
                 template.unknown = f"its taints depend on {placeholder[0]}"
@@ -140,10 +148,11 @@ class _Object(ApiObject):
 
 
 def node_group_kind(
-    group: str, name: str, reader: Reader, listing: Listing | None = None
+    group: str, name: str, reader: Reader, listing: Listing | None = None, *, audited: bool = True
 ) -> Kind[_Object]:
     def read(_: _Object, context: Context) -> list[Definition]:
         body = msgspec.json.decode(context.text())
-        return [Definition(group, name, body, context.file, context.locator(), reader)]
+        namespace = context.shared(Defaults).namespace
+        return [Definition(group, name, body, context.file, context.locator(), reader, namespace)]
 
-    return Kind(group, name, _Object, read, listing)
+    return Kind(group, name, _Object, read, listing, audited)

@@ -1,0 +1,52 @@
+"""The kubelet's flags and config, through which several kinds label and taint their nodes."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from auditor.kinds.node_groups.definition import Definition
+from auditor.kinds.node_template import NodeTemplate, TaintSource
+
+_LABELS_FLAG = re.compile(r"""--node-labels[= ]["'\\]*([^\s"'\\]+)""")
+_SETS_TAINTS = re.compile("register-with-taints|registerWithTaints")
+
+
+def parse_labels(text: str) -> dict[str, str]:
+    """The value of --node-labels."""
+    pairs = (pair.strip().partition("=") for pair in text.split(","))
+    return {key: value for key, _, value in pairs if key}
+
+
+def labels_in_script(text: str) -> dict[str, str]:
+    return parse_labels(",".join(_LABELS_FLAG.findall(text)))
+
+
+def sets_taints(text: str) -> bool:
+    return _SETS_TAINTS.search(text) is not None
+
+
+def use_config(definition: Definition, template: NodeTemplate, path: str) -> None:
+    """Take the taints of the kubelet config at this path, which any taints in a flag override."""
+    path = f"{path}.registerWithTaints"
+    if not template.taints and (taints := definition.taints(path)):
+        template.taints, template.path = taints, path
+
+
+def allow_for_script(template: NodeTemplate, path: str, script: str) -> None:
+    """A script or a file for the node is not run: what it could set is only uncertain."""
+    if sets_taints(script):
+        template.uncertain += (TaintSource(f"{path} sets the kubelet's taints"),)
+    template.open_labels += tuple("*" if "$" in key else key for key in labels_in_script(script))
+
+
+def text_of(value: Any) -> str:
+    """All the text in a value, such as a list of commands or of files."""
+    return "\n".join(_strings(value))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
