@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from auditor.kinds.held_pods import Unjudged
 from auditor.kinds.pod import Pod
-from auditor.kube.refs import Ref
+from auditor.kube.refs import Origin, Ref
 from auditor.text.words import some
 
 # info: worth knowing. partial: input is missing, which --allow-partial accepts.
@@ -38,9 +38,12 @@ class Note(Struct, frozen=True):
 
 def named(records: Iterable[Pod | Unjudged]) -> str:
     """The first few workloads, each with its place if it has one."""
+    return placed((each.workload, each.origin) for each in records)
+
+
+def placed(objects: Iterable[tuple[Ref, Origin | None]], limit: int = 3) -> str:
     places: dict[Ref, str] = {}
-    for each in records:
-        origin = each.origin
+    for ref, origin in objects:
         place = f" ({origin.file}{f':{origin.line}' * bool(origin.line)})" if origin else ""
-        places[each.workload] = min(place, places.get(each.workload, place))
-    return some(f"{ref}{place}" for ref, place in sorted(places.items()))
+        places[ref] = min(place, places.get(ref, place))
+    return some((f"{ref}{place}" for ref, place in sorted(places.items())), limit)

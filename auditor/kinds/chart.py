@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from auditor.kinds.held_pods import Holder
 from auditor.kinds.kind import ApiObject, Context, Kind, Record
+from auditor.kinds.node_groups import unread
 from auditor.text.words import PLACEHOLDER
 
 _UNRENDERED = (
@@ -32,6 +33,7 @@ def _read(_: ApiObject, context: Context) -> Iterator[Record]:
     if target or holder.ref.kind not in ("HelmRelease", "HelmChart"):  # these default to their own
         holder.namespace = target if target and not PLACEHOLDER.search(target) else None
     yield from holder.records(values=True)
+    yield from unread.read(context)
     if _installs_a_chart(holder) and not holder.stored:  # a stored one's pods are in the cluster
         yield holder.unjudged(holder.root, *_UNRENDERED)
 

@@ -9,6 +9,7 @@ import msgspec
 from auditor.errors import InputError
 from auditor.kinds import held_pods
 from auditor.kinds.kind import NULL, ApiObject, Context, Kind, Record
+from auditor.kinds.node_groups import unread
 
 _HAS_TOLERATIONS = re.compile(rb'"tolerations"\s*:\s*\[\s*\{')
 
@@ -20,6 +21,7 @@ class _Other(ApiObject):
 def _read(obj: _Other, context: Context) -> Iterator[Record]:
     if context.kind:
         yield from held_pods.read(context)
+        yield from unread.read(context)
     elif obj.metadata and obj.metadata.name:
         tolerates = _HAS_TOLERATIONS.search(context.text())
         spec: Any = msgspec.json.decode(obj.spec)

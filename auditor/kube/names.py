@@ -2,6 +2,8 @@
 
 import re
 
+from auditor.text import globs
+
 DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _KEY = rf"((?=[^/]{{1,253}}/){DNS_LABEL}(\.{DNS_LABEL})*/)?{_NAME}"
@@ -31,6 +33,16 @@ MACHINE_LABELS = frozenset(
         "failure-domain.beta.kubernetes.io/region",
     }
 )
+_PROVIDED = (
+    "alpha.eksctl.io/*",
+    "cloud.google.com/*",
+    "doks.digitalocean.com/*",
+    "eks.amazonaws.com/*",
+    "karpenter.*/*",
+    "kops.k8s.io/*",
+    "kubernetes.azure.com/*",
+    "topology.*/*",
+)
 
 
 def in_domain(key: str, *domains: str) -> bool:
@@ -46,6 +58,11 @@ def kubelet_may_set(key: str) -> bool:
         or in_domain(key, "kubelet.kubernetes.io", "node.kubernetes.io")
         or not in_domain(key, "kubernetes.io", "k8s.io")
     )
+
+
+def is_provided(key: str) -> bool:
+    """Whether a node can get this label from its machine, its cloud or its group's name."""
+    return key in MACHINE_LABELS or globs.matches(key, *_PROVIDED)
 
 
 def label_problem(key: str, *values: str) -> str:

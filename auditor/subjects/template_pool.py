@@ -8,6 +8,7 @@ from auditor.inputs.facts import Facts, Labels, NodeFacts, PoolFacts
 from auditor.inventory.coverage import Note
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kube import names, selectors
+from auditor.subjects import _unread_groups
 from auditor.subjects._base import Ask, Scan, Subject
 from auditor.text import globs
 from auditor.text.words import PLACEHOLDER, some
@@ -96,6 +97,7 @@ def _doubts(scan: Scan) -> Iterator[Note]:
                 "--node-labels. Have a controller or an administrator set such a label"
             )
             yield _unjudged("template-label-refused", message, list(reached))
+    yield from _unread_groups.notes(scan, _RULES)
 
 
 def _unjudged(code: str, message: str, pools: list[Pool]) -> Note:

@@ -4,18 +4,13 @@ import pytest
 
 from tests.support.objects import GUARD, POOL, RESTRICTED, term
 from tests.support.run import codes, result, scan
+from tests.support.templates import FLAG, LABEL, karpenter, made
 
-LABEL = "node-restriction.kubernetes.io/pool"
 CONFIG = {
     "pools": [POOL, POOL | {"name": "vault", "nodeSelector": {"matchLabels": {LABEL: "vault"}}}]
 }
 DEFAULT = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
 ARGS = {"node-labels": "a=b,node-type=restricted"}
-FLAG = "allow-labeled-pods=only:NoSchedule"
-
-
-def made(version, kind, name="x", **body):
-    return {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **body}
 
 
 def join(**registration):
@@ -55,14 +50,6 @@ def control_plane(registration, template=False):
         "controlplane.cluster.x-k8s.io/v1beta1",
         kind,
         spec={"template": {"spec": spec}} if template else spec,
-    )
-
-
-def karpenter(labels=None, **spec):
-    return made(
-        "karpenter.sh/v1",
-        "NodePool",
-        spec={"template": {"metadata": {"labels": labels}, "spec": spec}},
     )
 
 
@@ -156,6 +143,5 @@ def test_a_finding_names_the_object_and_its_evidence_the_group():
 
 
 def test_a_namesake_from_another_group_is_no_template():
-    assert "nothing-to-audit" in codes(
-        scan(karpenter(RESTRICTED) | {"apiVersion": "hypershift.openshift.io/v1"})
-    )
+    report = scan(karpenter(RESTRICTED) | {"apiVersion": "hypershift.openshift.io/v1"})
+    assert (report.findings, codes(report)) == ([], ["node-group-not-judged"])
