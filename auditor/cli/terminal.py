@@ -11,6 +11,7 @@ from auditor import formats
 from auditor.errors import IncompleteError
 from auditor.inventory.inventory import Progress, silent
 from auditor.report.model import Report
+from auditor.sources.cluster.prompt import clear_terminal
 from auditor.text.words import printable
 
 
@@ -64,5 +65,15 @@ def progress() -> Iterator[Progress]:
     from rich.console import Console
     from rich.text import Text
 
-    with Console(stderr=True).status("") as status:
-        yield lambda message: status.update(Text(printable(message), no_wrap=True))
+    status = Console(stderr=True).status("")
+
+    def show(message: str) -> None:
+        status.update(Text(printable(message), no_wrap=True))
+        status.start()
+
+    previous = clear_terminal.set(status.stop)
+    try:
+        yield show
+    finally:
+        clear_terminal.reset(previous)
+        status.stop()

@@ -177,7 +177,7 @@ def plugin(cluster, script):
     return cluster.plane.kubeconfig(credentials={"exec": command})
 
 
-def test_a_credential_plugin_is_run_again_when_its_token_has_expired(cluster, tmp_path):
+def test_a_credential_plugin_is_run_again_when_its_token_has_expired(cluster, tmp_path, capfd):
     reply = {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential"}
     for name, token in (("1", "expired"), ("2", cluster.plane.tokens["admin"])):
         write(f"tokens/{name}", reply | {"status": {"token": token}})
@@ -186,10 +186,8 @@ def test_a_credential_plugin_is_run_again_when_its_token_has_expired(cluster, tm
         "print(p.read_text()); p.unlink()"
     )
     assert nodes_through(plugin(cluster, script)) == 3
-    assert "plugin failed" in (
-        message := nodes_through(plugin(cluster, "raise SystemExit('please log in')"))
-    )
-    assert "please log in" in message
+    assert "plugin failed" in nodes_through(plugin(cluster, "raise SystemExit('please log in')"))
+    assert "please log in" in capfd.readouterr().err
     assert "HTTP 401" in nodes_through(cluster.plane.kubeconfig(credentials={"token": "expired"}))
 
 

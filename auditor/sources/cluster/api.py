@@ -61,8 +61,8 @@ class Api:
         results: list[T] = []
         tokens = set()
         while True:
+            page = self.request("GET", f"{path}?{urlencode(query)}")
             try:
-                page = self.request("GET", f"{path}?{urlencode(query)}")
                 token = _next_page(page)
                 results += read(page)
             except (InputError, ValueError, RecursionError) as error:
@@ -100,7 +100,8 @@ class Api:
         raise failure
 
     def connect(self) -> Endpoint:
-        self._endpoint = self._endpoint or self._credentials.connect()
+        if self._endpoint is None or self._endpoint.expires < time.time():
+            self._endpoint = self._credentials.connect(self._timeout)
         return self._endpoint
 
     def _host(self) -> str:
@@ -110,12 +111,11 @@ class Api:
         self, method: str, path: str, body: Mapping[str, Any] | None
     ) -> tuple[int, str, bytes]:
         endpoint = self.connect()
-        headers = {
+        headers = endpoint.headers() | {
             "Accept": "application/json",
             "Accept-Encoding": "gzip",
             "Content-Type": "application/json",
             "User-Agent": f"taint-auditor/{__version__}",
-            **endpoint.headers(),
         }
         deadline = time.monotonic() + 4 * self._timeout  # for a reply that only trickles
         response = endpoint.pool.request(

@@ -1,20 +1,23 @@
 """Finding the cluster and the credentials that kubectl would use."""
 
-import logging
+import base64
+import math
 import os
-import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote
 
 import urllib3
 from kubernetes import client, config
-from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
 from auditor.errors import IncompleteError, InputError
+from auditor.sources.cluster import oidc
+from auditor.sources.cluster.connection import open_pool
+from auditor.sources.cluster.kubeconfig import Cluster, Entry, Kubeconfig, User, load
+from auditor.sources.cluster.plugin import run_plugin
 from auditor.text.words import suggest
 
 
@@ -22,12 +25,15 @@ from auditor.text.words import suggest
 class Endpoint:
     configuration: Any
     pool: urllib3.PoolManager
+    impersonation: Sequence[tuple[str, str]] = ()
+    expires: float = math.inf  # in seconds since the epoch
 
-    def headers(self) -> dict[str, str]:
-        """Asked for anew on each request, which lets the client refresh a token."""
-        with _plugin_errors():
-            settings = self.configuration.auth_settings().values()
-        return {each["key"]: each["value"].strip() for each in settings if each["value"]}
+    def headers(self) -> urllib3.HTTPHeaderDict:
+        """Asked for anew on each request, which lets the client reread a pod's token."""
+        headers = urllib3.HTTPHeaderDict(self.impersonation)
+        for each in self.configuration.auth_settings().values():
+            headers[each["key"]] = each["value"].strip()
+        return headers
 
 
 class Credentials:
@@ -36,87 +42,112 @@ class Credentials:
     def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
         if kubeconfig and not kubeconfig.exists():
             raise InputError(f"--kubeconfig {kubeconfig}: no such file")
-        paths = str(kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config")
-        with _kubeconfig_errors(paths):
-            merger = KubeConfigMerger(paths)
-        self._paths, self._merged = paths, merger.config
-        if self._merged is None:
+        listed = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")  # noqa: PTH111
+        self._paths = str(kubeconfig or listed)
+        files = [Path(each) for each in listed.split(os.pathsep) if each]
+        self._merged = load([kubeconfig] if kubeconfig else files)
+        self._in_cluster = not kubeconfig and self._merged == Kubeconfig()
+        if self._in_cluster:
             if context:
-                raise InputError(f"--context {context}: there is no kubeconfig at {paths}")
+                raise InputError(f"--context {context}: there is no kubeconfig at {self._paths}")
             self.name = "in-cluster"
             return
-        # kubectl takes the first file's current-context, where the client would take the last.
-        current = (file.get("current-context") for file in merger.config_files.values())
-        self.name = str(context or next(filter(None, current), ""))
-        known = [str(each["name"]) for each in self._merged["contexts"]]
-        if self.name not in known:
+        self.name = context or self._merged.current_context
+        if self.name not in self._merged.contexts:
             problem = f"no context {self.name!r}" if self.name else "no current context"
-            raise InputError(f"kubeconfig {paths}: {problem}. {suggest(self.name, known)}")
+            tip = suggest(self.name, list(self._merged.contexts))
+            raise InputError(f"kubeconfig {self._paths}: {problem}. {tip}")
 
-    def connect(self) -> Endpoint:
+    def connect(self, timeout: float) -> Endpoint:
+        try:
+            return self._from_pod() if self._in_cluster else self._from_kubeconfig(timeout)
+        except ValueError as error:
+            raise InputError(f"kubeconfig {self._paths}: context {self.name!r}: {error}") from None
+
+    def _from_pod(self) -> Endpoint:
         configuration = client.Configuration()
-        if self._merged is None:
-            try:
-                config.load_incluster_config(configuration)
-            except (config.ConfigException, OSError) as error:
-                raise IncompleteError(
-                    f"no cluster to scan: there is no kubeconfig at {self._paths}, and this is not "
-                    f"a pod with a service account ({str(error).rstrip('.')}). Give --kubeconfig, "
-                    "or a dump's path"
-                ) from None
-        else:
-            with _kubeconfig_errors(self._paths), _plugin_errors():
-                loader = KubeConfigLoader(self._merged, self.name, config_base_path=None)
-                loader.load_and_set(configuration)
-                if hasattr(loader, "proxy"):
-                    configuration.no_proxy = ""  # proxy-url outranks NO_PROXY
-        with _kubeconfig_errors(self._paths):
-            return Endpoint(configuration, _pool(configuration))
+        try:
+            config.load_incluster_config(configuration)
+        except (config.ConfigException, OSError) as error:
+            raise IncompleteError(
+                f"no cluster to scan: there is no kubeconfig at {self._paths}, and this is not "
+                f"a pod with a service account ({str(error).rstrip('.')}). Give --kubeconfig, "
+                "or a dump's path"
+            ) from None
+        return Endpoint(configuration, open_pool(configuration))
+
+    def _from_kubeconfig(self, timeout: float) -> Endpoint:
+        context = self._merged.contexts[self.name]
+        cluster = self._merged.clusters.get(context.value.cluster)
+        if not (cluster and cluster.value.server):
+            raise context.error(f"there is no cluster {context.value.cluster!r} with a server")
+        user = self._merged.users.get(context.value.user, Entry("", User(), context.file))
+        return _endpoint(cluster, user, timeout)
 
 
-def _pool(configuration: Any) -> urllib3.PoolManager:
-    proxy = urllib3.util.parse_url(configuration.proxy or "")
-    if proxy.auth and (proxy.scheme or "").startswith("http"):
-        configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=unquote(proxy.auth))
-    pool: urllib3.PoolManager = client.ApiClient(configuration).rest_client.pool_manager
-    if configuration.verify_ssl:
-        # Verify the chain and the name as kubectl does. Python 3.13's extra strictness refuses
-        # older cluster CAs that lack optional extensions.
-        context = urllib3.util.create_urllib3_context()
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if not configuration.ssl_ca_cert:
-            context.load_default_certs()
-        pool.connection_pool_kw["ssl_context"] = context
-    return pool
+def _endpoint(cluster: Entry[Cluster], user: Entry[User], timeout: float) -> Endpoint:
+    server, login = cluster.value, user.value
+    impersonation = _impersonation(user)
+    authority = cluster.read(
+        "certificate-authority", server.certificate_authority, server.certificate_authority_data
+    )
+    certificate = user.read(
+        "client-certificate", login.client_certificate, login.client_certificate_data
+    )
+    key = certificate and user.read("client-key", login.client_key, login.client_key_data)
+    authorization, expires = _authorization(user, timeout), math.inf
+    if login.plugin and not (authorization or certificate):
+        status = run_plugin(login.plugin, user, server, authority)
+        authorization = status.token and f"Bearer {status.token}"
+        certificate, key = status.client_certificate_data.encode(), status.client_key_data.encode()
+        if status.expiration_timestamp:
+            expires = status.expiration_timestamp.timestamp()
+
+    host = server.server.rstrip("/")
+    if "://" not in host:
+        secure = authority or certificate or server.insecure_skip_tls_verify
+        host = f"{'https' if secure else 'http'}://{host}"
+    configuration = client.Configuration(host=host)
+    configuration.verify_ssl = not server.insecure_skip_tls_verify
+    configuration.tls_server_name = server.tls_server_name
+    if server.proxy_url:
+        configuration.proxy, configuration.no_proxy = server.proxy_url, ""  # it outranks NO_PROXY
+    if authorization:
+        configuration.api_key["BearerToken"] = _header(authorization.strip(), "token", user)
+    pool = open_pool(configuration, authority, certificate, key)
+    return Endpoint(configuration, pool, impersonation, expires)
 
 
-@contextmanager
-def _kubeconfig_errors(paths: str) -> Iterator[None]:
-    try:
-        yield
-    except IncompleteError:
-        raise
-    except Exception as error:  # the client lets any error out of a malformed file
-        # YAML errors quote the offending line, which here may be a secret.
-        mark = getattr(error, "problem_mark", None)
-        cause = f"line {mark.line + 1}: invalid YAML" if mark else f"cannot be used: {error}"
-        raise InputError(f"kubeconfig {paths}: {cause}") from None
+def _authorization(user: Entry[User], timeout: float) -> str:
+    login = user.value
+    token = user.read("tokenFile", login.token_file).decode(errors="replace").strip()
+    if token := token or login.token:
+        return f"Bearer {token}"
+    if login.username:
+        pair = f"{login.username}:{login.password}".encode()
+        return f"Basic {base64.b64encode(pair).decode()}"
+    if not login.auth_provider:
+        return ""
+    if (name := login.auth_provider.name) != "oidc":
+        raise user.error(f"kubectl has no auth provider {name!r}; use a credential plugin")
+    return f"Bearer {oidc.id_token(user, timeout)}"
 
 
-@contextmanager
-def _plugin_errors() -> Iterator[None]:
-    """The client only logs a failed credential plugin, and would go on as an anonymous user."""
-    messages: list[str] = []
+def _impersonation(user: Entry[User]) -> list[tuple[str, str]]:
+    login = user.value
+    headers = [("Impersonate-Uid", login.as_uid)] if login.as_uid else []
+    headers += [("Impersonate-Group", group) for group in login.as_groups]
+    for key, values in login.as_user_extra.items():
+        headers += [(f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values]
+    if login.as_user:
+        headers.append(("Impersonate-User", login.as_user))
+    elif headers:
+        raise user.error("as-groups, as-uid and as-user-extra need `as`")
+    return [(name, _header(value, "impersonation", user)) for name, value in headers]
 
-    class Collect(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            messages.append(record.getMessage())
 
-    handler = Collect(logging.ERROR)
-    logging.getLogger().addHandler(handler)
-    try:
-        yield
-    finally:
-        logging.getLogger().removeHandler(handler)
-    if messages:
-        raise IncompleteError(f"the kubeconfig's credential plugin failed: {messages[0]}")
+def _header(value: str, what: str, user: Entry[User]) -> str:
+    """UTF-8, in the Latin-1 that http.client sends. Its own refusal would quote the value."""
+    if re.search(r"[\x00-\x1f\x7f]", value):
+        raise user.error(f"its {what} has a line break or another control character")
+    return value.encode().decode("latin-1")
