@@ -9,7 +9,8 @@ from typer import Option
 from auditor import clock
 from auditor.admission.render import mutating, validating
 from auditor.cli import options
-from auditor.cli.terminal import emit, say
+from auditor.cli.streams import say
+from auditor.cli.terminal import emit
 from auditor.config.load import load_config
 from auditor.errors import InputError
 from auditor.text import yamlout

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from auditor.cli.terminal import progress, say
+from auditor.cli.streams import say
+from auditor.cli.terminal import progress
 from auditor.config.model import Config
 from auditor.errors import IncompleteError, InputError
 from auditor.formats import FORMATS

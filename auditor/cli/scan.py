@@ -8,7 +8,8 @@ from typer import Exit, Option
 
 from auditor import clock
 from auditor.cli import options
-from auditor.cli.terminal import emit_report, progress, say, say_why_incomplete
+from auditor.cli.streams import say
+from auditor.cli.terminal import emit_report, progress, say_why_incomplete
 from auditor.config.load import load_config
 from auditor.delivery.deliver import Delivery
 from auditor.delivery.output_folder import OutputFolder, fetch_reports

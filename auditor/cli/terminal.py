@@ -3,11 +3,12 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import msgspec
 
 from auditor import formats
+from auditor.cli.streams import say
 from auditor.errors import IncompleteError
 from auditor.inventory.inventory import Progress, silent
 from auditor.report.model import Report
@@ -40,11 +41,6 @@ def emit_report(report: Report, format_name: str) -> None:
         sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     )
     emit(table.render(report, colour=colour))
-
-
-def say(message: str) -> None:
-    with suppress(OSError):
-        print(printable(message), file=sys.stderr, flush=True)
 
 
 def say_why_incomplete(report: Report) -> None:
