@@ -16,6 +16,12 @@ RUN python3 -m venv /opt/taint-auditor \
  && /opt/taint-auditor/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
 
 FROM ${PYTHON_IMAGE}
+# `init` and `--engine embedded` need libatomic.so.1. A base without apt must bring its own.
+RUN if command -v apt-get; then \
+      apt-get update \
+      && apt-get install --yes --no-install-recommends libatomic1 \
+      && rm -rf /var/lib/apt/lists/*; \
+    fi
 COPY --from=opa /opa /usr/local/bin/opa
 COPY --from=build /opt/taint-auditor /opt/taint-auditor
 # /dev/shm stays writable when the root file system is not.

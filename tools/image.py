@@ -58,6 +58,7 @@ def _check(folder: Path) -> None:
         (root / name).chmod(0o555)
     (root / "run/secrets/kubernetes.io").mkdir(parents=True)  # buildah would make it private
     assert buildah("run", container, "id", "-u") == "65532"
+    buildah("run", container, "python3", "-c", "import regopy")  # it needs system libraries
     writable = buildah(
         "run", container, "sh", "-c", "find / -xdev -type d -writable 2>/dev/null; true"
     )

@@ -12,6 +12,19 @@ from auditor.engines.base import Answer, Evaluate, Program
 from auditor.errors import IncompleteError
 from auditor.rules.catalog import ROOT_PACKAGE
 
+# System libraries that slim images lack, each with its package on Debian and on Fedora.
+_PACKAGES = {
+    "libatomic.so.1": ("libatomic1", "libatomic"),
+    "libstdc++.so.6": ("libstdc++6", "libstdc++"),
+}
+
+
+def _remedy(cause: str) -> str:
+    for library, (deb, rpm) in _PACKAGES.items():
+        if library in cause:
+            return f"run `apt-get install {deb}` or `dnf install {rpm}`, or scan with --engine opa"
+    return "scan with --engine opa"
+
 
 class Embedded:
     def __init__(self) -> None:
@@ -23,7 +36,7 @@ class Embedded:
             import regopy
         except (ImportError, OSError) as error:
             raise IncompleteError(
-                f"the embedded engine cannot load ({error}); use --engine opa"
+                f"the embedded engine cannot load ({error}); {_remedy(str(error))}"
             ) from None
         self._regopy = regopy
 
