@@ -1,5 +1,7 @@
 """The two ways in which a command fails, each with its exit code."""
 
+OUT_OF_MEMORY = "out of memory. Allow the process more, or give it large dumps as JSON, not YAML"
+
 
 class AuditError(Exception):
     """A failure whose message is written for the user."""

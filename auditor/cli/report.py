@@ -1,6 +1,5 @@
 """taint-auditor report"""
 
-import sys
 from datetime import timedelta
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from auditor import clock
 from auditor.cli import options
-from auditor.cli.terminal import emit_report, say_why_incomplete
+from auditor.cli.terminal import emit_report, read_stdin, say_why_incomplete
 from auditor.delivery.output_folder import OutputFolder, fetch_reports
 from auditor.delivery.stores import open_store
 from auditor.report.load import parse_report
@@ -53,7 +52,7 @@ def report(
     failures: dict[str, str] = {}
     for location in locations:
         if location == "-":
-            reports.append(parse_report(sys.stdin.buffer.read(), "stdin"))
+            reports.append(parse_report(read_stdin(), "stdin"))
         else:
             found, failed = fetch_reports(location)
             reports += found

@@ -15,7 +15,7 @@ from auditor.delivery.deliver import Delivery
 from auditor.delivery.output_folder import OutputFolder, fetch_reports
 from auditor.delivery.stores import open_store
 from auditor.engines.choice import EngineName
-from auditor.errors import InputError, Interrupted
+from auditor.errors import OUT_OF_MEMORY, InputError, Interrupted
 from auditor.fixes.commands import Invocation
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
@@ -117,13 +117,13 @@ def scan(
             show("Evaluating")
             report = audit(inventory, loaded, now, settings)
             del inventory  # the reports are rendered in its room
-    except Interrupted as stop:
-        report = audit(
-            Inventory(notes=[Note("interrupted", str(stop), "error")]),
-            loaded,
-            now,
-            settings,
-        )
+    except (Interrupted, MemoryError) as stop:
+        stop.__traceback__ = None  # its frames hold what was read
+        if isinstance(stop, MemoryError):
+            inventory = Inventory(notes=[Note("out-of-memory", OUT_OF_MEMORY, "error")])
+        else:
+            inventory = Inventory(notes=[Note("interrupted", str(stop), "error")])
+        report = audit(inventory, loaded, now, settings)
         delivery = replace(delivery, cluster=None)
 
     written = delivery.deliver(report)

@@ -9,20 +9,29 @@ import msgspec
 
 from auditor import formats
 from auditor.cli.streams import say
-from auditor.errors import IncompleteError
+from auditor.errors import IncompleteError, InputError
 from auditor.inventory.inventory import Progress, silent
 from auditor.report.model import Report
 from auditor.sources.cluster.prompt import clear_terminal
+from auditor.sources.members import stdin_member
 from auditor.text.words import printable
+
+
+def read_stdin() -> bytes:
+    try:
+        return b"".join(stdin_member().pieces())
+    except InputError as error:
+        raise InputError(f"stdin: {error}") from None
 
 
 def emit(text: str) -> None:
     """Always UTF-8. A reader that has gone away does not change the exit code."""
+    if sys.stdout is None:
+        raise IncompleteError("cannot write to stdout: it is closed")
     try:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             raise IncompleteError(f"cannot write to stdout: {error.strerror}") from None
 
@@ -37,9 +46,7 @@ def emit_report(report: Report, format_name: str) -> None:
         return
     from auditor.formats import table
 
-    colour = (
-        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    )
+    colour = os.isatty(1) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     emit(table.render(report, colour=colour))
 
 

@@ -35,7 +35,7 @@ def open_store(location: str) -> Store:
 def _failing(action: str, location: str) -> Iterator[None]:
     try:
         yield
-    except AuditError:
+    except (AuditError, MemoryError):
         raise
     except Exception as error:  # each object store's library has exceptions of its own
         cause = getattr(error, "strerror", None) or error

@@ -1,6 +1,5 @@
 """Reading paths into an inventory, with an account of every file."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -39,7 +38,7 @@ def read_files(
 
 
 def _shown(name: str) -> str:
-    return os.fsencode(name).decode(errors="replace")
+    return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
 class _Reader:

@@ -46,6 +46,8 @@ class Member:
 
 
 def stdin_member() -> Member:
+    if sys.stdin is None:
+        raise ReadError("it is closed")
     return Member("", partial(_read, lambda: nullcontext(sys.stdin.buffer), ""))
 
 

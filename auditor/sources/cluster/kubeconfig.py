@@ -145,7 +145,7 @@ class _Loader(yaml.CSafeLoader):
     """As in kubectl, a time stays text, and the last of a repeated key wins."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def parse(data: bytes) -> Any:
