@@ -1,9 +1,10 @@
 """The inventory, and how sources fill it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, TypeVar
 
 from msgspec import structs
@@ -20,6 +21,9 @@ from auditor.kube.refs import Ref
 
 Progress = Callable[[str], None]
 R = TypeVar("R", bound=Record)
+
+_IDENTITY = ("kind", "namespace", "name")
+_BLANKED_UID = re.compile(r"(?i)redact|hidden|mask|remov|[*<\[]|^[x0-]+$|^(uid|none|null)$")
 
 
 def silent(_: str) -> None:
@@ -79,36 +83,48 @@ class Inventory:
 
     def unknown_nodes(self) -> list[str]:
         """Nodes that running pods name and the inventory lacks."""
-        named = {pod.node_name for pod in self.pods if pod.state == "running"}
-        return sorted(named - {node.name for node in self.nodes})
+        # Beside nodes, what looks like a pod's manifest may be a dump without uid and status.
+        states = ("running", "manifest") if self.nodes else ("running",)
+        named = {pod.node_name for pod in self.pods if pod.state in states and pod.kind == "Pod"}
+        return sorted(named - {"", *(node.name for node in self.nodes)})
 
     def _by_type(self) -> dict[type[Record], list[Any]]:
         return {Node: self.nodes, Pod: self.pods, NodeTemplate: self.node_templates, **self.others}
 
 
 def _distinct(records: list[Record]) -> list[Record]:
-    """Of the copies of a stored object, the newest. Copies edited by hand all count."""
-    stored: dict[str | tuple[str, str], Record] = {}
+    """Of the copies of a stored object, the newest. Copies that cannot be ordered all count."""
+    stored: dict[str, Record] = {}
+    repeated: dict[str, list[Record]] = {}
     others = []
     for record in records:
         if not record.uid:
             others.append(record)
-            continue
-        key: str | tuple[str, str] = record.uid
-        seen = stored.setdefault(key, record)
-        if seen is not record and _name(seen) != _name(record):  # a tool has blanked the uids
-            seen = stored.setdefault(key := (record.uid, _name(record)), record)
-        if seen is record:
-            continue
-        version, seen_version = record.resource_version, seen.resource_version
-        if version == seen_version or not (version and seen_version):
-            same = {name: getattr(seen, name) for name in record.incidental}
-            if structs.replace(record, **same) != seen:
-                others.append(record)
-        elif version > seen_version:
-            stored[key] = record
+        elif (first := stored.setdefault(record.uid, record)) is not record:
+            repeated.setdefault(record.uid, [first]).append(record)
+    for uid, copies in repeated.items():
+        by_object = defaultdict(list)
+        for each in copies:
+            by_object[tuple(getattr(each, key, "") for key in _IDENTITY)].append(each)
+        blanked = len(by_object) > 1 or _BLANKED_UID.search(uid)
+        kept = (_different(each if blanked else _newest(each)) for each in by_object.values())
+        stored[uid], *rest = chain.from_iterable(kept)
+        others += rest
     return [*stored.values(), *others]
 
 
-def _name(record: Record) -> str:
-    return getattr(record, "name", "")
+def _newest(copies: list[Record]) -> list[Record]:
+    newest = max(each.resource_version for each in copies)
+    return [each for each in copies if each.resource_version in (0, newest)]
+
+
+def _different(copies: list[Record]) -> list[Record]:
+    kept: list[Record] = []
+    for each in copies:
+        if not any(_alike(each, other) for other in kept):
+            kept.append(each)
+    return kept
+
+
+def _alike(one: Record, other: Record) -> bool:
+    return structs.replace(one, **{name: getattr(other, name) for name in one.incidental}) == other

@@ -88,9 +88,11 @@ def test_a_new_kind_is_read_from_files(dumps):
 
 def test_its_stored_copies_count_once():
     copies = [toy("red", uid="u", resourceVersion="10"), toy("old", uid="u", resourceVersion="9")]
-    blanked = toy("blue", uid="u", name="kite")
+    kept = read_files([write("toys", [*copies, *copies])]).of(Toy)
+    assert [each.colour for each in kept] == ["red"]
+    blanked = toy("blue", uid="u", name="kite")  # so the two balls may be two objects
     kept = read_files([write("toys", [*copies, blanked, blanked, *copies])]).of(Toy)
-    assert [(each.uid, each.colour) for each in kept] == [("u", "red"), ("u", "blue")]
+    assert [each.colour for each in kept] == ["red", "old", "blue"]
 
 
 def test_a_broken_file_of_it_makes_the_input_partial():
