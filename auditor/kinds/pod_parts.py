@@ -71,8 +71,6 @@ def parts(value: Any, place: Place, *, templates: bool) -> Iterator[Part | Unrea
 
 def _in_map(value: dict[str, Any], place: Place, templates: bool) -> Iterator[Part | Unreadable]:
     nested = bool(place.steps) and not place.in_text
-    if nested and "apiVersion" in value and "kind" in value and "metadata" in value:
-        return  # a whole object, which the reader hands to its own kind
     spec = value.get("spec")
     if nested and templates and isinstance(spec, dict) and isinstance(spec.get("containers"), list):
         inside = place.at("spec")

@@ -10,6 +10,7 @@ import msgspec
 
 from auditor.errors import InputError
 from auditor.kinds.from_yaml import yaml_documents
+from auditor.sources import helm, stand_ins
 from auditor.sources.json_stream import TOO_DEEP, BrokenJson, CutJson, JsonStream
 from auditor.sources.logs import LOG_START, cut_logs
 from auditor.sources.objects import ObjectReader
@@ -41,16 +42,21 @@ def _read_text(data: bytes, reader: ObjectReader) -> ObjectReader:
     data = _without_logs(data, reader)
     if _JSON_START.match(data):
         return _read_json([data], reader)
-    return _read_yaml(yaml_documents(data), reader)
+    return _read_yaml(_documents(data, reader), reader)
 
 
 def _flow_yaml(stream: Stream, reader: ObjectReader) -> list[Any]:
     """A small file that starts as JSON and is YAML, such as JSON joined by `---`."""
     data = stream.again() or b""
     try:
-        return list(yaml_documents(_without_logs(as_utf8(data), reader)))
+        return list(_documents(_without_logs(as_utf8(data), reader), reader))
     except InputError:
         return []
+
+
+def _documents(data: bytes, reader: ObjectReader) -> Iterable[Any]:
+    reader.chart_files = helm.sources_in(data)
+    return yaml_documents(data)
 
 
 def _read_json(pieces: Iterable[bytes], reader: ObjectReader) -> ObjectReader:
@@ -65,6 +71,7 @@ def _read_json(pieces: Iterable[bytes], reader: ObjectReader) -> ObjectReader:
 def _read_yaml(documents: Iterable[Any], reader: ObjectReader) -> ObjectReader:
     for document in documents:
         reader.yaml = document
+        reader.missing += filter(None, [stand_ins.in_document(document, reader.file)])
         items = document.get("items") if isinstance(document, dict) else None
         if items and isinstance(items, list) and not document.get("kind"):
             raise InputError("the list has no `kind` after its items, so the file is cut short")

@@ -12,16 +12,14 @@ from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory, Progress, silent
 from auditor.kinds.kind import Defaults, Record
 from auditor.kinds.pod import Pod
-from auditor.sources import members, unreadable
+from auditor.sources import file_names, members, stand_ins, unreadable
 from auditor.sources.content import read_content
+from auditor.sources.helm import Charts
 from auditor.sources.members import Budget, Member
 from auditor.sources.objects import ObjectReader, Shared
 from auditor.sources.stream import LimitError, ReadError, Stream, check_size
 from auditor.text.words import count, some
 
-_DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson")
-_LOG_NAME = re.compile(r"\.log(\.[^/]*)?$|(^|/)logs\.txt$|(^|/)(pod)?logs/.*\.txt$")
-_DUMP_NAME = re.compile(r"(^|[/_-])(pods|nodes)\.\w+$")
 _NARROW_DUMP = "a cluster-info dump of at most two namespaces: make it with --all-namespaces"
 
 
@@ -48,6 +46,7 @@ class _Reader:
         self._shared: Shared = {Defaults: defaults}
         self._inventory = Inventory()
         self._records: list[Record] = []
+        self._charts = Charts()
         self._lists: dict[str, set[PurePosixPath]] = defaultdict(set)  # typed lists, by kind
 
     def named(self, argument: str) -> None:
@@ -70,7 +69,9 @@ class _Reader:
     def finish(self) -> Inventory:
         inventory = self._inventory
         self._shared.clear()
+        self._charts.point_at_sources(self._records)
         inventory.fill(self._records)
+        self._charts.point_at_sources(inventory.node_templates)
         for nodes in sorted(self._lists["NodeList"]):
             root = nodes.parent
             folders = [p for p in self._lists["PodList"] if p.parts[:-2] == root.parts]
@@ -102,16 +103,20 @@ class _Reader:
                 self._note("file-unreadable", f"{file}: {error}")
 
     def _member(self, member: Member, file: str, budget: Budget | None, depth: int) -> None:
-        skipped, lower = self._inventory.skipped, file.lower()
+        skipped = self._inventory.skipped
         if self._excluded(file):
             skipped[file] = "excluded"
-        elif _LOG_NAME.search(lower):
+        elif file_names.is_log(file):
             skipped[file] = "a log"
-        elif lower.endswith(_DATA_SUFFIXES + members.ARCHIVE_SUFFIXES):
+        elif member.problem:
+            if file_names.is_data(file) or not PurePosixPath(file).suffix:  # perhaps a folder
+                raise InputError(member.problem)
+            skipped[file] = "not JSON or YAML"
+        elif file_names.is_data(file):
             self._file(member, file, named=False, budget=budget, depth=depth)
         else:
             with member.open() as stream:
-                if unreadable.looks_like_objects(stream.head):
+                if unreadable.looks_like_objects(stream, file):
                     # It may be a log under another name, so it is never read unasked.
                     raise InputError(
                         "seems to hold objects; name it on the command line, or --exclude it"
@@ -151,6 +156,8 @@ class _Reader:
         except ReadError:
             raise
         except InputError as error:
+            if cause := stand_ins.instead_of_objects(stream.head, file):
+                raise InputError(cause) from None
             if not (named or unreadable.should_hold_objects(stream, file)):
                 self._inventory.skipped[file] = "no Kubernetes objects"
                 return
@@ -159,11 +166,14 @@ class _Reader:
                 raise InputError(f"{error} ({hint})") from None
             raise
         if not (found.kinds or found.audited):
-            if not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", stream.head):
-                if named or file.endswith(".json") or _DUMP_NAME.search(file):
+            if cause := stand_ins.instead_of_objects(stream.head, file):
+                found.missing = [cause]
+            elif not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", stream.head):
+                if named or file.endswith(".json") or file_names.is_dump(file):
                     found.missing.append("it is empty")
-            elif named and _DUMP_NAME.search(file):
+            elif named and file_names.is_dump(file) and not found.missing:
                 found.missing.append("it holds no Kubernetes objects")
+        self._charts.add(file, found.chart_files, named=named)
         self._keep(found)
 
     def _keep(self, found: ObjectReader) -> None:

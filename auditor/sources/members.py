@@ -1,6 +1,7 @@
 """The files inside a folder or an archive. Archives are never unpacked to disk."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
@@ -18,6 +19,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from auditor.errors import InputError
+from auditor.sources.links import Links
 from auditor.sources.stream import LimitError, ReadError, Stream, pieces_of
 
 MAX_ARCHIVE_BYTES = 64 * 2**30
@@ -29,6 +31,9 @@ ARCHIVE_SUFFIXES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".zip")
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 _DAMAGED = "the archive is damaged or cut short: "
+_DANGLING = "the link leads nowhere: restore its target, or --exclude it"
+_NOT_A_FILE = "it is not a regular file: name it on the command line, or --exclude it"
+_UNFOLLOWED = "the link was not followed: pack what it points to (`tar -h`), or --exclude it"
 _ARCHIVE_DAMAGE = (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile)
 
 
@@ -38,6 +43,7 @@ class Member:
     pieces: Callable[[], Generator[bytes, None, None]]
     size: int = 0  # where it is known beforehand
     path: Path | None = None  # of a regular file on disk
+    problem: str = ""  # why it has no content, as a dangling link has none
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
@@ -77,14 +83,21 @@ def folder_members(root: Path, excluded: Callable[[str], bool]) -> Iterator[Memb
             info = path.stat()
             if stat.S_ISREG(info.st_mode) or (name and excluded(name)):
                 yield path_member(path, name)
-            elif stat.S_ISDIR(info.st_mode) and (info.st_dev, info.st_ino) not in seen:
+            elif not stat.S_ISDIR(info.st_mode):
+                yield _without_content(name, _NOT_A_FILE)
+            elif (info.st_dev, info.st_ino) not in seen:
                 seen.add((info.st_dev, info.st_ino))
                 children = (c for c in sorted(path.iterdir(), reverse=True) if c.name != ".git")
                 waiting += [(child, f"{name}/{child.name}".lstrip("/")) for child in children]
-        except OSError:
+        except OSError as error:
             if not name:
                 raise InputError("the folder cannot be listed") from None
-            yield path_member(path, name)
+            dangling = error.errno in (errno.ENOENT, errno.ELOOP)
+            yield _without_content(name, _DANGLING) if dangling else path_member(path, name)
+
+
+def _without_content(name: str, problem: str) -> Member:
+    return Member(name, partial(_read, io.BytesIO, ""), problem=problem)
 
 
 def is_archive(data: bytes) -> bool:
@@ -130,12 +143,7 @@ def archive_members(
 
 def _unpack(file: IO[bytes], head: bytes, budget: Budget) -> Iterator[Member]:
     if head[:2] == b"PK" and not _is_tar(head):
-        with zipfile.ZipFile(file) as archive:
-            for info in archive.infolist():
-                budget.spend(info.file_size)
-                if not info.is_dir():
-                    name = info.filename.replace("\\", "/")
-                    yield _member(name, info.file_size, partial(archive.open, info))
+        yield from _zip_members(file, budget)
         return
     for magic, module in _DECOMPRESSORS.items():
         if head.startswith(magic):
@@ -148,14 +156,34 @@ def _unpack(file: IO[bytes], head: bytes, budget: Budget) -> Iterator[Member]:
         pass
 
 
+def _zip_members(file: IO[bytes], budget: Budget) -> Iterator[Member]:
+    links = Links()
+    with zipfile.ZipFile(file) as archive:
+        for info in archive.infolist():
+            budget.spend(info.file_size)
+            name = info.filename.replace("\\", "/")
+            if stat.S_ISLNK(info.external_attr >> 16):
+                with archive.open(info) as target:
+                    links.add_link(name, os.fsdecode(target.read(4096)))
+            elif not info.is_dir():
+                links.add_file(name)
+                yield _member(name, info.file_size, partial(archive.open, info))
+    yield from (_without_content(name, _UNFOLLOWED) for name in links.unfollowed())
+
+
 def _tar_members(stream: IO[bytes], budget: Budget) -> Iterator[Member]:
+    links = Links()
     with tarfile.open(fileobj=stream, mode="r:") as archive:
         for info in archive:
             budget.spend(info.size)
-            if info.isfile():
+            if info.issym() or info.islnk():
+                links.add_link(info.name, info.linkname, hard=info.islnk())
+            elif info.isfile():
+                links.add_file(info.name)
                 yield _member(info.name, info.size, partial(archive.extractfile, info))
         if stream.tell() < archive.offset + tarfile.BLOCKSIZE:
             raise EOFError("no end-of-archive block")
+    yield from (_without_content(name, _UNFOLLOWED) for name in links.unfollowed())
 
 
 def _expand(file: IO[bytes], budget: Budget) -> Generator[bytes, None, None]:

@@ -3,7 +3,6 @@
 import gzip
 import io
 import marshal
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
@@ -11,20 +10,23 @@ from sys import intern
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, structs
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Progress, silent
 from auditor.kinds import registry
 from auditor.kinds.fields import decoder
 from auditor.kinds.kind import ApiObject, Fields, Kind, Locate, Record, group_of
+from auditor.kinds.pod import Pod
 from auditor.kube.refs import Origin
+from auditor.sources import shapes, wrappers
+from auditor.sources.helm import Sources
 from auditor.sources.json_stream import Batch, JsonStream
 from auditor.sources.line_numbers import JsonLocator
+from auditor.sources.wrappers import Embedded, Path, Unread
 from auditor.text.yamltree import line_of, steps
 
 T = TypeVar("T")
-Path = tuple[str | int, ...]
 Shared = dict[Callable[[], Any], Any]  # what the kinds cache while one inventory is read
 
 
@@ -38,6 +40,7 @@ class _Header(Fields):
 
 class ListMetadata(Fields):
     next_page: str | None = msgspec.field(default=None, name="continue")
+    python_next_page: str | None = msgspec.field(default=None, name="_continue")
 
 
 class _Paging(Fields):
@@ -49,10 +52,13 @@ class _Parent:
 
     def __init__(self, path: Path | None, header: ApiObject, *, ended: bool) -> None:
         self.path = path  # to its items; None for the top of a file
-        self.kind = (header.kind or "").removesuffix("List")
-        self.api_version = header.api_version or ""
+        kind = header.kind or ""
+        typed = kind.endswith("List") and kind != "ResourceList"  # kpt's holds any kind
+        self.kind = kind.removesuffix("List") if typed else ""
+        self.plain = False  # whether it is typed, and an item was spelled as the API spells it
+        self.api_version = (header.api_version or "") if self.kind else ""
         self.lacks_kind = not ended and header.kind is None
-        self.lacks_version = not ended and header.api_version is None
+        self.lacks_version = not ended and None in (header.api_version, header.kind)
         self.waiting: _Waiting | None = None
 
     def path_to(self, index: int) -> Path:
@@ -97,9 +103,11 @@ class _Object(Struct, gc=False):
         return self.batch.texts[self.index][0]
 
     def locator(self) -> Locate:
-        if self.reader.yaml is None:
+        reader = self.reader
+        if reader.wrapper is None and reader.yaml is None:
             return JsonLocator(*self.batch.texts[self.index])
-        return partial(_yaml_line, self.reader.yaml, self.parent.path_to(self.offset + self.index))
+        outer = reader.wrapper or partial(line_of, reader.yaml)
+        return partial(_line_under, outer, self.parent.path_to(self.offset + self.index))
 
     def shared(self, factory: Callable[[], T]) -> T:
         shared = self.reader.shared
@@ -108,6 +116,15 @@ class _Object(Struct, gc=False):
 
     def embedded(self, text: bytes | Raw) -> list[Record]:
         return read_records(bytes(text), self.reader.shared)
+
+
+class _Holder(_Object, gc=False):
+    """Its kind does not see the objects in it, which have gone to their own kinds."""
+
+    held: Sequence[Path] = ()
+
+    def text(self) -> bytes:
+        return wrappers.without(super().text(), self.held)
 
 
 def read_records(text: bytes, shared: Shared) -> list[Record]:
@@ -123,10 +140,13 @@ class ObjectReader:
     def __init__(self, file: str, shared: Shared, progress: Progress = silent) -> None:
         self.file, self.shared = file, shared
         self.yaml: Any = None  # the document that the JSON was made from, which knows its lines
+        self.wrapper: Locate | None = None  # the lines of the embedded object that is being read
         self.records: list[Record] = []
         self.audited = False  # whether any object gave a record
         self.kinds: Counter[str] = Counter()  # of its documents and lists
         self.missing: list[str] = []  # signs that objects are missing
+        self.chart_files: Sources = []
+        self._causes: set[str] = set()
         self._progress = progress
         self._whole_file = Origin(file) if file else None
         self._find = cache(registry.find)
@@ -176,7 +196,7 @@ class ObjectReader:
         for number, item, item_line in begun.waiting or ():
             self._batch(Batch(item, item_line, self._likely), ended, number)
         if _is_one_page(text) and self._may_hold_audited(ended):
-            self.missing.append("it is one page of a longer list")
+            self.missing.append(wrappers.ONE_PAGE)
         if header.kind and header.kind.endswith("List"):
             self.kinds[header.kind] += 1
         else:  # having items does not stop it from being a pod
@@ -201,10 +221,12 @@ class ObjectReader:
                 continue
             obj.kind = header.kind or parent.kind
             obj.api_version = header.api_version or parent.api_version
-            if parent.path is None and obj.kind:
-                self.kinds[obj.kind] += 1
+            kind = self._find(obj.kind, obj.api_version)
             try:
-                self._object(obj, self._find(obj.kind, obj.api_version), fields)
+                if kind.name and (header.api_version or parent.plain):
+                    self._object(obj, kind, fields)
+                else:
+                    self._unusual(obj, kind, fields)
             except (InputError, UnicodeError, msgspec.DecodeError) as error:
                 line = f"line {obj.locator()(())}: " if self.file else ""
                 raise InputError(f"{line}{_describe(obj)}: {error}") from None
@@ -213,7 +235,57 @@ class ObjectReader:
         text, line = obj.batch.texts[obj.index]
         return self._list(JsonStream([text], line), obj.parent, obj.offset + obj.index)
 
+    def _unusual(self, obj: _Object, kind: Kind[Any], fields: Any) -> None:
+        """Read the objects that it holds, and then what is left of it, if it is one itself."""
+        if not self.file:
+            self._object(obj, kind, fields)
+            return
+        contents = wrappers.inspect(
+            obj.text(),
+            obj.kind,
+            obj.api_version,
+            file=self.file,
+            has_reader=bool(kind.name),
+            in_list=obj.parent.path is not None,
+        )
+        locate, held = None, []
+        for found in contents.found:
+            locate = locate or obj.locator()
+            if isinstance(found, Embedded):
+                self._embedded(found, locate)
+                held += [found.path] * (not found.beside_settings)
+            else:
+                self._unread(found, locate)
+        obj.parent.plain = contents.is_object and bool(obj.parent.kind)
+        if contents.is_object:
+            if held:
+                obj = _Holder(*structs.astuple(obj))
+                obj.held = held
+            self._object(obj, kind, fields)
+
+    def _embedded(self, found: Embedded, locate: Locate) -> None:
+        outer, before = self.wrapper, len(self.records)
+        self.wrapper = partial(_line_under, locate, found.path)
+        try:
+            self.read(JsonStream([found.text]))
+        except InputError as error:
+            self.missing.append(str(error))
+        finally:
+            self.wrapper = outer
+        # A deleted pod still ran where it ran. Anything else that is gone could pass for a guard.
+        if found.deleted and not all(isinstance(each, Pod) for each in self.records[before:]):
+            kind = _header(found.text).kind or "object"
+            cause = f"a {kind} was deleted, and is judged as it last was: {wrappers.SAVE_AGAIN}"
+            self._unread(Unread(found.path, cause), locate)
+
+    def _unread(self, found: Unread, locate: Locate) -> None:
+        if found.cause not in self._causes:
+            self._causes.add(found.cause)
+            self.missing.append(f"line {locate(found.path)}: {found.cause}")
+
     def _object(self, obj: _Object, kind: Kind[Any], fields: Any) -> None:
+        if obj.parent.path is None and obj.kind:
+            self.kinds[obj.kind] += 1
         if not kind.audited:
             self._check_other(obj)
         if type(fields) is not kind.fields:
@@ -245,7 +317,9 @@ class ObjectReader:
             if self._may_hold_audited(listed):
                 raise InputError("`items` is missing, or is not a list")
         elif obj.kind == "Status" and not group_of(obj.api_version):
-            self.missing.append("it holds an error reply from the API server")
+            self.missing.append(
+                f"it holds an error reply from the API server: {wrappers.SAVE_AGAIN}"
+            )
 
 
 def _origin(obj: _Object, record: Record) -> Origin:
@@ -254,8 +328,8 @@ def _origin(obj: _Object, record: Record) -> Origin:
     return Origin(obj.file, locate(()), lines)
 
 
-def _yaml_line(document: Any, start: Path, path: Sequence[str | int]) -> int:
-    return line_of(document, (*start, *path))
+def _line_under(locate: Locate, start: Path, path: Sequence[str | int]) -> int:
+    return locate((*start, *path))
 
 
 def _header(text: bytes) -> ApiObject:
@@ -273,9 +347,9 @@ def _is_one_page(text: bytes) -> bool:
         metadata = decoder(_Paging).decode(text).metadata
     except (msgspec.ValidationError, UnicodeError):
         return False
-    return bool(metadata and metadata.next_page)
+    return bool(metadata and (metadata.next_page or metadata.python_next_page))
 
 
 def _describe(obj: _Object) -> str:
-    name = re.search(rb'"name"\s*:\s*"([^"]{1,253})"', obj.text())
-    return (obj.kind or "object") + (f" {name[1].decode(errors='replace')}" if name else "")
+    name = shapes.name_of(shapes.parts_of(obj.text()))
+    return f"{obj.kind or 'object'} {name[:253]}".rstrip()

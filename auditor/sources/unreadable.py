@@ -1,12 +1,29 @@
 """What can be told about a file that was not parsed."""
 
 import re
+from functools import partial
 
+from auditor.errors import InputError
 from auditor.kinds import registry
-from auditor.sources.stream import Stream
+from auditor.sources import file_names
+from auditor.sources.content import read_content
+from auditor.sources.objects import ObjectReader
+from auditor.sources.stream import ReadError, Stream
 
 _FIRST_KIND = re.compile(rb"""\A[^\[]*?"kind"\s*:\s*"(\w+)\"""")
-_DOCUMENT_START = re.compile(rb"(\s|#.*|---)*+([\[{]|(apiVersion|kind|items|metadata):)")
+_DOCUMENT_START = re.compile(rb'(\s|#.*|---)*+(\{|\[\s*[{"]|(apiVersion|kind|items|metadata):)')
+_DATA_START = re.compile(rb"""(\s|#.*|---)*+([\[{]|- |[\w./'"-]+:\s)""")
+_SPEC_FIELD = re.compile(rb"\b(node_?[nN]ame|tolerations?|taints|containers)\W{0,2}:")
+# With entries, or a template that would give some. In a CRD's schema these keys hold a map.
+_ENTRIES = rb"""["']?\s*:(\s|#.*)*+(- |-\s|\[\s*[^\s\]]|\{\{|[*&$|])"""
+_TOLERATIONS = re.compile(rb"[tT]olerations" + _ENTRIES)
+_CONTAINERS = re.compile(rb"\bcontainers" + _ENTRIES)
+_REFERENCE = rb"(ownerReferences|involvedObject|regarding|related|names|target|\w{1,40}Refs?)"
+_REFERENCES = re.compile(
+    rb"^( *)%b:[ \r]*\n(\1(- | ).*\n)*+" % _REFERENCE  # a block in YAML
+    + rb"""|\b%b"?\s*:\s*(\[[^\[\]]*+\]|\{[^{}]*+\})""" % _REFERENCE,
+    re.M,
+)
 _TEMPLATE_ACTION = re.compile(rb"\{\{-?\s*(\.[A-Z]|\$|(if|include|range|with|toYaml|template)\b)")
 
 
@@ -21,13 +38,31 @@ def should_hold_objects(stream: Stream, file: str) -> bool:
     text = data.replace(b"\0", b"")
     if not first and file.endswith(".json") and not re.search(rb"[}\]]\s*\Z", text[-4096:]):
         return True  # cut short, perhaps before its first kind
-    return _names_audited_kind(text)
+    if file_names.is_values(file) and not re.search(rb"^apiVersion:", text, re.M):
+        return False
+    if file_names.is_dump(file) and not first and not re.search(rb"\bkind:|\A\s*[{\[]", text):
+        return True  # neither objects of another kind nor JSON, so perhaps a message
+    if _TOLERATIONS.search(text) or (b"metadata" in text and _CONTAINERS.search(text)):
+        return True
+    return _names_audited_kind(_REFERENCES.sub(b"", text))
 
 
-def looks_like_objects(head: bytes) -> bool:
-    """Whether the start of a file with an unusual name reads as a dump or a manifest."""
-    text = head[: 2**16].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    return bool(_DOCUMENT_START.match(text)) and b"apiVersion" in text and _names_audited_kind(text)
+def looks_like_objects(stream: Stream, file: str) -> bool:
+    """Whether a file with an unusual name reads as a dump or a manifest."""
+    if file.endswith(".ipynb"):
+        return False
+    text = stream.head[: 2**16].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    if _DOCUMENT_START.match(text) and b"apiVersion" in text and _names_audited_kind(text):
+        return True
+    if not (_DATA_START.match(text) and b"etadata" in text and _SPEC_FIELD.search(text)):
+        return False
+    try:
+        found = read_content(stream, partial(ObjectReader, file, {}))
+    except ReadError:
+        raise
+    except InputError:
+        return False
+    return bool(found.records or found.missing)
 
 
 def looks_like_template(stream: Stream) -> bool:
@@ -36,6 +71,6 @@ def looks_like_template(stream: Stream) -> bool:
 
 
 def _names_audited_kind(text: bytes) -> bool:
-    kinds = "|".join(kind.name for kind in registry.KINDS if kind.audited)
+    kinds = "|".join(["Rollout", *(kind.name for kind in registry.KINDS if kind.audited)])
     pattern = rf"""\bkind["']?\s*:\s*["']?(\{{\{{|(List|({kinds})(List)?)\b)"""
     return re.search(pattern.encode(), text) is not None

@@ -3,7 +3,9 @@
 import copy
 import json
 import random
+from contextlib import suppress
 
+import pytest
 import yaml
 
 from auditor import formats
@@ -12,6 +14,7 @@ from auditor.errors import InputError
 from auditor.sources.files import read_files
 from tests.support.objects import BLANKET, GUARD, affinity, guarded, listed, pod, term, workload
 from tests.support.run import ROOT, scan_paths, write
+from tests.support.wrappers import WRAPPERS
 
 OBJECTS = [
     guarded(),
@@ -90,6 +93,26 @@ def test_a_damaged_dump_gives_a_report_or_a_message():
         assert not [note for note in report.coverage.notes if note.code.startswith("engine")], text
         assert formats.render(formats.FORMATS[number % len(formats.FORMATS)], report)
     assert 60 < reports < 150
+
+
+def test_a_damaged_wrapper_gives_an_inventory_or_a_message():
+    rng, read = random.Random(3), 0
+    for number in range(600):
+        whole = rng.choice(OBJECTS[:3])
+        for wrapper in rng.sample(list(WRAPPERS), 2):
+            whole = WRAPPERS[wrapper](with_wrong_value(rng, whole))
+        text = rng.choice([json.dumps, yaml.safe_dump])(with_wrong_value(rng, whole)).encode()
+        with suppress(InputError):
+            read_files([write("input", text if number % 3 else with_wrong_bytes(rng, text))])
+            read += 1
+    assert 300 < read < 600
+
+
+@pytest.mark.parametrize("ending", ["", "\n---\n"], ids=["json", "yaml"])
+def test_wrappers_that_nest_too_deeply_give_a_message(ending):
+    text = '{"type": "ADDED", "object": ' * 195 + json.dumps(guarded()) + "}" * 195 + ending
+    with pytest.raises(InputError, match="limit"):
+        read_files([write("input", text)])
 
 
 def test_a_damaged_config_gives_a_config_or_a_message():

@@ -1,0 +1,35 @@
+"""What a file's name says about it."""
+
+import re
+
+from auditor.sources.members import ARCHIVE_SUFFIXES
+
+_DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson", *ARCHIVE_SUFFIXES)
+_LOG = re.compile(r"\.log(\.[\d.-]+)?(\.(gz|bz2|xz))?$|(^|/)logs\.txt$|(^|/)(pod)?logs/.*\.txt$")
+_JSON_LOG = re.compile(r"\.log\.([^/]*\.)?(json|jsonl|ndjson)$")
+_DUMP = re.compile(r"(^|[/_-])(pods|nodes)\.\w+(\.(gz|bz2|xz))?$")
+_ERROR_LIST = re.compile(r"(^|/)(pods|nodes)-errors\.json$")
+_VALUES = re.compile(r"values[^/]*\.ya?ml$")
+
+
+def is_log(file: str) -> bool:
+    return bool(_LOG.search(file.lower())) and not is_dump(file)
+
+
+def is_data(file: str) -> bool:
+    """Whether it is read without being named. `x.log.json` could be a log, so it is not."""
+    return file.lower().endswith(_DATA_SUFFIXES) and not _JSON_LOG.search(file.lower())
+
+
+def is_dump(file: str) -> bool:
+    return bool(_DUMP.search(file))
+
+
+def is_error_list(file: str) -> bool:
+    """Whether it is where a troubleshoot bundle says why it lacks pods or nodes."""
+    return bool(_ERROR_LIST.search(file))
+
+
+def is_values(file: str) -> bool:
+    """Whether it is named as a chart's values are, which say little without their chart."""
+    return bool(_VALUES.search(file))

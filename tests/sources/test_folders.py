@@ -1,0 +1,187 @@
+"""In a folder or an archive, a file is read, is named as lost, or is a bystander."""
+
+import io
+import json
+import os
+import stat
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+from auditor.errors import InputError
+from auditor.sources.files import read_files
+from tests.support.objects import BLANKET, guarded, listed, pod, workload
+from tests.support.run import found, scan_paths, write
+from tests.support.wrappers import custom, without
+
+WEB = workload("Deployment", "web", [BLANKET])
+MANIFEST = yaml.safe_dump(WEB)
+WIDE = {"blanket-toleration high shop/web"}
+BREAK = "status:\n  ip: ***HIDDEN***\n"
+SCHEMA = """apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: rollouts.argoproj.io}
+spec:
+  names:
+    kind: Rollout
+  schema:
+    containers:
+      type: array
+    tolerations:
+      items: {type: object}
+"""
+SCALER = """apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: {{ .Values.name }}
+spec:
+  scaleTargetRef:
+    kind: Deployment
+"""
+
+STAND_INS = {
+    "Error from server (Forbidden): pods is forbidden: User cannot list\n": "an error message",
+    "error: You must be logged in to the server (Unauthorized)\n": "an error message",
+    "The connection to the server localhost:8080 was refused\n": "an error message",
+    'E0115 06:00:00.1 7 memcache.go:265] "Unhandled Error" err="a: b"\n': "an error message",
+    "bash: kubectl: command not found\n": "an error message",
+    "Unauthorized\n": "an error message",
+    "Error from server (Forbidden): no\r\n".encode("utf-16"): "an error message",
+    '{"error": "invalid token", "code": 401}': "an error message",
+    "apiVersion: v1\nitems: []\nkind: List\nError from server (Forbidden): no\n": "an error",
+    "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n": "git lfs pull",
+    "<!DOCTYPE html>\n<title>Sign in</title>": "a web page",
+    "NAMESPACE   NAME   READY\nshop   web   1/1\n": "text for people",
+    "../base/web.yaml": "core.symlinks",
+}
+LOST = {
+    "rollout.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: Rollout\n" + BREAK,
+    "release.yaml": "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\n" + BREAK,
+    "operator.yaml": yaml.safe_dump(custom("Prometheus", {"tolerations": [BLANKET]})) + BREAK,
+    "templated.yaml": "kind: Agent\nspec:\n  tolerations: {{ toYaml .Values.all }}\n  a: b: c",
+    "service.yaml": yaml.safe_dump(custom("Service", WEB["spec"]["template"] | {"spec": {}}))
+    + "containers:\n- name: a\n"
+    + BREAK,
+    "kindless.yaml": yaml.safe_dump(without(pod("a", "r1"), "kind")).replace("Running", "***"),
+    "pods.yaml": "Nothing here\n",
+    "pods-errors.json": '["pods is forbidden"]',
+    "web.yaml.bak": MANIFEST,
+    "saved": json.dumps({"resources": [without(pod("a", "r1"), "apiVersion")]}),
+    "web.log.json": json.dumps(WEB),
+    "pods.log": json.dumps(listed([pod("a", "r1")])),
+}
+BYSTANDERS = {
+    "values.yaml": yaml.safe_dump({"tolerations": [BLANKET], "extraObjects": [WEB]}),
+    "values-prod.yaml": "kind: Deployment\ntolerations:\n- operator: Exists\nname: {{ .a }}: b",
+    "crd.yaml": SCHEMA,
+    "broken-crd.yaml": SCHEMA + BREAK,
+    "scaler.yaml": SCALER,
+    "engine.yaml": "kind: Engine\nmetadata:\n  ownerReferences:\n  - kind: Node\n" + BREAK,
+    "demo.ipynb": json.dumps({"cells": [{"source": MANIFEST, "outputs": [WEB]}], "nbformat": 4}),
+    "notebook.json": json.dumps({"cells": [{"source": MANIFEST}], "metadata": {}, "nbformat": 4}),
+    "package.json": '{"name": "a", "scripts": {"up": "kubectl apply"}, "engines": {"node": "22"}}',
+    "messages.json": '[{"message": "Hello"}, {"error": "Not found"}]',
+    "compose.yaml": "services:\n  web:\n    image: a\n\tports: []",
+    "todo.yaml": "Nothing here yet\n",
+    "secret.yaml": "kind: ENC[AES256_GCM,data:a]\nmetadata:\n  name: ENC[AES256_GCM,data:b]\n",
+    "pods-errors.json": "null",
+    "app.log": json.dumps(WEB),
+    "app.log.1": json.dumps(WEB),
+    "app.jsonl": json.dumps({"level": "info", "msg": "applied", "object": WEB}),
+    "install.sh": f"kubectl apply -f - <<END\n{MANIFEST}END\n",
+    "revision.json": json.dumps(custom("ControllerRevision", {}, "apps/v1") | {"data": WEB}),
+}
+
+
+def partial_notes(*paths, exclude=()):
+    notes = read_files(paths, exclude).notes
+    return [note.message for note in notes if note.level == "partial"]
+
+
+@pytest.mark.parametrize("content", STAND_INS, ids=lambda content: str(content)[:20])
+@pytest.mark.parametrize("name", ["pods.json", "apps.yaml"])
+def test_what_was_saved_in_place_of_objects_is_named(name, content):
+    path = write(f"d/{name}", content)
+    (note,) = partial_notes("d")
+    try:
+        (when_named,) = partial_notes(path)
+    except InputError as error:
+        when_named = str(error)
+    assert note == when_named
+    assert note.startswith(f"{path}: ")
+    assert STAND_INS[content] in note
+
+
+@pytest.mark.parametrize("name", LOST)
+def test_an_unread_file_that_may_place_pods_makes_the_input_partial(name):
+    path = write(f"d/{name}", LOST[name])
+    assert [note.partition(": ")[0] for note in partial_notes("d")] == [path]
+    assert partial_notes("d", exclude=[name]) == []
+
+
+@pytest.mark.parametrize("name", BYSTANDERS)
+def test_a_bystander_is_skipped(name):
+    write("d/node.json", guarded())
+    path = write(f"d/{name}", BYSTANDERS[name])
+    inventory = read_files(["d"])
+    assert (inventory.notes, inventory.pods, list(inventory.skipped)) == ([], [], [path])
+
+
+@pytest.mark.parametrize("name", ["shipper.log.yaml", "a.log.d/web.yml", "logs/web.yaml"])
+def test_a_manifest_named_like_a_log_is_read(name):
+    write(f"d/{name}", MANIFEST)
+    assert found(scan_paths("d")) == WIDE
+
+
+def as_folder(links):
+    write("d/base/web.yaml", MANIFEST)
+    for name, target in links.items():
+        Path("d", name).symlink_to(target)
+    return "d"
+
+
+def as_tar(links):
+    with tarfile.open("d.tar", "w") as archive:
+        archive.add(as_folder(links), ".")
+    return "d.tar"
+
+
+def as_zip(links):
+    with zipfile.ZipFile("d.zip", "w") as archive:
+        archive.writestr("base/web.yaml", MANIFEST)
+        for name, target in links.items():
+            info = zipfile.ZipInfo(name)
+            info.external_attr = stat.S_IFLNK << 16
+            archive.writestr(info, target)
+    return "d.zip"
+
+
+@pytest.mark.parametrize("pack", [as_folder, as_tar, as_zip])
+def test_only_a_link_that_leads_nowhere_and_may_be_data_is_partial(pack):
+    whole = {"prod": "base", "web.yaml": "prod/web.yaml", "README.md": "gone.md"}
+    lost = {"apps": "../gone", "loop.yaml": "loop.yaml", "pods.json": "gone.json"}
+    path = pack(whole | lost)
+    notes = partial_notes(path)
+    assert sorted(note.partition(": the link ")[0] for note in notes) == [
+        f"{path}/{name}" for name in lost
+    ]
+    assert found(scan_paths(path, exclude=list(lost))) == WIDE
+
+
+def test_a_hard_link_without_its_file_is_partial():
+    out, link = io.BytesIO(), tarfile.TarInfo("pods.json")
+    link.type, link.linkname = tarfile.LNKTYPE, "gone.json"
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        archive.addfile(link)
+    (note,) = partial_notes(write("d.tar", out.getvalue()))
+    assert note.startswith("d.tar/pods.json: the link was not followed")
+
+
+def test_a_pipe_in_a_folder_is_named_and_never_opened():
+    Path("d").mkdir()
+    os.mkfifo("d/pods.json")
+    (note,) = partial_notes("d")
+    assert note.startswith("d/pods.json: it is not a regular file")
