@@ -1,10 +1,11 @@
 """Sentences that several formats share."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from auditor.inventory.coverage import Note
 from auditor.report.model import VERDICTS, Finding, PoolPicture, Report
-from auditor.text.words import count
+from auditor.text.words import count, some
 
 BLOCKED = "admission --enforce would refuse it, or its next pod"
 ENFORCEMENT = {
@@ -13,6 +14,14 @@ ENFORCEMENT = {
     "off": "not enforced",
     "drifted": "admission policies differ from the config",
     "unknown": "enforcement unknown",
+}
+_DETAILS_SHOWN = 12
+_MOVES = {
+    "dropped": "Pool {pool} is no longer in the config, and had {nodes}",
+    "left": "{nodes} left pool {pool}",
+    "unverified": "This scan did not see {nodes} of pool {pool}",
+    "removed": "Pool {pool} lost {nodes} that the cluster or dump no longer has",
+    "joined": "{nodes} joined pool {pool}",
 }
 ROUTES = {
     "blanket": "blanket toleration",
@@ -98,11 +107,34 @@ def changes(report: Report) -> str:
     """What changed since the baseline, or '' without one."""
     if report.baseline is None:
         return ""
-    new = sum(finding.change == "new" for finding in report.open)
+    found = Counter(finding.change for finding in report.open)
     resolved = sum(finding.status == "open" for finding in report.baseline.resolved)
     unseen = len(report.baseline.unverified)
-    text = f"{new:,} new, {len(report.open) - new:,} unchanged, {resolved:,} resolved"
-    return text + (f", {unseen:,} not seen by this scan" if unseen else "")
+    text = f"{found['new']:,} new, {found['unchanged']:,} unchanged, {resolved:,} resolved"
+    text += f", {unseen:,} unverified" if unseen else ""
+    return text + (f", {found[None]:,} without a baseline" if found[None] else "")
+
+
+def change_details(report: Report) -> list[str]:
+    """Sentences on what the counts of `changes` leave unsaid, the most pressing first."""
+    lines = list(_change_details(report))
+    if len(lines) > _DETAILS_SHOWN:
+        lines[_DETAILS_SHOWN:] = [f"And {len(lines) - _DETAILS_SHOWN:,} more, in the JSON report."]
+    return lines
+
+
+def _change_details(report: Report) -> Iterator[str]:
+    if report.baseline is None:
+        return
+    if names := report.baseline.not_compared:
+        yield f"No baseline for {some(names, 10)}."
+    moves = sorted(report.baseline.pool_changes, key=lambda each: list(_MOVES).index(each.change))
+    for each in moves:
+        pool = f"{each.cluster}/{each.pool}" if len(report.clusters) > 1 else each.pool
+        sentence = _MOVES[each.change].format(nodes=count(len(each.nodes), "node"), pool=pool)
+        yield f"{sentence}: {some(each.nodes, 5)}." if each.nodes else f"{sentence}."
+    for why, number in Counter(f.unseen for f in report.baseline.unverified).most_common():
+        yield f"{number:,} unverified: {why or 'not seen by this scan'}."
 
 
 def details(finding: Finding) -> str:

@@ -58,6 +58,7 @@ def render(report: Report) -> str:
     facts = [
         _wording.severities(report),
         _wording.changes(report),
+        *map(_text, _wording.change_details(report)),
         f"Read {_wording.coverage(report)}",
         count(exempt, "exempt finding"),
         f"{count(sum(r.result == 'notEvaluated' for r in report.rules), 'rule')} not evaluated",

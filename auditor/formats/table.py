@@ -90,6 +90,8 @@ def _summary(report: Report, said: str) -> Iterator[str]:
         yield from line("[E]", f"Exempt, but admission --enforce would refuse {names}: see the fix")
     if changes := _wording.changes(report):
         yield from line("Changes", changes)
+    for detail in _wording.change_details(report):
+        yield from line("", detail)
     results = Counter(rule.result for rule in report.rules)
     rules = (
         f"{results['failed']} failed, {results['passed']} passed, {results['notEvaluated']} not "

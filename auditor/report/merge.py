@@ -41,6 +41,8 @@ def merge(reports: Sequence[Report]) -> Report:
         min((each.scanned_at for each in baselines if each.scanned_at), default=None),
         [finding for each in baselines for finding in each.resolved],
         [finding for each in baselines for finding in each.unverified],
+        [change for each in baselines for change in each.pool_changes],
+        [name for report in reports for name in _not_compared(report)],
     )
     return Report(
         schema_version=SCHEMA_VERSION,
@@ -68,6 +70,12 @@ def merge(reports: Sequence[Report]) -> Report:
         exemptions=[entry for report in reports for entry in report.exemptions],
         baseline=baseline if baselines else None,
     )
+
+
+def _not_compared(report: Report) -> list[str]:
+    if report.baseline:
+        return report.baseline.not_compared
+    return [cluster.name for cluster in report.clusters if cluster.scanned_at]
 
 
 def _merge_rules(reports: Sequence[Report]) -> list[RuleResult]:

@@ -39,6 +39,15 @@ class Object(_Part, gc=False):
     kind: str = "Pod"
 
 
+class ReadFrom(_Part, omit_defaults=True):
+    """What a later scan must read again, before it may call a finding resolved."""
+
+    manifests: list[str] = []
+    dumps: list[str] = []  # files with objects from a cluster
+    kinds: list[str] = []  # of its objects from a cluster
+    live: bool = False
+
+
 class Finding(_Part):
     id: str
     cluster: str
@@ -60,6 +69,8 @@ class Finding(_Part):
     blocked_by_enforcement: bool = False
     change: Literal["new", "unchanged", "resolved", "unverified"] | None = None
     first_seen: datetime | None = None
+    read_from: ReadFrom | None = None
+    unseen: str | None = None  # why it is unverified
 
     @property
     def target(self) -> str:
@@ -88,14 +99,25 @@ class Provenance(_Part):
     engine: str = ""
     config_digest: str = ""
     policy_digest: str = ""
+    clock: str = ""  # what gave the scan its time, if the system's clock did not
+
+
+class Seen(_Part):
+    """What a scan's input held."""
+
+    live: bool = False
+    nodes: list[str] = []
+    stored: dict[str, list[str]] = {}  # in files: each kind from a cluster, with its namespaces
 
 
 class Cluster(_Part):
     name: str
     scanned_at: datetime | None  # None if it was expected, and has no report
     complete: bool
-    stale: bool = False
+    stale: bool = False  # its report is not current
     provenance: Provenance = field(default_factory=Provenance)
+    future: bool = False  # stale because it is dated ahead of the present
+    seen: Seen | None = None
 
 
 class Skipped(_Part):
@@ -140,6 +162,7 @@ class Scope(_Part):
     cluster: str
     pool: str | None
     result: Result
+    doubt: str | None = None  # why it may have missed something, even if it failed
 
 
 class RuleResult(_Part):
@@ -203,10 +226,21 @@ class RegisterEntry(_Part):
     lets_in: int = 0  # workloads whose accepted blanket toleration it lets into a pool
 
 
+class PoolChange(_Part):
+    """left: still there, outside the pool. removed: gone. dropped: the config lacks the pool."""
+
+    cluster: str
+    pool: str
+    change: Literal["left", "removed", "unverified", "joined", "dropped"]
+    nodes: list[str]
+
+
 class Baseline(_Part):
     scanned_at: datetime | None
     resolved: list[Finding]
     unverified: list[Finding]  # gone from view, in a scan that could have missed them
+    pool_changes: list[PoolChange] = []
+    not_compared: list[str] = []  # the clusters of a fleet that had no baseline
 
 
 class Report(_Part):
@@ -223,6 +257,12 @@ class Report(_Part):
     pools: list[PoolPicture] = []
     exemptions: list[RegisterEntry] = []
     baseline: Baseline | None = None
+    merged: bool = False  # `report --output-dir` made it from saved reports
+
+    @property
+    def read_everything(self) -> bool:
+        """Complete, and not only by --allow-partial."""
+        return self.complete and all(note.level == "info" for note in self.coverage.notes)
 
     @property
     def open(self) -> list[Finding]:

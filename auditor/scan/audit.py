@@ -31,7 +31,7 @@ from auditor.pools.picture import picture, trace
 from auditor.pools.verdict import give_verdicts
 from auditor.report.model import SCHEMA_VERSION, Cluster, PoolPicture, Provenance, Report
 from auditor.rules.catalog import POLICIES, Policy, builtin
-from auditor.scan import summary
+from auditor.scan import origins, summary
 from auditor.scan.admission_check import AdmissionCheck, Checked
 from auditor.scan.evaluate import Loaded, load
 from auditor.subjects import Scan, subject_of
@@ -102,6 +102,7 @@ class Auditor:
         fatal = ("error",) if options.allow_partial else ("error", "partial")
         complete = not any(note.level in fatal for note in notes)
         built = self._findings(scan, results, checked, now)
+        origins.mark_origins(built, inventory)
         findings = [each.finding for each in built]
         provenance = Provenance(
             f"taint-auditor {__version__}", self._engine_version, *self._digests
@@ -110,7 +111,11 @@ class Auditor:
             schema_version=SCHEMA_VERSION,
             complete=complete,
             engine=options.engine,
-            clusters=[Cluster(cluster, now, complete, provenance=provenance)],
+            clusters=[
+                Cluster(
+                    cluster, now, complete, provenance=provenance, seen=origins.seen_in(inventory)
+                )
+            ],
             coverage=summary.coverage_of(inventory, notes, cluster),
             cross_check=checked.cross_check,
             rules=summary.rule_results(self._rules, scan, results, notes, cluster, complete),

@@ -77,7 +77,10 @@ def rule_results(
         overall = result(bool(failed[rule.name]), not reason)
         scopes = [
             Scope(
-                cluster, name, result(name in failed[rule.name], name in judged and not doubt(name))
+                cluster,
+                name,
+                result(name in failed[rule.name], name in judged and not doubt(name)),
+                doubt(name) or None,
             )
             for name in (pool.name for pool in scan.config.pools if subject.per_pool)
         ]
@@ -90,7 +93,7 @@ def rule_results(
             reason=reason if overall == "notEvaluated" else None,
             vacuous=not doubt(None) and not judged and subject.vacuous(scan.inventory),
             controls=list(rule.controls),
-            scopes=scopes or [Scope(cluster, None, overall)],
+            scopes=scopes or [Scope(cluster, None, overall, doubt(None) or None)],
         )
 
     return list(map(result_of, rules))

@@ -1,0 +1,122 @@
+"""Whether a scan looked where a finding of its baseline used to be."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from auditor.report.model import Cluster, Finding, ReadFrom, Report, Seen
+from auditor.text.words import some
+
+# A file that is skipped for one of these reasons was read, and has nothing left to judge.
+_EMPTIED = ("no nodes, pods or workloads", "no Kubernetes objects")
+_ON_POOL_NODES = ("unauthorized-pod", "node-missing-taint")
+
+
+def absolute(path: str) -> Path:
+    """So that k8s, ./k8s and /repo/k8s compare equal. An archive counts as a folder."""
+    return Path(os.path.normpath(Path.cwd() / path))
+
+
+class View:
+    """What the scan of one cluster could see."""
+
+    def __init__(self, report: Report, cluster: Cluster, earlier: Report) -> None:
+        self._report = report
+        self._seen = cluster.seen or Seen()
+        self._rules = {rule.name: rule for rule in report.rules}
+        self._nodes = set(self._seen.nodes)
+        self._pools = {pool.name: {node.name for node in pool.nodes} for pool in report.pools}
+        self._namespaces = set(report.coverage.namespaces)
+        self._stored_namespaces = {n for names in self._seen.stored.values() for n in names}
+        self._sources = set(map(absolute, report.coverage.sources))
+        self._has_new_source = not self._sources <= set(map(absolute, earlier.coverage.sources))
+        skipped = report.coverage.files_skipped
+        self._skipped = {absolute(each.file) for each in skipped if each.reason not in _EMPTIED}
+        self._partly_excluded = {
+            folder
+            for each in skipped
+            if each.reason == "excluded"
+            for folder in absolute(each.file).parents
+        }
+
+    def why_unseen(self, old: Finding) -> str | None:
+        """Why the finding's absence proves nothing, or None if it is resolved."""
+        return next(self._causes(old), None)
+
+    def _causes(self, old: Finding) -> Iterator[str]:
+        if not self._report.complete:
+            yield "the scan is incomplete"
+        if not self._report.read_everything:
+            yield "the input is partial"
+        if old.pool and old.pool not in self._pools:
+            yield f"pool {old.pool} is not in the config"
+        origin = old.read_from or _inferred(old)
+        yield from self._files_left_out(origin)
+        yield from self._objects_left_out(old, origin)
+        yield from self._nodes_left_out(old)
+        yield from self._rule_left_out(old)
+        if old.kind == "Exemption" and origin.live:
+            yield from self._use_left_out(old.name)
+
+    def _files_left_out(self, origin: ReadFrom) -> Iterator[str]:
+        for file in (*origin.manifests, *(() if self._seen.live else origin.dumps)):
+            path = absolute(file)
+            within = {path, *path.parents}
+            # Tomorrow's dump may have another name, so what it holds decides.
+            replaced = file in origin.dumps and self._has_new_source
+            if within & self._skipped or not (within & self._sources or replaced):
+                yield f"{file} was not read"
+            elif path in self._partly_excluded:
+                yield f"a part of {file} was excluded"
+
+    def _objects_left_out(self, old: Finding, origin: ReadFrom) -> Iterator[str]:
+        if self._seen.live:
+            return
+        # A folder shows that a file was deleted. A file or a pipe may be a narrower selection.
+        named = any(absolute(file) in self._sources for file in origin.manifests)
+        if old.namespace and named and old.namespace not in self._namespaces:
+            yield f"the input has nothing of namespace {old.namespace}"
+        for kind in origin.kinds:
+            held = self._seen.stored.get(kind)
+            if held is None:
+                yield f"the input has no {kind} from a cluster"
+            elif old.namespace not in (held if kind == "Pod" else self._stored_namespaces):
+                yield f"the input has no {kind} of namespace {old.namespace} from a cluster"
+
+    def _nodes_left_out(self, old: Finding) -> Iterator[str]:
+        """A node that loses its label hides its intruders, and has not got rid of them."""
+        if old.pool and old.rule in _ON_POOL_NODES:
+            nodes = {each.node for each in old.objects if each.node}
+            if left := sorted((nodes & self._nodes) - self._pools[old.pool]):
+                yield f"pool {old.pool} no longer selects {some(left)}"
+
+    def _rule_left_out(self, old: Finding) -> Iterator[str]:
+        rule = self._rules.get(old.rule)
+        if rule is None:
+            yield f"{old.rule} was not loaded"
+            return
+        for scope in [each for each in rule.scopes if each.pool in (old.pool, None)]:
+            if scope.doubt or (scope.result == "notEvaluated" and not rule.vacuous):
+                why = scope.doubt or rule.reason or f"nothing to judge in pool {old.pool}"
+                yield f"{rule.name} was not fully evaluated: {why}"
+
+    def _use_left_out(self, exemption: str) -> Iterator[str]:
+        report = self._report
+        unused = any(
+            each.target == exemption and not (each.findings or each.lets_in)
+            for each in report.exemptions
+        )
+        gaps = any(note.unjudged == "workloads" for note in report.coverage.notes)
+        if unused and (gaps or not self._seen.live):
+            yield "only a live scan of every workload shows whether an exemption is used"
+
+
+def _inferred(old: Finding) -> ReadFrom:
+    """For a report of the first release, which has only the evidence to go by."""
+    files = sorted({each.file for each in old.evidence if each.file})
+    ran = bool(old.pods) and any(each.node for each in old.objects)
+    if ran or (files and not any(each.line for each in old.evidence)):
+        return ReadFrom(dumps=files, kinds=["Pod" if old.pods else old.kind])
+    if not files and (old.namespace or old.kind == "Node"):
+        return ReadFrom(kinds=[old.kind], live=True)
+    return ReadFrom(manifests=files)
