@@ -5,13 +5,24 @@ from datetime import UTC, datetime
 
 from auditor.errors import InputError
 
+_EPOCH = "SOURCE_DATE_EPOCH"
+
+
+def override() -> str:
+    """The name of what sets the time in place of the system's clock, or ''."""
+    return _EPOCH if os.environ.get(_EPOCH) else ""
+
+
+def system() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
 
 def now() -> datetime:
     """The present in whole seconds, or SOURCE_DATE_EPOCH where that is set."""
-    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    epoch = os.environ.get(_EPOCH)
     if not epoch:
-        return datetime.now(UTC).replace(microsecond=0)
+        return system()
     try:
         return datetime.fromtimestamp(int(epoch), UTC)
     except (ValueError, OverflowError, OSError):
-        raise InputError(f"SOURCE_DATE_EPOCH must be seconds since 1970, not {epoch!r}") from None
+        raise InputError(f"{_EPOCH} must be seconds since 1970, not {epoch!r}") from None

@@ -7,11 +7,14 @@ from typer import Argument, Exit, Option
 
 from auditor import clock
 from auditor.cli import options
+from auditor.cli.streams import say
 from auditor.cli.terminal import emit_report, read_stdin, say_why_incomplete
-from auditor.delivery.output_folder import OutputFolder, fetch_reports
+from auditor.delivery.output_folder import OutputFolder
+from auditor.delivery.saved import fetch_reports
 from auditor.delivery.stores import open_store
 from auditor.report.load import parse_report
 from auditor.report.merge import mark_absent, mark_stale, merge
+from auditor.text.words import some
 
 FLEET_MAX_AGE = 48.0
 
@@ -37,8 +40,8 @@ def report(
             min=0,
             max=1e6,
             help=(
-                f"An older report counts as failed; 0 for no limit. Default: {FLEET_MAX_AGE:g} "
-                "when merging."
+                "An older report, or one from the future, counts as failed; 0 for no limit. "
+                f"Default: {FLEET_MAX_AGE:g} for a fleet."
             ),
         ),
     ] = None,
@@ -50,23 +53,30 @@ def report(
     """Render saved reports in any format, merging several into one."""
     reports = []
     failures: dict[str, str] = {}
+    fleet = len(locations) > 1 or bool(expect)
     for location in locations:
         if location == "-":
             reports.append(parse_report(read_stdin(), "stdin"))
         else:
-            found, failed = fetch_reports(location)
-            reports += found
-            failures |= failed
+            saved = fetch_reports(location)
+            reports += saved.reports
+            failures |= saved.failures
+            fleet |= saved.fleet
+            if saved.ignored:
+                say(f"note: {location} has its own report, so {some(saved.ignored)} was not merged")
     merged = merge(reports)
     present = {cluster.name for cluster in merged.clusters}
     for name, cause in (dict.fromkeys(expect or (), "it has no report") | failures).items():
         if name not in present or name in failures:
             mark_absent(merged, name, cause)
-    if max_age is None and (len(reports) > 1 or expect):
+    if max_age is None and fleet:
         max_age = FLEET_MAX_AGE
     if max_age:
         mark_stale(merged, clock.now(), timedelta(hours=max_age))
+        if clock.override():
+            say(f"note: the age of each report is measured from {clock.override()}")
     if output_dir:
+        merged.merged = True
         OutputFolder(open_store(output_dir)).put(merged)
     emit_report(merged, format_name or "table")
     say_why_incomplete(merged)

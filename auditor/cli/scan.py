@@ -12,7 +12,8 @@ from auditor.cli.streams import say
 from auditor.cli.terminal import emit_report, progress, say_why_incomplete
 from auditor.config.load import load_config
 from auditor.delivery.deliver import Delivery
-from auditor.delivery.output_folder import OutputFolder, fetch_reports
+from auditor.delivery.output_folder import OutputFolder
+from auditor.delivery.saved import fetch_reports
 from auditor.delivery.stores import open_store
 from auditor.engines.choice import EngineName
 from auditor.errors import OUT_OF_MEMORY, InputError, Interrupted
@@ -67,7 +68,7 @@ def scan(
         Option(
             metavar="N",
             min=0,
-            help="Keep the last N scans in dated folders, and compare with the previous.",
+            help="Keep the last N scans in dated folders, and compare with the last complete one.",
         ),
     ] = 0,
     publish: Annotated[
@@ -99,7 +100,7 @@ def scan(
     custom = load_policy(policy) if policy else None
     loaded = load_config(config, [rule.name for rule in custom.rules] if custom else None)
     output = OutputFolder(open_store(output_dir), history) if output_dir else None
-    earlier = merge(fetch_reports(baseline)[0]) if baseline else None
+    earlier = merge(fetch_reports(baseline).reports) if baseline else None
     source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)
     delivery = Delivery(earlier, output, source.api if publish else None, metrics_file, pushgateway)
     settings = Options(
@@ -126,9 +127,7 @@ def scan(
         report = audit(inventory, loaded, now, settings)
         delivery = replace(delivery, cluster=None)
 
-    written = delivery.deliver(report)
-
-    emit_report(report, format_name or "table")
+    written = delivery.deliver(report, lambda each: emit_report(each, format_name or "table"))
     if written and output_dir:
         say(
             f"Reports, with evidence and fixes: {output_dir.rstrip('/')}/report.html, .csv and "

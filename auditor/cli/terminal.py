@@ -10,6 +10,7 @@ import msgspec
 from auditor import formats
 from auditor.cli.streams import say
 from auditor.errors import IncompleteError, InputError
+from auditor.formats import sarif
 from auditor.inventory.inventory import Progress, silent
 from auditor.report.model import Report
 from auditor.sources.cluster.prompt import clear_terminal
@@ -43,6 +44,8 @@ def emit_json(value: object) -> None:
 def emit_report(report: Report, format_name: str) -> None:
     if format_name != "table":
         emit(formats.render(format_name, report))
+        if format_name == "sarif" and (overflow := sarif.overflow(report)):
+            say(f"warning: {overflow}")
         return
     from auditor.formats import table
 

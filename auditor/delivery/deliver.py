@@ -1,19 +1,22 @@
 """Taking a scan's report to everywhere that it should go."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from auditor.delivery.metrics import push_metrics, write_metrics
+from auditor.delivery.metrics import MetricsFile, push_metrics
 from auditor.delivery.output_folder import OutputFolder
 from auditor.errors import AuditError, IncompleteError
 from auditor.inventory.coverage import Note
-from auditor.report.baseline import compare
+from auditor.report.baseline import compare, keep_first_seen
 from auditor.report.model import Report
 
 if TYPE_CHECKING:
     from auditor.sources.cluster.api import Api
+
+Send = Callable[[Report], None]
 
 
 @dataclass(frozen=True)
@@ -24,40 +27,53 @@ class Delivery:
     metrics_file: Path | None = None
     pushgateway: str | None = None
 
-    def deliver(self, report: Report) -> bool:
-        """Compare it with its baseline and send it. True if the output folder now has it."""
-        output, cluster = self.output, self.cluster
-        metrics_file, pushgateway = self.metrics_file, self.pushgateway
-        if earlier := self.baseline or self._previous(report):
-            compare(report, earlier)
-        if cluster:
+    def deliver(self, report: Report, show: Send) -> bool:
+        """Compare it with its baseline, send it and show it. True if the output folder has it."""
+        if self.baseline:
+            compare(report, self.baseline)
+        elif self.output:
+            _compare_with_history(report, self.output)
+        arrived: list[Send] = []
+        for send in (*self._destinations(), show):
+            _attempt(report, send, arrived)
+        return self.output is not None and self.output.write in arrived
+
+    def _destinations(self) -> Iterator[Send]:
+        if self.cluster:
             from auditor.delivery import openreports
 
-            _attempt(report, lambda: openreports.publish(report, cluster))
-        written = output is not None and _attempt(report, lambda: output.put(report))
-        if metrics_file:
-            _attempt(report, lambda: write_metrics(report, metrics_file))
-        if pushgateway:
-            _attempt(report, lambda: push_metrics(report, pushgateway))
-        return written
-
-    def _previous(self, report: Report) -> Report | None:
-        """A damaged report must not stop every later scan."""
-        try:
-            return self.output.previous() if self.output else None
-        except AuditError as error:
-            note = Note("baseline-unreadable", str(error), cluster=report.clusters[0].name)
-            report.coverage.notes.append(note)
-            return None
+            yield partial(openreports.publish, api=self.cluster)
+        if self.output:
+            yield self.output.write
+            yield self.output.tidy
+        if self.metrics_file:
+            yield MetricsFile(self.metrics_file).write
+        if self.pushgateway:
+            yield partial(push_metrics, url=self.pushgateway)
 
 
-def _attempt(report: Report, action: Callable[[], None]) -> bool:
-    """A report that did not arrive fails the scan, and the remaining deliveries say so."""
+def _compare_with_history(report: Report, output: OutputFolder) -> None:
+    """An incomplete scan is no baseline, and only tells since when a finding has been there."""
     try:
-        action()
+        if earlier := output.last_complete():
+            compare(report, earlier)
+        if between := output.incomplete_since():
+            keep_first_seen(report, between)
+    except AuditError as error:  # a damaged report must not stop every later scan
+        note = Note("baseline-unreadable", str(error), cluster=report.clusters[0].name)
+        report.coverage.notes.append(note)
+
+
+def _attempt(report: Report, send: Send, arrived: list[Send]) -> None:
+    """A report that did not arrive fails the scan, so whoever has it already gets it again."""
+    try:
+        send(report)
     except IncompleteError as error:
         cluster = report.clusters[0]
         cluster.complete = False
         report.fail(Note("delivery-failed", str(error), "error", cluster.name))
-        return False
-    return True
+        outdated, arrived[:] = list(arrived), []
+        for each in outdated:
+            _attempt(report, each, arrived)
+    else:
+        arrived.append(send)

@@ -4,6 +4,7 @@ After an incomplete scan, both keep the time of the last success.
 """
 
 import base64
+from functools import cached_property
 from pathlib import Path
 
 from auditor.delivery.stores import Folder
@@ -14,12 +15,22 @@ from auditor.report.model import Report
 _TIMEOUT = 30
 
 
-def write_metrics(report: Report, path: Path) -> None:
-    folder, text = Folder(str(path.parent)), prometheus.render(report)
-    if not report.complete:
-        lines = (folder.read(path.name) or b"").decode(errors="replace").splitlines(keepends=True)
-        text += "".join(line for line in lines if prometheus.LAST_SUCCESS in line.partition("{")[0])
-    folder.write({path.name: text.encode()})
+class MetricsFile:
+    """For one scan. It remembers the last success, so a report can be written again as failed."""
+
+    def __init__(self, path: Path) -> None:
+        self._folder, self._name = Folder(str(path.parent)), path.name
+
+    def write(self, report: Report) -> None:
+        earlier = self._last_success
+        text = prometheus.render(report) + ("" if report.complete else earlier)
+        self._folder.write({self._name: text.encode()})
+
+    @cached_property
+    def _last_success(self) -> str:
+        text = (self._folder.read(self._name) or b"").decode(errors="replace")
+        lines = text.splitlines(keepends=True)
+        return "".join(line for line in lines if prometheus.LAST_SUCCESS in line.partition("{")[0])
 
 
 def push_metrics(report: Report, url: str) -> None:

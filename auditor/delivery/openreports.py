@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from auditor.admission.render import MANAGED_BY
 from auditor.errors import IncompleteError
+from auditor.inventory.coverage import Note
 from auditor.report.model import Finding, Report
 from auditor.sources.cluster.api import Api, ApiError
+from auditor.text.words import some
 
 Json = dict[str, Any]
 RESULTS_PER_OBJECT = 1000
@@ -15,30 +18,78 @@ _VERSION = "openreports.io/v1alpha1"
 _SOURCE = "taint-auditor"
 _STATUS = "taint-auditor-incomplete"
 _LONGEST_TEXT = 400  # keeps 1,000 results within what etcd stores
+_REFUSED = (400, 403, 404, 409, 413, 422)  # of one object, where other statuses are the server's
+_TERMINATING = "because it is being terminated"
 
 
 def publish(report: Report, api: Api) -> None:
     """After an incomplete scan, only say so: the last complete results stay as they are."""
-    selector = ",".join(f"{key}={value}" for key, value in MANAGED_BY.items())
     try:
-        ours = {
+        publisher = _Publisher(api)
+        if not report.complete:
+            notes = [note for note in report.coverage.notes if note.level != "info"]
+            publisher.put(_incomplete(notes))
+            return
+        if refusals := publisher.replace_all(report):
+            message = f"cannot publish in {some(refusals)}"
+            publisher.put(_incomplete([Note("delivery-failed", message)]))
+            raise IncompleteError(message)
+    except ApiError as error:
+        hint = " (are the OpenReports CRDs installed?)" if error.status == 404 else ""
+        raise IncompleteError(f"cannot publish: {error}{hint}") from None
+
+
+class _Publisher:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        selector = ",".join(f"{key}={value}" for key, value in MANAGED_BY.items())
+        self._stale = {  # this tool's objects, until they are written again
             _path(each["metadata"]): each["metadata"]["resourceVersion"]
             for resource in ("reports", "clusterreports")
             for each in api.objects(f"/apis/{_VERSION}/{resource}", labelSelector=selector)
             if each["metadata"]["name"].startswith(f"{_SOURCE}-")
         }
-        for each in _objects(report) if report.complete else [_incomplete(report)]:
-            path = _path(each["metadata"])
-            if version := ours.pop(path, None):
-                each["metadata"]["resourceVersion"] = version
-                api.request("PUT", path, each)
-            else:  # fails, as it should, if someone else's report has this name
-                api.request("POST", path.rpartition("/")[0], each)
-        for path in ours if report.complete else ():
-            api.request("DELETE", path)
+
+    def replace_all(self, report: Report) -> list[str]:
+        """What a namespace does not take goes into the ClusterReport. Returns each refusal."""
+        results, refusals = _results(report), []
+        cluster_wide = results.pop("")
+        for namespace, found in sorted(results.items()):
+            for each in _objects(namespace, found):
+                try:
+                    self.put(each)
+                except ApiError as error:
+                    if error.status not in _REFUSED:
+                        raise
+                    cluster_wide += each["results"]
+                    if error.status != 404 and _TERMINATING not in str(error):
+                        refusals.append(f"namespace {namespace} ({error})")
+        for each in _objects("", cluster_wide):
+            self.put(each)
+        while self._stale:
+            with _unless_gone():
+                self._api.request("DELETE", self._stale.popitem()[0])
+        return refusals
+
+    def put(self, obj: Json) -> None:
+        path = _path(obj["metadata"])
+        if version := self._stale.pop(path, None):
+            with _unless_gone():
+                metadata = obj["metadata"] | {"resourceVersion": version}
+                self._api.request("PUT", path, obj | {"metadata": metadata})
+                return
+        # This fails, as it should, if someone else's report has the name.
+        self._api.request("POST", path.rpartition("/")[0], obj)
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    """The objects of a Terminating namespace vanish at any moment."""
+    try:
+        yield
     except ApiError as error:
-        hint = " (are the OpenReports CRDs installed?)" if error.status == 404 else ""
-        raise IncompleteError(f"cannot publish: {error}{hint}") from None
+        if error.status != 404:
+            raise
 
 
 def _path(metadata: Json) -> str:
@@ -63,13 +114,13 @@ def _object(namespace: str, name: str, results: list[Json]) -> Json:
     }
 
 
-def _incomplete(report: Report) -> Json:
-    notes = [note for note in report.coverage.notes if note.level != "info"]
+def _incomplete(notes: list[Note]) -> Json:
     results = [{"policy": note.code, "result": "error", "message": note.message} for note in notes]
     return _object("", _STATUS, results)
 
 
-def _objects(report: Report) -> Iterator[Json]:
+def _results(report: Report) -> dict[str, list[Json]]:
+    """By namespace."""
     results = defaultdict(list)
     results[""] = [
         {
@@ -90,10 +141,12 @@ def _objects(report: Report) -> Iterator[Json]:
         "category": "Node isolation",
         "timestamp": {"seconds": seconds, "nanos": 0},
     }
-    for namespace, found in sorted(results.items()):
-        for number, start in enumerate(range(0, len(found), RESULTS_PER_OBJECT), 1):
-            part = [common | each for each in found[start : start + RESULTS_PER_OBJECT]]
-            yield _object(namespace, f"{_SOURCE}-{number}", part)
+    return {namespace: [common | each for each in found] for namespace, found in results.items()}
+
+
+def _objects(namespace: str, results: list[Json]) -> Iterator[Json]:
+    for number, start in enumerate(range(0, len(results), RESULTS_PER_OBJECT), 1):
+        yield _object(namespace, f"{_SOURCE}-{number}", results[start : start + RESULTS_PER_OBJECT])
 
 
 def _result(finding: Finding) -> Json:

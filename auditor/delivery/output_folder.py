@@ -5,23 +5,21 @@ last-complete/               the last complete scan, while the latest is incompl
 history/20270101T060000Z/    with --history
 """
 
-import re
 from functools import cached_property
-from pathlib import Path
 
 import msgspec
 
 from auditor import formats
-from auditor.delivery.stores import Store, open_store
-from auditor.errors import IncompleteError, InputError
+from auditor.delivery.history import MARKER, History
+from auditor.delivery.stores import Store
+from auditor.errors import IncompleteError
 from auditor.inventory.coverage import Note
 from auditor.report.load import parse_report
 from auditor.report.model import Report
 
 LATEST = "report.json"
+KEPT = "last-complete"
 _FILES = ("report.html", "report.csv", LATEST)  # the JSON last: it is what others read
-_KEPT = "last-complete"
-_MARKER = ".taint-auditor"  # in each history folder that this tool made
 
 
 class _Completeness(msgspec.Struct):
@@ -29,79 +27,87 @@ class _Completeness(msgspec.Struct):
 
 
 class OutputFolder:
+    """For one scan. It remembers what it found, so a report can be written again as incomplete."""
+
     def __init__(self, store: Store, history: int = 0) -> None:
         self._store = store
         self._history = history
+        self._dated = History(store, _FILES)
+
+    def last_complete(self) -> Report | None:
+        """The report to compare with, in a folder that keeps a history."""
+        if not (self._history and (data := self._complete_files.get(LATEST))):
+            return None
+        return self._parse(data, LATEST if self._latest_is_complete else f"{KEPT}/{LATEST}")
+
+    def incomplete_since(self) -> Report | None:
+        """The latest report of such a folder, if it is not that one."""
+        if self._history and self._latest and not self._latest_is_complete:
+            return self._parse(self._latest, LATEST)
+        return None
+
+    def put(self, report: Report) -> None:
+        self.write(report)
+        self.tidy(report)
+
+    def write(self, report: Report) -> None:
+        if report.complete:
+            self._remember()
+        else:
+            self._keep_last_complete(report)
+        files = {name: formats.render(name.rpartition(".")[2], report).encode() for name in _FILES}
+        dated = self._dated.files_of(report.scanned_at, files) if self._history else {}
+        self._store.write(dated | files)
+
+    def tidy(self, report: Report) -> None:
+        """Remove what the report, once written, has made needless."""
+        if report.complete and self._store.read(f"{KEPT}/{MARKER}"):
+            for name in (*_FILES, MARKER):
+                self._store.delete(f"{KEPT}/{name}")
+        self._store.sweep(KEPT, [*_FILES, MARKER])
+        if self._history:
+            self._dated.keep(self._history)
+
+    def _parse(self, data: bytes, name: str) -> Report:
+        return parse_report(data, f"{self._store.location}/{name}")
 
     @cached_property
     def _latest(self) -> bytes | None:
         return self._store.read(LATEST)
 
-    def previous(self) -> Report | None:
-        """The report to compare with, in a folder that keeps a history."""
-        if not (self._history and self._latest):
-            return None
-        return parse_report(self._latest, f"{self._store.location}/{LATEST}")
+    @cached_property
+    def _latest_is_complete(self) -> bool:
+        try:
+            return msgspec.json.decode(self._latest or b"", type=_Completeness).complete
+        except msgspec.DecodeError:
+            return False
 
-    def put(self, report: Report) -> None:
-        if not report.complete:
-            self._keep_last_complete(report)
-        files = {name: formats.render(name.rpartition(".")[2], report).encode() for name in _FILES}
-        folder = f"history/{report.scanned_at:%Y%m%dT%H%M%SZ}"
-        dated = {f"{folder}/{name}": data for name, data in {_MARKER: b"\n", **files}.items()}
-        self._store.write(dated | files if self._history else files)
-        if report.complete and self._store.read(f"{_KEPT}/{_MARKER}"):
-            self._remove(_KEPT)
-        if self._history:
-            markers = self._store.find(f"history/*/{_MARKER}")
-            ours = [m[0] for name in markers if (m := re.match(r"history/\d{8}T\d{6}Z(?=/)", name))]
-            for old in ours[: -self._history]:
-                if old != folder:
-                    self._remove(old)
+    @cached_property
+    def _complete_files(self) -> dict[str, bytes]:
+        """Those of the last complete scan before this one."""
+        if self._latest_is_complete:
+            files = {n: self._latest if n == LATEST else self._store.read(n) for n in _FILES}
+        elif self._store.read(f"{KEPT}/{MARKER}"):
+            files = {name: self._store.read(f"{KEPT}/{name}") for name in _FILES}
+        else:
+            files = {}
+        return {name: data for name, data in files.items() if data}
+
+    def _remember(self) -> None:
+        try:
+            _ = self._complete_files
+        except IncompleteError:  # a complete report may replace one that cannot be read
+            self._complete_files = {}
 
     def _keep_last_complete(self, report: Report) -> None:
-        try:
-            was_complete = msgspec.json.decode(self._latest or b"", type=_Completeness).complete
-        except msgspec.DecodeError:
-            was_complete = False
-        if was_complete:
-            files = {_MARKER: b"\n"} | {name: self._store.read(name) for name in _FILES}
-            self._store.write({f"{_KEPT}/{name}": data for name, data in files.items() if data})
-        if was_complete or self._store.read(f"{_KEPT}/{_MARKER}"):
-            message = (
-                "this incomplete report replaces the last complete one, which is kept in "
-                f"{self._store.location}/{_KEPT}"
-            )
-            report.coverage.notes.append(
-                Note("last-complete-kept", message, cluster=report.clusters[0].name)
-            )
-
-    def _remove(self, folder: str) -> None:
-        for name in (*_FILES, _MARKER):
-            self._store.delete(f"{folder}/{name}")
-
-
-def fetch_reports(location: str) -> tuple[list[Report], dict[str, str]]:
-    """A report file, an output folder, or a folder of those: the reports, and each failure."""
-    store = open_store(location)
-    if not (location.endswith(".json") or Path(location).is_file() or Path(location).is_fifo()):
-        names = store.find(LATEST) or store.find(f"*/{LATEST}")
-        if not names:
-            raise InputError(f"{location}: no such report, and no folder with a {LATEST}")
-    else:
-        parent, slash, name = location.rpartition("/")
-        store, names = open_store(parent + slash or "."), [name]
-    reports, failures = [], {}
-    for name in names:
-        shown = f"{store.location.rstrip('/')}/{name}".removeprefix("./")
-        try:
-            if (data := store.read(name)) is None:
-                raise InputError(f"{shown}: no such file")
-            reports.append(parse_report(data, shown))
-        except (InputError, IncompleteError) as error:
-            if "/" not in name:
-                raise
-            failures[name.partition("/")[0]] = str(error)  # one cluster of a fleet
-    if not reports:
-        raise InputError(next(iter(failures.values())))
-    return reports, failures
+        if not self._complete_files:
+            return
+        files = {MARKER: b"\n"} | self._complete_files
+        self._store.write({f"{KEPT}/{name}": data for name, data in files.items()})
+        message = (
+            "this incomplete report replaces the last complete one, which is kept in "
+            f"{self._store.location}/{KEPT}"
+        )
+        note = Note("last-complete-kept", message, cluster=report.clusters[0].name)
+        if note not in report.coverage.notes:
+            report.coverage.notes.append(note)

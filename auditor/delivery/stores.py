@@ -1,16 +1,19 @@
 """Places that hold reports: a folder, or an object store."""
 
+import glob
 import os
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from auditor.errors import AuditError, IncompleteError, InputError
 
 _ABANDONED_AFTER = 3600  # seconds
+_DRAFT = f".{{}}.{'[0-9a-f]' * 8}.draft"  # a glob, for the drafts of a name
+_CONTENT_TYPES = {"html": "text/html", "csv": "text/csv", "json": "application/json"}
 
 
 class Store(Protocol):
@@ -24,6 +27,9 @@ class Store(Protocol):
     def find(self, pattern: str) -> list[str]: ...
 
     def delete(self, name: str) -> None: ...
+
+    def sweep(self, folders: str, names: Iterable[str]) -> None:
+        """Remove what a killed scan left of these files. Both arguments are globs."""
 
 
 def open_store(location: str) -> Store:
@@ -63,7 +69,7 @@ class Folder:
                 for name, data in files.items():
                     path = self._root / name
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    self._sweep(path)
+                    _remove_abandoned(_drafts_of(path))
                     drafts[path] = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
                     with drafts[path].open("xb") as stream:
                         stream.write(data)
@@ -75,12 +81,13 @@ class Folder:
                 for draft in drafts.values():
                     draft.unlink(missing_ok=True)
 
-    def _sweep(self, path: Path) -> None:
-        """Remove the drafts that a killed scan left."""
-        for draft in path.parent.glob(f".{path.name}.{'[0-9a-f]' * 8}.draft"):
-            with suppress(OSError):
-                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER:
-                    draft.unlink()
+    def sweep(self, folders: str, names: Iterable[str]) -> None:
+        patterns = (f"{folders}/{_DRAFT.format(name)}" for name in names)
+        drafts = [self._root / name for pattern in patterns for name in self.find(pattern)]
+        _remove_abandoned(drafts)
+        for folder in {draft.parent for draft in drafts}:
+            with suppress(OSError):  # unless it still holds something
+                folder.rmdir()
 
     def find(self, pattern: str) -> list[str]:
         with _failing("list", self.location):
@@ -89,9 +96,22 @@ class Folder:
     def delete(self, name: str) -> None:
         path = self._root / name
         with _failing("delete", str(path)):
-            path.unlink(missing_ok=True)
+            for each in (*_drafts_of(path), path):
+                each.unlink(missing_ok=True)
         with suppress(OSError):  # unless it still holds something
             path.parent.rmdir()
+
+
+def _drafts_of(path: Path) -> Iterator[Path]:
+    return path.parent.glob(_DRAFT.format(glob.escape(path.name)))
+
+
+def _remove_abandoned(drafts: Iterable[Path]) -> None:
+    """A fresh one may be another scan's. One from the future predates a clock that went back."""
+    for draft in drafts:
+        with suppress(OSError):
+            if abs(time.time() - draft.stat().st_mtime) > _ABANDONED_AFTER:
+                draft.unlink()
 
 
 class Bucket:
@@ -117,9 +137,19 @@ class Bucket:
     def write(self, files: Mapping[str, bytes]) -> None:
         with _failing("write to", self.location):
             for name, data in files.items():
-                kind = _CONTENT_TYPES.get(name.rpartition(".")[2])
-                typed = {"ContentType": kind} if kind and self.location.startswith("s3") else {}
-                self._files.pipe_file(f"{self._root}/{name}", data, **typed)
+                self._files.pipe_file(f"{self._root}/{name}", data, **self._typed(name))
+
+    def _typed(self, name: str) -> dict[str, Any]:
+        """Without a content type, a browser downloads the page instead of showing it."""
+        kind = _CONTENT_TYPES.get(name.rpartition(".")[2])
+        match kind and self.location.partition("://")[0]:
+            case "s3" | "s3a":
+                return {"ContentType": kind}
+            case "gs" | "gcs":
+                return {"content_type": kind}
+            case "az" | "abfs" | "abfss":
+                return {"content_settings": {"content_type": kind}}
+        return {}
 
     def find(self, pattern: str) -> list[str]:
         with _failing("list", self.location):
@@ -130,5 +160,5 @@ class Bucket:
         with _failing("delete", f"{self.location}/{name}"), suppress(FileNotFoundError):
             self._files.rm_file(f"{self._root}/{name}")
 
-
-_CONTENT_TYPES = {"html": "text/html", "csv": "text/csv", "json": "application/json"}
+    def sweep(self, folders: str, names: Iterable[str]) -> None:
+        """An upload leaves no draft."""

@@ -50,7 +50,7 @@ def render(report: Report) -> str:
     times = [
         ({"cluster": cluster.name}, int(cluster.scanned_at.timestamp()))
         for cluster in report.clusters
-        if cluster.complete and cluster.scanned_at
+        if cluster.complete and cluster.scanned_at and not cluster.future
     ]
     findings = _gauge("taint_auditor_open_findings", "Open findings.", samples)
     return verdicts(report) + findings + completeness(report) + last_success(times)

@@ -9,8 +9,10 @@ from urllib.parse import quote
 from auditor import __version__
 from auditor.formats import _wording
 from auditor.report.model import Finding, Report, RuleResult
-from auditor.text.words import printable
+from auditor.rules.catalog import SEVERITIES, Severity
+from auditor.text.words import count, printable
 
+MOST_RESULTS = 25_000  # code scanning rejects a run with more
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
 _SCORES = {"critical": "9.5", "high": "8.0", "medium": "5.5", "low": "2.0"}
 
@@ -30,21 +32,26 @@ def _location(file: str, line: int | None) -> dict[str, Any]:
     }
 
 
-def _rule(rule: RuleResult) -> dict[str, Any]:
+def _rule_id(rule: RuleResult, severity: Severity) -> str:
+    """Code scanning takes a result's severity from its rule, so each severity needs a rule."""
+    return rule.name if severity == rule.severity else f"{rule.name}/{severity}"
+
+
+def _rule(rule: RuleResult, severity: Severity) -> dict[str, Any]:
     return {
-        "id": rule.name,
+        "id": _rule_id(rule, severity),
         "shortDescription": {"text": rule.title or rule.name},
         "fullDescription": {"text": rule.description or rule.name},
         "help": {"text": f"Run `taint-auditor rules {rule.name}`."},
-        "defaultConfiguration": {"level": _LEVELS[rule.severity]},
+        "defaultConfiguration": {"level": _LEVELS[severity]},
         "properties": {
             "tags": ["security", "kubernetes"],
-            "security-severity": _SCORES[rule.severity],
+            "security-severity": _SCORES[severity],
         },
     }
 
 
-def _result(finding: Finding) -> dict[str, Any]:
+def _result(finding: Finding, rule: RuleResult) -> dict[str, Any]:
     # Code scanning drops a result without a location, so those without a file get a stand-in.
     places = list(dict.fromkeys((e.file, e.line) for e in finding.evidence if e.file))
     stand_in = (
@@ -54,8 +61,8 @@ def _result(finding: Finding) -> dict[str, Any]:
     )
     first, *others = [_location(file, line) for file, line in places or [(stand_in, None)]]
     result: dict[str, Any] = {
-        "ruleId": finding.rule,
-        "level": _LEVELS[finding.severity] if finding.status == "open" else "none",
+        "ruleId": _rule_id(rule, finding.severity),
+        "level": _LEVELS[finding.severity],
         "message": _message(f"{finding.kind} {finding.target}: {finding.message}"),
         "locations": [first],
         "partialFingerprints": {
@@ -66,14 +73,32 @@ def _result(finding: Finding) -> dict[str, Any]:
     }
     if others:
         result["relatedLocations"] = [other | {"id": n} for n, other in enumerate(others[:100], 1)]
-    if finding.status == "exempt":
-        result["suppressions"] = [{"kind": "external", "justification": finding.reason or ""}]
     if finding.change in ("new", "unchanged"):
         result["baselineState"] = finding.change
     return result
 
 
+def overflow(report: Report) -> str:
+    """A sentence on the open findings that do not fit, or '' if all do."""
+    total = len(report.open)
+    if total <= MOST_RESULTS:
+        return ""
+    return (
+        f"SARIF holds the {MOST_RESULTS:,} most severe of {total:,} open findings, which is the "
+        "limit of code scanning. The HTML, CSV and JSON reports have them all"
+    )
+
+
 def render(report: Report) -> str:
+    def urgency(finding: Finding) -> tuple[int, bool]:
+        return SEVERITIES.index(finding.severity), finding.change == "unchanged"
+
+    # Code scanning ignores suppressions, and would show an exempt finding as an alert.
+    shown = sorted(report.open, key=urgency)[:MOST_RESULTS]
+    rules = {f.rule: RuleResult(f.rule, "failed", severity=f.severity) for f in shown}
+    rules |= {rule.name: rule for rule in report.rules}
+    variants = [(rule.name, rule.severity) for rule in report.rules]
+    variants += [(finding.rule, finding.severity) for finding in shown]
     notifications = [
         {
             "level": "note" if note.level == "info" else "error",
@@ -81,18 +106,23 @@ def render(report: Report) -> str:
         }
         for note in report.coverage.notes
     ]
+    if exempt := len(report.findings) - len(report.open):
+        text = f"SARIF leaves out {count(exempt, 'exempt finding')}"
+        notifications.append({"level": "note", "message": _message(text)})
+    if text := overflow(report):
+        notifications.append({"level": "warning", "message": _message(text)})
     run = {
         "tool": {
             "driver": {
                 "name": "taint-auditor",
                 "version": __version__,
-                "rules": list(map(_rule, report.rules)),
+                "rules": [_rule(rules[name], level) for name, level in dict.fromkeys(variants)],
             }
         },
         "invocations": [
             {"executionSuccessful": report.complete, "toolExecutionNotifications": notifications}
         ],
-        "results": list(map(_result, report.findings)),
+        "results": [_result(finding, rules[finding.rule]) for finding in shown],
     }
     document = {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

@@ -19,6 +19,8 @@ from auditor.report.model import (
     RuleResult,
 )
 
+_CLOCK_SKEW = timedelta(minutes=15)
+
 
 def worst(results: Iterable[Result]) -> Result:
     order: list[Result] = ["failed", "notEvaluated", "passed"]
@@ -97,14 +99,19 @@ def _merge_rules(reports: Sequence[Report]) -> list[RuleResult]:
 
 
 def mark_stale(report: Report, now: datetime, max_age: timedelta) -> None:
-    """An old report says nothing about its cluster today."""
+    """An old report says nothing about its cluster today, and one from the future has no age."""
     for cluster in report.clusters:
-        if cluster.scanned_at and now - cluster.scanned_at > max_age and not cluster.stale:
+        if cluster.stale or not cluster.scanned_at:
+            continue
+        when = f"{cluster.scanned_at:%Y-%m-%d %H:%M} UTC"
+        if now - cluster.scanned_at > max_age:
             cluster.stale = True
-            message = (
-                f"its latest report is old: {cluster.scanned_at:%Y-%m-%d %H:%M} UTC (see --max-age)"
-            )
+            message = f"its latest report is old: {when} (see --max-age)"
             _fail(report, Note("report-stale", message, "error", cluster.name))
+        elif cluster.scanned_at - now > _CLOCK_SKEW:
+            cluster.stale = cluster.future = True
+            message = f"its latest report is from the future: {when} (check both clocks)"
+            _fail(report, Note("report-future", message, "error", cluster.name))
 
 
 def mark_absent(report: Report, name: str, cause: str) -> None:

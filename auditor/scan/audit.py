@@ -11,7 +11,7 @@ from typing import Self
 
 import msgspec
 
-from auditor import __version__
+from auditor import __version__, clock
 from auditor.admission.drift import drift, enforcement_of
 from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, Exemptions
 from auditor.config.model import Config
@@ -79,9 +79,10 @@ class Auditor:
         """A failure of an engine becomes a note, and makes the report incomplete."""
         options, cluster = self._options, self._options.cluster
         inventory = with_injections(inventory, self._config)
-        scan, results, checked = self._prepare(inventory, now.date()), Results(), Checked()
+        today, dating = _day_of(inventory, now)
+        scan, results, checked = self._prepare(inventory, today), Results(), Checked()
         subjects = dict.fromkeys(map(subject_of, self._rules))
-        notes = list(inventory.notes)
+        notes = [*inventory.notes, *dating]
         if judged := bool(inventory.nodes or inventory.pods or inventory.node_templates):
             try:
                 self._evaluate(scan, results)
@@ -105,7 +106,7 @@ class Auditor:
         origins.mark_origins(built, inventory)
         findings = [each.finding for each in built]
         provenance = Provenance(
-            f"taint-auditor {__version__}", self._engine_version, *self._digests
+            f"taint-auditor {__version__}", self._engine_version, *self._digests, clock.override()
         )
         return Report(
             schema_version=SCHEMA_VERSION,
@@ -184,6 +185,19 @@ class Auditor:
         rego = [module.source for module in (*builtin().modules, *custom)]
         paths = sorted((POLICIES / "admission").glob("*.yaml"))
         return _digest(self._config), _digest(rego + [p.read_text(encoding="utf-8") for p in paths])
+
+
+def _day_of(inventory: Inventory, now: datetime) -> tuple[date, list[Note]]:
+    """The day on which exemptions are judged. A live cluster is read today, whatever the date."""
+    if not (inventory.live and clock.override()):
+        return now.date(), []
+    ran = clock.system().date()
+    today = max(ran, now.date())
+    message = (
+        f"{clock.override()} dates this live scan {now:%Y-%m-%d %H:%M} UTC. It ran on {ran}, and "
+        f"judged exemptions as of {today}"
+    )
+    return today, [Note("clock-overridden", message)]
 
 
 def _pools(

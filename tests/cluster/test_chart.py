@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from auditor.delivery import openreports
+from auditor.errors import IncompleteError
 from auditor.sources.cluster.api import Api
 from auditor.sources.cluster.credentials import Credentials
 from tests.support.objects import BLANKET, POOL, guarded, pod
@@ -96,6 +97,7 @@ def test_the_cronjobs_own_command_produces_every_report_and_publishes(cluster, c
             path = f"{Path(sys.executable).parent}:{BIN}"
             env = {
                 "PATH": path,
+                "PYTHONPATH": str(ROOT),
                 "KUBECONFIG": str(plane.kubeconfig(credentials={"token": token})),
                 "SOURCE_DATE_EPOCH": str(1800000000 + 3600 * hour),
             }
@@ -111,7 +113,7 @@ def test_the_cronjobs_own_command_produces_every_report_and_publishes(cluster, c
             done = job(hour)
             assert done.returncode == 0, done.stderr
         report = json.loads(files.cat_file("audit/prod/report.json"))
-        assert report["coverage"]["notes"] == []
+        assert [note["code"] for note in report["coverage"]["notes"]] == ["clock-overridden"]
         assert [report["findings"][0][key] for key in ("name", "pool", "change", "firstSeen")] == [
             "intruder",
             "vault",
@@ -120,10 +122,9 @@ def test_the_cronjobs_own_command_produces_every_report_and_publishes(cluster, c
         ]
         assert len(files.glob("audit/prod/history/*/report.*")) == 2 * 3
         assert published(cluster)["shop", "taint-auditor-1"]["summary"]["fail"] == 1
-        assert (
-            "shop/intruder"
-            in cli("report", "s3://audit", "--format", "html", env=secret, code=1).stdout
-        )
+        laptop = secret | {"SOURCE_DATE_EPOCH": str(1800000000 + 3600 * 3)}
+        page = cli("report", "s3://audit", "--format", "html", env=laptop, code=1).stdout
+        assert "shop/intruder" in page
 
         assert job(3, token="expired").returncode == 3
         assert json.loads(files.cat_file("audit/prod/last-complete/report.json")) == report
@@ -153,3 +154,46 @@ def test_publishing_splits_and_removes_only_its_own(cluster, crds):
     assert published(cluster)[None, "taint-auditor-incomplete"]["summary"]["error"] == 1
     openreports.publish(scan(guarded()), api)
     assert set(published(cluster)) == {("shop", "taint-auditor-9"), (None, "taint-auditor-1")}
+
+
+def test_a_terminating_or_refusing_namespace_stops_no_other(cluster, crds):
+    plane = cluster.plane
+    for name in ("a-ending", "b-full"):
+        plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
+    held = pod("held", None, [BLANKET], namespace="a-ending")
+    held["metadata"]["finalizers"] = ["example.com/hold"]
+    cluster.create(held, pod("later", None, [BLANKET]))
+    cluster.scan("--publish", code=1)
+    plane.call("DELETE", "/api/v1/namespaces/a-ending")
+    plane.request("DELETE", f"{REPORTS}/namespaces/a-ending/reports/taint-auditor-1")
+
+    def places():
+        return {
+            result["resources"][0]["name"]: namespace
+            for (namespace, _), each in published(cluster).items()
+            for result in each.get("results", ())
+            if result["policy"] == "blanket-toleration" and "resources" in result
+        }
+
+    cluster.create(pod("latest", None, [BLANKET]))
+    assert cluster.scan("--publish", code=1).complete
+    assert places() == {"held": None, "later": "shop", "latest": "shop"}
+
+    theirs = {"apiVersion": "openreports.io/v1alpha1", "kind": "Report"}
+    theirs["metadata"] = {"name": "taint-auditor-1"}
+    plane.call("POST", f"{REPORTS}/namespaces/b-full/reports", theirs)
+    pods = (pod(name, None, [BLANKET], namespace=name) for name in ("a-gone", "b-full", "shop"))
+    with pytest.raises(IncompleteError, match=r"^cannot publish in namespace b-full \(HTTP 409"):
+        openreports.publish(scan(*pods), Api(Credentials(cluster.kubeconfig, None), 30))
+    assert places() == {"a-gone": None, "b-full": None, "shop": "shop"}
+    assert published(cluster)[None, "taint-auditor-incomplete"]["summary"]["error"] == 1
+    cluster.patch(held, {"metadata": {"finalizers": None}}, "admin")
+
+
+def test_a_failed_metrics_file_is_published_as_incomplete(cluster, crds):
+    cluster.create(guarded())
+    cluster.scan("--publish", "--fail-on=never", code=0)
+    assert (None, "taint-auditor-incomplete") not in published(cluster)
+    cluster.scan("--publish", f"--metrics-file={write('a-file', 'x')}/m.prom", code=3)
+    (result,) = published(cluster)[None, "taint-auditor-incomplete"]["results"]
+    assert result["policy"] == "delivery-failed"

@@ -6,13 +6,14 @@ from xml.etree import ElementTree
 
 import jsonschema
 import pytest
+from msgspec import structs
 from wcwidth import wcswidth
 
 from auditor import formats
-from auditor.formats import markdown
+from auditor.formats import markdown, sarif
 from tests.support.hostile import SECRET, hostile_report
 from tests.support.objects import BLANKET, GUARD, POOL, guarded, node, pod, workload
-from tests.support.run import CORE, ROOT, only, scan, scan_paths, shared, write
+from tests.support.run import CORE, ROOT, cli, only, scan, scan_paths, shared, write
 
 
 @pytest.fixture
@@ -102,7 +103,7 @@ def test_sarif_has_what_code_scanning_needs(tmp_path):
         report.findings[0].evidence[0].line,
     )
     assert [r["partialFingerprints"]["primaryLocationLineHash"] for r in results] == [
-        f.id for f in report.findings
+        f.id for f in report.open
     ]
     assert all(result["locations"] for result in results)
 
@@ -124,3 +125,45 @@ def test_the_terminal_names_what_is_exempt_and_would_still_be_refused():
     report = scan(guarded(), made, config={"exemptions": [exemption]})
     assert "would refuse Broker shop/b" in formats.render("table", report)
     assert "admission.controllers" in only(report, "unauthorized-toleration").fix
+
+
+def sarif_run(report):
+    return json.loads(formats.render("sarif", report))["runs"][0]
+
+
+def notifications(run):
+    return [n["message"]["text"] for n in run["invocations"][0]["toolExecutionNotifications"]]
+
+
+def test_sarif_leaves_out_exempt_findings_and_gives_each_result_its_own_severity():
+    timed = BLANKET | {"effect": "NoExecute", "tolerationSeconds": 1}
+    report = scan(
+        pod("wide", None, [BLANKET]),
+        pod("timed", None, [timed]),
+        pod("agent", None, [BLANKET], namespace="agents"),
+        config={"exemptions": [{"rules": list(CORE), "namespace": "agents", "reason": "Agreed"}]},
+    )
+    run = sarif_run(report)
+    scores = {r["id"]: r["properties"]["security-severity"] for r in run["tool"]["driver"]["rules"]}
+    assert len(scores) == len(run["tool"]["driver"]["rules"])
+    assert {
+        (r["message"]["text"].split(":")[0], r["ruleId"], r["level"], scores[r["ruleId"]])
+        for r in run["results"]
+    } == {
+        ("Pod shop/wide", "blanket-toleration", "error", "8.0"),
+        ("Pod shop/timed", "blanket-toleration/low", "note", "2.0"),
+    }
+    assert notifications(run) == ["SARIF leaves out 1 exempt finding"]
+
+
+def test_sarif_keeps_the_most_severe_within_the_limit_and_says_so():
+    report = scan(pod("a", None, [BLANKET]))
+    (finding,) = report.findings
+    report.findings = [structs.replace(finding, severity="low"), *[finding] * 24_999]
+    assert sarif.overflow(report) == ""
+    report.findings.append(finding)
+    done = cli("report", "-", "--format", "sarif", stdin=formats.render("json", report), code=1)
+    run = json.loads(done.stdout)["runs"][0]
+    assert [result["level"] for result in run["results"]] == ["error"] * 25_000
+    assert "25,000 most severe of 25,001" in notifications(run)[0]
+    assert notifications(run)[0] in done.stderr
