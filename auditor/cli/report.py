@@ -9,11 +9,12 @@ from auditor import clock
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit_report, read_stdin, say_why_incomplete
-from auditor.delivery.output_folder import OutputFolder
+from auditor.delivery.output_folder import LATEST, OutputFolder
 from auditor.delivery.saved import fetch_reports
 from auditor.delivery.stores import open_store
 from auditor.report.load import parse_report
 from auditor.report.merge import mark_absent, mark_stale, merge
+from auditor.report.unseen import absolute
 from auditor.text.words import some
 
 FLEET_MAX_AGE = 48.0
@@ -76,7 +77,8 @@ def report(
         if clock.override():
             say(f"note: the age of each report is measured from {clock.override()}")
     if output_dir:
-        merged.merged = True
+        folders = (absolute(location.removesuffix(f"/{LATEST}")) for location in locations)
+        merged.merged |= fleet or any(absolute(output_dir) in each.parents for each in folders)
         OutputFolder(open_store(output_dir)).put(merged)
     emit_report(merged, format_name or "table")
     say_why_incomplete(merged)

@@ -257,7 +257,7 @@ class Report(_Part):
     pools: list[PoolPicture] = []
     exemptions: list[RegisterEntry] = []
     baseline: Baseline | None = None
-    merged: bool = False  # `report --output-dir` made it from saved reports
+    merged: bool = False  # `report --output-dir` made it from a fleet's reports
 
     @property
     def read_everything(self) -> bool:

@@ -44,6 +44,14 @@ def test_a_merged_report_in_the_fleets_folder_hides_nothing(clusters, output):
     assert "f/eu/report.json: cannot be read" in cli("report", "f", env=THEN).stderr
 
 
+@pytest.mark.parametrize("location", ["f/eu", "f/eu/report.json"])
+def test_nor_does_a_copy_of_one_clusters_report(location):
+    store("eu")
+    merged("--output-dir", "f", location=location, code=0)
+    store("eu", pod("intruder", "r1"))
+    assert merged(code=1).open[0].name == "intruder"
+
+
 def test_a_cluster_whose_folder_has_gone_is_missing_once():
     store("eu")
     store("us", pod("intruder", "r1"))
