@@ -34,8 +34,13 @@ class Delivery:
         elif self.output:
             _compare_with_history(report, self.output)
         arrived: list[Send] = []
-        for send in (*self._destinations(), show):
+        for send in self._destinations():
             _attempt(report, send, arrived)
+        try:
+            show(report)
+        except IncompleteError as error:
+            _fail(report, error, arrived)
+            raise
         return self.output is not None and self.output.write in arrived
 
     def _destinations(self) -> Iterator[Send]:
@@ -65,15 +70,19 @@ def _compare_with_history(report: Report, output: OutputFolder) -> None:
 
 
 def _attempt(report: Report, send: Send, arrived: list[Send]) -> None:
-    """A report that did not arrive fails the scan, so whoever has it already gets it again."""
     try:
         send(report)
     except IncompleteError as error:
-        cluster = report.clusters[0]
-        cluster.complete = False
-        report.fail(Note("delivery-failed", str(error), "error", cluster.name))
-        outdated, arrived[:] = list(arrived), []
-        for each in outdated:
-            _attempt(report, each, arrived)
+        _fail(report, error, arrived)
     else:
         arrived.append(send)
+
+
+def _fail(report: Report, error: IncompleteError, arrived: list[Send]) -> None:
+    """A report that did not arrive fails the scan, so whoever has it already gets it again."""
+    cluster = report.clusters[0]
+    cluster.complete = False
+    report.fail(Note("delivery-failed", str(error), "error", cluster.name))
+    outdated, arrived[:] = list(arrived), []
+    for each in outdated:
+        _attempt(report, each, arrived)
