@@ -45,6 +45,7 @@ class ReadFrom(_Part, omit_defaults=True):
     manifests: list[str] = []
     dumps: list[str] = []  # files with objects from a cluster
     kinds: list[str] = []  # of its objects from a cluster
+    charts: list[str] = []  # that its manifests were rendered from
     live: bool = False
 
 
@@ -108,6 +109,7 @@ class Seen(_Part):
     live: bool = False
     nodes: list[str] = []
     stored: dict[str, list[str]] = {}  # in files: each kind from a cluster, with its namespaces
+    charts: list[str] = []  # those whose rendered objects it held
 
 
 class Cluster(_Part):

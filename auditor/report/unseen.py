@@ -32,12 +32,6 @@ class View:
         self._has_new_source = not self._sources <= set(map(absolute, earlier.coverage.sources))
         skipped = report.coverage.files_skipped
         self._skipped = {absolute(each.file) for each in skipped if each.reason not in _EMPTIED}
-        self._partly_excluded = {
-            folder
-            for each in skipped
-            if each.reason == "excluded"
-            for folder in absolute(each.file).parents
-        }
 
     def why_unseen(self, old: Finding) -> str | None:
         """Why the finding's absence proves nothing, or None if it is resolved."""
@@ -66,8 +60,6 @@ class View:
             replaced = file in origin.dumps and self._has_new_source
             if within & self._skipped or not (within & self._sources or replaced):
                 yield f"{file} was not read"
-            elif path in self._partly_excluded:
-                yield f"a part of {file} was excluded"
 
     def _objects_left_out(self, old: Finding, origin: ReadFrom) -> Iterator[str]:
         if self._seen.live:
@@ -76,6 +68,9 @@ class View:
         named = any(absolute(file) in self._sources for file in origin.manifests)
         if old.namespace and named and old.namespace not in self._namespaces:
             yield f"the input has nothing of namespace {old.namespace}"
+        for chart in origin.charts if named else ():
+            if chart not in self._seen.charts:
+                yield f"the input has nothing of chart {chart}"
         for kind in origin.kinds:
             held = self._seen.stored.get(kind)
             if held is None:

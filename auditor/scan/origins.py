@@ -1,5 +1,6 @@
 """What a scan read, and where in that each finding lies. The next scan compares the two."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -10,7 +11,6 @@ from auditor.kinds.node_template import NodeTemplate
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import Ref
 from auditor.report.model import ReadFrom, Seen
-from auditor.report.unseen import absolute
 
 _Object = Pod | Node | NodeTemplate
 
@@ -25,27 +25,45 @@ def seen_in(inventory: Inventory) -> Seen:
         live=inventory.live,
         nodes=sorted({node.name for node in inventory.nodes}),
         stored={kind: sorted(namespaces) for kind, namespaces in sorted(stored.items())},
+        charts=_charts(objects),
     )
 
 
 def mark_origins(built: Iterable[Built], inventory: Inventory) -> None:
-    sources = set(map(absolute, inventory.sources))
-
-    def inputs(objects: Iterable[_Object]) -> list[str]:
-        """A file that an input merely names, as rendered charts do, could be in any of them."""
-        files = {each.origin.file for each in objects if each.origin}
-        read = {f for f in files if sources & {absolute(f), *absolute(f).parents}}
-        return sorted(read if read == files else {*read, *inventory.sources})
-
     for finding, occurrences in built:
         objects = [t for each in occurrences for t in each.targets if not isinstance(t, Ref)]
         stored = [each for each in objects if inventory.live or each.from_cluster]
         finding.read_from = ReadFrom(
-            manifests=inputs(each for each in objects if not each.from_cluster),
-            dumps=inputs(stored),
+            manifests=_inputs(each for each in objects if not each.from_cluster),
+            dumps=_inputs(stored),
             kinds=sorted(set(map(_kind, stored))),
+            charts=_charts(objects),
             live=inventory.live,
         )
+
+
+def _inputs(objects: Iterable[_Object]) -> list[str]:
+    """The files that were read. A rendered object's origin is its chart's file instead."""
+    return sorted(
+        {
+            (each.origin.rendered_in.rpartition(":")[0] or "stdin")
+            if _chart(each)
+            else each.origin.file
+            for each in objects
+            if each.origin
+        }
+    )
+
+
+def _charts(objects: Iterable[_Object]) -> list[str]:
+    return sorted(set(map(_chart, objects)) - {""})
+
+
+def _chart(each: _Object) -> str:
+    """The folder of the chart that it was rendered from, or ''."""
+    if each.origin is None or each.origin.line or each.from_cluster:
+        return ""
+    return re.sub(r"(^|/)(templates|crds)/.*", "", each.origin.file) or "."
 
 
 def _ref(each: _Object) -> Ref:

@@ -78,6 +78,21 @@ def test_rendered_manifests_of_another_namespace_resolve_nothing():
     assert gone(since(report, scan(GOOD))) == {"bad": "resolved"}
 
 
+@pytest.mark.parametrize("path", ["-", "rendered.yaml"])
+@pytest.mark.parametrize(
+    ("chart", "expected"), [("web", "resolved"), ("db", "the input has nothing of chart db")]
+)
+def test_only_the_same_chart_resolves_a_rendered_finding(path, chart, expected):
+    def run(name, obj, code):
+        text = f"---\n# Source: {name}/templates/{obj['metadata']['name']}.yaml\n{json.dumps(obj)}"
+        write("rendered.yaml", text)
+        cli("scan", path, "--history=1", stdin=text, code=code)
+        return parse_report(Path("reports/report.json").read_bytes(), "report")
+
+    assert run(chart, BAD, code=1).findings[0].evidence[0].file == f"{chart}/templates/bad.yaml"
+    assert gone(run("web", GOOD, code=0)) == {"bad": expected}
+
+
 @pytest.mark.parametrize("dumps", [json.dumps, yaml.safe_dump], ids=["json", "yaml"])
 @pytest.mark.parametrize("name", ["monday", "tuesday"])
 @pytest.mark.parametrize(
