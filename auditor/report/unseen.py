@@ -7,8 +7,6 @@ from pathlib import Path
 from auditor.report.model import Cluster, Finding, ReadFrom, Report, Seen
 from auditor.text.words import some
 
-# A file that is skipped for one of these reasons was read, and has nothing left to judge.
-_EMPTIED = ("no nodes, pods or workloads", "no Kubernetes objects")
 _ON_POOL_NODES = ("unauthorized-pod", "node-missing-taint")
 
 
@@ -30,8 +28,7 @@ class View:
         self._stored_namespaces = {n for names in self._seen.stored.values() for n in names}
         self._sources = set(map(absolute, report.coverage.sources))
         self._has_new_source = not self._sources <= set(map(absolute, earlier.coverage.sources))
-        skipped = report.coverage.files_skipped
-        self._skipped = {absolute(each.file) for each in skipped if each.reason not in _EMPTIED}
+        self._skipped = {absolute(each.file): each.reason for each in report.coverage.files_skipped}
 
     def why_unseen(self, old: Finding) -> str | None:
         """Why the finding's absence proves nothing, or None if it is resolved."""
@@ -55,10 +52,14 @@ class View:
     def _files_left_out(self, origin: ReadFrom) -> Iterator[str]:
         for file in (*origin.manifests, *(() if self._seen.live else origin.dumps)):
             path = absolute(file)
-            within = {path, *path.parents}
+            # A compressed file's content goes by its name without the ending.
+            within = [path, *(Path(f"{path}.{end}") for end in ("gz", "bz2", "xz")), *path.parents]
+            skipped = next(filter(None, map(self._skipped.get, within)), None)
             # Tomorrow's dump may have another name, so what it holds decides.
             replaced = file in origin.dumps and self._has_new_source
-            if within & self._skipped or not (within & self._sources or replaced):
+            if skipped and skipped != "excluded":
+                yield f"{file} was skipped ({skipped})"
+            elif skipped or not (self._sources.intersection(within) or replaced):
                 yield f"{file} was not read"
 
     def _objects_left_out(self, old: Finding, origin: ReadFrom) -> Iterator[str]:

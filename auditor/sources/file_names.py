@@ -2,12 +2,15 @@
 
 import re
 
+from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.sources.members import ARCHIVE_SUFFIXES
 
 _DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson", *ARCHIVE_SUFFIXES)
 _LOG = re.compile(r"\.log(\.[\d.-]+)?(\.(gz|bz2|xz))?$|(^|/)logs\.txt$|(^|/)(pod)?logs/.*\.txt$")
 _JSON_LOG = re.compile(r"\.log\.([^/]*\.)?(json|jsonl|ndjson)$")
-_DUMP = re.compile(r"(^|[/_-])(pods|nodes)\.\w+(\.(gz|bz2|xz))?$")
+_NAMED_FOR = r"(^|[/_-])({})\.\w+(\.(gz|bz2|xz))?$"
+_DUMP = re.compile(_NAMED_FOR.format("pods|nodes"))
+_WORKLOADS = re.compile(_NAMED_FOR.format("|".join(name for _, name, _ in WORKLOAD_KINDS.values())))
 _ERROR_LIST = re.compile(r"(^|/)(pods|nodes)-errors\.json$")
 _VALUES = re.compile(r"values[^/]*\.ya?ml$")
 
@@ -23,6 +26,11 @@ def is_data(file: str) -> bool:
 
 def is_dump(file: str) -> bool:
     return bool(_DUMP.search(file))
+
+
+def is_never_empty(file: str) -> bool:
+    """Whether, if it is empty, the command that was to fill it has failed."""
+    return file.endswith(".json") or is_dump(file) or bool(_WORKLOADS.search(file))
 
 
 def is_error_list(file: str) -> bool:

@@ -169,7 +169,7 @@ class _Reader:
             if cause := stand_ins.instead_of_objects(stream.head, file):
                 found.missing = [cause]
             elif not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", stream.head):
-                if named or file.endswith(".json") or file_names.is_dump(file):
+                if named or file_names.is_never_empty(file):
                     found.missing.append("it is empty")
             elif named and file_names.is_dump(file) and not found.missing:
                 found.missing.append("it holds no Kubernetes objects")

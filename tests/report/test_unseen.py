@@ -1,5 +1,6 @@
 """A finding that is gone is resolved only where the scan looked again."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -62,12 +63,50 @@ def test_a_file_that_was_left_out_stays_unverified_until_it_is_read(repository, 
     assert gone(since(report, scan_paths("k8s"))) == {"bad": "resolved"}
 
 
-@pytest.mark.parametrize("rest", [None, "", "{apiVersion: v1, kind: Service, metadata: {name: s}}"])
-def test_what_is_deleted_from_a_scanned_folder_is_resolved(repository, rest, tmp_path):
+@pytest.mark.parametrize("name", ["bad.yaml", "bad.yaml.gz"])
+@pytest.mark.parametrize(
+    ("rest", "reason"),
+    [
+        (b"", "no Kubernetes objects"),
+        (b"# nothing\n", "no Kubernetes objects"),
+        (b"{apiVersion: v1, kind: List, items: []}", "no nodes, pods or workloads"),
+        (b"{apiVersion: v1, kind: Service, metadata: {name: s}}", "no nodes, pods or workloads"),
+    ],
+)
+def test_a_file_that_is_skipped_resolves_nothing_until_it_is_deleted(name, rest, reason):
+    def put(data):
+        return write(f"k8s/{name}", gzip.compress(data) if data and "gz" in name else data)
+
+    write("k8s/good.yaml", GOOD)
+    put(json.dumps(BAD).encode())
+    earlier = scan_paths("k8s")
+    file = put(rest)
+    report = since(earlier, scan_paths("k8s"))
+    assert gone(report) == {"bad": f"k8s/bad.yaml was skipped ({reason})"}
+    Path(file).unlink()
+    assert gone(since(report, scan_paths("k8s"))) == {"bad": "resolved"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "complete"),
+    [
+        ("deployments.yaml", "", False),
+        ("daemonsets.json", "", False),
+        ("prod-cronjobs.yml", "\n", False),
+        ("kustomization.yaml", "", True),
+        ("jobs.yaml", "- build: {{ steps }", True),
+    ],
+)
+def test_an_empty_dump_of_workloads_is_partial(repository, name, text, complete):
+    write(f"k8s/{name}", text)
+    report = scan_paths("k8s")
+    assert report.complete == complete
+    assert complete or report.coverage.notes[0].message == f"k8s/{name}: it is empty"
+
+
+def test_what_is_deleted_from_a_scanned_folder_is_resolved(repository, tmp_path):
     write("k8s/b/good.yaml", workload("Deployment", "good", namespace="other"))
     Path("k8s/a/bad.yaml").unlink()
-    if rest is not None:
-        write("k8s/a/bad.yaml", rest)
     for spelling in ("k8s", ".", tmp_path / "k8s"):
         assert gone(since(repository, scan_paths(spelling))) == {"bad": "resolved"}
 
