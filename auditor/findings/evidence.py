@@ -1,7 +1,7 @@
 """Where a finding can be seen in its objects."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from auditor.config.exemptions import ref_of
 from auditor.findings.occurrences import Occurrence
@@ -11,6 +11,7 @@ from auditor.kinds.node_template import NodeTemplate
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import Origin, Ref
 from auditor.kube.selectors import describe
+from auditor.kube.taints import Injector, Toleration
 from auditor.report.model import Evidence, Object
 from auditor.text.words import some
 
@@ -47,6 +48,19 @@ def objects_of(occurrences: Sequence[Occurrence]) -> list[Object]:
     return [Object(ref.name, ref.name if ref.kind == "Node" else None, ref.kind)]
 
 
+def injectors_of(occurrences: Sequence[Occurrence]) -> set[Injector]:
+    """What brings the tolerations in the evidence that a manifest does not hold itself."""
+    return {
+        toleration.injected_by
+        for each in occurrences
+        for pod in each.pods
+        if pod.state == "manifest"
+        for path in each.violation.evidence
+        for toleration in _toleration_at(pod, path)
+        if toleration.injected_by
+    }
+
+
 def places(evidence: Sequence[Evidence], fallback: Origin | None = None) -> str:
     """The files and lines, in words."""
     located = [(each.file, each.line) for each in evidence if each.file]
@@ -78,11 +92,15 @@ def _evidence(target: Target, path: str) -> Evidence:
 
 def _injected(pod: Pod, path: str) -> tuple[str, str] | None:
     """A manifest does not hold an injected toleration, only what brings it."""
-    indexed = re.fullmatch(r"spec\.tolerations\[(\d+)]", path)
-    for each in pod.placement.tolerations[int(indexed[1]) :][:1] if indexed else ():
+    for each in _toleration_at(pod, path):
         if each.injected_by:
             return _INJECTED_THROUGH[each.injected_by.kind], f"{each}, from {each.injected_by}"
     return None
+
+
+def _toleration_at(pod: Pod, path: str) -> Iterator[Toleration]:
+    if indexed := re.fullmatch(r"spec\.tolerations\[(\d+)]", path):
+        yield from pod.placement.tolerations[int(indexed[1]) :][:1]
 
 
 def _value(target: Pod | Node | NodeTemplate, path: str) -> str | None:

@@ -46,6 +46,7 @@ class ReadFrom(_Part, omit_defaults=True):
     dumps: list[str] = []  # files with objects from a cluster
     kinds: list[str] = []  # of its objects from a cluster
     charts: list[str] = []  # that its manifests were rendered from
+    namespaces: list[str] = []  # whose Namespace objects gave it a toleration
     live: bool = False
 
 
@@ -110,6 +111,7 @@ class Seen(_Part):
     nodes: list[str] = []
     stored: dict[str, list[str]] = {}  # in files: each kind from a cluster, with its namespaces
     charts: list[str] = []  # those whose rendered objects it held
+    namespaces: list[str] = []  # in files: the Namespace objects
 
 
 class Cluster(_Part):

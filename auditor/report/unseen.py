@@ -72,6 +72,9 @@ class View:
         for chart in origin.charts if named else ():
             if chart not in self._seen.charts:
                 yield f"the input has nothing of chart {chart}"
+        for name in origin.namespaces:
+            if name in self._namespaces and name not in self._seen.namespaces:
+                yield f"the input lacks Namespace {name}, which gave it a toleration"
         for kind in origin.kinds:
             held = self._seen.stored.get(kind)
             if held is None:

@@ -11,6 +11,7 @@ from auditor import formats
 from auditor.report.baseline import compare
 from auditor.report.load import parse_report
 from auditor.report.merge import merge
+from tests.support.injectors import namespace, runtime_class
 from tests.support.objects import BLANKET, GUARD, POOL, guarded, listed, node, pod, stored, workload
 from tests.support.run import CORE, cli, scan, scan_paths, write
 
@@ -159,6 +160,46 @@ def test_one_dump_of_several_is_left_out():
     first, second = write("1.json", listed([*NODES, BYSTANDER])), write("2.json", INTRUDER)
     report = since(scan_paths(first, second), scan_paths(first))
     assert gone(report) == {"intruder": "2.json was not read"}
+
+
+@pytest.mark.parametrize("toleration", [GUARD, BLANKET])
+@pytest.mark.parametrize("form", [dict, stored])
+def test_an_injected_finding_is_resolved_only_beside_its_namespace(toleration, form):
+    earlier = scan(form(GOOD), form(namespace("shop", [toleration])))
+    report = earlier
+    for _ in range(2):
+        report = since(report, scan(form(GOOD), form(namespace("other", []))))
+        assert gone(report) == {
+            "good": "the input lacks Namespace shop, which gave it a toleration"
+        }
+    assert gone(since(report, scan(form(GOOD), namespace("shop", [])))) == {"good": "resolved"}
+
+
+def test_another_copy_of_the_namespace_does_not_stand_in_for_the_annotated_one():
+    write("k8s/plain.yaml", listed([GOOD, namespace("shop", [])]))
+    write("k8s/ns.yaml", namespace("shop", [GUARD]))
+    report = since(scan_paths("k8s"), scan_paths("k8s", exclude=["ns.yaml"]))
+    assert gone(report) == {"good": "k8s/ns.yaml was not read"}
+
+
+def test_a_namespace_that_is_deleted_with_its_workloads_resolves_them():
+    write("k8s/other.yaml", workload("Deployment", "other", namespace="other"))
+    file = write("k8s/shop.yaml", listed([GOOD, namespace("shop", [GUARD])]))
+    earlier = scan_paths("k8s")
+    Path(file).unlink()
+    assert gone(since(earlier, scan_paths("k8s"))) == {"good": "resolved"}
+
+
+def test_a_workloads_own_toleration_needs_no_namespace_to_be_resolved():
+    earlier = scan(BAD, namespace("shop", [{"key": "spot", "operator": "Exists"}]))
+    assert gone(since(earlier, scan(GOOD))) == {"bad": "resolved"}
+
+
+def test_an_injected_finding_is_not_resolved_without_its_runtime_class():
+    app = workload("Deployment", "app", runtimeClassName="gvisor")
+    report = since(scan(app, runtime_class([GUARD])), scan(app))
+    assert gone(report)["app"].endswith("some workloads were not judged")
+    assert gone(since(report, scan(app, runtime_class([])))) == {"app": "resolved"}
 
 
 def test_a_pool_that_left_the_config_resolves_nothing():
