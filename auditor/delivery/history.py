@@ -8,9 +8,9 @@ from datetime import datetime
 from auditor.delivery.stores import Store
 
 MARKER = ".taint-auditor"  # in each folder that this tool made
-_DATED = f"history/{'[0-9]' * 8}T{'[0-9]' * 6}Z"
+DATED = f"history/{'[0-9]' * 8}T{'[0-9]' * 6}Z"
 # A second marker numbers the folders as they are written, since a clock can go back.
-_MARKED = re.compile(rf"({_DATED})/{re.escape(MARKER)}(?:-(\d+))?")
+_MARKED = re.compile(rf"({DATED})/{re.escape(MARKER)}(?:-(\d+))?")
 
 
 class History:
@@ -31,7 +31,7 @@ class History:
             numbered = [f"{MARKER}-{number}" for number in folders[old] if number]
             for name in (*self._names, *numbered, MARKER):
                 self._store.delete(f"{old}/{name}")
-        self._store.sweep(_DATED, [*self._names, f"{MARKER}*"])
+        self._store.sweep(DATED, [*self._names, f"{MARKER}*"])
 
     def _folders(self) -> dict[str, list[int]]:
         """Each with its numbers. The first release gave none, which counts as 0."""

@@ -5,12 +5,13 @@ last-complete/               the last complete scan, while the latest is incompl
 history/20270101T060000Z/    with --history
 """
 
+import re
 from functools import cached_property
 
 import msgspec
 
 from auditor import formats
-from auditor.delivery.history import MARKER, History
+from auditor.delivery.history import DATED, MARKER, History
 from auditor.delivery.stores import Store
 from auditor.errors import IncompleteError
 from auditor.inventory.coverage import Note
@@ -20,6 +21,15 @@ from auditor.report.model import Report
 LATEST = "report.json"
 KEPT = "last-complete"
 _FILES = ("report.html", "report.csv", LATEST)  # the JSON last: it is what others read
+# A report, a marker or the draft of either; or a folder that could not be listed.
+_OWN_NAME = rf"\.?({'|'.join(map(re.escape, (*_FILES, MARKER)))})(-\d+)?(\.\w+\.draft)?|"
+_OWN_PATH = re.compile(rf"(?P<folder>.*?)(/{KEPT}|/{DATED})?/({_OWN_NAME})", re.S)
+
+
+def output_folders(store: Store) -> list[str]:
+    """The folders below the store's own that a scan has written to, or may have."""
+    matches = (_OWN_PATH.fullmatch(f"/{name}") for name in store.walk())
+    return sorted({match["folder"][1:] for match in matches if match} - {""})
 
 
 class _Completeness(msgspec.Struct):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from auditor.delivery.output_folder import KEPT, LATEST
+from auditor.delivery.output_folder import LATEST, output_folders
 from auditor.delivery.stores import Store, open_store
 from auditor.errors import IncompleteError, InputError
 from auditor.report.load import parse_report
@@ -25,8 +25,7 @@ def fetch_reports(location: str) -> Saved:
         return Saved([_read(open_store(parent + slash or "."), name)])
     store = open_store(location)
     top = _read(store, LATEST) if store.find(LATEST) else None
-    folders = [name.partition("/")[0] for name in store.find(f"*/{LATEST}")]
-    folders = [name for name in folders if name != KEPT]
+    folders = output_folders(store)
     fleet = _fleet(store, folders)
     if top and not _is_made_from(top, fleet):
         return Saved([top], ignored=folders)
@@ -34,29 +33,57 @@ def fetch_reports(location: str) -> Saved:
         raise InputError(f"{location}: no such report, and no folder with a {LATEST}")
     if not fleet.reports:
         raise InputError(next(iter(fleet.failures.values())))
-    present = _names(fleet.reports) | fleet.failures.keys()
-    for cluster in top.clusters if top else ():
-        if cluster.scanned_at and cluster.name not in present:
-            cause = f"it is in the merged {_shown(store, LATEST)}, and has no folder beside that"
-            fleet.failures[cluster.name] = cause
+    if top:
+        _expect_clusters_of(top, _shown(store, LATEST), fleet)
     return fleet
 
 
 def _fleet(store: Store, folders: Iterable[str]) -> Saved:
-    reports, failures = [], {}
-    for folder in folders:
+    fleet, merges = Saved([], fleet=True), {}
+    first: dict[str, str] = {}  # each cluster's folder
+    for folder in sorted(folders, key=lambda name: name.count("/")):
+        file = f"{folder}/{LATEST}"
         try:
-            reports.append(_read(store, f"{folder}/{LATEST}"))
+            report = _read(store, file)
         except (InputError, IncompleteError) as error:
-            failures[folder] = str(error)
-    own = _names(each for each in reports if not _is_merged(each)) | failures.keys()
-    kept = [each for each in reports if not (_is_merged(each) and _names([each]) & own)]
-    return Saved(kept, failures, fleet=True)
+            fleet.failures[folder] = str(error)
+            continue
+        if _is_merged(report):
+            merges[_shown(store, file)] = report
+            continue
+        name = min(_names([report]), default=folder)
+        if first.setdefault(name, folder).count("/") < folder.count("/"):
+            fleet.failures[folder] = (
+                f"{_shown(store, file)} is a second report of cluster {name}, after the one in "
+                f"{first[name]}: move it away, or give its scan its own --cluster-name"
+            )
+        else:
+            fleet.reports.append(report)
+    own = _present(fleet)
+    outdated = {file: each for file, each in merges.items() if _names([each]) & own}
+    fleet.reports += [each for file, each in merges.items() if file not in outdated]
+    for file, report in outdated.items():
+        _expect_clusters_of(report, file, fleet)
+    return fleet
+
+
+def _expect_clusters_of(merged: Report, file: str, fleet: Saved) -> None:
+    present = _present(fleet)
+    for cluster in merged.clusters:
+        if cluster.scanned_at and cluster.name not in present:
+            fleet.failures[cluster.name] = (
+                f"it is in the merged {file}, and has no folder of its own"
+            )
+
+
+def _present(fleet: Saved) -> set[str]:
+    """The clusters that have a folder. Without a report, the folder's name must tell which."""
+    return _names(fleet.reports) | {folder.rpartition("/")[2] for folder in fleet.failures}
 
 
 def _is_made_from(report: Report, fleet: Saved) -> bool:
     """Whether it is an earlier merge of these, which must not hide what they say today."""
-    if not _names([report]) & (_names(fleet.reports) | fleet.failures.keys()):
+    if not _names([report]) & _present(fleet):
         return False
     if _is_merged(report):
         return True

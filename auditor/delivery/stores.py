@@ -26,6 +26,9 @@ class Store(Protocol):
 
     def find(self, pattern: str) -> list[str]: ...
 
+    def walk(self) -> list[str]:
+        """Every file, at any depth. A folder that cannot be listed is given with a final slash."""
+
     def delete(self, name: str) -> None: ...
 
     def sweep(self, folders: str, names: Iterable[str]) -> None:
@@ -93,6 +96,20 @@ class Folder:
         with _failing("list", self.location):
             return sorted(p.relative_to(self._root).as_posix() for p in self._root.glob(pattern))
 
+    def walk(self) -> list[str]:
+        errors: list[OSError] = []
+        names, visited = [], set()
+        for folder, below, files in os.walk(self._root, onerror=errors.append, followlinks=True):
+            if (real := os.path.realpath(folder)) in visited:
+                below.clear()
+                continue
+            visited.add(real)
+            # Only root may list a volume's lost+found.
+            below[:] = sorted(name for name in below if name != "lost+found")
+            names += [Path(folder, name).relative_to(self._root).as_posix() for name in files]
+        unlisted = (Path(error.filename).relative_to(self._root) for error in errors)
+        return [*names, *(f"{path.as_posix()}/" for path in unlisted if path.name)]
+
     def delete(self, name: str) -> None:
         path = self._root / name
         with _failing("delete", str(path)):
@@ -155,6 +172,12 @@ class Bucket:
         with _failing("list", self.location):
             found = self._files.glob(f"{self._root}/{pattern}")
         return sorted(path.removeprefix(f"{self._root}/") for path in found)
+
+    def walk(self) -> list[str]:
+        with _failing("list", self.location):
+            found = self._files.find(self._root)
+        # Consoles make a folder as an empty object whose name ends in a slash.
+        return [path.removeprefix(f"{self._root}/") for path in found if not path.endswith("/")]
 
     def delete(self, name: str) -> None:
         with _failing("delete", f"{self.location}/{name}"), suppress(FileNotFoundError):

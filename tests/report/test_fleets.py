@@ -1,13 +1,16 @@
 """Which reports a fleet's folder stands for, and whether they are current."""
 
 import json
+import os
 import shutil
 from datetime import timedelta
 from pathlib import Path
 
+import fsspec
 import pytest
 
 from auditor import formats
+from auditor.delivery.saved import fetch_reports
 from auditor.report.load import parse_report
 from tests.support.objects import guarded, pod
 from tests.support.run import NOW, cli, codes, scan, write
@@ -52,13 +55,85 @@ def test_nor_does_a_copy_of_one_clusters_report(location):
     assert merged(code=1).open[0].name == "intruder"
 
 
-def test_a_cluster_whose_folder_has_gone_is_missing_once():
+@pytest.mark.parametrize("output", ["f", "f/all"])
+def test_a_cluster_whose_folder_has_gone_is_missing_once(output):
     store("eu")
     store("us", pod("intruder", "r1"))
-    merged("--output-dir", "f", code=1)
+    merged("--output-dir", output, code=1)
     shutil.rmtree("f/us")
-    assert codes(merged("--output-dir", "f", code=3))[0] == "report-missing"
+    assert codes(merged("--output-dir", output, code=3))[0] == "report-missing"
     assert names(merged(code=0)) == ["eu"]
+
+
+@pytest.mark.parametrize("folder", ["us", "west/us"])
+@pytest.mark.parametrize(
+    "left",
+    [
+        "report.html",
+        "report.csv",
+        ".report.json.0123abcd.draft",
+        "last-complete/report.json",
+        "history/20270101T060000Z/.taint-auditor-1",
+    ],
+)
+def test_a_clusters_folder_without_its_json_is_named(folder, left):
+    store("eu")
+    write(f"f/{folder}/{left}", "")
+    report = merged(code=3)
+    assert [(note.cluster, note.message) for note in report.coverage.notes] == [
+        (folder, f"f/{folder}/report.json: no such file")
+    ]
+
+
+@pytest.mark.parametrize("folder", ["west/us", "a/b/c/us", "eu/us", "history"])
+def test_a_cluster_is_merged_at_any_depth_and_its_earlier_scans_are_not(folder):
+    for name, own in (("eu", "eu"), ("us", folder)):
+        for below in ("", "/last-complete", "/history/20270101T060000Z"):
+            store(name, pod("intruder", "r1"), folder=f"f/{own}{below}")
+    write("f/notes/my-report.html", "")
+    assert [finding.cluster for finding in merged(code=1).open if finding.pods] == ["eu", "us"]
+
+
+def test_a_bucket_is_searched_as_deep():
+    store("eu")
+    store("us", folder="f/west/us")
+    write("f/east/asia/report.csv", "")
+    bucket = fsspec.filesystem("memory")
+    bucket.put("f", "/deep-fleet", recursive=True)
+    saved = fetch_reports("memory://deep-fleet")
+    bucket.rm("/deep-fleet", recursive=True)
+    assert (list(map(names, saved.reports)), list(saved.failures)) == (
+        [["eu"], ["us"]],
+        ["east/asia"],
+    )
+
+
+def test_links_to_folders_are_followed_once():
+    store("eu")
+    store("us", folder="elsewhere/west/us")
+    Path("f/linked").symlink_to("../elsewhere")
+    Path("f/eu/loop").symlink_to("..")
+    assert names(merged(code=0)) == ["eu", "us"]
+
+
+def test_a_folder_that_cannot_be_listed_is_named(monkeypatch):
+    def scandir(path, real=os.scandir):
+        if Path(path).name in ("west", "lost+found"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    store("eu")
+    store("us", folder="f/west/us")
+    Path("f/lost+found").mkdir()
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert list(fetch_reports("f").failures) == ["west"]
+
+
+def test_a_deeper_report_with_a_name_that_is_taken_is_named():
+    store("eu")
+    store("eu", pod("intruder", "r1"), folder="f/a/eu")
+    (note,) = merged(code=3).coverage.notes
+    assert note.message.startswith("f/a/eu/report.json is a second report of cluster eu")
 
 
 def test_the_first_releases_merge_of_one_cluster_hides_nothing():
