@@ -11,6 +11,7 @@ from typing import NamedTuple
 from auditor.config.model import Config
 from auditor.findings.evidence import evidence_of, objects_of
 from auditor.findings.occurrences import Occurrence
+from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.refs import Ref
 from auditor.report.model import Evidence, Finding
 from auditor.rules.catalog import SEVERITIES, Rule, Severity
@@ -59,6 +60,7 @@ def build_findings(
         exemption = min((each.exemption for each in occurrences if each.exemption), default=None)
         related = [] if exempt else open_occurrences[ref]
         evidence = evidence_of(occurrences)
+        templates = [t for each in occurrences for t in each.targets if isinstance(t, NodeTemplate)]
         finding = Finding(
             id=hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:20],
             cluster=cluster,
@@ -79,6 +81,7 @@ def build_findings(
             expires=str(exemption.expires) if exemption and exemption.expires else None,
             blocked_by_enforcement=ref in blocked,
             first_seen=now,
+            node_groups=sorted({each.group for each in templates}),
         )
         built.append(Built(finding, occurrences))
     return sorted(built, key=lambda each: each.finding.order())

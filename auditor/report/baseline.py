@@ -1,5 +1,7 @@
 """What changed since an earlier report."""
 
+from collections import defaultdict
+
 from msgspec import structs
 
 from auditor.inventory.coverage import Note
@@ -23,10 +25,20 @@ def compare(report: Report, earlier: Report) -> None:
         known = [each for each in known if each.change in ("unchanged", "unverified")]
         message = "the baseline is an incomplete scan, so what it was first to find is still new"
         report.coverage.notes.append(Note("baseline-incomplete", message, cluster=cluster.name))
-    before = {each.id: each for each in known}
+    before: dict[str, Finding] = {}
+    bears, bore = _pools_behind(report, cluster.name), _pools_behind(earlier, cluster.name)
+    had_verdicts = then is not None and then.seen is not None
+    for each in known:
+        knew = had_verdicts and each.bore_on is not None
+        pools = sorted(bore[each.id].union(each.bore_on or ())) if knew else None
+        before[each.id] = structs.replace(each, bore_on=pools)
+    in_view = {pool.name for pool in report.pools if pool.nodes and report.read_everything}
     for finding in report.findings:
         old = before.pop(finding.id, None)
-        finding.change = "new" if old is None or _is_worse(finding, old) else "unchanged"
+        worse = old is None or _is_worse(finding, old, bears[finding.id])
+        finding.change = "new" if worse else "unchanged"
+        if old and old.bore_on:
+            finding.bore_on = sorted(set(old.bore_on) - in_view - bears[finding.id])
     keep_first_seen(report, earlier)
     changes = list(pool_changes(report, cluster, earlier))
     report.baseline = Baseline(then.scanned_at if then else earlier.scanned_at, [], [], changes)
@@ -44,6 +56,22 @@ def keep_first_seen(report: Report, earlier: Report) -> None:
         finding.first_seen = dates.get(finding.id) or finding.first_seen
 
 
-def _is_worse(finding: Finding, old: Finding) -> bool:
+def _pools_behind(report: Report, cluster: str) -> dict[str, set[str]]:
+    """By finding id, the pools whose verdict it stands behind."""
+    pools = defaultdict(set)
+    for pool in (pool for pool in report.pools if pool.cluster == cluster):
+        for each in pool.findings:
+            pools[each].add(pool.name)
+    return pools
+
+
+def _is_worse(finding: Finding, old: Finding, pools: set[str]) -> bool:
     graver = SEVERITIES.index(finding.severity) < SEVERITIES.index(old.severity)
-    return finding.status == "open" and (old.status == "exempt" or graver)
+    # A pool's own finding always bore on it, even while no pod made it part of the verdict.
+    more_pools = old.bore_on is not None and pools - {old.pool, *old.bore_on}
+    # The first release names a node group only at the start of its evidence.
+    groups = old.node_groups or [(each.value or "").partition(": ")[0] for each in old.evidence]
+    more_groups = set(finding.node_groups).difference(groups)
+    return finding.status == "open" and any(
+        (old.status == "exempt", graver, more_pools, more_groups)
+    )

@@ -73,6 +73,9 @@ class Finding(_Part):
     first_seen: datetime | None = None
     read_from: ReadFrom | None = None
     unseen: str | None = None  # why it is unverified
+    node_groups: list[str] = []  # those in its object that it is about
+    # Pools whose verdict it stood behind, where this scan could not tell. None if that is unknown.
+    bore_on: list[str] | None = []
 
     @property
     def target(self) -> str:
