@@ -15,6 +15,7 @@ from auditor.text.words import count, printable
 MOST_RESULTS = 25_000  # code scanning rejects a run with more
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
 _SCORES = {"critical": "9.5", "high": "8.0", "medium": "5.5", "low": "2.0"}
+_UNSEEN = "this one could have missed it"
 
 
 def _message(text: str) -> dict[str, str]:
@@ -60,10 +61,13 @@ def _result(finding: Finding, rule: RuleResult) -> dict[str, Any]:
         else f"cluster/{finding.cluster}"
     )
     first, *others = [_location(file, line) for file, line in places or [(stand_in, None)]]
+    text = f"{finding.kind} {finding.target}: {finding.message}"
+    if finding.change == "unverified":
+        text += f" Unverified: an earlier scan found this, and {finding.unseen or _UNSEEN}."
     result: dict[str, Any] = {
         "ruleId": _rule_id(rule, finding.severity),
         "level": _LEVELS[finding.severity],
-        "message": _message(f"{finding.kind} {finding.target}: {finding.message}"),
+        "message": _message(text),
         "locations": [first],
         "partialFingerprints": {
             "primaryLocationLineHash": finding.id,
@@ -75,12 +79,24 @@ def _result(finding: Finding, rule: RuleResult) -> dict[str, Any]:
         result["relatedLocations"] = [other | {"id": n} for n, other in enumerate(others[:100], 1)]
     if finding.change in ("new", "unchanged"):
         result["baselineState"] = finding.change
+    elif finding.change == "unverified":
+        result["baselineState"] = "unchanged"
+        result["properties"]["unverified"] = True
     return result
+
+
+def _alerts(report: Report) -> list[Finding]:
+    """Code scanning closes an alert that an upload lacks, so unverified findings stay in.
+
+    It ignores suppressions, and would show an exempt finding as an alert.
+    """
+    unverified = report.baseline.unverified if report.baseline else []
+    return [*report.open, *(each for each in unverified if each.status == "open")]
 
 
 def overflow(report: Report) -> str:
     """A sentence on the open findings that do not fit, or '' if all do."""
-    total = len(report.open)
+    total = len(_alerts(report))
     if total <= MOST_RESULTS:
         return ""
     return (
@@ -91,10 +107,9 @@ def overflow(report: Report) -> str:
 
 def render(report: Report) -> str:
     def urgency(finding: Finding) -> tuple[int, bool]:
-        return SEVERITIES.index(finding.severity), finding.change == "unchanged"
+        return SEVERITIES.index(finding.severity), finding.change in ("unchanged", "unverified")
 
-    # Code scanning ignores suppressions, and would show an exempt finding as an alert.
-    shown = sorted(report.open, key=urgency)[:MOST_RESULTS]
+    shown = sorted(_alerts(report), key=urgency)[:MOST_RESULTS]
     rules = {f.rule: RuleResult(f.rule, "failed", severity=f.severity) for f in shown}
     rules |= {rule.name: rule for rule in report.rules}
     variants = [(rule.name, rule.severity) for rule in report.rules]

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from auditor import formats
+from auditor.formats import sarif
 from auditor.report.baseline import compare
 from auditor.report.load import parse_report
 from auditor.report.merge import merge
@@ -275,6 +276,34 @@ def test_a_nodes_name_stays_text(name):
     text = formats.render(name, since(scan(guarded(), guarded(hostile)), scan(guarded())))
     assert "\x1b" not in text
     assert name == "table" or "<img" not in text
+
+
+def test_sarif_keeps_the_alerts_of_unverified_findings_open(monkeypatch):
+    def results(report):
+        return json.loads(formats.render("sarif", report))["runs"][0]["results"]
+
+    config = {"exemptions": [{"rules": list(CORE), "namespace": "agents", "reason": "Agreed"}]}
+    write("k8s/a.yaml", listed([BAD, workload("Job", "exempt", [BLANKET], namespace="agents")]))
+    write("k8s/b.yaml", workload("Deployment", "good", [BLANKET]))
+    earlier = scan_paths("k8s", config=config)
+    write("k8s/b.yaml", GOOD)
+    report = since(earlier, scan_paths("k8s", config=config, exclude=["a.yaml"]))
+    (then,), (now,) = (
+        [each for each in results(one) if each["ruleId"] in CORE and "good" not in str(each)]
+        for one in (earlier, report)
+    )
+    assert gone(report)["good"] == "resolved"
+    assert "shop/good" not in str(results(report))
+    assert now == then | {
+        "message": {
+            "text": f"{then['message']['text']} Unverified: an earlier scan found this, and "
+            "k8s/a.yaml was not read."
+        },
+        "baselineState": "unchanged",
+        "properties": then["properties"] | {"unverified": True},
+    }
+    monkeypatch.setattr(sarif, "MOST_RESULTS", len(results(report)) - 1)
+    assert sarif.overflow(report)
 
 
 def test_a_fleet_calls_nothing_unchanged_where_there_was_no_baseline():
