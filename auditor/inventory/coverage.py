@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from auditor.kinds.held_pods import Unjudged
 from auditor.kinds.pod import Pod
+from auditor.kinds.unjudged import Unjudged
 from auditor.kube.refs import Origin, Ref
 from auditor.text.words import some
 

@@ -14,6 +14,7 @@ from auditor.kinds.kind import NULL, Context, Defaults, Record, group_of
 from auditor.kinds.pod import HELD, Held, Mistake, Pod, PodBuilder, PodMetadata, PodSpec
 from auditor.kinds.pod_parts import Part, Place, Unreadable, parts
 from auditor.kinds.strays import KEY, decode_marking_repeats
+from auditor.kinds.unjudged import UNREADABLE, Unjudged
 from auditor.kube.refs import Origin, Ref
 from auditor.text.words import PLACEHOLDER
 from auditor.text.yamltree import REPEATED, steps
@@ -29,18 +30,6 @@ _OTHER_TOLERATIONS = (
     "resource.k8s.io",
     "templates.gatekeeper.sh",
 )
-_UNREADABLE = (
-    "tolerations-unreadable",
-    "the tolerations of {} are a template, or not a list of maps. Scan what is rendered from them",
-)
-
-
-class Unjudged(Record):
-    """Something that bears on pods, and that no rule can judge."""
-
-    workload: Ref
-    code: str
-    message: str  # in which {} stands for the workloads
 
 
 class Holder:
@@ -76,7 +65,7 @@ class Holder:
         for found in parts(self.body, self.root, templates=not values):
             if isinstance(found, Unreadable):
                 if values:
-                    yield self.unjudged(found.place, *_UNREADABLE)
+                    yield self.unjudged(found.place, *UNREADABLE)
             elif found.template is None or not (whole := self._whole(found, found.template)):
                 yield from self._bare(found)
             else:
@@ -100,7 +89,7 @@ class Holder:
             for each in (listed if isinstance(listed, list) else [None])
         ]
         if "unreadable" in entries:
-            yield self.unjudged(part.tolerations_place, *_UNREADABLE)
+            yield self.unjudged(part.tolerations_place, *UNREADABLE)
         if listed and not any(
             isinstance(e, dict) and e.keys() & {"key", "operator"} for e in entries
         ):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from auditor.inputs.facts import Facts, PodFacts
 from auditor.inventory.coverage import Note, named
 from auditor.kinds import Target
-from auditor.kinds.held_pods import Unjudged
 from auditor.kinds.pod import Pod
+from auditor.kinds.unjudged import Unjudged
 from auditor.mirror.requests import Request, Requests
 from auditor.subjects._base import Ask, Mirror, Scan, Subject
 
