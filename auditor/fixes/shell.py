@@ -13,8 +13,15 @@ def command(*words: str) -> str:
 
 
 def comment(text: str) -> str:
-    """By default zsh runs a pasted comment, so this holds nothing that a shell would act on."""
-    unquoted = re.sub(r"""[`$'")]""", "", re.sub(r"\b'\b", "\u2019", printable(text)))
+    """By default zsh runs a pasted comment, so this holds nothing that a shell would act on.
+
+    A plain ${NAME} stays, since expanding it runs nothing and changes nothing.
+    """
+    unquoted = re.sub(
+        r"""[`'")]|\$(?!\{[A-Za-z_][A-Za-z0-9_]*\})""",
+        "",
+        re.sub(r"\b'\b", "\u2019", printable(text)),
+    )
     return "# " + re.sub(r"[|<>&\\!]", " ", re.sub(r" ?[;(] ?", ", ", unquoted))
 
 

@@ -203,7 +203,16 @@ def test_a_noexecute_fix_says_how_many_pods_it_evicts():
 
 
 @pytest.mark.parametrize(
-    "name", ["a; touch owned", "$(touch owned)", "`touch owned`", "a'\ntouch owned #", "--all"]
+    "name",
+    [
+        "a; touch owned",
+        "$(touch owned)",
+        "`touch owned`",
+        "a'\ntouch owned #",
+        "--all",
+        "${A}",
+        "${A:=$(touch owned)}",
+    ],
 )
 def test_a_name_stays_one_argument_in_a_shell(name):
     report = scan(
