@@ -3,7 +3,7 @@
 import re
 
 from auditor.kube.refs import WORKLOAD_KINDS
-from auditor.sources.members import ARCHIVE_SUFFIXES
+from auditor.sources.members import ARCHIVE_SUFFIXES, NOT_READ_SUFFIXES
 
 _DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson", *ARCHIVE_SUFFIXES)
 _LOG = re.compile(r"\.log(\.[\d.-]+)?(\.(gz|bz2|xz))?$|(^|/)logs\.txt$|(^|/)(pod)?logs/.*\.txt$")
@@ -22,6 +22,14 @@ def is_log(file: str) -> bool:
 def is_data(file: str) -> bool:
     """Whether it is read without being named. `x.log.json` could be a log, so it is not."""
     return file.lower().endswith(_DATA_SUFFIXES) and not _JSON_LOG.search(file.lower())
+
+
+def may_be_packed_data(file: str) -> bool:
+    """Whether it is named as a compressed dump or archive is. `app.js.br` is not."""
+    inner, dot, ending = file.lower().rpartition(".")
+    if dot + ending not in NOT_READ_SUFFIXES or is_log(inner):
+        return False
+    return is_data(inner) or is_dump(inner) or not re.search(r"\.[a-z][a-z0-9]{0,4}$", inner)
 
 
 def is_dump(file: str) -> bool:

@@ -12,15 +12,18 @@ from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory, Progress, silent
 from auditor.kinds.kind import Defaults, Record
 from auditor.kinds.pod import Pod
+from auditor.kinds.stripped import Stripped
 from auditor.sources import file_names, members, stand_ins, unreadable
 from auditor.sources.content import read_content
 from auditor.sources.helm import Charts
 from auditor.sources.members import Budget, Member
 from auditor.sources.objects import ObjectReader, Shared
 from auditor.sources.stream import LimitError, ReadError, Stream, check_size
+from auditor.sources.wrappers import SAVE_AGAIN
 from auditor.text.words import count, some
 
 _NARROW_DUMP = "a cluster-info dump of at most two namespaces: make it with --all-namespaces"
+_VALUES = "values with tolerations: render their chart with `helm template`, and scan that"
 
 
 def read_files(
@@ -77,10 +80,27 @@ class _Reader:
             folders = [p for p in self._lists["PodList"] if p.parts[:-2] == root.parts]
             if nodes.name in ("nodes.json", "nodes.yaml") and _is_narrow(folders):
                 self._note("dump-narrow", f"{root}: {_NARROW_DUMP}")
+        self._note_stripped()
         if unknown := inventory.unknown_nodes():
             message = f"pods run on {count(len(unknown), 'node')} that the input lacks"
             self._note("node-unknown", f"{message}: {some(unknown)}")
         return inventory
+
+    def _note_stripped(self) -> None:
+        """Unless the input also has the object whole."""
+        stripped = self._inventory.of(Stripped)
+        pods = (each for each in self._records if isinstance(each, Pod)) if stripped else ()
+        whole = {(pod.kind, pod.namespace, pod.name, pod.uid) for pod in pods if pod.uid}
+        found = defaultdict(set)
+        for each in stripped:
+            if (each.kind, each.namespace, each.name, each.uid) not in whole:
+                name = f"{each.namespace}/{each.name}".lstrip("/")
+                found[each.origin.file if each.origin else "", each.lacks].add(
+                    f"{each.kind} {name}"
+                )
+        for (file, lacks), names in sorted(found.items()):
+            message = f"{file}: the {lacks} of {some(sorted(names))} is missing: {SAVE_AGAIN}"
+            self._note("file-incomplete", message)
 
     def _note(self, code: str, message: str) -> None:
         self._inventory.notes.append(Note(code, message, "partial"))
@@ -112,10 +132,12 @@ class _Reader:
             if file_names.is_data(file) or not PurePosixPath(file).suffix:  # perhaps a folder
                 raise InputError(member.problem)
             skipped[file] = "not JSON or YAML"
-        elif file_names.is_data(file):
+        elif file_names.is_data(file) or file_names.may_be_packed_data(file):
             self._file(member, file, named=False, budget=budget, depth=depth)
         else:
             with member.open() as stream:
+                if not PurePosixPath(file).suffix:
+                    members.refuse_other_compression(stream.head, file)
                 if unreadable.looks_like_objects(stream, file):
                     # It may be a log under another name, so it is never read unasked.
                     raise InputError(
@@ -135,6 +157,7 @@ class _Reader:
         self._progress(f"Reading {file}")
         check_size(member.size)
         with member.open() as stream:
+            members.refuse_other_compression(stream.head, file)
             if not members.is_archive(stream.head):
                 self._text(stream, file, named)
                 return
@@ -159,7 +182,7 @@ class _Reader:
             if cause := stand_ins.instead_of_objects(stream.head, file):
                 raise InputError(cause) from None
             if not (named or unreadable.should_hold_objects(stream, file)):
-                self._inventory.skipped[file] = "no Kubernetes objects"
+                self._skip(stream, file, "no Kubernetes objects")
                 return
             if unreadable.looks_like_template(stream):
                 hint = "an unrendered template? Scan `helm template` output"
@@ -174,9 +197,9 @@ class _Reader:
             elif named and file_names.is_dump(file) and not found.missing:
                 found.missing.append("it holds no Kubernetes objects")
         self._charts.add(file, found.chart_files, named=named)
-        self._keep(found)
+        self._keep(found, stream)
 
-    def _keep(self, found: ObjectReader) -> None:
+    def _keep(self, found: ObjectReader, stream: Stream) -> None:
         file, kinds = found.file, found.kinds
         self._records += found.records
         for problem in dict.fromkeys(found.missing):
@@ -191,7 +214,11 @@ class _Reader:
             self._inventory.files_read += 1
         elif not found.missing:
             reason = "no nodes, pods or workloads" if kinds else "no Kubernetes objects"
-            self._inventory.skipped[file] = reason
+            self._skip(stream, file, reason)
+
+    def _skip(self, stream: Stream, file: str, reason: str) -> None:
+        values = unreadable.is_values_with_tolerations(stream, file)
+        self._inventory.skipped[file] = _VALUES if values else reason
 
 
 def _is_narrow(pod_lists: list[PurePosixPath]) -> bool:

@@ -27,7 +27,32 @@ MAX_ARCHIVE_MEMBERS = 2_000_000
 MAX_ARCHIVE_DEPTH = 3
 FREE_EXPANSION, MAX_EXPANSION_RATIO = 256 * 2**20, 500
 
-ARCHIVE_SUFFIXES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".zip")
+ARCHIVE_SUFFIXES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".zip", ".tbz", ".tbz2", ".txz")
+# The formats that are not read, by how they start.
+_NOT_READ = {
+    b"\x28\xb5\x2f\xfd": "Zstandard",
+    b"\x04\x22\x4d\x18": "LZ4",
+    b"7z\xbc\xaf\x27\x1c": "7-Zip",
+    b"Rar!\x1a\x07": "RAR",
+    b"LZIP\x01": "lzip",
+    b"\x89LZO": "lzop",
+    b"\x1f\x9d": "compress",
+    b"\xff\x06\x00\x00sNaPpY": "Snappy",
+}
+NOT_READ_SUFFIXES = (
+    ".zst",
+    ".zstd",
+    ".tzst",
+    ".lz4",
+    ".7z",
+    ".rar",
+    ".lz",
+    ".lzma",
+    ".lzo",
+    ".z",
+    ".sz",
+    ".br",
+)
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 _DAMAGED = "the archive is damaged or cut short: "
@@ -102,6 +127,13 @@ def _without_content(name: str, problem: str) -> Member:
 
 def is_archive(data: bytes) -> bool:
     return data[:5].startswith((*_DECOMPRESSORS, b"PK\x03\x04", b"PK\x05\x06")) or _is_tar(data)
+
+
+def refuse_other_compression(head: bytes, file: str) -> None:
+    name = next((name for magic, name in _NOT_READ.items() if head.startswith(magic)), "")
+    if name or (file.lower().endswith(NOT_READ_SUFFIXES) and not is_archive(head)):
+        how = f"with {name}, which" if name else "in a format that"
+        raise InputError(f"it is compressed {how} is not read: unpack it, or --exclude it")
 
 
 def _is_tar(data: bytes) -> bool:

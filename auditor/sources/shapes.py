@@ -91,7 +91,7 @@ def is_notebook_or_log(parts: Parts) -> bool:
 
 def is_error(parts: Parts) -> bool:
     """Whether it is all that a proxy or a web API says when it refuses."""
-    keys = _loosely(parts).keys()
+    keys = loosely(parts).keys()
     return bool(keys & _ERROR_KEYS) and all(map(_BESIDE_ERROR.fullmatch, keys - _ERROR_KEYS))
 
 
@@ -101,10 +101,10 @@ def lost_its_kind(parts: Parts, *, stands_alone: bool) -> bool:
     A pod template can look the same. One that is a field of something else, and asks for no node,
     needs a further sign.
     """
-    loose = _loosely(parts)
+    loose = loosely(parts)
     if word(loose, "nodename") and "containers" in loose:
         return True
-    metadata, spec = (_loosely(_block(loose.get(key))) for key in ("metadata", "spec"))
+    metadata, spec = (loosely(_block(loose.get(key))) for key in ("metadata", "spec"))
     sign = word(loose, "apiversion") or word(metadata, "uid") or _block(loose.get("status"))
     named = word(metadata, "name") or word(metadata, "generatename")
     harmless = "containers" in spec and not (
@@ -120,7 +120,7 @@ def lost_its_kind(parts: Parts, *, stands_alone: bool) -> bool:
 
 def is_more_than_a_template(parts: Parts) -> bool:
     """Whether it has a status or a node, or is one."""
-    spec = _loosely(parts_of(parts.get("spec")))
+    spec = loosely(parts_of(parts.get("spec")))
     described = parts.get("metadata", b"")
     return bool(
         parts_of(parts.get("status")) or word(spec, "nodename") or _NODE_MARK.search(described)
@@ -163,7 +163,7 @@ def _camel(key: str) -> str:
     return first + "".join(map(str.title, rest))
 
 
-def _loosely(parts: Parts) -> Parts:
+def loosely(parts: Parts) -> Parts:
     return {key.replace("_", "").lower(): value for key, value in parts.items()}
 
 

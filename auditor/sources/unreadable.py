@@ -65,6 +65,15 @@ def looks_like_objects(stream: Stream, file: str) -> bool:
     return bool(found.records or found.missing)
 
 
+def is_values_with_tolerations(stream: Stream, file: str) -> bool:
+    """For a file without objects. Under any other name, values are a map in YAML."""
+    if not file.endswith((".yaml", ".yml")):
+        return False
+    text = re.sub(rb"(?m)^\s*#.*", b"", (stream.again() or b"").replace(b"\0", b""))
+    is_map = re.match(rb"(\s|---)*+\w", text) and not re.search(rb"(?m)^(kind|apiVersion):", text)
+    return bool((file_names.is_values(file) or is_map) and _TOLERATIONS.search(text))
+
+
 def looks_like_template(stream: Stream) -> bool:
     text = (stream.again() or b"").replace(b"\0", b"")
     return _TEMPLATE_ACTION.search(text) is not None and b'"uid"' not in text

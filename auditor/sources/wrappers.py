@@ -11,7 +11,7 @@ from msgspec import Raw
 
 from auditor.errors import InputError
 from auditor.kinds.kind import group_of
-from auditor.sources import file_names, shapes
+from auditor.sources import command_results, file_names, shapes
 from auditor.sources.shapes import Parts, decoded, parts_of, word
 from auditor.text import yamltree
 from auditor.text.words import PLACEHOLDER
@@ -21,12 +21,14 @@ Path = tuple[str | int, ...]
 SAVE_AGAIN = "save the objects again with `kubectl get -o json`"
 ERROR_MESSAGE = f"it holds an error message: correct the cause, and {SAVE_AGAIN}"
 ONE_PAGE = "it is one page of a longer list"
+_FAILED = f"it holds the result of a command that failed: correct the cause, and {SAVE_AGAIN}"
 _NO_KIND = f"an object has no `kind`, and was not read: add it, or {SAVE_AGAIN}"
 _ENCRYPTED = "an encrypted object places pods: scan the output of `sops -d`, or --exclude it"
 
 _PLACES_PODS = re.compile(rb'"(containers|tolerations|taints)"')
 _OWN_KIND = re.compile(rb'\s*\{[^{\[]*?"kind"')
 _MAY_HOLD_OBJECTS = re.compile(rb'[mM]etadata|"spec"|node_?[nN]ame|nodeRegistration|"(items|rows)"')
+_MAY_HAVE_FAILED = re.compile(command_results.MAY_HAVE_FAILED)
 _QUOTING_KEY = re.compile(
     r"annotations|env|examples?|managedFields|openAPIV3Schema|(any)?[pP]attern"
     r"|patch(es)?([A-Z]\w*)?|lastApplied\w*"
@@ -147,7 +149,9 @@ def _table(parts: Parts) -> Iterator[Found]:
 
 
 def _search(text: Raw, place: _Place) -> Iterator[Found]:
-    if not _MAY_HOLD_OBJECTS.search(text):
+    if not (
+        _MAY_HOLD_OBJECTS.search(text) or (not place.in_object and _MAY_HAVE_FAILED.search(text))
+    ):
         return
     parts = parts_of(text)
     if shapes.is_object(parts):
@@ -159,6 +163,10 @@ def _search(text: Raw, place: _Place) -> Iterator[Found]:
 
 def _untyped(text: Raw, parts: Parts, place: _Place) -> Iterator[Found]:
     if not parts:
+        in_lines = [] if place.in_object else list(_in_lines(text, place))
+        yield from in_lines
+        if any(isinstance(each, Embedded) for each in in_lines):
+            return
         for index, item in enumerate(decoded(text, list[Raw]) or ()):
             yield from _search(item, place.at(index))
         yield from _in_text(decoded(text, str) or "", place)
@@ -170,7 +178,22 @@ def _untyped(text: Raw, parts: Parts, place: _Place) -> Iterator[Found]:
     elif _lost_its_kind(parts, place):
         yield Unread(place.path, _NO_KIND)
     elif not shapes.is_notebook_or_log(parts):
-        yield from _fields(parts, place)
+        if not place.in_object and command_results.has_failed(parts):
+            yield Unread(place.path, _FAILED)
+        yield from _fields(_without_copies(parts), place)
+
+
+def _without_copies(parts: Parts) -> Parts:
+    """Ansible gives `stdout` a second time, as `stdout_lines`."""
+    copies = {f"{key}_lines" for key in parts if f"{key}_lines" in parts and word(parts, key)}
+    return {key: part for key, part in parts.items() if key not in copies}
+
+
+def _in_lines(text: Raw, place: _Place) -> Iterator[Found]:
+    """A file that was split into a list of its lines."""
+    lines = [line.removesuffix("\n") for line in decoded(text, list[str]) or ()]
+    if len(lines) > 1 and not any("\n" in line for line in lines):
+        yield from _in_text("\n".join(lines), place)
 
 
 def _lost_its_kind(parts: Parts, place: _Place) -> bool:

@@ -13,7 +13,7 @@ import yaml
 
 from auditor.errors import InputError
 from auditor.sources.files import read_files
-from tests.support.objects import BLANKET, guarded, listed, pod, workload
+from tests.support.objects import BLANKET, guarded, listed, node, pod, workload
 from tests.support.run import found, scan_paths, write
 from tests.support.wrappers import custom, without
 
@@ -42,12 +42,26 @@ spec:
     kind: Deployment
 """
 
+ZSTD = b"\x28\xb5\x2f\xfd\0\0"
 STAND_INS = {
     "Error from server (Forbidden): pods is forbidden: User cannot list\n": "an error message",
     "error: You must be logged in to the server (Unauthorized)\n": "an error message",
     "The connection to the server localhost:8080 was refused\n": "an error message",
     'E0115 06:00:00.1 7 memcache.go:265] "Unhandled Error" err="a: b"\n': "an error message",
     "bash: kubectl: command not found\n": "an error message",
+    "Error response from daemon: No such container: kind\n": "an error message",
+    "sudo: a password is required\n": "an error message",
+    "ops@bastion: Permission denied (publickey).\n": "an error message",
+    "Failed to get credentials: the token has expired\n": "an error message",
+    '{"rc": 1, "stdout": "", "stderr": "no"}': "a command that failed",
+    '{"exitCode": "137", "logs": ""}': "a command that failed",
+    '{"exitCode": 0, "logs": "Error from server (Forbidden): no"}': "a command that failed",
+    '{"results": [{"rc": 0, "stdout": ""}, {"rc": 2, "stdout": ""}]}': "a command that failed",
+    "stderr_lines:\n- 'Unable to connect to the server: EOF'\n": "a command that failed",
+    json.dumps(MANIFEST.splitlines()): "a list of lines",
+    yaml.safe_dump(json.dumps(WEB, indent=2).splitlines()): "a list of lines",
+    json.dumps(json.dumps(WEB, indent=2).splitlines()): "a list of lines",
+    ZSTD: "compressed with Zstandard",
     "Unauthorized\n": "an error message",
     "Error from server (Forbidden): no\r\n".encode("utf-16"): "an error message",
     '{"error": "invalid token", "code": 401}': "an error message",
@@ -58,6 +72,11 @@ STAND_INS = {
     "../base/web.yaml": "core.symlinks",
 }
 LOST = {
+    "pods.json.zst": ZSTD,
+    "bundle-1.2.tar.lz4": b"\x04\x22\x4d\x18\0",
+    "bundle.7z": b"7z\xbc\xaf\x27\x1c\0",
+    "pods.json.br": b"\x1b\x03\0",
+    "bundle": ZSTD,
     "rollout.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: Rollout\n" + BREAK,
     "release.yaml": "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\n" + BREAK,
     "operator.yaml": yaml.safe_dump(custom("Prometheus", {"tolerations": [BLANKET]})) + BREAK,
@@ -74,6 +93,16 @@ LOST = {
     "pods.log": json.dumps(listed([pod("a", "r1")])),
 }
 BYSTANDERS = {
+    "app.js.br": b"\x1b\x03\0",
+    "app.log.zst": ZSTD,
+    "done.json": '{"rc": 0, "stdout": "ok", "stderr": ""}',
+    "state.json": '{"terminated": {"exitCode": 1, "reason": "Error"}}',
+    "reply.json": '{"responseCode": 200, "output": "ok"}',
+    "line.jsonl": '{"level": "warn", "msg": "Error from server (NotFound): a"}',
+    "words.json": '["apiVersion", "kind", "metadata"]',
+    "timeout.yaml": "timeout: 30\n",
+    "helm.yaml": "helm: {version: 3, wait: true}\n",
+    "text.yaml": "title: Access denied for this user\n",
     "values.yaml": yaml.safe_dump({"tolerations": [BLANKET], "extraObjects": [WEB]}),
     "values-prod.yaml": "kind: Deployment\ntolerations:\n- operator: Exists\nname: {{ .a }}: b",
     "crd.yaml": SCHEMA,
@@ -128,6 +157,32 @@ def test_a_bystander_is_skipped(name):
     path = write(f"d/{name}", BYSTANDERS[name])
     inventory = read_files(["d"])
     assert (inventory.notes, inventory.pods, list(inventory.skipped)) == ([], [], [path])
+
+
+@pytest.mark.parametrize("text", [MANIFEST, json.dumps(WEB, indent=2)], ids=["yaml", "json"])
+@pytest.mark.parametrize("with_copy", [False, True])
+def test_objects_in_a_commands_lines_are_read_once(text, with_copy):
+    saved = {"rc": 0, "stdout": text * with_copy, "stdout_lines": text.splitlines()}
+    report = scan_paths(write("saved.json", saved))
+    assert (found(report), report.coverage.workloads, report.complete) == (WIDE, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "to_render"),
+    [
+        ("values.yaml", BYSTANDERS["values.yaml"], True),
+        ("values-prod.yaml", BYSTANDERS["values-prod.yaml"], True),
+        ("prod.yaml", "agent:\n  tolerations: [{operator: Exists}]\n", True),
+        ("values.yaml", "tolerations: []\n# tolerations: [{operator: Exists}]\n", False),
+    ],
+)
+def test_values_with_tolerations_say_to_render_their_chart(name, content, to_render):
+    write("d/dump.json", listed([guarded(), node("g1"), pod("a", "g1")]))
+    write(f"d/{name}", content)
+    report = scan_paths("d")
+    (skipped,) = report.coverage.files_skipped
+    assert ("helm template" in skipped.reason) == to_render
+    assert (found(report), report.complete, report.pools[0].verdict) == (set(), True, "isolated")
 
 
 @pytest.mark.parametrize("name", ["shipper.log.yaml", "a.log.d/web.yml", "logs/web.yaml"])
