@@ -29,25 +29,37 @@ class Pool(Struct, frozen=True, cache_hash=True):
     def admits_namespace(self, pod: Pod) -> bool:
         """True also if it is unknown."""
         unknown = pod.held is not None and not pod.held.namespace_known
-        return unknown or not self.namespaces or globs.matches(pod.namespace, *self.namespaces)
+        return unknown or any(map(self._lists, pod.namespaces))
 
     def admits_account(self, pod: Pod) -> bool:
         """True also if it is unknown, and some account of its namespace would do."""
         if not self.service_accounts or (pod.held and not pod.held.namespace_known):
             return True
         if pod.bare:
-            return globs.matches(
-                pod.namespace, *(a.partition("/")[0] for a in self.service_accounts)
-            )
-        return globs.matches(f"{pod.namespace}/{pod.service_account}", *self.service_accounts)
+            spaces = [each.partition("/")[0] for each in self.service_accounts]
+            return any(globs.matches(each, *spaces) for each in pod.namespaces)
+        return any(self._lists_account(each, pod) for each in pod.namespaces)
 
     def depends_on_unknown(self, pod: Pod) -> bool:
-        """Whether it goes by something that a bare list of tolerations does not show."""
-        if not (pod.held and pod.held.bare):
+        """Whether it goes by something that another kind's list or template does not show."""
+        if not (pod.held and (pod.held.bare or pod.held.other_namespaces)):
             return False
-        whole = [each.removesuffix("/*") for each in self.service_accounts if each.endswith("/*")]
-        by_account = self.service_accounts and not (whole and globs.matches(pod.namespace, *whole))
-        return bool(self.pod_selector or by_account or not pod.held.namespace_known)
+        if pod.bare and (self.pod_selector or not pod.held.namespace_known):
+            return True
+        if pod.held.other_namespaces and not all(map(self._lists, pod.namespaces)):
+            return True
+        return not all(self._lists_account(each, pod) for each in pod.namespaces)
+
+    def _lists(self, namespace: str) -> bool:
+        return not self.namespaces or globs.matches(namespace, *self.namespaces)
+
+    def _lists_account(self, namespace: str, pod: Pod) -> bool:
+        """For a bare list, whether it lists every account of the namespace."""
+        accounts = self.service_accounts
+        if accounts and pod.bare:
+            whole = [each.removesuffix("/*") for each in accounts if each.endswith("/*")]
+            return bool(whole) and globs.matches(namespace, *whole)
+        return not accounts or globs.matches(f"{namespace}/{pod.service_account}", *accounts)
 
     def authorizes(self, pod: Pod) -> bool:
         """For advice, and for choosing questions. Findings and verdicts use `lib.authorized`."""

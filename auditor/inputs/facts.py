@@ -84,6 +84,7 @@ class PodFacts(Facts, frozen=True):
     ]  # they go by labels, an account or a namespace that it does not show
     blanket_accepted: bool  # exempt from blanket-toleration, or that rule is off
     bare: bool  # only a part of a pod spec, from an operator's resource or from Helm values
+    templated: bool  # a template decides some of its tolerations, which are left out
     state: State
     daemon: bool
     static: bool

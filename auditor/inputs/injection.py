@@ -14,6 +14,7 @@ from auditor.kinds import namespace, runtime_class
 from auditor.kinds.namespace import DEFAULT_TOLERATIONS, Namespace
 from auditor.kinds.pod import Placement, Pod
 from auditor.kinds.runtime_class import RuntimeClass
+from auditor.kinds.unjudged import UNREADABLE
 from auditor.kube.resources import is_extended_resource
 from auditor.kube.selectors import Selector
 from auditor.kube.taints import Injector, Toleration
@@ -77,12 +78,16 @@ def _unknown(inventory: Inventory, config: Config) -> Iterator[Note]:
     def note(code: str, message: str) -> Note:
         return Note(code, message, unjudged="workloads")
 
+    code, unreadable = UNREADABLE
     known = {each.name for each in inventory.of(RuntimeClass)}
     lacking = [pod for pod in templates if pod.as_read.runtime_class not in (None, "", *known)]
     if lacking and not inventory.has_listed(runtime_class.KINDS):
         cure = "allow listing runtimeclasses" if inventory.live else "add it to the input"
         message = f"the RuntimeClass of {named(lacking)} may add tolerations: {cure}"
         yield note("runtime-class-unknown", message)
+    open_classes = {each.name for each in inventory.of(RuntimeClass) if each.templated}
+    for name in sorted(open_classes & {pod.as_read.runtime_class for pod in templates}):
+        yield note(code, unreadable.format(f"RuntimeClass {name}"))
     if not (templates and config.injection.namespace_tolerations):
         return
     if inventory.live and not inventory.has_listed(namespace.KINDS):
@@ -91,6 +96,9 @@ def _unknown(inventory: Inventory, config: Config) -> Iterator[Note]:
             "injection.namespaceTolerations to false"
         )
         yield note("namespaces-forbidden", message)
+    open_spaces = {each.name for each in inventory.of(Namespace) if each.templated}
+    for name in sorted(open_spaces.intersection(pod.namespace for pod in templates)):
+        yield note(code, unreadable.format(f"namespace {name}"))
     broken = {each.name for each in inventory.of(Namespace) if each.tolerations is None}
     for name in sorted(broken.intersection(pod.namespace for pod in templates)):
         message = (

@@ -57,6 +57,7 @@ class View:
             tuple([p.name for p in pools if p.name in pod.unknown_to]),
             pod.allowance.blanket,
             pod.bare,
+            pod.placement.templated,
             pod.state,
             pod.daemon,
             pod.static,

@@ -16,6 +16,7 @@ from auditor.kinds.kind import Fields, group_of
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.kube.selectors import Requirement, Selector, Term
 from auditor.kube.taints import Taint, Toleration
+from auditor.text.words import PLACEHOLDER
 
 _TOLERATION_TEXTS = ("key", "operator", "value", "effect")
 decoder: Callable[[Any], msgspec.json.Decoder[Any]] = lru_cache(maxsize=256)(msgspec.json.Decoder)
@@ -131,6 +132,33 @@ def decode_tolerations(raw: bytes) -> tuple[Toleration, ...]:
         toleration(entry or {}) if isinstance(entry, dict | None) else UNREADABLE
         for entry in (entries if isinstance(entries, list) else ())
     )
+
+
+def has_placeholder(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        return any(map(has_placeholder, items))
+    return isinstance(value, str) and PLACEHOLDER.search(value) is not None
+
+
+def literal_tolerations(raw: bytes) -> tuple[bytes, bytes] | None:
+    """None unless a template decides some of the list. Otherwise two lists without those entries.
+
+    In the first they keep their places, as entries that tolerate nothing.
+    """
+    if not ((b"${" in raw or b"{{" in raw) and has_placeholder(listed := msgspec.json.decode(raw))):
+        return None
+    entries = list(map(_without_templated_seconds, listed if isinstance(listed, list) else ()))
+    in_place = ["templated" if has_placeholder(each) else each for each in entries]
+    literal = [each for each in entries if not has_placeholder(each)]
+    return msgspec.json.encode(in_place), msgspec.json.encode(literal)
+
+
+def _without_templated_seconds(entry: Any) -> Any:
+    """How long it lasts has no bearing on which taints it tolerates."""
+    if isinstance(entry, dict) and has_placeholder(entry.get("tolerationSeconds")):
+        return entry | {"tolerationSeconds": None}
+    return entry
 
 
 def is_list_of_maps(raw: bytes) -> bool:

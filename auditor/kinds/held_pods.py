@@ -12,14 +12,15 @@ from auditor.errors import InputError
 from auditor.kinds import fields
 from auditor.kinds.kind import NULL, Context, Defaults, Record, group_of
 from auditor.kinds.pod import HELD, Held, Mistake, Pod, PodBuilder, PodMetadata, PodSpec
-from auditor.kinds.pod_parts import Part, Place, Unreadable, parts
+from auditor.kinds.pod_parts import NodeName, Part, Place, Unreadable, parts
 from auditor.kinds.strays import KEY, decode_marking_repeats
-from auditor.kinds.unjudged import UNREADABLE, Unjudged
+from auditor.kinds.unjudged import OTHER_FORM, UNREADABLE, Unjudged, UnjudgedNodeName
 from auditor.kube.refs import Origin, Ref
-from auditor.text.words import PLACEHOLDER
 from auditor.text.yamltree import REPEATED, steps
 
-_MAY_HOLD_PODS = re.compile(rb'olerations|"containers"|"runtimeClassName"|"(requests|limits)"')
+_MAY_HOLD_PODS = re.compile(
+    rb'oleration|OLERATION|nodeName|"containers"|"runtimeClassName"|"(requests|limits)"'
+)
 # They describe or record pods, and make none. Or their tolerations are for clusters or devices.
 _MAKE_NO_PODS = ("CustomResourceDefinition", "ControllerRevision", "Event", "Secret", "PodMetrics")
 _OTHER_TOLERATIONS = (
@@ -61,22 +62,37 @@ class Holder:
         return Unjudged(self.ref, code, message, origin=self._origin(place, {}))
 
     def records(self, *, values: bool) -> Iterator[Record]:
-        """With `values`, all is input to a template: a part at most, and worth a note if unread."""
+        """With `values`, all is input to a template, and so a part of a pod at most."""
         for found in parts(self.body, self.root, templates=not values):
             if isinstance(found, Unreadable):
-                if values:
-                    yield self.unjudged(found.place, *UNREADABLE)
-            elif found.template is None or not (whole := self._whole(found, found.template)):
+                yield self.unjudged(found.place, *(UNREADABLE if found.templated else OTHER_FORM))
+            elif isinstance(found, NodeName):
+                yield from self._node_name(found)
+            elif found.template is None:
                 yield from self._bare(found)
             else:
-                yield whole
+                yield from self._template(found, found.template)
+
+    def _node_name(self, found: NodeName) -> Iterator[Record]:
+        """Many kinds record a node's name, as an EndpointSlice does, and ask for no pod there."""
+        group = self.ref.group
+        built_in = group.endswith(".k8s.io") or (self.context.api_version and "." not in group)
+        if found.in_pod or not (self.stored or built_in):
+            node = "" if fields.has_placeholder(found.value) else found.value
+            yield UnjudgedNodeName(self.ref, node, origin=self._origin(found.place, {}))
+
+    def _template(self, part: Part, template: dict[str, Any]) -> Iterator[Record]:
+        whole = self._whole(part, template)
+        yield from [whole] if whole else self._bare(part)
+        if whole and whole.placement.templated:
+            yield self.unjudged(part.tolerations_place, *UNREADABLE)
+        if (node := fields.text(part.spec.get("nodeName"))) and not (whole and whole.node_name):
+            yield from self._node_name(NodeName(part.place.at("nodeName"), node, in_pod=True))
 
     def _whole(self, part: Part, template: dict[str, Any]) -> Pod | None:
-        """None if it has the look of a pod template, and not its types or its values."""
+        """None if it has the look of a pod template, and not its types."""
         metadata = template.get("metadata")
         labels = metadata.get("labels") if isinstance(metadata, dict) else None
-        if _has_placeholder(part.tolerations):
-            return None
         try:
             return self._pod(part, part.spec, labels, bare=False)
         except (InputError, msgspec.ValidationError):
@@ -84,12 +100,10 @@ class Holder:
 
     def _bare(self, part: Part) -> Iterator[Record]:
         listed = part.tolerations or []
-        entries = [
-            each if isinstance(each, dict) and not _has_placeholder(each) else "unreadable"
-            for each in (listed if isinstance(listed, list) else [None])
-        ]
-        if "unreadable" in entries:
+        entries = listed if isinstance(listed, list) else [None]
+        if fields.has_placeholder(listed) or not all(isinstance(each, dict) for each in entries):
             yield self.unjudged(part.tolerations_place, *UNREADABLE)
+        entries = [each if isinstance(each, dict) else "{{ }}" for each in entries]
         if listed and not any(
             isinstance(e, dict) and e.keys() & {"key", "operator"} for e in entries
         ):
@@ -100,7 +114,7 @@ class Holder:
         }
         beside["containers"] = [{"resources": part.spec.get("resources")}]
         for key, value in beside.items():  # each counts if it is what a pod spec would have
-            if value and not _has_placeholder(value) and _fits_a_pod_spec(key, value):
+            if value and not fields.has_placeholder(value) and _fits_a_pod_spec(key, value):
                 spec[key] = value
         yield self._pod(part, spec, None, bare=True)
 
@@ -111,8 +125,10 @@ class Holder:
         builder = self.context.shared(PodBuilder)
         pod = builder.build(HELD, self.ref.name, meta, raw_labels, decoded, self.context)
         pod.workload, pod.stored = self.ref, self.stored
-        known = not bare or self.namespace is not None
-        pod.held = Held(part.place.path, part.tolerations_place.path, bare, known)
+        named = sorted(set(part.place.namespaces) - {pod.namespace})
+        others = tuple(each for each in named if each and not fields.has_placeholder(each))
+        known = not bare or (self.namespace is not None and len(others) == len(named))
+        pod.held = Held(part.place.path, part.tolerations_place.path, bare, known, others)
         mistakes = () if bare else pod.placement.mistakes
         mistakes += (Mistake("repeated"),) * (KEY + REPEATED in part.spec)
         pod.placement = structs.replace(pod.placement, mistakes=mistakes)
@@ -134,13 +150,6 @@ def read(context: Context) -> Iterator[Record]:
         holder = Holder(context)
         if context.api_version or holder.text("metadata.name"):  # else values that have a `kind`
             yield from holder.records(values=False)
-
-
-def _has_placeholder(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        items = [*value, *value.values()] if isinstance(value, dict) else value
-        return any(map(_has_placeholder, items))
-    return isinstance(value, str) and PLACEHOLDER.search(value) is not None
 
 
 def _fits_a_pod_spec(key: str, value: Any) -> bool:

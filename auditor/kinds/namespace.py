@@ -16,6 +16,7 @@ class Namespace(Record):
     name: str
     tolerations: tuple[Toleration, ...] | None  # None if the annotation cannot be read
     tolerations_as_read: bytes
+    templated: bool = False  # a template decides some of its tolerations, which are left out
 
 
 class _Annotations(Fields):
@@ -34,14 +35,18 @@ def _read(obj: _Namespace, _: Context) -> Iterator[Namespace]:
     if not (obj.metadata and obj.metadata.name):
         return
     text = fields.text((obj.metadata.annotations or _Annotations()).tolerations).encode() or b"null"
+    name = obj.metadata.name
     try:
-        readable = fields.is_list_of_maps(text)
+        templated = fields.literal_tolerations(text)
+        literal = templated[1] if templated else text
+        if fields.is_list_of_maps(literal):
+            yield Namespace(name, fields.decode_tolerations(literal), text, bool(templated))
+            return
     except msgspec.DecodeError:
-        readable = False
-    if readable:
-        yield Namespace(obj.metadata.name, fields.decode_tolerations(text), text)
-    else:
-        yield Namespace(obj.metadata.name, None, b"null")
+        if fields.has_placeholder(text.decode()):
+            yield Namespace(name, (), b"null", templated=True)
+            return
+    yield Namespace(name, None, b"null")
 
 
 # Injection says what a refusal leaves unjudged, since that depends on the config and the workloads.

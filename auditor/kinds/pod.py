@@ -1,13 +1,14 @@
 """Pods, and the pod templates of workloads."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any, ClassVar, Literal
 
 import msgspec
 from msgspec import UNSET, Raw, Struct, field, structs
 
-from auditor.kinds import fields
+from auditor.kinds import fields, other_forms
 from auditor.kinds.kind import (
     NULL,
     ApiObject,
@@ -20,6 +21,8 @@ from auditor.kinds.kind import (
     Record,
 )
 from auditor.kinds.strays import stray_tolerations
+from auditor.kinds.stripped import Stripped
+from auditor.kinds.unjudged import OTHER_FORM, UNREADABLE, Unjudged, UnjudgedNodeName
 from auditor.kube.names import MIRROR_ANNOTATION
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.kube.resources import is_extended_resource
@@ -30,6 +33,7 @@ from auditor.kube.taints import Toleration
 State = Literal["manifest", "pending", "running", "finished", "rejected"]
 
 HELD = "PodTemplate"
+_TOLERATION = re.compile(rb"[tT]oleration|TOLERATION")
 
 
 class Mistake(Struct, frozen=True, order=True):
@@ -46,6 +50,7 @@ class Placement(Struct, frozen=True, cache_hash=True, gc=False):
     node_selector: Selector = ()
     affinity: tuple[Term, ...] | None = None
     mistakes: tuple[Mistake, ...] = ()
+    templated: bool = False  # a template decides some of its tolerations, which are left out
 
 
 class Held(Struct, frozen=True):
@@ -55,6 +60,7 @@ class Held(Struct, frozen=True):
     tolerations_path: str
     bare: bool  # the labels and the service account of its pods are unknown
     namespace_known: bool = True
+    other_namespaces: tuple[str, ...] = ()  # keys around it name these, so its pods may run there
 
 
 class AsRead(Struct, frozen=True, cache_hash=True, gc=False):
@@ -118,6 +124,11 @@ class Pod(Record):
         return self.held is not None and self.held.bare
 
     @property
+    def namespaces(self) -> tuple[str, ...]:
+        """Where its pods may run."""
+        return (self.namespace, *(self.held.other_namespaces if self.held else ()))
+
+    @property
     def terminated(self) -> bool:
         return self.state in ("finished", "rejected")
 
@@ -169,6 +180,7 @@ class PodSpec(Fields):
 class _Status(Fields):
     phase: str | None = None
     reason: str | None = None
+    host_ip: Raw = field(default=NULL, name="hostIP")
     container_statuses: Raw = NULL
     init_container_statuses: Raw = NULL
 
@@ -215,6 +227,8 @@ class PodBuilder:
         )
         namespace = self._share(namespace, namespace)
         tolerations = bytes(spec.tolerations)
+        if not ran and fields.has_placeholder(node_name):
+            node_name = ""
         # A stored pod has all its tolerations: its requests can only explain one of them.
         asks = not ran or self._names_a_resource(tolerations)
         raw = AsRead(
@@ -274,9 +288,13 @@ class PodBuilder:
         key = raw.tolerations, raw.node_selector, terms
         if key not in self._placements:
             selector = from_labels(fields.decode_labels(raw.node_selector, "nodeSelector"))
-            mistakes = () if fields.is_list_of_maps(raw.tolerations) else (Mistake("misshapen"),)
-            tolerations = self._tolerations(raw.tolerations)
-            self._placements[key] = Placement(tolerations, selector, terms, mistakes)
+            templated = fields.literal_tolerations(raw.tolerations)
+            in_place, literal = templated or (raw.tolerations, raw.tolerations)
+            mistakes = () if fields.is_list_of_maps(literal) else (Mistake("misshapen"),)
+            tolerations = self._tolerations(in_place)
+            self._placements[key] = Placement(
+                tolerations, selector, terms, mistakes, bool(templated)
+            )
         return self._placements[key]
 
 
@@ -297,10 +315,28 @@ def add_mistakes(pod: Pod, context: Context) -> None:
         pod.placement = structs.replace(pod.placement, mistakes=mistakes)
 
 
-def _read(obj: _Pod, context: Context) -> tuple[Pod]:
+def unjudged_in(pod: Pod, spec: PodSpec | None) -> Iterator[Record]:
+    """What a manifest of a built-in kind leaves to a template, or hands to an operator."""
+    spec = spec or _NO_SPEC
+    if pod.placement.templated:
+        yield Unjudged(pod.workload, *UNREADABLE)
+    if spec.node_name and not pod.node_name:
+        yield UnjudgedNodeName(pod.workload, "")
+    mentioned = _TOLERATION.search(spec.containers)
+    if mentioned and other_forms.in_containers(msgspec.json.decode(spec.containers)):
+        yield Unjudged(pod.workload, *OTHER_FORM)
+
+
+def is_empty(spec: PodSpec | None) -> bool:
+    return spec is None or (not spec.node_name and spec == _NO_SPEC)
+
+
+def _read(obj: _Pod, context: Context) -> tuple[Record, ...]:
     meta = obj.metadata or NO_METADATA
     name = meta.name or meta.required_name()
     status, spec = obj.status or _NO_STATUS, obj.spec or _NO_SPEC
+    if not spec.node_name and (lacks := _lacks(meta, spec, status)):
+        return (Stripped("Pod", meta.namespace or "", name, lacks),)
     stored = bool(meta.uid or (status.phase and spec.node_name))
     pod = context.shared(PodBuilder).build(
         "Pod", name, meta, meta.labels, spec, context, ran=stored
@@ -312,7 +348,15 @@ def _read(obj: _Pod, context: Context) -> tuple[Pod]:
     if meta.annotations and meta.annotations.mirror is not UNSET and pod.node_name:
         pod.static = True
         pod.workload = Ref("", "Pod", pod.namespace, name.removesuffix(f"-{pod.node_name}"))
-    return (pod,)
+    return (pod,) if stored else (pod, *unjudged_in(pod, spec))
+
+
+def _lacks(meta: PodMetadata, spec: PodSpec, status: _Status) -> str:
+    """What was taken out of a pod that has no nodeName, or ''."""
+    if is_empty(spec) and (meta.uid or meta.resource_version or status.phase):
+        return "spec"
+    on_a_node = status.host_ip != NULL or status.container_statuses != NULL
+    return "spec.nodeName" if meta.uid and status.phase == "Running" and on_a_node else ""
 
 
 def _state(status: _Status, node_name: str) -> State:

@@ -25,6 +25,7 @@ class RuntimeClass(Record):
     node_selector: Selector
     tolerations_as_read: bytes
     node_selector_as_read: bytes
+    templated: bool = False  # a template decides some of its tolerations, which are left out
 
 
 class _Scheduling(Fields):
@@ -39,11 +40,15 @@ class _RuntimeClass(ApiObject):
 def _read(obj: _RuntimeClass, _: Context) -> list[RuntimeClass]:
     name, scheduling = (obj.metadata or Metadata()).required_name(), obj.scheduling or _Scheduling()
     tolerations, selector = bytes(scheduling.tolerations), bytes(scheduling.node_selector)
-    if not fields.is_list_of_maps(tolerations):
+    templated = fields.literal_tolerations(tolerations)
+    literal = templated[1] if templated else tolerations
+    if not fields.is_list_of_maps(literal):
         raise InputError("scheduling.tolerations is not a list of maps")
     labels = fields.decode_labels(selector, "nodeSelector")
-    decoded = fields.decode_tolerations(tolerations)
-    return [RuntimeClass(name, decoded, from_labels(labels), tolerations, selector)]
+    decoded = fields.decode_tolerations(literal)
+    return [
+        RuntimeClass(name, decoded, from_labels(labels), tolerations, selector, bool(templated))
+    ]
 
 
 # Injection says what a refusal leaves unjudged, since that depends on the workloads.

@@ -7,11 +7,23 @@ UNREADABLE = (
     "tolerations-unreadable",
     "the tolerations of {} are a template, or not a list of maps. Scan what is rendered from them",
 )
+OTHER_FORM = (
+    "tolerations-unreadable",
+    "tolerations are set in a form that is not judged by {}. Scan the pods that get them, and "
+    "then leave the file out with --exclude",
+)
 
 
 class Unjudged(Record):
-    """Something that bears on pods, and that no rule can judge."""
+    """Something that may give pods tolerations."""
 
     workload: Ref
     code: str
     message: str  # in which {} stands for the workloads
+
+
+class UnjudgedNodeName(Record):
+    """A nodeName that is a template, or stands apart from the rest of its pod."""
+
+    workload: Ref
+    node: str  # '' if it is a template

@@ -6,8 +6,27 @@ from typing import Any
 from msgspec import Raw
 
 from auditor.kinds import fields
-from auditor.kinds.kind import NULL, ApiObject, Context, Fields, Kind, Listing, Unlisted, group_of
-from auditor.kinds.pod import NO_METADATA, Pod, PodBuilder, PodMetadata, PodSpec, add_mistakes
+from auditor.kinds.kind import (
+    NULL,
+    ApiObject,
+    Context,
+    Fields,
+    Kind,
+    Listing,
+    Record,
+    Unlisted,
+    group_of,
+)
+from auditor.kinds.pod import (
+    NO_METADATA,
+    PodBuilder,
+    PodMetadata,
+    PodSpec,
+    add_mistakes,
+    is_empty,
+    unjudged_in,
+)
+from auditor.kinds.stripped import Stripped
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 
 _UNLISTED = Unlisted(
@@ -52,14 +71,16 @@ class _Workload(ApiObject):
     status: _Status | None = None
 
 
-def _read(obj: _Workload, context: Context) -> Iterator[Pod]:
+def _read(obj: _Workload, context: Context) -> Iterator[Record]:
     """Nothing for a workload without a pod template, such as a patch that sets its replicas."""
     kind, meta, spec = context.kind, obj.metadata or NO_METADATA, obj.spec or _Spec()
     name = meta.required_name()
     if kind == "CronJob":
         spec = (spec.job_template or _Workload()).spec or _Spec()
     template = spec.template
-    if template or (not meta.uid and b'"tolerations"' in context.text()):
+    if (meta.uid or meta.resource_version) and is_empty(template.spec if template else None):
+        yield Stripped(kind, meta.namespace or "", name, "pod template")
+    elif template or (not meta.uid and b'"tolerations"' in context.text()):
         template = template or _PodTemplate()
         labels = (template.metadata or NO_METADATA).labels
         pod = context.shared(PodBuilder).build(kind, name, meta, labels, template.spec, context)
@@ -73,6 +94,7 @@ def _read(obj: _Workload, context: Context) -> Iterator[Pod]:
             pod.partitioned = bool(spec.update_strategy.rolling_update.partition)
         if not pod.stored:
             add_mistakes(pod, context)
+            yield from unjudged_in(pod, template.spec)
         if spec.template or pod.placement.mistakes:
             yield pod
 

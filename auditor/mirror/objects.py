@@ -10,6 +10,7 @@ from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
 from auditor.kube.names import MIRROR_ANNOTATION
 from auditor.kube.refs import WORKLOAD_KINDS
+from auditor.text.words import PLACEHOLDER
 
 Json = dict[str, Any]
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -39,9 +40,17 @@ def pod_template(pod: Pod, *, pinned: bool = True) -> Json:
 
 
 def tolerations(raw: bytes) -> list[Json]:
-    """What is not a map in a list cannot tolerate anything."""
+    """What is not a map in a list cannot tolerate anything, and a template has yet to say what."""
     found = _decoded(raw)
-    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+    return [each for each in found if _is_literal(each)] if isinstance(found, list) else []
+
+
+def _is_literal(entry: Any) -> bool:
+    return isinstance(entry, dict) and not any(
+        PLACEHOLDER.search(f"{key} {value}")
+        for key, value in entry.items()
+        if key != "tolerationSeconds"
+    )
 
 
 def owner_references(pod: Pod) -> list[Json]:

@@ -58,7 +58,7 @@ def rule_results(
     def result_of(rule: Rule) -> RuleResult:
         subject, judged = subject_of(rule), results.judged.get(rule.name, set())
         unjudged = [
-            n for n in notes if n.unjudged == subject.part and rule.name in (n.rules or [rule.name])
+            n for n in notes if (rule.name in n.rules if n.rules else n.unjudged == subject.part)
         ]
 
         def doubt(pool: str | None) -> str:
@@ -66,9 +66,8 @@ def rule_results(
                 return "switched off in the config"
             if not complete:
                 return "the scan is incomplete"
-            if subject.part and any(note.bears_on(pool) for note in unjudged):
-                return _UNJUDGED[subject.part]
-            return ""
+            parts = (note.unjudged for note in unjudged if note.unjudged and note.bears_on(pool))
+            return next((_UNJUDGED[part] for part in parts), "")
 
         def result(fails: bool, earned: bool) -> Result:
             return "failed" if fails else "passed" if earned else "notEvaluated"

@@ -1,11 +1,14 @@
 """A pod on a pool's node, or a manifest whose nodeName is one."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from auditor.config.model import Pool
 from auditor.inputs.facts import Facts, NodeFacts, PodFacts, PoolFacts
+from auditor.inventory.coverage import Note, placed
 from auditor.kinds import Target
 from auditor.kinds.pod import Pod
+from auditor.kinds.unjudged import UNREADABLE, UnjudgedNodeName
 from auditor.mirror.requests import Request, Requests
 from auditor.subjects._base import Ask, Mirror, Scan, Subject
 
@@ -36,10 +39,34 @@ def _pinning(requests: Requests, target: Target) -> Iterator[Request]:
         yield (requests.believed(target) if target.kind == "Pod" else requests.pod_of(target))
 
 
+def _doubts(scan: Scan) -> Iterator[Note]:
+    """A node that the input lacks could be in any pool."""
+    found: dict[tuple[bool, tuple[str, ...]], list[UnjudgedNodeName]] = defaultdict(list)
+    for each in scan.inventory.of(UnjudgedNodeName):
+        nodes = scan.groups.scheduler.named([each.node])
+        pools = tuple(p.name for p, members in scan.groups.members.items() if members & nodes)
+        if pools or not nodes:
+            found[not each.node, pools].append(each)
+    for (templated, pools), records in sorted(found.items()):
+        names = placed((each.workload, each.origin) for each in records)
+        if templated:
+            code = UNREADABLE[0]
+            message = f"the nodeName of {names} is a template. Scan what is rendered from it"
+        else:
+            code = "node-name-not-judged"
+            message = (
+                f"the nodeName in {names} may put pods on a pool's node, and only the pods would "
+                "show whether they are authorized. Scan the cluster or the rendered workloads"
+            )
+        rules = ("unauthorized-pod", "pod-not-confined")
+        yield Note(code, message, unjudged="workloads", pools=pools, rules=rules)
+
+
 SUBJECT = Subject(
     needs="pods, and a pool with nodes",
     questions=_questions,
     per_pool=True,
     also_judged=_also_judged,
+    doubts=_doubts,
     mirror=Mirror("unauthorized-pod", _pinning),
 )

@@ -49,6 +49,13 @@ def repository():
     return scan_paths("k8s")
 
 
+def test_tolerations_that_became_a_variable_are_unverified(repository):
+    write("k8s/a/bad.yaml", json.dumps(BAD).replace(json.dumps([BLANKET]), '"${TOLERATIONS}"'))
+    report = since(repository, scan_paths("k8s"))
+    assert gone(report)["bad"].endswith("some workloads were not judged")
+    assert report.findings == []
+
+
 @pytest.mark.parametrize(
     ("path", "exclude"),
     [("k8s/b", ()), ("k8s/b/good.yaml", ()), ("k8s", ["bad.yaml"]), ("k8s", ["a"])],

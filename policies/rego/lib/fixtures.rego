@@ -62,6 +62,7 @@ stranger(fields) := object.union(
 		"exemptedInto": [],
 		"unknownTo": [],
 		"bare": false,
+		"templated": false,
 		"blanketAccepted": false,
 		"setsNodeName": false,
 		"tied": false,

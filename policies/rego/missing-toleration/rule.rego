@@ -12,6 +12,7 @@ import data.taint_auditor.lib
 findings contains lib.finding(message, evidence, fix, {"pool": input.pool.name}) if {
 	not lib.terminated(input.pod)
 	not input.pod.static
+	not input.pod.templated
 	lib.authorized(input.pod, input.pool)
 	count(lacking) > 0
 	meant_for_pool

@@ -18,6 +18,11 @@ test_labelled if {
 	f.field(found, "evidence") == {["spec.tolerations"]}
 }
 
+test_templated if {
+	found := rule.findings with input as {"pod": f.member({"templated": true}), "pool": f.pool}
+	found == set()
+}
+
 test_merely_permitted if {
 	found := rule.findings with input as {"pod": f.member({}), "pool": f.pool_with({"podSelector": []})}
 	found == set()
