@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from auditor.config.model import Pool
 from auditor.inventory.coverage import Note, placed
-from auditor.kinds.node_groups.unread import UnreadNodeGroup
+from auditor.kinds.node_groups.unread import ANY_LABEL, UnreadNodeGroup
 from auditor.kube import names
 from auditor.subjects._base import Scan
 from auditor.text.words import PLACEHOLDER, some
@@ -16,7 +16,9 @@ def notes(scan: Scan, rules: tuple[str, ...]) -> Iterator[Note]:
     found: dict[tuple[str, tuple[str, ...]], list[UnreadNodeGroup]] = defaultdict(list)
     for group in scan.inventory.of(UnreadNodeGroup):
         labelled = [pool.name for pool in pools if _has_label(group, pool)]
-        if labelled:
+        if ANY_LABEL in group.labels:
+            found["node labels from a template", ()].append(group)
+        elif labelled:
             implied = [pool.name for pool in pools if _needs_no_label(pool)]
             sign = f"a label of pool {some(labelled)}"
             found[sign, tuple(dict.fromkeys(labelled + implied))].append(group)

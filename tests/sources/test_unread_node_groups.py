@@ -1,10 +1,11 @@
 """Kinds without a reader that may make nodes are named, and bystanders are not."""
 
 import pytest
+import yaml
 
 from tests.support.objects import GUARD, POOL, RESTRICTED, guarded, node, pod, stored, term
 from tests.support.run import codes, result, scan, scan_paths, shared, write
-from tests.support.templates import FLAG, LABEL, karpenter, made, selecting
+from tests.support.templates import FLAG, LABEL, karpenter, made, outcome, selecting
 
 CODE, RULE = "node-group-not-judged", "template-missing-taint"
 GOOD = karpenter(RESTRICTED, taints=[GUARD])
@@ -13,6 +14,16 @@ EXPRESSIONS = term("node-type", "In", "restricted")["matchExpressions"]
 
 def custom(spec, kind="NodeGroup", version="example.com/v1"):
     return made(version, kind, spec=spec)
+
+
+def in_config_map(text):
+    return made("v1", "ConfigMap", data={"file": text})
+
+
+def patching(argument, **value):
+    patch = {"op": "add", "path": f"/spec/kubeletExtraArgs/{argument}", **value}
+    spec = {"patches": [{"definitions": [{"jsonPatches": [patch]}]}]}
+    return custom(spec, "ClusterClass", "cluster.x-k8s.io/v1beta1")
 
 
 @pytest.mark.parametrize(
@@ -38,6 +49,17 @@ def custom(spec, kind="NodeGroup", version="example.com/v1"):
         custom({"patches": [{"op": "add", "path": "/spec/taints/-", "valueFrom": {}}]}),
         stored(custom({"values": {"taints": [GUARD]}}, "HelmRelease", "helm.toolkit.fluxcd.io/v2")),
         custom({"taints": [GUARD]}, "NodeClaim", "karpenter.sh/v1"),
+        in_config_map(yaml.safe_dump(karpenter(requirements=EXPRESSIONS))),
+        in_config_map(yaml.safe_dump(karpenter(RESTRICTED))),
+        in_config_map(yaml.safe_dump(karpenter(RESTRICTED)) + "note: {{ .a }}-b\n"),
+        custom({"userData": '[settings.kubernetes.node-labels]\n"node-type" = "restricted"\n'}),
+        custom({"userData": "[settings.kubernetes]\nnode-labels.node-type = 'restricted'\n"}),
+        custom({"userData": '[settings.kubernetes.node-taints]\na = ["b:NoSchedule"]\n'}),
+        patching("node-labels", value="a=b,node-type=restricted"),
+        patching("node-labels", valueFrom={"template": "node-type={{ .type }}"}),
+        patching("node-labels", valueFrom={"variable": "labels"}),
+        patching("nodeLabels/node-type", value="restricted"),
+        patching("register-with-taints", valueFrom={"variable": "extra"}),
     ],
 )
 def test_what_may_make_nodes_is_named(obj):
@@ -50,6 +72,10 @@ def test_what_may_make_nodes_is_named(obj):
     "obj",
     [
         custom({"nodeSelector": RESTRICTED}),
+        in_config_map(yaml.safe_dump(karpenter({"node-type": "general"}))),
+        in_config_map(yaml.safe_dump({"static_configs": [{"labels": RESTRICTED}]})),
+        custom({"userData": '[settings.kubernetes.node-labels]\n"node-type" = "general"\n'}),
+        patching("node-labels", valueFrom={"template": "team={{ .team }}"}),
         custom({"selector": {"matchLabels": RESTRICTED}}),
         custom({"nodeSelector": {"labels": RESTRICTED}}),
         custom({"matchLabels": RESTRICTED}),
@@ -75,6 +101,20 @@ def test_what_may_make_nodes_is_named(obj):
 def test_a_bystander_is_not(obj):
     report = scan(GOOD, obj)
     assert (codes(report), result(report, RULE)) == ([], "passed")
+
+
+@pytest.mark.parametrize(
+    ("settings", "group", "expected"),
+    [
+        ({"node-labels": RESTRICTED}, {}, "unknown"),
+        ({"node-labels": {"team": "a"}}, {}, "outside"),
+        ({"node-taints": {"a": "b:NoSchedule"}}, {"labels": RESTRICTED}, "unknown"),
+        ({"max-pods": 20}, {"labels": RESTRICTED}, "failed"),
+    ],
+)
+def test_bottlerockets_settings_in_eksctl(settings, group, expected):
+    group = group | {"name": "a", "bottlerocket": {"settings": {"kubernetes": settings}}}
+    assert outcome(made("eksctl.io/v1alpha5", "ClusterConfig", nodeGroups=[group])) == expected
 
 
 def test_helm_values_that_have_a_kind_are_no_object():

@@ -9,6 +9,7 @@ from auditor.kinds.node_groups.definition import Definition, Definitions, node_g
 from auditor.kinds.node_template import NodeTemplate, TaintSource
 from auditor.kube.selectors import Requirement
 from auditor.kube.taints import Taint
+from auditor.text.words import PLACEHOLDER
 
 _CAPACITY = "eks.amazonaws.com/capacityType"
 _LIFECYCLE = "node-lifecycle"
@@ -34,6 +35,7 @@ def node_groups(definition: Definition, _: Definitions) -> Iterator[NodeTemplate
         else:
             template.taints = definition.taints(template.path)
         _allow_for_scripts(definition, group, template)
+        _allow_for_bottlerocket(definition, group, template)
         if not _is_managed(group):
             kubelet.use_config(definition, template, f"{group}.kubeletExtraConfig")
 
@@ -87,6 +89,15 @@ def _allow_for_scripts(definition: Definition, group: str, template: NodeTemplat
     if script and template.taints and not (passed_on or _is_managed(group)):
         why = f"{path} does not pass --register-with-taints=$NODE_TAINTS to the kubelet"
         template.uncertain += (TaintSource(why),)
+
+
+def _allow_for_bottlerocket(definition: Definition, group: str, template: NodeTemplate) -> None:
+    """The file does not show whether these settings or the group's own fields would win."""
+    path = f"{group}.bottlerocket.settings.kubernetes"
+    keys = definition.labels(f"{path}.node-labels")
+    template.open_labels += tuple("*" if PLACEHOLDER.search(key) else key for key in keys)
+    if definition.get(f"{path}.node-taints"):
+        template.uncertain += (TaintSource(f"{path}.node-taints sets the kubelet's taints"),)
 
 
 KINDS = [node_group_kind("eksctl.io", "ClusterConfig", node_groups)]

@@ -8,7 +8,10 @@ from auditor.kinds.node_groups.definition import Definition
 from auditor.kinds.node_template import NodeTemplate, TaintSource
 
 _LABELS_FLAG = re.compile(r"""--node-labels[= ]["'\\]*([^\s"'\\]+)""")
-_SETS_TAINTS = re.compile("register-with-taints|registerWithTaints")
+_SETS_TAINTS = re.compile(r"register-with-taints|registerWithTaints|kubernetes\.node-taints")
+# Bottlerocket's settings are TOML, and often a template or a part of a script.
+_BOTTLEROCKET_LABELS = re.compile(r"""kubernetes\."?node-labels|^\s*"?node-labels"?\s*[.=]""", re.M)
+_TOML_PAIR = re.compile(r"""(?:["']([\w./-]+)["']|\b([\w-]+))[ \t]*=[ \t]*["']([^"'\n]*)["']""")
 
 
 def parse_labels(text: str) -> dict[str, str]:
@@ -18,7 +21,10 @@ def parse_labels(text: str) -> dict[str, str]:
 
 
 def labels_in_script(text: str) -> dict[str, str]:
-    return parse_labels(",".join(_LABELS_FLAG.findall(text)))
+    """In Bottlerocket's settings, every pair is taken for a label."""
+    pairs = _TOML_PAIR.findall(text) if _BOTTLEROCKET_LABELS.search(text) else ()
+    settings = {quoted or plain: value for quoted, plain, value in pairs}
+    return settings | parse_labels(",".join(_LABELS_FLAG.findall(text)))
 
 
 def sets_taints(text: str) -> bool:

@@ -6,20 +6,23 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from auditor.errors import InputError
-from auditor.kinds import fields
-from auditor.kinds.from_yaml import yaml_documents
+from auditor.kinds import fields, held_text
 from auditor.kinds.kind import Context, Record, group_of
 from auditor.kinds.node_groups import kubelet
 from auditor.kube.names import in_domain
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 
-_MAY_MAKE_NODES = re.compile(rb'(?i)taint|label|"requirements"')
+_MAY_MAKE_NODES = re.compile(rb"(?i)taint|label|requirements")
 _TAINTS_KEY = re.compile(r"(?i)((node|worker|extra|register[-_]?with)[-_]?)?taints?")
 _LABELS_KEY = re.compile(r"(?i).*labels?|requirements")
-_PATCHES_TAINTS = re.compile(r"(?i)/(node)?taints(/(-|\d+))?$")
+_PATCHES_TAINTS = re.compile(r"(?i)/(node|register-?with-?)?taints(/|$)")
+_PATCHES_LABELS = re.compile(r"(?i)/node[-_]?labels(/(-|\d+)|/(?P<key>[^/]+))?$")
 _TAINTS_IN_TEXT = re.compile(r"""(?im)^[ \t-]*"?(node[-_]?)?taints?"?\s*[:=]|--node-taint\b""")
-_NODES_IN_TEXT = re.compile(r"""(?i)(taints?|node[-_]?labels?)["']?\s*:|/(node)?taints\b""")
+_NODES_IN_TEXT = re.compile(
+    r"""(?i)(taints?|node[-_]?labels?|requirements)["']?\s*:|/[\w-]{0,14}(taints|node-?labels)\b"""
+    r"""|kind["']?\s*:\s*["']?\w{0,40}"""
+    r"(Node(Pool|Group)|Machine(Set|Pool|Deployment)|InstanceGroup|Provisioner|ClusterConfig)"
+)
 # Below these, labels and taints are patterns to match, a schema, or a record of the past.
 _MENTIONS = re.compile(
     r"(?i).*(selectors?|selectorTerms|affinity|tolerations|schema)|match.*|exclude.*"
@@ -50,6 +53,7 @@ _OTHER_GROUPS = (
 )
 # Once stored, each stands for one node that was made already.
 _ONE_NODE = (("karpenter.sh", "NodeClaim"), ("machine.openshift.io", "Machine"))
+ANY_LABEL = ("*", "*")  # a template decides even the keys
 
 
 class UnreadNodeGroup(Record):
@@ -101,6 +105,8 @@ class _Signs:
             return
         if "op" in value and _PATCHES_TAINTS.search(fields.text(value.get("path"))):
             self.taints = True
+        if "op" in value and (patched := _PATCHES_LABELS.search(fields.text(value.get("path")))):
+            self.labels.update(_patched_labels(value, patched["key"]))
         if isinstance(name := value.get("name"), str) and "value" in value:  # such as an argument
             value = {name if key == "value" else key: item for key, item in value.items()}
         for key, item in value.items():
@@ -120,14 +126,12 @@ class _Signs:
     def _in_text(self, text: str, labels_count: bool) -> None:
         """A script with the kubelet's flags, or YAML such as a patch or Helm values."""
         self.labels.update(kubelet.labels_in_script(text).items())
-        self.taints |= "--register-with-taints" in text
+        self.taints |= "--register-with-taints" in text or "kubernetes.node-taints" in text
         if not _NODES_IN_TEXT.search(text):
             return
-        try:
-            parsed = yaml_documents(text.encode(errors="replace"))
-            documents = [each for each in parsed if isinstance(each, dict | list)]
-        except InputError:
-            documents = []
+        held = held_text.parse(text)
+        parsed = held.documents if held and held.whole else ()
+        documents = [each for each in parsed if isinstance(each, dict | list)]
         self.find(documents, labels_count=labels_count)
         if not documents:
             self.taints |= kubelet.sets_taints(text) or _TAINTS_IN_TEXT.search(text) is not None
@@ -140,6 +144,16 @@ def _map(value: Any) -> dict[str, Any]:
 def _is_for_pods(value: dict[str, Any]) -> bool:
     """A pod template, or a workload in a patch."""
     return "containers" in _map(value.get("spec")) or str(value.get("kind")) in WORKLOAD_KINDS
+
+
+def _patched_labels(patch: dict[str, Any], key: str | None) -> list[tuple[str, str]]:
+    """Those of a JSON patch, whose value a ClusterClass may take from a template or a variable."""
+    source = _map(patch.get("valueFrom"))
+    value = source.get("template", "{{ }}") if source else patch.get("value")
+    if key:
+        return [(key.replace("~1", "/"), fields.text(value))] if value is not None else []
+    keys = kubelet.parse_labels(value) if isinstance(value, str) else {}
+    return [ANY_LABEL] if fields.has_placeholder(list(keys)) else list(_pairs(value))
 
 
 def _pairs(value: Any) -> Iterator[tuple[str, str]]:
