@@ -64,7 +64,7 @@ def test_both_branches_of_a_template_are_judged():
 def test_a_templated_list_is_named(text, blanket):
     report = scan(*HEALTHY, held(text))
     assert (codes(report)[:1], bool(found(report))) == (UNREADABLE, blanket)
-    assert report.pools[0].verdict == ("exposed" if blanket else "unknown")
+    assert report.pools[0].verdict == "unknown"
 
 
 @pytest.mark.parametrize("rest", ["", "a: 1\n{{ if .a }}\na: 2\n{{ end }}\n"])
