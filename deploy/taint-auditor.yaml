@@ -67,7 +67,11 @@ rules:
     resources: [machinesets]
     verbs: [list]
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resources:
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
     verbs: [list]
 ---
 # Source: taint-auditor/templates/access.yaml

@@ -14,13 +14,20 @@ from auditor.text import yamltree
 
 _FOLDER = POLICIES / "admission"
 _PLACEHOLDER = re.compile(r"<<(\w+)>>")
+STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 # A string, to be passed over, or a use of a variable.
-VARIABLE = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\bvariables\.(\w+)""")
+VARIABLE = re.compile(STRING + r"|\bvariables\.(\w+)")
+Need = Literal["", "acceptedBlanket", "confine", "confiningPool", "exemptions", "podSelector"]
 
 
-class Validation(Struct):
-    expression: str
-    message: str
+class Validation(Struct, forbid_unknown_fields=True):
+    message: str  # CEL stands between {{ and }}. There, `p` is the first of `pools`.
+    pools: str = ""  # the variable with the pools that the request offends, which must be empty
+    expression: str = ""  # in place of that, where no pool is concerned
+
+    @property
+    def check(self) -> str:
+        return self.expression or f"size(variables.{self.pools}) == 0"
 
 
 class Definition(Struct, rename="camel", forbid_unknown_fields=True):
@@ -28,21 +35,55 @@ class Definition(Struct, rename="camel", forbid_unknown_fields=True):
     operations: list[str]
     resources: list[str]
     rule: str = ""
-    per_pool: bool = True
-    joins_nodes: Literal["never", "byPinning", "always"] = "never"
-    on_relabel: bool = False  # runs only when a pod's authorizing labels change
+    per_pool: bool = True  # it follows each pool's `admission`
+    all_pools: bool = False  # it must also know the pools that it does not guard
+    pinning: list[str] = []  # the only modes that have it
+    needs: Need = ""  # what the config must have for it to be rendered
+    joins_nodes: bool = False
+    selects: Literal["", "pinned", "relabelled"] = ""  # the requests that the join is kept to
     warn_only: bool = False
-    only_confining: bool = False
-    only_with_accepted_blanket: bool = False
     object_selector: Selector = ()
     match_conditions: dict[str, str] = {}
+    snippets: dict[str, str] = {}
     variables: dict[str, str] = {}
     validations: list[Validation] = []
     mutations: list[str] = []
 
+    def fill(self, text: str, values: Mapping[str, str]) -> str:
+        """Expand snippets, and insert each value as it is: a value is never expanded again."""
 
-class _Shared(Struct):
+        def replace(match: re.Match[str]) -> str:
+            snippet = self.snippets.get(match[1]) or _shared().snippets.get(match[1])
+            return values[match[1]] if snippet is None else self.fill(snippet, values)
+
+        return _PLACEHOLDER.sub(replace, text)
+
+    def variables_for(
+        self, expressions: Iterable[str], values: Mapping[str, str], *, families: bool
+    ) -> dict[str, str]:
+        """The filled-in variables that the expressions need, each after those that it needs.
+
+        A name that no file defines is a table from the config, and is left to the caller.
+        """
+        of_families = _shared().family_variables
+        available = _shared().variables | self.variables
+        available |= of_families if families else dict.fromkeys(of_families, "[]")
+        needed: dict[str, str] = {}
+
+        def visit(expression: str) -> None:
+            for name in used_variables(expression):
+                if name in available and name not in needed:
+                    visit(filled := self.fill(available[name], values))
+                    needed[name] = filled
+
+        for expression in expressions:
+            visit(expression)
+        return needed
+
+
+class _Shared(Struct, rename="camel"):
     snippets: dict[str, str]
+    family_variables: dict[str, str]
     variables: dict[str, str]
 
 
@@ -64,33 +105,5 @@ def definitions() -> list[Definition]:
     return [definition for name in names for definition in _load(name, list[Definition])]
 
 
-def fill(text: str, values: Mapping[str, str]) -> str:
-    """Expand snippets, and insert each value as it is: a value is never expanded again."""
-
-    def replace(match: re.Match[str]) -> str:
-        snippet = _shared().snippets.get(match[1])
-        return values[match[1]] if snippet is None else fill(snippet, values)
-
-    return _PLACEHOLDER.sub(replace, text)
-
-
 def used_variables(expression: str) -> list[str]:
     return list(filter(None, VARIABLE.findall(expression)))
-
-
-def variables_for(
-    definition: Definition, expressions: Iterable[str], values: Mapping[str, str]
-) -> dict[str, str]:
-    """The filled-in variables that the expressions need, each after those that it needs."""
-    available = _shared().variables | definition.variables
-    needed: dict[str, str] = {}
-
-    def visit(expression: str) -> None:
-        for name in used_variables(expression):
-            if name not in needed:
-                visit(filled := fill(available[name], values))
-                needed[name] = filled
-
-    for expression in expressions:
-        visit(expression)
-    return needed

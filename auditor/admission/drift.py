@@ -1,60 +1,97 @@
-"""How the installed mirror differs from what the config renders today."""
+"""How the installed policies differ from what the config renders today."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import date
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from auditor.admission.render import POOL_LABEL, PREFIX, Json, validating
-from auditor.config.model import Config
+from auditor.admission.instances import PREFIX, instances
+from auditor.admission.literals import literal
+from auditor.admission.render import Json, mutating, policy_and_bindings
+from auditor.config.model import Config, Pool
+from auditor.inventory.inventory import Inventory
+from auditor.kinds import admission
+from auditor.kinds.admission import AdmissionObject
 from auditor.report.model import Enforcement
 
-
-class Installed(NamedTuple):
-    """A policy or a binding."""
-
-    name: str
-    pool: str | None  # None for one that serves every pool
-    state: Literal["current", "warning", "changed", "missing", "extra"]
+State = Literal["current", "warning", "changed", "missing", "extra"]
+_OLD_POOL_LABEL = "taint-auditor/pool"  # of policies that were rendered for each pool
 
 
-def drift(installed: list[Json], config: Config, today: date) -> list[Installed]:
+@dataclass(frozen=True)
+class Drift:
+    states: dict[str, State]  # of each policy and binding, by Kind/name
+    pools: dict[str, tuple[Pool, ...]]  # those that each should guard
+    installed: list[AdmissionObject]
+    mutating_version: str | None  # in which the server has mutating policies
+    mutates: bool  # those of --mutate are installed
+
+    def enforcement(self, pool: Pool) -> Enforcement:
+        """A member's is that of its family."""
+        name = pool.family or pool.name
+        if not any(_mentions(each, name) for each in self.installed):
+            return "off"
+        states = {
+            state
+            for key, state in self.states.items()
+            if key not in self.pools or any(each.name == name for each in self.pools[key])
+        }
+        if pool.admission == "off":
+            return "off" if {*self.states.values()} <= {"current", "warning"} else "drifted"
+        if not states <= {"current", "warning"}:
+            return "drifted"
+        return "deny" if states == {"current"} and pool.admission == "deny" else "warn"
+
+
+def _can_check(inventory: Inventory, config: Config) -> bool:
+    """A file cannot show that a policy is absent, so only a live cluster can be checked."""
+    refused = any(kind.listing in inventory.forbidden for kind in admission.MUTATING)
+    marks_unseen = refused and config.admission.pinning == "marked"
+    return inventory.has_listed(admission.VALIDATING) and not marks_unseen
+
+
+def drift(inventory: Inventory, config: Config, today: date) -> Drift | None:
     """Specs are compared whole, so any edit shows."""
-    have = _by_name([each for each in installed if each["metadata"]["name"].startswith(PREFIX)])
-    denying = _by_name(validating(config, today, enforce=True))
-    warning = _by_name(validating(config, today, enforce=False))
+    if not _can_check(inventory, config):
+        return None
+    installed = [each for each in inventory.of(AdmissionObject) if each.name.startswith(PREFIX)]
+    have = {f"{each.kind}/{each.name}": _without_defaults(each.spec) for each in installed}
+    denying: dict[str, Json] = {}
+    warning: dict[str, Json] = {}
+    pools: dict[str, tuple[Pool, ...]] = {}
+    for each in (one for one in instances(config, today) if one.definition.validations):
+        own = dict(_specs(policy_and_bindings(each, enforce=True)))
+        denying |= own
+        warning |= _specs(policy_and_bindings(each, enforce=False))
+        pools |= dict.fromkeys(own, each.pools)
+    denying |= _specs(mutating(config, today, "", "mark"))
+    optional = dict(_specs(mutating(config, today, "", "mutate")))
+    mutates = any(".add-" in key for key in have)
+    denying |= optional if mutates else {}
 
-    def compare(name: str, pool: str | None) -> Installed:
-        if name not in have or name not in denying:
-            return Installed(name, pool, "extra" if name in have else "missing")
-        if have[name][1] == denying[name][1]:
-            return Installed(name, pool, "current")
-        return Installed(name, pool, "warning" if have[name][1] == warning[name][1] else "changed")
+    def state(key: str) -> State:
+        if key not in have or key not in denying:
+            return "extra" if key in have else "missing"
+        if have[key] == denying[key]:
+            return "current"
+        return "warning" if have[key] == warning.get(key) else "changed"
 
-    return [compare(name, pool) for name, (pool, _) in (have | denying).items()]
+    served = (v for listing, v in inventory.listed.items() if "mutating" in listing.resource)
+    version = next(served, "").rpartition("/")[2] or None
+    return Drift({key: state(key) for key in have | denying}, pools, installed, version, mutates)
 
 
-def enforcement_of(pool: str, found: Sequence[Installed]) -> Enforcement:
-    if all(each.state == "missing" for each in found if each.pool == pool):
-        return "off"
-    states = {each.state for each in found if each.pool in (pool, None)}
-    return (
-        "deny"
-        if states == {"current"}
-        else "warn"
-        if states <= {"current", "warning"}
-        else "drifted"
+def _specs(objects: Iterable[Json]) -> Iterator[tuple[str, Json]]:
+    for each in objects:
+        yield f"{each['kind']}/{each['metadata']['name']}", _without_defaults(each["spec"])
+
+
+def _mentions(each: AdmissionObject, pool: str) -> bool:
+    variables = each.spec.get("variables", ()) if each.kind == "ValidatingAdmissionPolicy" else ()
+    row = f'{{"name": dyn({literal(pool)})'
+    return each.labels.get(_OLD_POOL_LABEL) == pool or any(
+        row in variable["expression"] for variable in variables
     )
-
-
-def _by_name(objects: list[Json]) -> dict[str, tuple[str | None, Json]]:
-    """Each object's pool and spec."""
-    return {
-        f"{each['kind']}/{each['metadata']['name']}": (
-            (each["metadata"].get("labels") or {}).get(POOL_LABEL),
-            _without_defaults(each["spec"]),
-        )
-        for each in objects
-    }
 
 
 def _without_defaults(value: Any) -> Any:

@@ -1,10 +1,11 @@
-"""Finding the workload or node that the user named."""
+"""Finding the workload, node or pool that the user named."""
 
+from auditor.config.model import Config, Pool, value_in
 from auditor.errors import InputError
 from auditor.inventory.inventory import Inventory
 from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
-from auditor.text.words import closest, some
+from auditor.text.words import closest, some, suggest
 
 _SHORT_KINDS = {
     "po": "pod",
@@ -53,3 +54,13 @@ def find_node(inventory: Inventory, name: str) -> Node:
         if node.name == name:
             return node
     raise InputError(f"no node {name!r}.{_did_you_mean(name, {n.name for n in inventory.nodes})}")
+
+
+def find_pool(config: Config, name: str) -> Pool:
+    """A pool, a whole family, or one of its members."""
+    for pool in config.pools:
+        if pool.name == name:
+            return pool
+        if pool.takes(value := value_in(pool.name, name)):
+            return pool.member(value or "")
+    raise InputError(f"no pool {name!r}. {suggest(name, [pool.name for pool in config.pools])}")

@@ -7,11 +7,14 @@ from typing import Annotated
 from typer import Option
 
 from auditor import clock
-from auditor.admission.render import mutating, validating
+from auditor.admission.install import prune_flags
+from auditor.admission.limits import check_limits
+from auditor.admission.render import mutating, mutating_version, validating
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit
-from auditor.config.load import load_config
+from auditor.config.load import DEFAULT_PATH, config_file, load_config
+from auditor.config.model import DEFAULT_POOL
 from auditor.errors import InputError
 from auditor.text import yamlout
 
@@ -28,33 +31,47 @@ def admission(
     kube_version: Annotated[
         str,
         Option(
-            metavar="X.Y", help="The cluster's version, which picks the API version for --mutate."
+            metavar="X.Y", help="The cluster's version, which picks the API of mutating policies."
         ),
     ] = "1.34",
 ) -> None:
     """Print admission policies that mirror the rules.
 
-    Install them with: taint-auditor admission | kubectl apply -f -
+    Install them with: taint-auditor admission --config taint-auditor.yaml | kubectl apply -f -
     """
     version = re.fullmatch(r"v?1\.(\d{1,3})([.+-].*)?", kube_version)
     if not version or int(version[1]) < 30:
         raise InputError(f"--kube-version {kube_version}: expected 1.30 or newer, as in 1.34")
     loaded, today = load_config(config), clock.now().date()
     objects = validating(loaded, today, enforce=enforce)
-    if mutate:
-        objects += mutating(loaded, today, int(version[1]))
+    api, marked = mutating_version(int(version[1])), loaded.admission.pinning == "marked"
+    if (mutate or marked) and not api:
+        raise InputError(
+            f"{'--mutate' if mutate else 'pinning: marked'} needs Kubernetes 1.32 or newer"
+        )
+    # The marks come first, so that no pinned pod is refused while the rest is being applied.
+    mutations = mutating(loaded, today, api or "", "mark")
+    mutations += mutating(loaded, today, api or "", "mutate") if mutate else []
+    check_limits(objects := mutations + objects)
     emit(yamlout.stream(objects))
 
+    if not config_file(config):
+        say(
+            f"warning: there is no {DEFAULT_PATH} here, so these policies are only for the "
+            f"built-in pool, {DEFAULT_POOL.name}. With --prune, they would replace those of your "
+            "own pools. Give --config to render those."
+        )
     if enforce:
         say(
             "warning: enforcing can cause an outage. An existing violator, such as a network agent "
             "outside kube-system, can no longer replace its pods. Run `taint-auditor scan`, and "
             "first fix or exempt each finding marked [E]."
         )
-    if mutate and int(version[1]) < 36:
+    if mutations:
+        gate = ", with the MutatingAdmissionPolicy gate on" * (api != "v1")
         say(
-            f"note: these mutating policies are for Kubernetes 1.{version[1]}, with the "
-            "MutatingAdmissionPolicy gate on (see --kube-version)."
+            f"note: the mutating policies are for Kubernetes 1.{version[1]}{gate} (see "
+            f"--kube-version). Apply them with: kubectl apply -f - {' '.join(prune_flags(api))}"
         )
     for one, other in permutations(loaded.pools, 2):
         if set(other.taints) <= set(one.taints) and one.audience() != other.audience():

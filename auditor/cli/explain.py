@@ -8,6 +8,7 @@ from auditor.cli import options
 from auditor.cli.terminal import emit, emit_json
 from auditor.config.load import load_config
 from auditor.errors import IncompleteError
+from auditor.inputs.members import with_members
 
 
 def explain(
@@ -39,7 +40,8 @@ def explain(
         raise IncompleteError(
             "the input has no nodes: add the output of `kubectl get nodes -o yaml`"
         )
-    explanations = explain.explain(options.as_admitted(inventory, loaded).pods, nodes, loaded)
+    pods = options.as_admitted(inventory, loaded).pods
+    explanations = explain.explain(pods, nodes, with_members(loaded, inventory))
     if format_name == "json":
         emit_json({"explanations": explanations})
     else:

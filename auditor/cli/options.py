@@ -76,7 +76,10 @@ OutputDir = Annotated[
         metavar="DIR", help="Write report.html, .csv and .json to this folder or object-store URL."
     ),
 ]
-FailOn = Annotated[Threshold, Option(help="Exit with 1 for open findings at or above this.")]
+FailOn = Annotated[
+    Threshold,
+    Option(help="Exit with 1 for open findings at or above this, or if anything is blocked."),
+]
 
 
 @dataclass

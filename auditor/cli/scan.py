@@ -10,7 +10,7 @@ from auditor import clock
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit_report, progress, say_why_incomplete
-from auditor.config.load import load_config
+from auditor.config.load import config_file, load_config
 from auditor.delivery.deliver import Delivery
 from auditor.delivery.output_folder import OutputFolder
 from auditor.delivery.saved import fetch_reports
@@ -96,7 +96,7 @@ def scan(
     ):
         if wrong:
             raise InputError(problem)
-    now = clock.now()
+    now, config = clock.now(), config_file(config)
     custom = load_policy(policy) if policy else None
     loaded = load_config(config, [rule.name for rule in custom.rules] if custom else None)
     output = OutputFolder(open_store(output_dir), history) if output_dir else None

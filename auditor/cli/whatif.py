@@ -11,7 +11,6 @@ from auditor.cli.terminal import emit, emit_json
 from auditor.config.load import load_config
 from auditor.errors import IncompleteError, InputError
 from auditor.kube import selectors
-from auditor.text.words import suggest
 
 
 def what_if(
@@ -54,10 +53,7 @@ def what_if(
     wanted = selectors.parse(selector) if selector else ()
     loaded = load_config(config)
     if pool:
-        pools = {each.name: each for each in loaded.pools}
-        if pool not in pools:
-            raise InputError(f"no pool {pool!r}. {suggest(pool, pools)}")
-        wanted = pools[pool].node_selector
+        wanted = lookup.find_pool(loaded, pool).selects
 
     inventory = options.Input(paths, kubeconfig, context, exclude, timeout).read_whole(
         allow_partial

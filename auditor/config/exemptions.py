@@ -7,7 +7,7 @@ from datetime import date
 
 from msgspec import Struct
 
-from auditor.config.model import Config
+from auditor.config.model import Config, Pool, lifts
 from auditor.config.schema import Exemption
 from auditor.kinds import Target
 from auditor.kinds.pod import Pod
@@ -38,6 +38,7 @@ class Allowance(Struct, frozen=True, cache_hash=True):
 class Exemptions:
     def __init__(self, config: Config, today: date) -> None:
         self._config = config
+        self._pools = {pool.name: pool for pool in config.pools}
         self._by_namespace: dict[str, list[int]] = defaultdict(list)
         for index, each in enumerate(config.exemptions):
             if not each.expired(today):
@@ -49,14 +50,16 @@ class Exemptions:
         self, rules: Iterable[str], pool: str | None, target: Target
     ) -> ExemptionMatch | None:
         """The exemptions from any of these rules."""
-        return self._lifting(tuple(rules), pool, self._naming(target), self._is_system(target))
+        # A custom rule may name a pool that the config lacks.
+        about = None if pool is None else self._pools.get(pool) or Pool(pool, (), ())
+        return self._lifting(tuple(rules), about, self._naming(target), self._is_system(target))
 
     def allowance(self, pod: Pod) -> Allowance:
         key = self._naming(pod), self._is_system(pod)
         if (found := self._allowances.get(key)) is None:
             config = self._config
             blanket = not config.enabled(BLANKET_RULE) or self._lifting((BLANKET_RULE,), None, *key)
-            pools = (p.name for p in config.pools if self._lifting(ENTRY_RULES, p.name, *key))
+            pools = (p.name for p in config.pools if self._lifting(ENTRY_RULES, p, *key))
             found = self._allowances[key] = Allowance(bool(blanket), frozenset(pools))
         return found
 
@@ -66,10 +69,10 @@ class Exemptions:
         return system or bool(self._in_namespace(namespace))
 
     def _lifting(
-        self, rules: tuple[str, ...], pool: str | None, naming: tuple[int, ...], system: bool
+        self, rules: tuple[str, ...], pool: Pool | None, naming: tuple[int, ...], system: bool
     ) -> ExemptionMatch | None:
         listed = self._config.exemptions
-        indexes = tuple([i for i in naming if any(listed[i].lifts(rule, pool) for rule in rules)])
+        indexes = tuple([i for i in naming if any(lifts(listed[i], rule, pool) for rule in rules)])
         if indexes:
             first = listed[indexes[0]]
             return ExemptionMatch(indexes, first.reason.strip(), first.expires)

@@ -1,10 +1,11 @@
 """Reading a config file and checking that it makes sense."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path as FilePath
 
-from auditor.config.model import DEFAULT_POOL, Config, Pool
+from auditor.config import families
+from auditor.config.model import ANY, DEFAULT_POOL, Config, Pool, value_in
 from auditor.config.schema import (
     Admission,
     ConfigFile,
@@ -12,13 +13,14 @@ from auditor.config.schema import (
     Injection,
     LabelSelector,
     PoolEntry,
+    Taints,
 )
 from auditor.config.structure import Mistake, Path, convert
 from auditor.errors import InputError
 from auditor.kube import names
 from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.kube.selectors import Requirement, Selector, from_labels
-from auditor.kube.taints import Taint
+from auditor.kube.taints import Taint, TaintPattern
 from auditor.rules.catalog import CUSTOM_PREFIX, builtin
 from auditor.text import yamltree
 from auditor.text.encoding import as_utf8
@@ -26,6 +28,13 @@ from auditor.text.words import suggest
 
 DEFAULT_PATH = FilePath("taint-auditor.yaml")
 _NAMESPACE_GLOB = r"[-a-z0-9*?]+"
+_EVERYONE = (
+    "system:authenticated",
+    "system:unauthenticated",
+    "system:serviceaccounts",
+    "system:serviceaccounts:kube-system",
+    "system:nodes",
+)
 _WITHOUT_NAMESPACE = (
     "Node",
     "Pool",
@@ -38,14 +47,18 @@ _WITHOUT_NAMESPACE = (
 )
 
 
+def config_file(given: FilePath | None) -> FilePath | None:
+    """None means the built-in pool."""
+    return given or (DEFAULT_PATH if DEFAULT_PATH.exists() else None)
+
+
 def load_config(path: FilePath | None, custom_rules: Collection[str] | None = None) -> Config:
     """The config at `path`, else ./taint-auditor.yaml, else the default.
 
     Names of custom rules are checked only when `custom_rules` is given.
     """
-    if path is None and not DEFAULT_PATH.exists():
+    if (path := config_file(path)) is None:
         return Config()
-    path = path or DEFAULT_PATH
     try:
         return parse_config(path.read_bytes(), custom_rules)
     except OSError as error:
@@ -78,6 +91,16 @@ def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:
         if entry.name in pools:
             raise Mistake(("pools", index, "name"), f"there is already a pool {entry.name!r}")
         pools[entry.name] = _pool(entry, ("pools", index))
+    taints, admission = file.taints or Taints(), file.admission or Admission()
+    open_, transient = (
+        _patterns(taints.open, "open", pools),
+        _patterns(taints.transient, "transient", pools),
+    )
+    for index, pool in enumerate(list(pools.values())):
+        if pool.for_each:
+            others = [other for other in pools.values() if other is not pool]
+            pools[pool.name] = families.beside(pool, others, open_, ("pools", index))
+    _check_break_glass(admission)
     for index, exemption in enumerate(file.exemptions or ()):
         for position, rule in enumerate(exemption.rules):
             check_rule(rule, ("exemptions", index, "rules", position))
@@ -89,37 +112,85 @@ def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:
         exemptions=file.exemptions or (),
         rules=file.rules or {},
         system_exemption=file.system_exemption,
-        admission=file.admission or Admission(),
+        admission=admission,
         injection=file.injection or Injection(),
+        open_taints=open_,
+        transient_taints=transient,
     )
 
 
+def _example(text: str) -> str:
+    """A family's text as one tenant would have it, so that its syntax can be checked."""
+    return text.replace(ANY, "x")
+
+
 def _pool(entry: PoolEntry, path: Path) -> Pool:
-    if len(entry.name) > 63 or not re.fullmatch(names.DNS_LABEL, entry.name):
-        raise Mistake(
-            (*path, "name"),
-            "use at most 63 lower-case letters, digits and '-': it becomes part of object names",
-        )
+    families.check_placeholders(entry, path)
+    if len(entry.name) > 63 or not re.fullmatch(names.DNS_LABEL, _example(entry.name)):
+        raise Mistake((*path, "name"), "use at most 63 lower-case letters, digits and '-'")
     for index, namespace in enumerate(entry.namespaces):
         _check_namespace(namespace, (*path, "namespaces", index))
     for index, account in enumerate(entry.service_accounts):
-        if not re.fullmatch(_NAMESPACE_GLOB + r"/[-a-z0-9.*?]+", account):
+        if not re.fullmatch(_NAMESPACE_GLOB + r"/[-a-z0-9.*?]+", _example(account)):
             raise Mistake((*path, "serviceAccounts", index), f"write {account!r} as NAMESPACE/NAME")
+    nodes, label = _selector(entry.node_selector, (*path, "nodeSelector")), entry.for_each
+    tenants = tuple(each for each in nodes if each.key == label)
+    if label:
+        if problem := names.label_problem(label):
+            raise Mistake((*path, "forEach"), f"give a label's key alone. {problem}")
+        if any(each.operator == "DoesNotExist" for each in tenants):
+            raise Mistake((*path, "nodeSelector"), f"no node with the label {label} would be left")
+        nodes = (Requirement(label, "In", (ANY,)), *(r for r in nodes if r.key != label))
     pool = Pool(
         name=entry.name,
-        node_selector=_selector(entry.node_selector, (*path, "nodeSelector")),
+        node_selector=nodes,
         taints=_taints(entry, (*path, "taints")),
         pod_selector=_selector(entry.pod_selector, (*path, "podSelector")),
         namespaces=entry.namespaces,
         service_accounts=entry.service_accounts,
         confine=entry.confine,
         allow_empty=entry.allow_empty,
+        severity=entry.severity,
+        admission=entry.admission,
+        for_each=label,
+        tenants=tenants,
     )
     if not pool.node_selector:
-        raise Mistake((*path, "nodeSelector"), "an empty selector would select every node")
+        raise Mistake(
+            (*path, "nodeSelector"),
+            "say which nodes are in the pool: an empty selector would select every node",
+        )
     if not (pool.pod_selector or pool.namespaces or pool.service_accounts):
         raise Mistake(path, "say who is authorized: set podSelector, namespaces or serviceAccounts")
+    if label:
+        families.check_family(pool, path)
     return pool
+
+
+def _patterns(
+    texts: Sequence[str], key: str, pools: Mapping[str, Pool]
+) -> tuple[TaintPattern, ...]:
+    patterns = tuple(map(TaintPattern.parse, texts))
+    for index, pattern in enumerate(patterns):
+        if problem := pattern.problem():
+            raise Mistake(("taints", key, index), problem)
+        for pool in pools.values():
+            if any(map(pattern.matches, pool.taints)):
+                problem = (
+                    f"it matches a taint that guards pool {pool.name}: narrow it, or remove it"
+                )
+                raise Mistake(("taints", key, index), problem)
+    return patterns
+
+
+def _check_break_glass(admission: Admission) -> None:
+    for key in ("groups", "users"):
+        for index, name in enumerate(getattr(admission.break_glass, key)):
+            place = ("admission", "breakGlass", key, index)
+            if name in _EVERYONE:
+                raise Mistake(place, f"{name} would switch enforcement off: name who is on call")
+            if "*" in name:
+                raise Mistake(place, "give a whole name: globs do not work here")
 
 
 def _taints(entry: PoolEntry, path: Path) -> tuple[Taint, ...]:
@@ -128,7 +199,7 @@ def _taints(entry: PoolEntry, path: Path) -> tuple[Taint, ...]:
         taint = (
             Taint.parse(item) if isinstance(item, str) else Taint(item.key, item.value, item.effect)
         )
-        if problem := taint.problem():
+        if problem := Taint(_example(taint.key), _example(taint.value), taint.effect).problem():
             raise Mistake((*path, index), problem)
         if not taint.hard:
             raise Mistake(
@@ -150,7 +221,7 @@ def _selector(written: LabelSelector, path: Path) -> Selector:
         requirement = Requirement(each.key, each.operator, each.values or ())
         placed.append((requirement, (*path, "matchExpressions", index)))
     for requirement, place in placed:
-        if problem := names.label_problem(requirement.key, *requirement.values):
+        if problem := names.label_problem(requirement.key, *map(_example, requirement.values)):
             raise Mistake(place, problem)
         if bool(requirement.values) != (requirement.operator in ("In", "NotIn")):
             need = "takes no" if requirement.values else "needs"
@@ -159,11 +230,13 @@ def _selector(written: LabelSelector, path: Path) -> Selector:
 
 
 def _check_namespace(glob: str, path: Path) -> None:
-    if not re.fullmatch(_NAMESPACE_GLOB, glob):
+    if not re.fullmatch(_NAMESPACE_GLOB, _example(glob)):
         raise Mistake(path, f"{glob!r} is no namespace: use lower case, digits, '-', '*' and '?'")
 
 
-def _check_exemption(exemption: Exemption, pools: Collection[str], path: Path) -> None:
+def _check_exemption(exemption: Exemption, pools: Mapping[str, Pool], path: Path) -> None:
+    if ANY in exemption.target and exemption.kind != "Pool":
+        raise Mistake(path, f"{ANY} does not work in an exemption's names: use a glob")
     for kind in ("Pod", *WORKLOAD_KINDS, *_WITHOUT_NAMESPACE):
         if exemption.kind != kind and exemption.kind.lower() in (kind.lower(), f"{kind.lower()}s"):
             raise Mistake(
@@ -186,6 +259,16 @@ def _check_exemption(exemption: Exemption, pools: Collection[str], path: Path) -
         )
     if not exemption.reason.strip():
         raise Mistake((*path, "reason"), "must not be empty")
-    for index, pool in enumerate(exemption.pools):
-        if pool not in pools:
-            raise Mistake((*path, "pools", index), f"unknown pool {pool!r}. {suggest(pool, pools)}")
+    for index, name in enumerate(exemption.pools):
+        if not any(_could_name(name, pool) for pool in pools.values()):
+            raise Mistake((*path, "pools", index), f"unknown pool {name!r}. {suggest(name, pools)}")
+
+
+def _could_name(glob: str, pool: Pool) -> bool:
+    """Whether it names the pool, or some member that a family may come to have."""
+    if pool.is_named(glob) or not pool.for_each:
+        return pool.is_named(glob)
+    fixed = re.split(r"[*?]", glob)
+    if len(fixed) == 1:
+        return pool.takes(value_in(pool.name, glob))
+    return families.may_meet(f"{fixed[0]}{ANY}{fixed[-1]}", pool.name)

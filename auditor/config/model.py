@@ -1,19 +1,37 @@
 """The config as the rest of the program uses it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from auditor.config.schema import Admission, Exemption, Injection, RuleSetting
+from auditor.config.schema import Admission, Exemption, Injection, Level, RuleSetting
 from auditor.kinds.pod import Pod
-from auditor.kube.selectors import Selector, describe, from_labels, selects
-from auditor.kube.taints import Taint
+from auditor.kube import names
+from auditor.kube.selectors import Requirement, Selector, describe, from_labels, selects
+from auditor.kube.taints import Taint, TaintPattern
 from auditor.rules.catalog import Severity
 from auditor.text import globs
 
+ANY = "{value}"  # in a family, the value of any tenant. No real label or name can hold it.
+# What stands for ANY when a glob is held to a family's name. Only `*` can match it.
+OPAQUE = "#" * 64
+
+
+def value_in(pattern: str, text: str) -> str | None:
+    """The value with which a pattern that has ANY spells this text."""
+    start, found, end = pattern.partition(ANY)
+    fits = found and text.startswith(start) and text[len(start) :].endswith(end)
+    return text[len(start) : len(text) - len(end)] if fits else None
+
 
 class Pool(Struct, frozen=True, cache_hash=True):
+    """A pool, a family, or one of a family's members.
+
+    A family is judged as the pool of a tenant that has no nodes yet, whose value is ANY. So what
+    gets into it gets into every member.
+    """
+
     name: str
     node_selector: Selector
     taints: tuple[Taint, ...]
@@ -22,6 +40,65 @@ class Pool(Struct, frozen=True, cache_hash=True):
     service_accounts: tuple[str, ...] = ()
     confine: bool = False
     allow_empty: bool = False
+    severity: Severity = "critical"
+    admission: Level = "deny"
+    for_each: str = ""  # a family's label
+    tenants: Selector = ()  # what a family requires of that label's value
+    family: str = ""  # a member's family
+
+    def takes(self, value: str | None) -> bool:
+        """Whether this value of a family's label makes a member."""
+        if value is None or names.label_problem(self.for_each, value):
+            return False
+        return all(each.holds(value) for each in self.tenants)
+
+    def member(self, value: str) -> "Pool":
+        def fill(text: str) -> str:
+            return text.replace(ANY, value)
+
+        def filled(selector: Selector) -> Selector:
+            return tuple(structs.replace(r, values=tuple(map(fill, r.values))) for r in selector)
+
+        return structs.replace(
+            self,
+            name=fill(self.name),
+            node_selector=filled(self.node_selector),
+            taints=tuple(Taint(fill(t.key), fill(t.value), t.effect) for t in self.taints),
+            pod_selector=filled(self.pod_selector),
+            namespaces=tuple(map(fill, self.namespaces)),
+            service_accounts=tuple(map(fill, self.service_accounts)),
+            for_each="",
+            tenants=(),
+            family=self.name,
+        )
+
+    def values_in(self, key: str, value: str) -> Iterator[str]:
+        """The tenants that a taint or toleration with this key and value names."""
+        for taint in self.taints:
+            found = value_in(taint.value, value) if key == taint.key else value_in(taint.key, key)
+            if found is not None and self.takes(found):
+                yield found
+
+    @property
+    def selects(self) -> Selector:
+        """Its node selector. For a family, that of all its members together."""
+        if not self.for_each:
+            return self.node_selector
+        listed = any(each.operator in ("In", "Exists") for each in self.tenants)
+        exists = () if listed else (Requirement(self.for_each, "Exists"),)
+        return (*exists, *self.tenants, *self.node_selector[1:])
+
+    @property
+    def ways_out(self) -> Selector:
+        """Requirements of which each keeps a pod off its nodes."""
+        rest = tuple(each.negated() for each in self.node_selector[bool(self.for_each) :])
+        return (Requirement(self.for_each, "DoesNotExist"), *rest) if self.for_each else rest
+
+    def is_named(self, *patterns: str) -> bool:
+        """A glob names a family only if it names every member. A family's name names each."""
+        opaque = [each.replace(ANY, OPAQUE) for each in patterns]
+        own = filter(None, (self.name, self.family))
+        return any(globs.matches(name.replace(ANY, OPAQUE), *opaque) for name in own)
 
     def has(self, node_labels: Mapping[str, str]) -> bool:
         return selects(self.node_selector, node_labels)
@@ -94,6 +171,16 @@ class Config(Struct, frozen=True):
     system_exemption: bool = True
     admission: Admission = Admission()
     injection: Injection = Injection()
+    open_taints: tuple[TaintPattern, ...] = ()
+    transient_taints: tuple[TaintPattern, ...] = ()
+
+    @property
+    def declared(self) -> tuple[Pool, ...]:
+        """The pools and families as written. For one inventory, `pools` also has the members."""
+        return tuple(pool for pool in self.pools if not pool.family)
+
+    def members_of(self, family: Pool) -> list[Pool]:
+        return [pool for pool in self.pools if pool.family == family.name]
 
     def enabled(self, rule: str) -> bool:
         return rule not in self.rules or self.rules[rule].enabled
@@ -103,3 +190,10 @@ class Config(Struct, frozen=True):
 
     def exemptions_on(self, day: date) -> list[Exemption]:
         return [each for each in self.exemptions if not each.expired(day)]
+
+
+def lifts(exemption: Exemption, rule: str, pool: Pool | None) -> bool:
+    """`pools` narrows only the findings that have a pool."""
+    if rule not in exemption.rules:
+        return False
+    return pool is None or not exemption.pools or pool.is_named(*exemption.pools)

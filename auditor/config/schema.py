@@ -9,6 +9,7 @@ from auditor.rules.catalog import Severity
 
 Text = Annotated[str, Meta(min_length=1)]
 Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
+Level = Literal["deny", "warn", "off"]
 
 
 class _Section(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -38,11 +39,16 @@ class PoolEntry(_Section, frozen=True):
     """Restricted nodes. A pod must meet each of podSelector, namespaces and serviceAccounts."""
 
     name: Annotated[str, Meta(description="Lower-case letters, digits and '-'.")]
-    node_selector: Annotated[LabelSelector, Meta(description="Which nodes are in the pool.")]
     taints: Annotated[
         tuple[str | TaintFields, ...],
         Meta(min_length=1, description="What each node must carry, as key=value:NoSchedule."),
     ]
+    node_selector: Annotated[
+        LabelSelector, Meta(description="Which nodes are in the pool. Optional with forEach.")
+    ] = LabelSelector()
+    for_each: Annotated[
+        Text, Meta(description="A node label. Makes one pool for each {value} that it has.")
+    ] = ""
     pod_selector: Annotated[LabelSelector, Meta(description="The labels of authorized pods.")] = (
         LabelSelector()
     )
@@ -50,6 +56,15 @@ class PoolEntry(_Section, frozen=True):
     service_accounts: Annotated[Texts, Meta(description="As NAMESPACE/NAME globs.")] = ()
     confine: Annotated[bool, Meta(description="Authorized pods must also stay inside.")] = False
     allow_empty: Annotated[bool, Meta(description="The pool may scale to zero.")] = False
+    severity: Annotated[Severity, Meta(description="A ceiling for its findings.")] = "critical"
+    admission: Annotated[Level, Meta(description="A ceiling for admission --enforce.")] = "deny"
+
+
+class Taints(_Section, frozen=True):
+    """Taints that guard no pool, as key[=value][:Effect], with globs."""
+
+    open: Annotated[tuple[Text, ...], Meta(description="Anyone may tolerate them.")] = ()
+    transient: Annotated[tuple[Text, ...], Meta(description="They come and go.")] = ()
 
 
 class Exemption(_Section, frozen=True):
@@ -61,15 +76,11 @@ class Exemption(_Section, frozen=True):
     kind: Annotated[Text, Meta(description="The workload's kind, or Node, or Pool.")] = ""
     name: Annotated[Text, Meta(description="The workload's or node's name, as a glob.")] = ""
     service_account: Annotated[Text, Meta(description="The pods' service account.")] = ""
-    pools: Annotated[Texts, Meta(description="The default is every pool.")] = ()
+    pools: Annotated[Texts, Meta(description="Globs. The default is every pool.")] = ()
     expires: Annotated[date | None, Meta(description="The last day on which it holds, UTC.")] = None
 
     def expired(self, day: date) -> bool:
         return self.expires is not None and self.expires < day
-
-    def lifts(self, rule: str, pool: str | None) -> bool:
-        """`pools` narrows only the findings that have a pool."""
-        return rule in self.rules and (pool is None or not self.pools or pool in self.pools)
 
     @property
     def target(self) -> str:
@@ -81,6 +92,13 @@ class RuleSetting(_Section, frozen=True):
     severity: Severity | None = None
 
 
+class BreakGlass(_Section, frozen=True):
+    """Whose requests are warned about and audited, and never refused."""
+
+    groups: tuple[Text, ...] = ()
+    users: tuple[Text, ...] = ()
+
+
 class Admission(_Section, frozen=True):
     schedulers: Annotated[
         Texts, Meta(description="The users who may bind pods to a pool's nodes.")
@@ -89,9 +107,12 @@ class Admission(_Section, frozen=True):
         tuple[Text, ...], Meta(description="More users whose owner references are believed.")
     ] = ()
     pinning: Annotated[
-        Literal["pool", "cluster"],
-        Meta(description="cluster has constant cost, and guards nodeName on every node."),
+        Literal["pool", "marked", "cluster"],
+        Meta(description="marked and cluster cost ordinary pods nothing for a pool's size."),
     ] = "pool"
+    required: Annotated[bool, Meta(description="A scan must find the policies denying.")] = False
+    confine: Annotated[bool, Meta(description="Refuse a confined pod that could leave.")] = False
+    break_glass: BreakGlass = BreakGlass()
 
 
 class Injection(_Section, frozen=True):
@@ -108,6 +129,7 @@ class ConfigFile(_Section, frozen=True):
     pools: Annotated[
         tuple[PoolEntry, ...] | None, Meta(description="Absent means the default pool; [] none.")
     ] = None
+    taints: Taints | None = None
     exemptions: tuple[Exemption, ...] | None = None
     rules: Annotated[dict[str, RuleSetting] | None, Meta(description="By rule name.")] = None
     system_exemption: Annotated[

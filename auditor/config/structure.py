@@ -31,6 +31,10 @@ class Mistake(Exception):
 
 
 def convert(tree: Any) -> ConfigFile:
+    pools = tree.get("pools") if isinstance(tree, dict) else None
+    for pool in pools if isinstance(pools, list) else ():
+        if isinstance(pool, dict) and pool.get("admission") is False:
+            pool["admission"] = "off"  # which YAML reads as false
     _check(tree, inspect.type_info(ConfigFile), ())
     return _convert(tree, ConfigFile, ())
 
@@ -70,6 +74,10 @@ def _check(value: Any, kind: inspect.Type, path: Path) -> None:
             if value in choices:
                 raise Mistake(path, f"write {value} without quotes")
             raise Mistake(path, f"{value!r} is not allowed. {suggest(str(value), choices)}")
+        case inspect.StrType() if value == {"value": None}:
+            raise Mistake(path, 'YAML reads {value} as a mapping: quote it, as in "{value}"')
+        case inspect.VarTupleType() if isinstance(value, str):
+            raise Mistake(path, f"expected a list, as in [{value!r}]")
         case inspect.StrType() if isinstance(value, bool | int | float):
             raise Mistake(path, f"YAML reads this as {str(value).lower()}, not as text: quote it")
 

@@ -36,12 +36,12 @@ def build_findings(
     cluster: str,
     now: datetime,
 ) -> list[Built]:
-    groups: dict[_Key, list[Occurrence]] = defaultdict(list)
-    for each in found:
-        groups[each.rule, each.violation.pool, each.ref, each.exemption is not None].append(each)
+    groups = _grouped(found, config)
+    ceilings: dict[str | None, Severity] = {pool.name: pool.severity for pool in config.pools}
 
     def severity_of(each: Occurrence) -> Severity:
-        return config.severity(each.rule) or each.violation.severity or rules[each.rule].severity
+        own = config.severity(each.rule) or each.violation.severity or rules[each.rule].severity
+        return max(own, ceilings.get(each.violation.pool, own), key=SEVERITIES.index)
 
     open_occurrences: dict[Ref, list[Occurrence]] = defaultdict(list)
     for (_, _, ref, exempt), occurrences in groups.items():
@@ -50,13 +50,21 @@ def build_findings(
     built = []
     for (rule, pool, ref, exempt), occurrences in groups.items():
         occurrences.sort(
-            key=lambda each: (SEVERITIES.index(severity_of(each)), each.violation.message)
+            key=lambda each: (
+                each.violation.pool != pool,
+                SEVERITIES.index(severity_of(each)),
+                each.violation.message,
+            )
         )
         # The id survives an exemption, unless the workload also has open pods, which keep it.
         twin = ["exempt"] if exempt and (rule, pool, ref, False) in groups else []
         identity = [cluster, rule, pool, ref.group, ref.kind, ref.namespace, ref.name, *twin]
         severity = severity_of(occurrences[0])
-        messages = [each.violation.message for each in occurrences if severity_of(each) == severity]
+        messages = [
+            each.violation.message
+            for each in occurrences
+            if (each.violation.pool, severity_of(each)) == (pool, severity)
+        ]
         exemption = min((each.exemption for each in occurrences if each.exemption), default=None)
         related = [] if exempt else open_occurrences[ref]
         evidence = evidence_of(occurrences)
@@ -85,6 +93,18 @@ def build_findings(
         )
         built.append(Built(finding, occurrences))
     return sorted(built, key=lambda each: each.finding.order())
+
+
+def _grouped(found: Iterable[Occurrence], config: Config) -> dict[_Key, list[Occurrence]]:
+    """What a workload does to a whole family is one finding, which takes in its members'."""
+    groups: dict[_Key, list[Occurrence]] = defaultdict(list)
+    for each in found:
+        groups[each.rule, each.violation.pool, each.ref, each.exemption is not None].append(each)
+    families: dict[str | None, str] = {pool.name: pool.family for pool in config.pools}
+    for rule, pool, ref, exempt in [key for key in groups if families.get(key[1])]:
+        if (whole := (rule, families[pool], ref, exempt)) in groups:
+            groups[whole] += groups.pop((rule, pool, ref, exempt))
+    return groups
 
 
 def _combined(messages: Sequence[str]) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, assert_never
 
+from auditor.admission.install import prune_flags
+from auditor.admission.render import MUTATING_SINCE
 from auditor.fixes import edits
 from auditor.fixes.edits import ChangePodSpec, Edit, PodSpecChange
 from auditor.fixes.shell import Kubectl, command, comment
@@ -13,12 +15,6 @@ from auditor.kube import selectors
 from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.text.words import count
 
-_PRUNE = (
-    "--prune",
-    "--selector=app.kubernetes.io/managed-by=taint-auditor",
-    "--prune-allowlist=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy",
-    "--prune-allowlist=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicyBinding",
-)
 _AGAINST_INJECTION = {
     "RuntimeClass": "Give the workload another runtimeClassName, or remove the toleration from the "
     "RuntimeClass if no authorized pod relies on it.",
@@ -74,15 +70,29 @@ def _lines(edit: Edit, invocation: Invocation) -> Iterator[str]:
         case edits.CorrectFile():
             yield comment(f"Correct {edit.places}: {edit.problem}")
         case edits.InstallPolicies():
-            render = command("taint-auditor", "admission", "--enforce", *invocation.config_flags)
-            yield comment("First fix or exempt the findings that enforcement would block.")
-            yield f"{render} | {kubectl('apply', '--filename=-', *_PRUNE)}"
+            yield from _install(edit, invocation, kubectl)
         case edits.RunOnInput():
             yield command(*edit.command.split(), *invocation.cluster_flags, *invocation.paths)
         case edits.Advice():
             yield comment(edit.text)
         case _:
             assert_never(edit)
+
+
+def _install(
+    edit: edits.InstallPolicies, invocation: Invocation, kubectl: Kubectl
+) -> Iterator[str]:
+    version, flags = edit.mutating_version, [*invocation.config_flags, *["--mutate"] * edit.mutate]
+    flags += [f"--kube-version=1.{MUTATING_SINCE[version]}"] if version else []
+    yield comment("First fix or exempt the findings that enforcement would block.")
+    if not invocation.config_flags:
+        yield comment(
+            "This scan had no config. If the cluster has one, scan with --config instead."
+        )
+    # Without a config, pruning would remove the policies of every real pool.
+    prune = prune_flags(version) if invocation.config_flags else []
+    render = command("taint-auditor", "admission", "--enforce", *flags)
+    yield f"{render} | {kubectl('apply', '--filename=-', *prune)}"
 
 
 def _merge_patch(edit: ChangePodSpec) -> dict[str, Any]:

@@ -78,7 +78,8 @@ class CorrectFile(Struct, frozen=True):
 
 
 class InstallPolicies(Struct, frozen=True):
-    pass
+    mutating_version: str | None  # in which the server has mutating policies
+    mutate: bool
 
 
 class RunOnInput(Struct, frozen=True):

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
 
-from auditor.config.model import Config, Pool
+from auditor.config.model import Pool
 from auditor.findings.evidence import places
 from auditor.findings.occurrences import Occurrence
 from auditor.fixes import edits
 from auditor.fixes.edits import Edit
 from auditor.fixes.workloads import WorkloadPlanner
-from auditor.inventory.inventory import Inventory
 from auditor.inventory.owners import GO_BETWEENS
 from auditor.kinds.node import Node
 from auditor.kinds.node_template import NodeTemplate
@@ -18,15 +17,16 @@ from auditor.kinds.pod import Pod
 from auditor.kube.refs import Ref
 from auditor.kube.taints import Taint, evicted_after
 from auditor.report.model import Evidence
+from auditor.subjects import Scan
 
 
 class Planner:
-    def __init__(self, inventory: Inventory, config: Config, unrecognized: Container[Ref]) -> None:
+    def __init__(self, scan: Scan, unrecognized: Container[Ref]) -> None:
         """Enforcement would refuse the `unrecognized` workloads, although they are exempt."""
         self._unrecognized = unrecognized
-        self._inventory = inventory
-        self._pools = {pool.name: pool for pool in config.pools}
-        self._workloads = WorkloadPlanner(inventory, self._pools)
+        self._scan = scan
+        self._pools = {pool.name: pool for pool in scan.config.pools}
+        self._workloads = WorkloadPlanner(scan.inventory, self._pools)
 
     def plan(
         self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
@@ -41,7 +41,19 @@ class Planner:
             planned.append(_label(target, self._pools[own[0].violation.pool or ""]))
         elif isinstance(target, Pod):
             planned += self._workloads.plan(own, related, evidence)
+        elif own[0].remedy.admit:
+            planned.append(self._install())
         return planned
+
+    def _install(self) -> Edit:
+        found, marked = self._scan.drift, self._scan.config.admission.pinning == "marked"
+        version = found.mutating_version if found else None
+        if marked and not version:
+            return edits.Advice(
+                "pinning: marked needs mutating admission policies, which this API server lacks. "
+                "Switch them on, or choose another admission.pinning."
+            )
+        return edits.InstallPolicies(version, bool(found and found.mutates))
 
     def _taint_nodes(self, occurrences: Sequence[Occurrence]) -> Iterator[Edit]:
         nodes: dict[tuple[str, ...], set[str]] = defaultdict(set)
@@ -63,7 +75,7 @@ class Planner:
     @cached_property
     def _running(self) -> dict[str, list[Pod]]:
         found = defaultdict(list)
-        for pod in self._inventory.pods:
+        for pod in self._scan.inventory.pods:
             if pod.state == "running" and not pod.static:
                 found[pod.node_name].append(pod)
         return found
@@ -80,8 +92,6 @@ def _general(occurrence: Occurrence, evidence: Sequence[Evidence]) -> Iterator[E
     if remedy.taint and isinstance(target, NodeTemplate):
         taints = tuple(map(Taint.parse, remedy.taint))
         yield edits.TaintNodeTemplate(target.path, taints, places(evidence))
-    if remedy.admit:
-        yield edits.InstallPolicies()
 
 
 def _recognize(own: Sequence[Occurrence]) -> Edit:

@@ -48,7 +48,7 @@ def changes(
     if any(remedy.keep_out for remedy in remedies):
         terms = _affinity(base, [*own, *related], pools)
         if terms != base.placement.affinity:
-            yield SetAffinity(terms, pool, _outside(pools[pool]))
+            yield SetAffinity(terms, pool, pools[pool].ways_out)
 
 
 def _affinity(base: Pod, occurrences: Sequence[Occurrence], pools: Pools) -> tuple[Term, ...]:
@@ -59,15 +59,12 @@ def _affinity(base: Pod, occurrences: Sequence[Occurrence], pools: Pools) -> tup
     for name in sorted({each.violation.pool or "" for each in occurrences if each.remedy.confine}):
         expressions = selectors.split(pools[name].node_selector)[1]
         terms = [Term(term.labels + expressions, term.fields) for term in terms]
-    for name in sorted({each.violation.pool or "" for each in occurrences if each.remedy.keep_out}):
+    barred = {each.violation.pool or "" for each in occurrences if each.remedy.keep_out}
+    for name in sorted(name for name in barred if pools[name].family not in barred):
         # A node is outside if it fails any one requirement, so each of them multiplies the terms.
-        ways = _outside(pools[name])[: max(1, _MOST_TERMS // len(terms))]
+        ways = pools[name].ways_out[: max(1, _MOST_TERMS // len(terms))]
         terms = list(dict.fromkeys(one for term in terms for one in _narrowed(term, ways)))
     return tuple(terms)
-
-
-def _outside(pool: Pool) -> Selector:
-    return tuple(each.negated() for each in pool.node_selector)
 
 
 def _narrowed(term: Term, ways: Selector) -> list[Term]:
@@ -104,6 +101,7 @@ def _corrected(
     after = tuple(each for each in before if each not in unwanted)
     wanted = {each.violation.pool for each in occurrences if each.remedy.tolerate}
     for pool in pools.values():  # an authorized pod keeps the access that it had
-        if pool.authorizes(base) and (pool.name in wanted or tolerates(before, pool.taints)):
+        meant = pool.name in wanted or tolerates(before, pool.taints)
+        if meant and not pool.for_each and pool.authorizes(base):
             after += tuple(Toleration.of(t) for t in pool.taints if not tolerates(after, [t]))
     return after

@@ -56,6 +56,7 @@ class PoolFacts(Facts, frozen=True):
     confine: bool
     allow_empty: bool
     built_in: bool
+    family: bool  # it stands for every tenant, and its values are {value}
 
 
 class NodeFacts(Facts, frozen=True):
@@ -79,9 +80,7 @@ class PodFacts(Facts, frozen=True):
     namespace_allowed_by: tuple[str, ...]  # names of pools, as are the next three
     account_allowed_by: tuple[str, ...]
     exempted_into: tuple[str, ...]  # exempt from unauthorized-pod or unauthorized-toleration
-    unknown_to: tuple[
-        str, ...
-    ]  # they go by labels, an account or a namespace that it does not show
+    unknown_to: tuple[str, ...]  # they go by something that it does not show
     blanket_accepted: bool  # exempt from blanket-toleration, or that rule is off
     bare: bool  # only a part of a pod spec, from an operator's resource or from Helm values
     templated: bool  # a template decides some of its tolerations, which are left out
@@ -132,11 +131,12 @@ def pool(each: Pool) -> PoolFacts:
     return PoolFacts(
         name=each.name,
         node_selector=each.node_selector,
-        selects=describe(each.node_selector),
+        selects=describe(each.selects),
         taints=taints(each.taints),
         pod_selector=each.pod_selector,
         any_identity=any_namespace and any_account,
         confine=each.confine,
         allow_empty=each.allow_empty,
         built_in=each is DEFAULT_POOL,
+        family=bool(each.for_each),
     )

@@ -47,6 +47,10 @@ class Groups:
         }
         self.pods = _group_pods(inventory.pods, self.nodes, config.pools, exemptions, wanted)
 
+    def nodes_of(self, pool: Pool) -> NodeSet:
+        """For a family, which has no nodes of its own, those of its members."""
+        return self.scheduler.selected(pool.selects) if pool.for_each else self.members[pool]
+
     def pools_of(self, node: NodeTraits | None) -> tuple[Pool, ...]:
         return self._pools[node] if node else ()
 

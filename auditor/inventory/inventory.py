@@ -11,9 +11,7 @@ from msgspec import structs
 
 from auditor.inventory.coverage import Note
 from auditor.inventory.owners import GO_BETWEENS, top_controller
-from auditor.kinds.admission import KINDS as ADMISSION_KINDS
-from auditor.kinds.admission import AdmissionObject
-from auditor.kinds.kind import Kinds, Record
+from auditor.kinds.kind import Kinds, Listing, Record
 from auditor.kinds.node import Node
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kinds.pod import Pod
@@ -37,7 +35,9 @@ class Inventory:
     pods: list[Pod] = field(default_factory=list)  # pod templates too
     node_templates: list[NodeTemplate] = field(default_factory=list)
     others: dict[type[Record], list[Any]] = field(default_factory=dict)  # see `of`
-    listed: set[str] = field(default_factory=set)  # the paths that a live cluster listed whole
+    # What a live cluster listed whole, with the API version, and what it refused to list.
+    listed: dict[Listing, str] = field(default_factory=dict)
+    forbidden: set[Listing] = field(default_factory=set)
     sources: list[str] = field(default_factory=list)
     files_read: int = 0
     skipped: dict[str, str] = field(default_factory=dict)  # file: reason
@@ -49,14 +49,7 @@ class Inventory:
 
     def has_listed(self, kinds: Kinds) -> bool:
         """Whether a live cluster gave all its objects of these kinds. No file can promise that."""
-        return all(kind.listing and kind.listing.path in self.listed for kind in kinds)
-
-    @property
-    def admission(self) -> list[dict[str, Any]] | None:
-        """The installed policies and bindings, if a live cluster listed them."""
-        if not self.has_listed(ADMISSION_KINDS):
-            return None
-        return [each.to_json() for each in self.of(AdmissionObject)]
+        return all(kind.listing in self.listed for kind in kinds)
 
     def fill(self, records: Iterable[Record]) -> None:
         """Keep each object once, and tie each pod to its workload."""

@@ -1,4 +1,4 @@
-"""Validating admission policies, and their bindings."""
+"""Admission policies, and their bindings."""
 
 from typing import Any
 
@@ -20,10 +20,6 @@ class AdmissionObject(Record):
     labels: dict[str, str]
     spec: Any
 
-    def to_json(self) -> dict[str, Any]:
-        metadata = {"name": self.name, "labels": self.labels}
-        return {"kind": self.kind, "metadata": metadata, "spec": self.spec}
-
 
 class _Object(ApiObject):
     spec: Any = None
@@ -35,10 +31,22 @@ def _read(obj: _Object, context: Context) -> list[AdmissionObject]:
     return [AdmissionObject(context.kind, meta.name or "", labels, obj.spec)]
 
 
-KINDS = [
-    Kind(_GROUP, name, _Object, _read, Listing(f"{_GROUP}/v1", resource, _UNLISTED), audited=False)
-    for name, resource in (
-        ("ValidatingAdmissionPolicy", "validatingadmissionpolicies"),
-        ("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings"),
-    )
-]
+def _kinds(verb: str, unlisted: Unlisted, *older: str) -> list[Kind[_Object]]:
+    versions = tuple(f"{_GROUP}/{each}" for each in older)
+    return [
+        Kind(
+            _GROUP,
+            f"{verb}Admission{kind}",
+            _Object,
+            _read,
+            Listing(f"{_GROUP}/v1", f"{verb}Admission{plural}".lower(), unlisted, versions),
+            audited=False,
+        )
+        for kind, plural in (("Policy", "Policies"), ("PolicyBinding", "PolicyBindings"))
+    ]
+
+
+VALIDATING = _kinds("Validating", _UNLISTED)
+# Whether a refusal matters depends on the config, so the subject `admission` says it.
+MUTATING = _kinds("Mutating", Unlisted("", ""), "v1beta1", "v1alpha1")
+KINDS = [*VALIDATING, *MUTATING]

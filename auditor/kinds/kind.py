@@ -118,11 +118,10 @@ class Listing:
     api_version: str
     resource: str
     unlisted: Unlisted | None  # None if it is required: without it the scan is incomplete
+    older: tuple[str, ...] = ()  # API versions to try where the server lacks that one
 
-    @property
-    def path(self) -> str:
-        root = "apis" if "/" in self.api_version else "api"
-        return f"/{root}/{self.api_version}/{self.resource}"
+    def path(self, api_version: str) -> str:
+        return f"/{'apis' if '/' in api_version else 'api'}/{api_version}/{self.resource}"
 
 
 @dataclass(frozen=True)

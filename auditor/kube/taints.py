@@ -66,6 +66,7 @@ class Taint(Struct, frozen=True, order=True, cache_hash=True):
     value: str = ""
     effect: str = ""
     mistyped: tuple[str, ...] = ()  # fields that the file did not give as strings
+    declared_transient: bool = False  # by the config
 
     def __str__(self) -> str:
         return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
@@ -83,7 +84,8 @@ class Taint(Struct, frozen=True, order=True, cache_hash=True):
 
     @property
     def lasting(self) -> bool:
-        return not is_transient(self.key) and (self.key, self.value) not in _TRANSIENT_PAIRS
+        known = is_transient(self.key) or (self.key, self.value) in _TRANSIENT_PAIRS
+        return not (known or self.declared_transient)
 
     def problem(self) -> str:
         """Why a taint that the user typed is not valid, or ''."""
@@ -96,6 +98,30 @@ class Taint(Struct, frozen=True, order=True, cache_hash=True):
     def to_json(self) -> dict[str, str]:
         value = {"value": self.value} if self.value else {}
         return {"key": self.key, **value, "effect": self.effect}
+
+
+class TaintPattern(Struct, frozen=True):
+    """`key[=value][:Effect]`, with globs in the key and the value. A part left out matches any."""
+
+    key: str
+    value: str | None
+    effect: str
+
+    @classmethod
+    def parse(cls, text: str) -> "TaintPattern":
+        taint = Taint.parse(text)
+        return cls(taint.key, taint.value if "=" in text else None, taint.effect)
+
+    def matches(self, taint: Taint) -> bool:
+        return (
+            self.effect in ("", taint.effect)
+            and globs.matches(taint.key, self.key)
+            and (self.value is None or globs.matches(taint.value, self.value))
+        )
+
+    def problem(self) -> str:
+        key, value = (re.sub(r"[*?]", "x", text) for text in (self.key, self.value or ""))
+        return Taint(key, value, self.effect or "NoSchedule").problem()
 
 
 class Injector(Struct, frozen=True, order=True):

@@ -1,11 +1,11 @@
 """Evaluating a policy's CEL, with its `variables` computed on first use, as the API server does."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from auditor.admission.definitions import VARIABLE, used_variables
+from auditor.admission.literals import value_of
 from auditor.errors import IncompleteError
 
 Json = dict[str, Any]
@@ -31,7 +31,9 @@ class Cel:
             raise IncompleteError(f"the CEL runtime cannot load: {error}") from None
         dyn, text = cel.Type.DYN, cel.Type.STRING
         self._environment = cel.NewEnv(
-            variables=dict.fromkeys(("object", "oldObject", "request", "params"), dyn),
+            variables=dict.fromkeys(
+                ("object", "oldObject", "request", "params", "namespaceObject"), dyn
+            ),
             extensions=[ext_optional.ExtOptional(), ext_strings.ExtStrings()],
             functions=[cel.FunctionDecl("variable", [cel.Overload("variable", dyn, [text])])],
         )
@@ -49,7 +51,7 @@ class Cel:
             text = each["expression"]
             key = text, *(declared[name] for name in used_variables(text))
             if key not in self._shared:
-                self._shared[key] = Variable(text, _literal(text))
+                self._shared[key] = Variable(text, value_of(text))
             declared[each["name"]] = self._shared[key]
         return declared
 
@@ -64,6 +66,10 @@ class Cel:
         if not isinstance(value, bool):
             raise RuntimeError(f"it gave {value!r} in place of true or false")
         return value
+
+    def value(self, name: str, variables: Variables) -> Any:
+        self._in_scope = variables
+        return self._variable(name)
 
     def close(self) -> None:
         """The runtime holds on to our callback, where no garbage collector can see that."""
@@ -87,10 +93,3 @@ class Cel:
         if type(value) is not bool and result.type() == self._error_type:  # it is not raised
             raise RuntimeError(str(value))
         return value
-
-
-def _literal(expression: str) -> Any:
-    try:
-        return json.loads(expression)
-    except ValueError:
-        return None

@@ -31,6 +31,9 @@ def pod_template(pod: Pod, *, pinned: bool = True) -> Json:
         "affinity": required and {"nodeAffinity": {REQUIRED: required}},
         "serviceAccountName": raw.service_account_name or raw.service_account,
         "nodeName": pinned and pod.node_name,
+        "runtimeClassName": raw.runtime_class,
+        "containers": raw.resources
+        and [{"resources": {"limits": dict.fromkeys(raw.resources, "1")}}],
     }
     annotations = {MIRROR_ANNOTATION: ""} if pod.static else {}
     return {

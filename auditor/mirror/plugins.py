@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from auditor.config.model import Config
 from auditor.inventory.inventory import Inventory
-from auditor.kinds.namespace import Namespace
+from auditor.kinds.namespace import DEFAULT_TOLERATIONS, Namespace
 from auditor.kinds.pod import Pod
 from auditor.kinds.runtime_class import RuntimeClass
 from auditor.mirror import objects
@@ -17,9 +17,18 @@ class Plugins:
         self._classes: dict[str | None, list[RuntimeClass]] = defaultdict(list)
         for each in inventory.of(RuntimeClass):
             self._classes[each.name].append(each)
+        self._annotated = {
+            each.name: each.tolerations_as_read.decode()
+            for each in inventory.of(Namespace)
+            if each.tolerations_as_read != b"null"
+        }
         self._defaults: dict[str, list[Json]] = defaultdict(list)
         for space in inventory.of(Namespace) if config.injection.namespace_tolerations else ():
             self._defaults[space.name] += objects.tolerations(space.tolerations_as_read)
+
+    def namespace(self, name: str) -> Json | None:
+        text = self._annotated.get(name)
+        return {"metadata": {"annotations": {DEFAULT_TOLERATIONS: text}}} if text else None
 
     def change(self, pod: Pod) -> bool:
         return any(self._additions(pod))

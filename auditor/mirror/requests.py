@@ -28,6 +28,7 @@ class Request:
     user: str = AUTHOR
     old_object: Json | None = None
     nodes: Sequence[Json] = ()  # those that the object names, if the input has them
+    namespace_object: Json | None = None
 
     @property
     def operation(self) -> str:
@@ -47,7 +48,12 @@ class Request:
             "operation": self.operation,
             "userInfo": user,
         }
-        return {"object": self.object, "oldObject": self.old_object, "request": request}
+        return {
+            "object": self.object,
+            "oldObject": self.old_object,
+            "request": request,
+            "namespaceObject": self.namespace_object or {},
+        }
 
 
 class Requests:
@@ -57,7 +63,7 @@ class Requests:
         for node in inventory.nodes:
             self._nodes.setdefault(node.name, []).append(node)
         self._params: dict[str, list[Json]] = {}
-        self._taints = [taint.to_json() for pool in config.pools for taint in pool.taints]
+        self._pools = config.pools
         # Which user a custom controller runs as cannot be seen, so a listed one is taken to be it.
         self._operator = (*config.admission.controllers, AUTHOR)[0]
         self._last: tuple[Pod, Request] | None = None
@@ -102,17 +108,15 @@ class Requests:
     def creating_owner_of(self, pod: Pod) -> Iterator[Request]:
         """The topmost of its owners that the policies judge, as far as the pod shows it."""
         top, direct = pod.workload, pod.owner
-        if (
-            pod.held or pod.kind == top.kind or pod.daemon
-        ):  # a DaemonSet's pods have lost its affinity
-            return
+        if pod.held or pod.kind == top.kind or pod.daemon:
+            return  # a DaemonSet's pods have lost its affinity
         if top.is_workload:
             made = objects.holding(objects.pod_template(pod), top.kind, top.name, [])
-            yield Request(top.kind, top.namespace, made)
+            yield self._request(top.kind, top.namespace, made, AUTHOR)
         elif direct and direct.is_workload:
             owner = {"kind": top.kind, "name": top.name, "controller": True}
             made = objects.holding(objects.pod_template(pod), direct.kind, direct.name, [owner])
-            yield Request(direct.kind, top.namespace, made, self._operator)
+            yield self._request(direct.kind, top.namespace, made, self._operator)
 
     def with_its_pod(self, request: Request, record: Pod) -> Iterator[Request]:
         """The request, and the pod that Kubernetes' controllers would come to create for it.
@@ -143,9 +147,11 @@ class Requests:
         return Request("Node", "", objects.node_object(node))
 
     def untainting(self, node: Node) -> Request:
-        """The update that would leave the node as it is, had it had every pool's taints."""
+        """The update that would leave the node as it is, had it had its pools' taints."""
         made = objects.node_object(node)
-        return Request("Node", "", made, old_object=made | {"spec": {"taints": self._taints}})
+        own = (pool for pool in self._pools if pool.has(node.labels))
+        taints = [*made["spec"]["taints"], *(t.to_json() for pool in own for t in pool.taints)]
+        return Request("Node", "", made, old_object=made | {"spec": {"taints": taints}})
 
     def _request(self, kind: str, namespace: str, made: Json, user: str) -> Request:
         spec = made["spec"] if kind == "Pod" else {}
@@ -155,7 +161,7 @@ class Requests:
             *(name for each in fields for name in each.get("values", ())),
         ]
         nodes = [node for name in dict.fromkeys(names) for node in self._named(name)]
-        return Request(kind, namespace, made, user, nodes=nodes)
+        return Request(kind, namespace, made, user, None, nodes, self._plugins.namespace(namespace))
 
     def _named(self, name: str) -> list[Json]:
         if name not in self._params:

@@ -1,12 +1,13 @@
 """Which of the rendered policies a request would meet, and what they would answer."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from auditor.admission.render import instances, policy_and_bindings
+from auditor.admission.instances import instances
+from auditor.admission.render import policy_and_bindings
 from auditor.config.model import Config
 from auditor.errors import IncompleteError
 from auditor.mirror.expressions import Cel, Json, Variables
@@ -17,21 +18,20 @@ class Review(NamedTuple):
     """One policy, evaluated for one request."""
 
     rule: str
-    pool: str | None
-    objects: bool  # a validation failed
-    denies: bool  # and the binding makes that a refusal
+    # The pools for which it objects, each with its family or ''. None stands for no pool.
+    objections: dict[str | None, str]
+    denies: bool  # it objects, and the binding makes that a refusal
 
 
 @dataclass(frozen=True)
 class _Policy:
     name: str
     rule: str
-    pool: str | None
     selector: Sequence[Json]
     bindings: Sequence[Json]
     conditions: Sequence[str]
     variables: Variables
-    validation: str  # all of them, joined
+    validations: Sequence[tuple[str, str]]  # each with the variable that has its pools, or ''
 
 
 class Server:
@@ -42,18 +42,22 @@ class Server:
         # By operation, resource and rule; those that join nodes apart from the rest.
         self._policies: dict[tuple[str, str, str, bool], list[_Policy]] = defaultdict(list)
         self._rules: dict[str, None] = {}
-        for each in (one for one in instances(config, today) if one.definition.validations):
-            spec, *bindings = (o["spec"] for o in policy_and_bindings(each, config, enforce=True))
+        for each in (
+            one
+            for one in instances(config, today)
+            if one.purpose == "deny" and one.definition.validations
+        ):
+            spec, *bindings = (o["spec"] for o in policy_and_bindings(each, enforce=True))
             match = spec["matchConstraints"]
+            written = zip(spec["validations"], each.definition.validations, strict=True)
             policy = _Policy(
                 each.name,
                 each.definition.rule,
-                each.pool.name if each.pool else None,
                 _expressions(match.get("objectSelector")),
                 bindings,
                 [condition["expression"] for condition in spec.get("matchConditions", ())],
                 cel.declare(spec.get("variables", [])),
-                " && ".join(f"({one['expression']})" for one in spec["validations"]),
+                [(rendered["expression"], defined.pools) for rendered, defined in written],
             )
             self._rules[policy.rule] = None
             for rule in match["resourceRules"]:
@@ -62,10 +66,8 @@ class Server:
                         key = operation, resource, policy.rule, "paramKind" in spec
                         self._policies[key].append(policy)
 
-    def review(
-        self, request: Request, rules: Iterable[str], pools: Container[str | None] | None = None
-    ) -> Iterator[Review]:
-        """Each policy of these rules and pools that the request meets. Run one review at a time.
+    def review(self, request: Request, rules: Iterable[str]) -> Iterator[Review]:
+        """Each policy of these rules that the request meets. Run one review at a time.
 
         A policy that joins nodes gets only those that the request names: no other passes its match
         conditions.
@@ -77,30 +79,32 @@ class Server:
             for rule in rules:
                 key = request.operation, request.resource, rule, node is not None
                 for policy in self._policies.get(key, ()):
-                    if pools is not None and policy.pool not in pools:
-                        continue
                     binding = _binding(policy, labels, node)
                     if binding is None:
                         continue
                     if not begun:
                         self._cel.begin(request.data() | {"params": node})
                         begun = True
-                    objects = self._objects(policy)
-                    denies = objects and "Deny" in binding["validationActions"]
-                    yield Review(rule, policy.pool, objects, denies)
+                    found = self._objections(policy)
+                    yield Review(
+                        rule, found, bool(found) and "Deny" in binding["validationActions"]
+                    )
 
-    def refuses(self, request: Request, pools: Container[str | None] | None) -> bool:
-        return any(each.denies for each in self.review(request, self._rules, pools))
+    def refuses(self, request: Request) -> bool:
+        return any(each.denies for each in self.review(request, self._rules))
 
-    def _objects(self, policy: _Policy) -> bool:
-        holds = self._cel.holds
+    def _objections(self, policy: _Policy) -> dict[str | None, str]:
+        cel = self._cel
+        found: dict[str | None, str] = {}
         try:
-            for condition in policy.conditions:
-                if not holds(condition, {}):
-                    return False
-            return not holds(policy.validation, policy.variables)
+            if all(cel.holds(condition, {}) for condition in policy.conditions):
+                for expression, name in policy.validations:
+                    if not cel.holds(expression, policy.variables):
+                        pools = cel.value(name, policy.variables) if name else ()
+                        found |= {p["name"]: p["family"] for p in pools} or {None: ""}
         except RuntimeError as error:
             raise IncompleteError(f"CEL of {policy.name} failed: {error}") from None
+        return found
 
 
 def _binding(policy: _Policy, labels: Sequence[Json], node: Json | None) -> Json | None:

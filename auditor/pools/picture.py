@@ -81,7 +81,7 @@ def trace(scan: Scan, results: Results) -> dict[Pool, Traffic]:
                         traffic.unseen.add(pod.workload)
         return traffic
 
-    return {pool: follow(pool, members) for pool, members in groups.members.items()}
+    return {pool: follow(pool, groups.members[pool]) for pool in scan.shown_pools}
 
 
 def picture(scan: Scan, pool: Pool, traffic: Traffic, cluster: str, judged: bool) -> PoolPicture:
@@ -102,7 +102,7 @@ def picture(scan: Scan, pool: Pool, traffic: Traffic, cluster: str, judged: bool
     return PoolPicture(
         cluster=cluster,
         name=pool.name,
-        selects=describe(pool.node_selector),
+        selects=describe(pool.selects),
         taints=[str(taint) for taint in pool.taints],
         audience=pool.audience(),
         nodes=nodes,

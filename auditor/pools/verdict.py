@@ -45,7 +45,8 @@ def give_verdicts(
     opened: dict[str | None, list[Built]] = defaultdict(list)
     for each in built:
         if each.finding.status == "open" and each.finding.rule in (*_CAUSES, _UNLABELLED):
-            opened[each.finding.pool].append(each)
+            for name in {one.violation.pool for one in each.occurrences}:  # a family's members too
+                opened[name].append(each)
     for pool, traffic, picture in pools:
         causes: dict[str, list[Finding]] = {cause: [] for cause in (*_CAUSES, _UNLABELLED)}
         for finding, occurrences in opened[pool.name]:
@@ -86,7 +87,8 @@ def _doubts(scan: Scan, pool: Pool, notes: Sequence[Note]) -> Iterator[str]:
     if not scan.inventory.nodes:
         yield "The input has no nodes: add them, or scan the cluster."
     elif not scan.groups.members[pool] and not pool.allow_empty:
-        yield "No node is in it: correct its nodeSelector, or set allowEmpty."
+        cure = "if tenants may scale to zero," if pool.family else "correct its nodeSelector, or"
+        yield f"No node is in it: {cure} set allowEmpty."
     if not any(g.traits.stored and g.traits.state != "manifest" for g in scan.groups.pods):
         yield "The input has no pods from a cluster: add them, or scan the cluster."
     if off := [rule for rule in _CAUSES if not scan.config.enabled(rule)]:

@@ -12,12 +12,13 @@ from auditor.inventory.coverage import Note
 from auditor.rules.catalog import SEVERITIES, Severity
 
 SCHEMA_VERSION: Final = 1
+BLOCKED_NOTE: Final = "blocked-without-finding"
 Result = Literal["passed", "failed", "notEvaluated"]
 Verdict = Literal["breached", "exposed", "unknown", "isolated"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
 Enforcement = Literal["deny", "warn", "off", "drifted", "unknown"]
 WorkloadStanding = Literal["unauthorized", "exempt", "authorized"]
-Threshold = Literal["critical", "high", "medium", "low", "never"]
+Threshold = Literal["critical", "high", "medium", "low", "never", "blocked"]
 
 
 class _Part(Struct, rename="camel"):
@@ -293,6 +294,10 @@ class Report(_Part):
     def exit_code(self, fail_on: Threshold, *, only_new: bool = False) -> int:
         if not self.complete:
             return 3
+        if fail_on == "blocked":
+            fresh = (f for f in self.findings if not (only_new and f.change == "unchanged"))
+            unmarked = any(note.code == BLOCKED_NOTE for note in self.coverage.notes)
+            return int(unmarked or any(finding.blocked_by_enforcement for finding in fresh))
         failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
         counted = (f for f in self.open if not (only_new and f.change == "unchanged"))
         return int(any(finding.severity in failing for finding in counted))

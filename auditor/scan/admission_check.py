@@ -6,7 +6,7 @@ from datetime import date
 
 from msgspec import structs
 
-from auditor.config.model import Config
+from auditor.config.model import Config, Pool
 from auditor.config.schema import Exemption
 from auditor.findings.results import Results
 from auditor.inventory.coverage import Note
@@ -14,7 +14,7 @@ from auditor.kube.refs import Ref
 from auditor.mirror.expressions import Cel
 from auditor.mirror.requests import Requests
 from auditor.mirror.server import Server
-from auditor.report.model import CrossCheck, Disagreement
+from auditor.report.model import BLOCKED_NOTE, CrossCheck, Disagreement
 from auditor.scan.blocked import blocked_workloads
 from auditor.scan.cross_check import cross_check
 from auditor.subjects import Mirror, Scan
@@ -36,9 +36,11 @@ class AdmissionCheck:
 
     def run(self, scan: Scan, results: Results, mirrors: Sequence[Mirror], cluster: str) -> Checked:
         exact, configured = self._servers(scan.today)
-        requests = Requests(scan.inventory, self._config)
+        requests = Requests(scan.inventory, scan.config)
         mirrors = [mirror for mirror in mirrors if self._config.enabled(mirror.rule)]
         compared, refused = cross_check(scan, results.occurrences, mirrors, exact, requests)
+        if any(pool.admission != "deny" for pool in self._config.pools):
+            refused = set()
         checked = Checked(compared, blocked_workloads(scan, results, configured, requests, refused))
         for each in checked.cross_check.disagreements:
             each.cluster = cluster
@@ -48,7 +50,7 @@ class AdmissionCheck:
                 f"admission --enforce would also refuse {count(len(unmarked), 'workload')} without "
                 f"a finding: {some(map(str, unmarked), 10)}"
             )
-            checked.notes.append(Note("blocked-without-finding", message))
+            checked.notes.append(Note(BLOCKED_NOTE, message))
         return checked
 
     def close(self) -> None:
@@ -57,17 +59,27 @@ class AdmissionCheck:
         self._cel = self._rendered = None
 
     def _servers(self, today: date) -> tuple[Server, Server]:
-        """With `pinning: pool`, which refuses exactly the violations, and as configured."""
+        """One that refuses exactly the violations, and one that is as configured."""
         config, current = self._config, self._config.exemptions_on(today)
         if not self._rendered or self._rendered[0] != current:
             self.close()
             self._cel = Cel()
-            exact = configured = Server(self._cel, config, today)
-            if config.admission.pinning != "pool":
-                admission = structs.replace(config.admission, pinning="pool")
-                exact = Server(self._cel, structs.replace(config, admission=admission), today)
+            # Marks only spare the other requests a join, and refuse what `pool` refuses.
+            pinning = "cluster" if config.admission.pinning == "cluster" else "pool"
+            as_configured = _with(config, pinning, config.pools)
+            denying = tuple(structs.replace(pool, admission="deny") for pool in config.pools)
+            strict = _with(config, "pool", denying)
+            exact = Server(self._cel, strict, today)
+            configured = (
+                exact if as_configured == strict else Server(self._cel, as_configured, today)
+            )
             self._rendered = current, exact, configured
         return self._rendered[1:]
+
+
+def _with(config: Config, pinning: str, pools: tuple[Pool, ...]) -> Config:
+    admission = structs.replace(config.admission, pinning=pinning)
+    return structs.replace(config, admission=admission, pools=pools)
 
 
 def _disagreement(each: Disagreement) -> Note:

@@ -12,7 +12,6 @@ from typing import Self
 import msgspec
 
 from auditor import __version__, clock
-from auditor.admission.drift import drift, enforcement_of
 from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, Exemptions
 from auditor.config.model import Config
 from auditor.engines.choice import EngineName, open_engine
@@ -24,6 +23,8 @@ from auditor.fixes.plan import Planner
 from auditor.inputs.details import wanted_by
 from auditor.inputs.groups import Groups
 from auditor.inputs.injection import with_injections
+from auditor.inputs.members import with_members
+from auditor.inputs.transient import with_transient_marked
 from auditor.inputs.views import Views
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
@@ -78,7 +79,7 @@ class Auditor:
     def audit(self, inventory: Inventory, now: datetime) -> Report:
         """A failure of an engine becomes a note, and makes the report incomplete."""
         options, cluster = self._options, self._options.cluster
-        inventory = with_injections(inventory, self._config)
+        inventory = with_transient_marked(with_injections(inventory, self._config), self._config)
         today, dating = _day_of(inventory, now)
         scan, results, checked = self._prepare(inventory, today), Results(), Checked()
         subjects = dict.fromkeys(map(subject_of, self._rules))
@@ -93,7 +94,11 @@ class Auditor:
                 self._close_engine()  # the next inventory gets a new one
         doubts = [note for subject in subjects for note in subject.doubts(scan)]
         notes += [*doubts, *checked.notes]
-        if not (judged or doubts or any(note.level == "error" for note in notes)):
+        if not (
+            judged
+            or any(note.unjudged for note in doubts)
+            or any(note.level == "error" for note in notes)
+        ):
             message = "nothing to audit: no node, pod or workload was found"
             if options.allow_empty and all(note.level == "info" for note in notes):
                 notes.append(Note("nothing-to-audit", message))
@@ -126,7 +131,7 @@ class Auditor:
         )
 
     def _prepare(self, inventory: Inventory, today: date) -> Scan:
-        config = self._config
+        config = with_members(self._config, inventory)
         exemptions = Exemptions(config, today)
         groups = Groups(inventory, config, exemptions, self._details)
         declared = [taint for pool in config.pools for taint in pool.taints]
@@ -164,7 +169,7 @@ class Auditor:
     ) -> list[Built]:
         mirrored = (BLANKET_RULE, *ENTRY_RULES)
         violating = {o.ref for o in results.occurrences if o.rule in mirrored and not o.exemption}
-        planner = Planner(scan.inventory, scan.config, checked.blocked - violating)
+        planner = Planner(scan, checked.blocked - violating)
         sources = [] if scan.inventory.live else scan.inventory.sources[:20]
         paths = tuple("-" if source == "stdin" else source for source in sources)
         invocation = replace(self._options.invocation, paths=paths)
@@ -208,10 +213,8 @@ def _pools(
         for pool, traffic in trace(scan, results).items()
     ]
     give_verdicts(scan, pools, built, notes)
-    installed = scan.inventory.admission
-    found = None if installed is None else drift(installed, scan.config, scan.today)
     for pool, _, drawn in pools:
-        drawn.enforcement = "unknown" if found is None else enforcement_of(pool.name, found)
+        drawn.enforcement = scan.drift.enforcement(pool) if scan.drift else "unknown"
         yield drawn
 
 

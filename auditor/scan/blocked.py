@@ -20,28 +20,29 @@ def blocked_workloads(
     scan: Scan, results: Results, server: Server, requests: Requests, refused: Container[int]
 ) -> set[Ref]:
     """`refused` has the ids of pods and templates that need not be asked about again."""
-    # Another pool's policies have nothing to object to, as the cross-check has shown.
-    suspects: dict[Ref, set[str | None]] = defaultdict(lambda: {None})
-    for each in (each for each in results.occurrences if each.pods):
-        suspects[each.ref].add(each.violation.pool)
-    for ref, pool in chain.from_iterable(results.let_in.values()):
-        suspects[ref].add(pool)
+    suspects = {each.ref for each in results.occurrences if each.pods}
+    suspects.update(ref for ref, _ in chain.from_iterable(results.let_in.values()))
+    confining = [p for p in scan.config.pools if p.confine and scan.config.admission.confine]
     # A stored pod does not show whether its author set nodeName, unless no scheduler would have.
     direct = {id(each.targets) for each in results.occurrences if each.violation.route == "direct"}
-    every_pool = {None, *(pool.name for pool in scan.config.pools)}
     found: dict[Ref, list[_Record]] = defaultdict(list)
     for group in scan.groups.pods:
         for alike in group.alike:
             pod, pinned = alike[0], group.traits.sets_node_name or id(alike) in direct
             found[pod.workload].append((pod, pinned))
-            # No rule looks at a finished pod's tolerations, or minds nodeName outside the pools.
-            if not pod.bare and (pinned or (pod.terminated and pod.workload in suspects)):
-                suspects[pod.workload] = every_pool
+            # No rule minds nodeName outside the pools, a name that poses as another's, or a pod
+            # that stays in its pool only for want of other nodes.
+            if not pod.bare and (
+                pinned
+                or (pod.kind in GO_BETWEENS and scan.exemptions.concern(pod.namespace))
+                or any(pool.for_each or pool.authorizes(pod) for pool in confining)
+            ):
+                suspects.add(pod.workload)
 
     def is_blocked(ref: Ref) -> bool:
         deciding = _deciding(found[ref])
         return any(id(pod) in refused for pod, _ in deciding) or any(
-            server.refuses(request, suspects[ref])
+            server.refuses(request)
             for pod, pinned in deciding
             for request in _next(pod, pinned, requests)
         )

@@ -19,6 +19,7 @@ from auditor.report.model import CrossCheck, Disagreement
 from auditor.subjects import Mirror, Scan
 
 SAMPLE = 300  # a scan with no more pods than this, or nodes, checks them all
+_TOLERATION_RULES = ("blanket-toleration", "unauthorized-toleration")
 _T = TypeVar("_T")
 
 
@@ -39,28 +40,45 @@ def cross_check(
             for identity in chosen.keys() & map(id, each.targets):
                 expected[identity, each.rule].add(each.violation.pool)
 
-    undecided = {(id(pod), pool.name) for pool, pod, _ in scan.undecided}
+    families: dict[str | None, str] = {pool.name: pool.family for pool in scan.config.pools}
+    undecided: dict[int, set[str | None]] = defaultdict(set)
+    for pool, pod, _ in scan.undecided:
+        undecided[id(pod)].add(pool.name)
     compared, refused = 0, set()
     differing: dict[tuple[str, str, bool], list[Ref]] = defaultdict(list)
     for target in chosen.values():
+        open_ = undecided.get(id(target), ())
         for request, rules in _requests(target, mirrors, requests):
-            reviews = [
-                each
-                for each in server.review(request, rules)
-                if not (undecided and (id(target), each.pool) in undecided)
-            ]
+            reviews = list(server.review(request, rules))
             compared += len(reviews)
-            if any(each.denies and each.rule != "unauthorized-pod" for each in reviews):
+            cel = _whole(
+                (each.rule, name, family)
+                for each in reviews
+                for name, family in each.objections.items()
+                if name not in open_ and family not in open_
+            )
+            rego = _whole(
+                (rule, name, families.get(name, ""))
+                for rule in rules
+                for name in expected.get((id(target), rule), ())
+                if families.get(name) not in open_
+            )
+            if any(rule in _TOLERATION_RULES for rule, _ in cel):
                 refused.add(id(target))
-            cel = {(each.rule, each.pool) for each in reviews if each.objects}
-            rego = {(rule, pool) for rule in rules for pool in expected.get((id(target), rule), ())}
-            for rule, pool in cel ^ rego:
-                differing[rule, pool or "", (rule, pool) in cel].append(ref_of(target))
+            for rule, name in cel ^ rego:
+                differing[rule, name or "", (rule, name) in cel].append(ref_of(target))
     disagreements = [
         Disagreement(rule, pool or None, not cel, cel, str(min(refs)), len(refs))
         for (rule, pool, cel), refs in sorted(differing.items())
     ]
     return CrossCheck(compared, disagreements), refused
+
+
+def _whole(found: Iterable[tuple[str, str | None, str]]) -> set[tuple[str, str | None]]:
+    """Each rule with each pool. A family stands for its members, which CEL cannot list."""
+    triples = list(found)
+    pairs = {(rule, name) for rule, name, _ in triples}
+    return {(r, name) for r, name, family in triples if name == family or (r, family) not in pairs}
 
 
 def _requests(

@@ -81,7 +81,7 @@ def rule_results(
                 result(name in failed[rule.name], name in judged and not doubt(name)),
                 doubt(name) or None,
             )
-            for name in (pool.name for pool in scan.config.pools if subject.per_pool)
+            for name in (pool.name for pool in scan.shown_pools if subject.per_pool)
         ]
         return RuleResult(
             name=rule.name,

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
+from auditor.admission.drift import Drift, drift
 from auditor.config.exemptions import Exemptions
 from auditor.config.model import Config, Pool
 from auditor.inputs.facts import Facts
@@ -31,6 +33,16 @@ class Scan:
     # Filled in as answers arrive:
     used_exemptions: set[int] = field(default_factory=set)
     undecided: list[tuple[Pool, Pod, bool]] = field(default_factory=list)  # and if it could enter
+
+    @cached_property
+    def drift(self) -> Drift | None:
+        """None if the installed policies cannot be seen."""
+        return drift(self.inventory, self.config, self.today)
+
+    @cached_property
+    def shown_pools(self) -> list[Pool]:
+        """Those that get a verdict. A family gets one only while no member has a node."""
+        return [p for p in self.config.pools if not (p.for_each and self.groups.nodes_of(p))]
 
 
 class Ask(NamedTuple):

@@ -43,7 +43,7 @@ def notes(scan: Scan, rules: tuple[str, ...]) -> Iterator[Note]:
 def _has_label(group: UnreadNodeGroup, pool: Pool) -> bool:
     return any(
         key == each.key and (each.holds(value) or PLACEHOLDER.search(value))
-        for each in pool.node_selector
+        for each in pool.selects
         if not each.holds(None)
         for key, value in group.labels
     )

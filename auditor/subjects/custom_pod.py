@@ -48,7 +48,7 @@ def _questions(scan: Scan) -> Iterator[Ask]:
             pod.daemon,
             pod.static,
             tolerations(pod.placement.tolerations),
-            tuple(pool.name for pool in scan.config.pools if pool.authorizes(pod)),
+            tuple(p.name for p in scan.config.pools if not p.for_each and p.authorizes(pod)),
         )
         return shared.setdefault(made, made)
 

@@ -1,9 +1,11 @@
 """A pod or pod template, with each pool."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from auditor.inputs.facts import Facts, PodFacts, PoolFacts
 from auditor.inventory.coverage import Note, named
+from auditor.kinds.pod import Pod
 from auditor.subjects._base import Ask, Mirror, Scan, Subject
 from auditor.subjects.pod import creation
 
@@ -21,17 +23,20 @@ def _questions(scan: Scan) -> Iterator[Ask]:
 
 
 def _doubts(scan: Scan) -> Iterator[Note]:
+    entering: dict[str, dict[int, Pod]] = defaultdict(dict)
+    for pool, pod, enters in scan.undecided:
+        entering[pool.name] |= {id(pod): pod} if enters else {}
     for pool in scan.config.pools:
-        if pods := [pod for each, pod, enters in scan.undecided if each is pool and enters]:
+        own = entering[pool.name].items()
+        if pods := [pod for key, pod in own if key not in entering[pool.family]]:
             message = (
                 f"{named(pods)} can tolerate the taints of pool {pool.name}, which goes by labels, "
                 "accounts or namespaces that only the pods would show. Scan the cluster or the "
                 "rendered workloads, or exempt them"
             )
             rules = ("unauthorized-toleration",)
-            yield Note(
-                "authorization-unknown", message, "info", "", "workloads", (pool.name,), rules
-            )
+            pools = tuple(each.name for each in (pool, *scan.config.members_of(pool)))
+            yield Note("authorization-unknown", message, "info", "", "workloads", pools, rules)
 
 
 SUBJECT = Subject(

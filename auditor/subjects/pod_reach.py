@@ -19,7 +19,8 @@ class Input(Facts, frozen=True):
 
 def _questions(scan: Scan) -> Iterator[Ask]:
     groups = scan.groups
-    confining = [pool for pool in scan.config.pools if pool.confine]
+    real = [pool for pool in scan.config.pools if not pool.for_each]
+    confining = [pool for pool in real if pool.confine]
 
     @cache
     def reachable(pools: tuple[Pool, ...], allowed: NodeSet) -> tuple[NodeFacts, ...]:
@@ -30,7 +31,7 @@ def _questions(scan: Scan) -> Iterator[Ask]:
         example = group.alike[0][0]
         if example.bare or not any(pool.authorizes(example) for pool in confining):
             continue
-        pools = tuple(pool for pool in scan.config.pools if pool.authorizes(example))
+        pools = tuple(pool for pool in real if pool.authorizes(example))
         view = scan.views.of(pools)
         pod = view.pod(group.traits)
         here = view.node_labels(group.traits.node) if group.traits.node else None

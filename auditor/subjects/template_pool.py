@@ -88,9 +88,12 @@ def _doubts(scan: Scan) -> Iterator[Note]:
         if template.unknown:
             message = f"{name} is unknown: {template.unknown}"
             yield Note("template-unknown", message, unjudged="nodeTemplates")
+        doubted = set()
         for pool in () if template.unknown else reached:
-            if why := _doubt(template, pool, reached[pool]):
-                yield _unjudged("template-unknown", f"{name} is unknown: {why}", [pool])
+            if pool.family not in doubted and (why := _doubt(template, pool, reached[pool])):
+                doubted.add(pool.name)
+                pools = [pool, *scan.config.members_of(pool)]
+                yield _unjudged("template-unknown", f"{name} is unknown: {why}", pools)
         if refused := [key for key in template.kubelet_labels if not names.kubelet_may_set(key)]:
             message = (
                 f"{name} cannot work: a kubelet refuses to start with {some(refused)} in "

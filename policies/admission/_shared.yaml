@@ -1,15 +1,20 @@
 # What the policies beside this file share. A policy gets only the variables that it uses.
 # <<name>> stands for a snippet below, or for a literal made from the config.
+#
+# A policy holds its pools as data, so their number adds no policy. A family is among them as the
+# pool of an unknown tenant, whose value is {value}: what gets into that gets into every member.
+# `[x].map(name, ...)[0]` and `[x].all(name, ...)` give x a name, since there is no cel.bind.
 
 snippets:
-  # Whether toleration `t` matches `taint`.
+  # Whether toleration `t` matches `taint`. A comparison counts as matching all of a family.
   matches: >-
-    t.?key.orValue('') in ['', taint.key] && t.?effect.orValue('') in ['', taint.effect] &&
+    t.?key.orValue('') in ['', string(taint.key)] &&
+    t.?effect.orValue('') in ['', string(taint.effect)] &&
     (t.?operator.orValue('') == 'Exists' ||
     t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value ||
-    t.?operator.orValue('') in ['Gt', 'Lt'] &&
+    t.?operator.orValue('') in ['Gt', 'Lt'] && (taint.value.contains('{value}') ||
     [string(taint.value), string(t.?value.orValue(''))].all(n, <<is_int64>>) &&
-    (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value)))
+    (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value))))
   is_int64: >-
     n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ?
     size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807')
@@ -20,17 +25,37 @@ snippets:
   is_taint: >-
     t.?key.orValue('') == taint.key && t.?value.orValue('') == taint.value &&
     t.?effect.orValue('') == taint.effect
-  # Whether one of the object's `identities` is in `exemptions`, a map of patterns by namespace.
-  is_listed: >-
-    [string(request.namespace), '*'].exists(key, key in exemptions &&
-    variables.identities.exists(identity, identity.matches(exemptions[key])))
-  # Whether no node can meet both the pool's selector and the placement of `pod`.
+  # Whether `labels` meet the requirement `r`.
+  meets: >-
+    (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values)) ==
+    (r.operator in ['In', 'Exists'])
+
+  # The object if it is a pod, and else its pod template.
+  pod: >-
+    (request.kind.kind == 'Pod' ? object :
+    request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template :
+    object.spec.?template.orValue(dyn({})))
+  account: >-
+    (pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : pod.spec.serviceAccountName)
+  # Whether pool `p` authorizes `pod`.
+  authorizes: >-
+    [pod.?metadata.?labels.orValue({})].all(labels, p.podSelector.all(r, <<meets>>)) &&
+    (p.namespaces == '' || request.namespace.matches(p.namespaces)) &&
+    (p.accounts == '' || (request.namespace + '/' + <<account>>).matches(p.accounts))
+  authorized: "[variables.pod].all(pod, <<authorizes>>)"
+  was_authorized: "[variables.oldPod].all(pod, <<authorizes>>)"
+  # Whether `pod` tolerates all the taints of pool `p`, and whether it names one of them.
+  tolerates: p.taints.all(taint, pod.?spec.?tolerations.orValue([]).exists(t, <<matches>>))
+  names_a_taint: >-
+    pod.?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') != '' &&
+    p.taints.exists(taint, <<matches>>))
+  # Whether no node can meet both the selector of pool `p` and the placement of `pod`.
   rules_pool_out: >-
-    variables.poolSelector.exists(r, pod.?spec.?nodeSelector[?r.key].hasValue() &&
+    p.nodeSelector.exists(r, pod.?spec.?nodeSelector[?r.key].hasValue() &&
     (r.operator == 'DoesNotExist' ||
     r.operator != 'Exists' && (pod.spec.nodeSelector[r.key] in r.values) != (r.operator == 'In'))) ||
     size(pod<<required_terms>>) > 0 && pod<<required_terms>>.all(term,
-    variables.poolSelector.exists(r, r.operator == 'In' ?
+    p.nodeSelector.exists(r, r.operator == 'In' ?
     r.values.all(value, term.?matchExpressions.orValue([]).exists(e, e.key == r.key && <<excludes>>)) :
     term.?matchExpressions.orValue([]).exists(e, e.key == r.key && <<opposes>>)))
   required_terms: >-
@@ -43,39 +68,118 @@ snippets:
   opposes: >-
     (r.operator == 'NotIn' ? e.operator == 'In' && e.?values.orValue([]).all(value, value in r.values) :
     r.operator == 'Exists' ? e.operator == 'DoesNotExist' : e.operator in ['In', 'Exists', 'Gt', 'Lt'])
-  uninvited_message: >-
-    unauthorized-toleration: pool <<pool>> is only for <<audience>>, and a blanket toleration does
-    not let this pod in, even an exempt one. Fix: add the required node affinity <<opposite>>, or
-    exempt the workload from unauthorized-pod for this pool.
+
+  # For each family, the members that `texts` name. Its `patterns` say what stands before and after
+  # a value there. Lists are joined and split again, since CEL cannot flatten them. The added space
+  # is for cel-cpp, whose substring cannot start at the end of a text.
+  members_by_family: >-
+    variables.families.map(f, f.patterns.map(around, texts.map(s,
+    s.startsWith(around[0]) && s.endsWith(around[1]) && size(s) >= size(around[0]) + size(around[1]),
+    '=' + (s + ' ').substring(size(around[0]), size(s) - size(around[1]))).join(' ')).join(' ').split(' ')
+    .map(s, s.matches('^=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$'), s.replace('=', ''))
+    .map(v, f.tenants.all(r, size(r.values) == 0 || (v in r.values) == (r.operator == 'In')),
+    <<member>>))
+  members: "[<<members_by_family>>].map(lists, <<flattened>>)[0]"
+  # Family `f` with the value `v`, which is a valid label value: only its dots need escaping.
+  member: >-
+    {'name': dyn(f.name.replace('{value}', v)), 'family': dyn(f.name), 'confine': dyn(f.confine),
+    'audience': dyn(f.audience.replace('{value}', v)), 'outside': dyn(f.outside),
+    'taintList': dyn(f.taintList.replace('{value}', v)),
+    'namespaces': dyn(f.namespaces.replace('\\{value\\}', v.replace('.', '[.]'))),
+    'accounts': dyn(f.accounts.replace('\\{value\\}', v.replace('.', '[.]'))),
+    'nodeSelector': dyn(f.nodeSelector.map(r, <<filled>>)),
+    'podSelector': dyn(f.podSelector.map(r, <<filled>>)),
+    'taints': dyn(f.taints.map(t, {'key': string(t.key.replace('{value}', v)),
+    'value': string(t.value.replace('{value}', v)), 'effect': string(t.effect)}))}
+  filled: >-
+    {'key': dyn(r.key), 'operator': dyn(r.operator),
+    'values': dyn(r.values.map(x, x.replace('{value}', v)))}
+  # The texts in which a node's `labels` or a `pod` can name a tenant.
+  node_texts: labels.map(key, 'node ' + key + '=' + labels[key])
+  toleration_texts: >-
+    pod.?spec.?tolerations.orValue([]).map(t, 'taint ' + t.?key.orValue('')) +
+    pod.?spec.?tolerations.orValue([]).map(t, 'taint ' + t.?key.orValue('') + '=' + t.?value.orValue(''))
+  placement_texts: >-
+    [pod.?spec.?nodeSelector.orValue({})].map(labels, <<node_texts>>)[0] +
+    pod<<required_terms>>.map(term, term.?matchExpressions.orValue([]).map(e, e.operator == 'In',
+    e.?values.orValue([]).map(x, 'node ' + e.key + '=' + x).join(',')).join(',')).join(',').split(',')
+  identity_texts: >-
+    ['namespace ' + request.namespace, 'account ' + <<account>>] +
+    [pod.?metadata.?labels.orValue({})].map(labels, labels.map(key, 'label ' + key + '=' + labels[key]))[0]
+  # The members whose node has these `labels`.
+  node_members: "[<<node_texts>>].map(texts, <<members>>)[0]"
+  selects: p.nodeSelector.all(r, <<meets>>)
+
+  # Each Kind/name under which an exemption may know the pods of `owners`.
+  owner_names: >-
+    owners.map(o, string(o.kind) + '/' + string(o.name)) +
+    owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
+    'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) +
+    owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.rolloutHash),
+    'Rollout/' + o.name.substring(0, size(o.name) - size(variables.rolloutHash))) +
+    owners.map(o, o.kind == 'Job' && o.name.matches(<<cron_suffix>>),
+    'CronJob/' + o.name.substring(0, size(o.name) - 9))
+  # Whether exemption `e` names one of these `names`.
+  is_named: >-
+    e.scope in [string(request.namespace), '*'] && names.exists(name,
+    (request.namespace + '/' + name + ' as ' + variables.account).matches(e.names))
+  # Whether exemption `e` holds in pool `p`. Only * in a glob can match all of a family.
+  covers: "[p.name, p.family].exists(n, n.replace('{value}', <<opaque>>).matches(e.pools))"
+  exempt: (variables.mirrorPod || variables.held.exists(e, e.rules.contains(<<rule>>) && <<covers>>))
+  # An exemption from blanket-toleration opens no pool. Only one from unauthorized-pod or from
+  # unauthorized-toleration does.
+  accepted_but_not_let_in: >-
+    (<<blanket_rule_off>> || variables.held.exists(e, e.rules.contains('blanket-toleration'))) &&
+    !variables.held.exists(e, e.rules.contains('unauthorized-') && <<covers>>)
+  node_exempt: >-
+    variables.nodeExemptions.exists(e, object.metadata.name.matches(e.names) && <<covers>>)
+
   from_kubelet: >-
     'system:nodes' in request.userInfo.?groups.orValue([])
+  from_break_glass: >-
+    (request.userInfo.username in <<break_glass_users>> ||
+    request.userInfo.?groups.orValue([]).exists(group, group in <<break_glass_groups>>))
+  labels_changed: object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({})
+  # Whether the update changes a label that authorizes pods.
+  relabelled: >-
+    <<authorizing_keys>>.exists(key,
+    object.metadata.?labels[?key].orValue('-') != oldObject.metadata.?labels[?key].orValue('-'))
+  pinned: object.spec.?nodeName.orValue('') != ''
+  not_a_scheduler: "!(request.userInfo.username in <<schedulers>>)"
+
+# These are [] where there is no family.
+familyVariables:
+  toleratedMembers: >-
+    [variables.pod].map(pod, [<<toleration_texts>> + <<placement_texts>>].map(texts, <<members>>)[0])[0]
+  ownMembers: >-
+    [variables.pod].map(pod, [<<identity_texts>> + <<placement_texts>>].map(texts, <<members>>)[0])[0]
+  oldOwnMembers: >-
+    [variables.oldPod].map(pod, [<<identity_texts>> + <<placement_texts>>].map(texts, <<members>>)[0])[0]
+  # A pod can name its tenant twice, as in its namespace and in a label.
+  ownMemberByFamily: >-
+    [variables.pod].map(pod, [<<identity_texts>>].map(texts, <<members_by_family>>)[0])[0]
+    .map(members, members.filter(p, <<authorized>>)).map(own, size(own) > 0 ? [own[0]] : [])
+  hostMembers: "[params.metadata.?labels.orValue({})].map(labels, <<node_members>>)[0]"
+  nodeMembersByFamily: >-
+    [variables.nodeLabels].map(labels, [<<node_texts>>].map(texts, <<members_by_family>>)[0])[0]
+  oldNodeMembers: "[variables.oldNodeLabels].map(labels, <<node_members>>)[0]"
 
 variables:
-  taints: <<taints>>
-  poolSelector: <<pool_selector>>
-
-  # A pod, or a workload's pod template.
-  pod: >-
-    request.kind.kind == 'Pod' ? object :
-    request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template :
-    object.spec.?template.orValue(dyn({}))
+  pod: <<pod>>
   oldPod: >-
     oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject :
     request.kind.kind == 'CronJob' ? oldObject.spec.jobTemplate.spec.template :
     oldObject.spec.?template.orValue(dyn({}))
   tolerations: variables.pod.?spec.?tolerations.orValue([])
-  oldTolerations: variables.oldPod.?spec.?tolerations.orValue([])
   labels: variables.pod.?metadata.?labels.orValue({})
-  oldLabels: variables.oldPod.?metadata.?labels.orValue({})
-  account: >-
-    variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' :
-    variables.pod.spec.serviceAccountName
-  oldAccount: >-
-    variables.oldPod.?spec.?serviceAccountName.orValue('') == '' ? 'default' :
-    variables.oldPod.spec.serviceAccountName
-  authorized: <<authorized>>
-  wasAuthorized: <<was_authorized>>
-  toleratesPool: variables.taints.all(taint, variables.tolerations.exists(t, <<matches>>))
+  account: "[variables.pod].map(pod, string(<<account>>))[0]"
+  toleratedPools: >-
+    (variables.pools + variables.toleratedMembers).filter(p, [variables.pod].all(pod, <<tolerates>>))
+  ownPlain: variables.pools.filter(p, <<authorized>>)
+  # The pools of the node that a binding of the policy has joined.
+  hostPools: >-
+    (variables.pools + variables.hostMembers).filter(p,
+    [params.metadata.?labels.orValue({})].all(labels, <<selects>>))
 
   # Anyone can write an owner reference or an annotation, so both count only from the right user.
   owners: object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -85,40 +189,59 @@ variables:
     'kubernetes.io/config.mirror' in object.metadata.?annotations.orValue({})
   deploymentHash: "'-' + variables.labels[?'pod-template-hash'].orValue('')"
   rolloutHash: "'-' + variables.labels[?'rollouts-pod-template-hash'].orValue('')"
-  # Each Kind/name under which an exemption may know the object.
-  workloads: >-
+  names: >-
     [request.kind.kind == 'Pod' && size(variables.owners) > 0 ? '/' :
     request.kind.kind + '/' + string(object.metadata.name)] +
-    variables.believedOwners.map(o, string(o.kind) + '/' + string(o.name)) +
-    variables.believedOwners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
-    'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) +
-    variables.believedOwners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.rolloutHash),
-    'Rollout/' + o.name.substring(0, size(o.name) - size(variables.rolloutHash))) +
-    variables.believedOwners.map(o, o.kind == 'Job' && o.name.matches(<<cron_suffix>>),
-    'CronJob/' + o.name.substring(0, size(o.name) - 9))
-  identities: variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
-  exemptions: <<exemptions>>
-  exempt: variables.mirrorPod || [variables.exemptions].exists(exemptions, <<is_listed>>)
+    [variables.believedOwners].map(owners, <<owner_names>>)[0]
+  # The exemptions that name the object.
+  held: variables.exemptions.filter(e, [variables.names].all(names, <<is_named>>))
+  # A DaemonSet's pod loses its affinity, and is tied to one node by name. These labels are what the
+  # daemon-pod policy selects by.
+  tied: >-
+    request.operation == 'CREATE' && request.kind.kind == 'Pod' &&
+    variables.believedOwners.exists(o, o.kind == 'DaemonSet' && !o.?apiVersion.orValue('').contains('.')) &&
+    'controller-revision-hash' in variables.labels &&
+    !('statefulset.kubernetes.io/pod-name' in variables.labels) &&
+    size(variables.pod<<required_terms>>) > 0 && variables.pod<<required_terms>>.all(term,
+    term.?matchFields.orValue([]).exists(f, f.key == 'metadata.name' && f.operator == 'In'))
 
-  # An exemption from blanket-toleration opens no pool. Only one from unauthorized-pod or from
-  # unauthorized-toleration does.
-  blanketExemptions: <<blanket_exemptions>>
-  entryExemptions: <<entry_exemptions>>
-  acceptedButNotLetIn: >-
-    (<<blanket_rule_off>> || [variables.blanketExemptions].exists(exemptions, <<is_listed>>)) &&
-    ![variables.entryExemptions].exists(exemptions, <<is_listed>>)
-  uninvited: >-
-    !variables.authorized && variables.acceptedButNotLetIn &&
-    ![variables.pod].exists(pod, <<rules_pool_out>>)
+  # What can add tolerations to the pod, in words.
+  runtimeClass: variables.pod.?spec.?runtimeClassName.orValue('')
+  resources: >-
+    (variables.pod.?spec.?containers.orValue([]) + variables.pod.?spec.?initContainers.orValue([]))
+    .map(c, c.?resources.?limits.orValue({}).map(name, name.contains('/'), string(name)).join(' '))
+    .join(' ').split(' ').filter(name, name != '')
+  namespaceDefaults: >-
+    namespaceObject.?metadata.?annotations[?'scheduler.alpha.kubernetes.io/defaultTolerations'].orValue('')
+  # The sentences that end a denial, or ''.
+  ifInjected: >-
+    [request.kind.kind != 'Pod' ? [] :
+    (variables.runtimeClass == '' ? [] : ['RuntimeClass ' + variables.runtimeClass]) +
+    (variables.namespaceDefaults == '' ? [] : ['the defaultTolerations annotation of its namespace']) +
+    variables.resources.map(name, variables.tolerations.exists(t, t.?key.orValue('') == name),
+    'its request for ' + name)].map(sources, size(sources) == 0 ? '' :
+    ' If its author did not write that toleration, it comes from ' + sources.join(' or ') +
+    ': change that instead.')[0]
+  ifNotBelieved: >-
+    size(variables.believedOwners) == 0 && [variables.owners].all(owners,
+    [<<owner_names>>].all(names, variables.exemptions.exists(e, <<is_named>>))) &&
+    size(variables.owners) > 0 ?
+    ' Its owner is exempt, which counts only when a known controller asks: if ' +
+    request.userInfo.username + ' is one, add it to admission.controllers.' : ''
+  ifDebugging: >-
+    request.kind.kind == 'Pod' && object.metadata.name.startsWith('node-debugger-') ?
+    ' For kubectl debug node, ask someone who is in admission.breakGlass.' : ''
 
   # A node.
   nodeLabels: object.metadata.?labels.orValue({})
   oldNodeLabels: oldObject.metadata.?labels.orValue({})
-  inPool: <<in_pool>>
-  wasInPool: <<was_in_pool>>
-  missingTaints: >-
-    variables.taints.filter(taint, !object.?spec.?taints.orValue([]).exists(t, <<is_taint>>))
-  oldMissingTaints: >-
-    variables.taints.filter(taint, !oldObject.?spec.?taints.orValue([]).exists(t, <<is_taint>>))
-  unprotected: variables.inPool && size(variables.missingTaints) > 0
-  nodeExempt: <<node_exemptions>>.exists(pattern, object.metadata.name.matches(pattern))
+  nodeTaints: object.?spec.?taints.orValue([])
+  nodePools: >-
+    (variables.pools + [variables.nodeMembersByFamily].map(lists, <<flattened>>)[0]).filter(p,
+    [variables.nodeLabels].all(labels, <<selects>>))
+  oldNodePools: >-
+    (variables.pools + variables.oldNodeMembers).filter(p,
+    [variables.oldNodeLabels].all(labels, <<selects>>))
+  unprotected: >-
+    variables.nodePools.filter(p,
+    p.taints.exists(taint, !variables.nodeTaints.exists(t, <<is_taint>>)) && !(<<node_exempt>>))

@@ -7,8 +7,10 @@
   resources: [pods]
   variables:
     lacking: >-
-      variables.authorized && !variables.mirrorPod ?
-      variables.taints.filter(taint, !variables.tolerations.exists(t, <<matches>>)) : []
+      variables.mirrorPod ? [] :
+      (variables.taints.filter(taint, variables.ownPlain.exists(p, taint in p.taints)) +
+      [variables.ownMemberByFamily.map(own, size(own) > 0 ? own[0].taints : [])].map(lists, <<flattened>>)[0])
+      .filter(taint, !variables.tolerations.exists(t, <<matches>>))
   mutations:
     - >-
       (size(variables.lacking) > 0 && !has(object.spec.tolerations) ?
@@ -22,13 +24,14 @@
 - name: add-placement
   operations: [CREATE]
   resources: [pods]
-  onlyConfining: true
+  needs: confiningPool
   variables:
-    confined: >-
-      variables.authorized && !(<<authorized_elsewhere>>) &&
-      object.spec.?nodeName.orValue('') == '' && !variables.owners.exists(o, o.kind == 'DaemonSet')
-    selector: "variables.confined ? <<selector_labels>> : {}"
-    expressions: "variables.confined ? <<selector_expressions>> : []"
+    own: variables.ownPlain + [variables.ownMemberByFamily].map(lists, <<flattened>>)[0]
+    wanted: >-
+      size(variables.own) == 1 && variables.own[0].confine && variables.own[0].family != variables.own[0].name &&
+      !(<<pinned>>) && !variables.owners.exists(o, o.kind == 'DaemonSet') ? variables.own[0].nodeSelector : []
+    selector: variables.wanted.filter(r, r.operator == 'In' && size(r.values) == 1)
+    expressions: variables.wanted.filter(r, !(r in variables.selector))
     terms: >-
       object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution
       .?nodeSelectorTerms.orValue([dyn({})])
@@ -36,8 +39,8 @@
     - >-
       (size(variables.selector) > 0 && !has(object.spec.nodeSelector) ?
       [JSONPatch{op: 'add', path: '/spec/nodeSelector', value: {}}] : []) +
-      variables.selector.map(key, JSONPatch{op: 'add',
-      path: '/spec/nodeSelector/' + jsonpatch.escapeKey(key), value: variables.selector[key]})
+      variables.selector.map(r, JSONPatch{op: 'add',
+      path: '/spec/nodeSelector/' + jsonpatch.escapeKey(r.key), value: r.values[0]})
     - >-
       size(variables.expressions) == 0 ? [] :
       (has(object.spec.affinity) ? [] : [JSONPatch{op: 'add', path: '/spec/affinity', value: {}}]) +
@@ -48,16 +51,26 @@
       value: {'nodeSelectorTerms': variables.terms.map(term, {
       'matchFields': dyn(term.?matchFields.orValue([])),
       'matchExpressions': dyn(term.?matchExpressions.orValue([]) +
-      variables.expressions.filter(e, !(e in term.?matchExpressions.orValue([]))))})}}]
+      variables.expressions.filter(r, !term.?matchExpressions.orValue([]).exists(e,
+      e.key == r.key && e.operator == r.operator && e.?values.orValue([]) == r.values)))})}}]
 
-# A taint with the same key and effect is replaced: two of them would be refused.
+# A taint with the same key and effect is replaced: two of them would be refused. So where a node's
+# pools want two such taints, it gets neither.
 - name: add-taints
   operations: [CREATE]
   resources: [nodes]
+  variables:
+    wanted: >-
+      variables.taints.filter(taint, variables.unprotected.exists(p, taint in p.taints)) +
+      [variables.nodeMembersByFamily.map(own, size(own) > 0 && own[0] in variables.unprotected ? own[0].taints : [])]
+      .map(lists, <<flattened>>)[0]
+    missing: >-
+      variables.wanted.filter(taint, !variables.nodeTaints.exists(t, <<is_taint>>) &&
+      variables.wanted.filter(other, other.key == taint.key && other.effect == taint.effect) == [taint])
   mutations:
     - >-
-      !variables.unprotected || variables.nodeExempt ? [] :
+      size(variables.missing) == 0 ? [] :
       [JSONPatch{op: 'add', path: '/spec/taints', value:
-      object.?spec.?taints.orValue([]).filter(t, !variables.missingTaints.exists(taint,
+      variables.nodeTaints.filter(t, !variables.missing.exists(taint,
       taint.key == t.?key.orValue('') && taint.effect == t.?effect.orValue(''))) +
-      variables.missingTaints}]
+      variables.missing}]

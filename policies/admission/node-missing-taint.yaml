@@ -2,21 +2,31 @@
   rule: node-missing-taint
   operations: [UPDATE]
   resources: [nodes, nodes/status]
+  matchConditions:
+    changed: <<labels_changed>> || object.?spec.?taints.orValue([]) != oldObject.?spec.?taints.orValue([])
+  variables:
+    joined: variables.unprotected.filter(p, !variables.oldNodePools.exists(old, old.name == p.name))
+    stripped: >-
+      variables.unprotected.filter(p, variables.oldNodePools.exists(old, old.name == p.name) &&
+      p.taints.exists(taint, !variables.nodeTaints.exists(t, <<is_taint>>) &&
+      oldObject.?spec.?taints.orValue([]).exists(t, <<is_taint>>)))
+    # Roles that only report on a node, such as node-problem-detector's, may write its status.
+    left: >-
+      <<from_kubelet>> || request.?subResource.orValue('') == 'status' ?
+      variables.oldNodePools.filter(p, !variables.nodePools.exists(now, now.name == p.name)) : []
   validations:
-    - expression: "!variables.unprotected || variables.wasInPool || variables.nodeExempt"
+    - pools: joined
       message: >-
-        node-missing-taint: this label puts an untainted node in pool <<pool>>. Fix: taint it first,
-        with kubectl taint node NAME <<taint_list>>
-    - expression: >-
-        !variables.unprotected || !variables.wasInPool ||
-        variables.missingTaints.all(taint, taint in variables.oldMissingTaints) || variables.nodeExempt
+        pool {{p.name}} would get an untainted node by this label. Fix: taint it first, with kubectl
+        taint node {{object.metadata.name}} {{p.taintList}}
+    - pools: stripped
       message: >-
-        node-missing-taint: the nodes of pool <<pool>> must keep <<taint_list>>. Fix: to retire the
-        node from the pool, drain it and remove the pool's label first.
-    - expression: "!variables.wasInPool || variables.inPool || !(<<from_kubelet>>)"
+        pool {{p.name}} must keep {{p.taintList}} on its nodes. Fix: to retire the node from the
+        pool, drain it and remove the pool's label first.
+    - pools: left
       message: >-
-        node-missing-taint: a kubelet may not take its node out of pool <<pool>>. Fix: have an
-        administrator change the label.
+        pool {{p.name}} would lose this node, and a kubelet may not do that, nor anyone through
+        nodes/status. Fix: have an administrator change the label, with kubectl label node.
 
 # Refusing a registration would stop a scale-up.
 - name: node-registration
@@ -25,7 +35,7 @@
   resources: [nodes]
   warnOnly: true
   validations:
-    - expression: "!variables.unprotected || variables.nodeExempt"
+    - pools: unprotected
       message: >-
-        node-missing-taint: this node joins pool <<pool>> unprotected. Fix: add <<taint_list>> to
-        the node group's template.
+        this node joins pool {{p.name}} unprotected. Fix: add {{p.taintList}} to the node group's
+        template.

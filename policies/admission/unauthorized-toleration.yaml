@@ -2,43 +2,39 @@
   rule: unauthorized-toleration
   operations: [CREATE, UPDATE]
   resources: [pods, workloads]
+  matchConditions:
+    could-tolerate-a-pool: >-
+      <<pod>>.?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('').matches(<<taint_keys>>))
   variables:
-    copied: >-
-      !variables.authorized && variables.tolerations.exists(t, t.?key.orValue('') != '' &&
-      variables.taints.exists(taint, <<matches>>))
-    oldViolation: >-
-      oldObject != null && !variables.wasAuthorized &&
-      variables.taints.all(taint, variables.oldTolerations.exists(t, <<matches>>)) &&
-      (variables.oldTolerations.exists(t, t.?key.orValue('') != '' &&
-      variables.taints.exists(taint, <<matches>>)) ||
-      variables.acceptedButNotLetIn && ![variables.oldPod].exists(pod, <<rules_pool_out>>))
-    # A DaemonSet's pod loses its affinity, and is tied to one node by name. The next policy judges
-    # it by that node. These labels are what that policy selects by.
-    tied: >-
-      request.operation == 'CREATE' && request.kind.kind == 'Pod' &&
-      variables.believedOwners.exists(o, o.kind == 'DaemonSet' && !o.?apiVersion.orValue('').contains('.')) &&
-      'controller-revision-hash' in variables.labels &&
-      !('statefulset.kubernetes.io/pod-name' in variables.labels) &&
-      size(variables.pod<<required_terms>>) > 0 && variables.pod<<required_terms>>.all(term,
-      term.?matchFields.orValue([]).exists(f, f.key == 'metadata.name' && f.operator == 'In'))
+    # An update may keep a violation that was there.
+    entered: >-
+      variables.toleratedPools.filter(p, !(<<authorized>>) && !<<exempt>> &&
+      !(oldObject != null && [variables.oldPod].all(pod, !(<<authorizes>>) && <<tolerates>> &&
+      (<<names_a_taint>> || <<accepted_but_not_let_in>> && !(<<rules_pool_out>>)))))
+    copied: variables.entered.filter(p, [variables.pod].all(pod, <<names_a_taint>>))
+    # The next policy judges a DaemonSet's pod, by the node that it is tied to.
+    uninvited: >-
+      variables.entered.filter(p, <<accepted_but_not_let_in>> && !variables.tied &&
+      [variables.pod].all(pod, !<<names_a_taint>> && !(<<rules_pool_out>>)))
   validations:
-    - expression: >-
-        !variables.toleratesPool || !variables.copied || variables.oldViolation || variables.exempt
+    - pools: copied
       message: >-
-        unauthorized-toleration: pool <<pool>> is only for <<audience>>, and this pod tolerates its
-        taints. Fix: remove the toleration for <<taint_list>>.
-    - expression: >-
-        !variables.toleratesPool || variables.copied || !variables.uninvited || variables.tied ||
-        variables.oldViolation || variables.exempt
-      message: <<uninvited_message>>
+        pool {{p.name}} is only for {{p.audience}}, and this pod tolerates its taints. Fix: remove
+        the toleration for {{p.taintList}}.{{variables.ifInjected}}{{variables.ifNotBelieved}}
+    - &uninvited
+      pools: uninvited
+      message: >-
+        pool {{p.name}} is only for {{p.audience}}, and a blanket toleration does not let this pod
+        in, even an exempt one. Fix: add the required node affinity {{p.outside}}, or exempt the
+        workload from unauthorized-pod for this pool.
 
-# Under either pinning this runs once for each of the pool's nodes, but only for DaemonSets' pods.
+# Under any pinning this runs once for each of the pools' nodes, but only for DaemonSets' pods.
 - name: daemon-pod
   rule: unauthorized-toleration
+  needs: acceptedBlanket
   operations: [CREATE]
   resources: [pods]
-  joinsNodes: always
-  onlyWithAcceptedBlanket: true
+  joinsNodes: true
   objectSelector:
     - {key: controller-revision-hash, operator: Exists}
     - {key: statefulset.kubernetes.io/pod-name, operator: DoesNotExist}
@@ -46,20 +42,26 @@
     tied-to-a-pool-node: >-
       object<<required_terms>>.exists(term, term.?matchFields.orValue([]).exists(f,
       f.operator == 'In' && params.metadata.name in f.?values.orValue([])))
-  validations:
-    - expression: "!variables.toleratesPool || !variables.uninvited || variables.exempt"
-      message: <<uninvited_message>>
+  variables:
+    uninvited: >-
+      variables.hostPools.filter(p, <<accepted_but_not_let_in>> && !<<exempt>> &&
+      [variables.pod].all(pod, <<tolerates>> && !(<<authorizes>>) && !(<<rules_pool_out>>)))
+  validations: [*uninvited]
 
 # Labels can also be changed through pods/status.
 - name: toleration-relabel
   rule: unauthorized-toleration
+  needs: podSelector
   operations: [UPDATE]
   resources: [pods, pods/status]
-  onRelabel: true
+  matchConditions:
+    relabelled: <<relabelled>>
+  variables:
+    lost: >-
+      (variables.toleratedPools + variables.oldOwnMembers).filter(p,
+      [variables.pod].all(pod, <<tolerates>>) && <<was_authorized>> && !(<<authorized>>) && !<<exempt>>)
   validations:
-    - expression: >-
-        !variables.wasAuthorized || variables.authorized || !variables.toleratesPool ||
-        variables.exempt
+    - pools: lost
       message: >-
-        unauthorized-toleration: this pod tolerates the taints of pool <<pool>>, which is only for
-        <<audience>>. Fix: keep its labels, or delete the pod.
+        pool {{p.name}} is only for {{p.audience}}, and this pod tolerates its taints. Fix: keep its
+        labels, or delete the pod.

@@ -53,7 +53,7 @@ class _Lister:
     def _read(self, kinds: Kinds) -> None:
         for listing in filter(None, (kind.listing for kind in kinds)):
             try:
-                self.records += self._list(listing)
+                self._list_served(listing, (listing.api_version, *listing.older))
             except ApiError as error:
                 message = f"cannot list {listing.resource}: {error}"
                 if listing.unlisted and error.status in (403, 404):
@@ -62,10 +62,20 @@ class _Lister:
                     self.inventory.notes.append(Note("cluster-forbidden", message, "error"))
                 else:
                     raise ApiError(message, error.status) from None
-            else:
-                self.inventory.listed.add(listing.path)
+                if error.status == 403:
+                    self.inventory.forbidden.add(listing)
 
-    def _list(self, listing: Listing) -> list[Record]:
+    def _list_served(self, listing: Listing, versions: tuple[str, ...]) -> None:
+        try:
+            self.records += self._list(listing, versions[0])
+        except ApiError as error:
+            if error.status != 404 or len(versions) == 1:
+                raise
+            self._list_served(listing, versions[1:])
+        else:
+            self.inventory.listed[listing] = versions[0]
+
+    def _list(self, listing: Listing, version: str) -> list[Record]:
         seen = 0
 
         def read(page: bytes) -> list[Record]:
@@ -75,7 +85,7 @@ class _Lister:
             self._progress(f"Listing {listing.resource}: {seen:,}")
             return records
 
-        return self._api.list_all(listing.path, read)
+        return self._api.list_all(listing.path(version), read)
 
     def _note(self, unlisted: Unlisted, forbidden: list[str]) -> None:
         message = unlisted.forbidden if forbidden else unlisted.not_served

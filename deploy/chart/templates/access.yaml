@@ -34,7 +34,11 @@ rules:
     resources: [machinesets]
     verbs: [list]
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resources:
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
     verbs: [list]
   {{- if .Values.publish }}
   - apiGroups: [openreports.io]

@@ -2,7 +2,7 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: taint-auditor.blanket-toleration
+  name: taint-auditor.restricted.blanket-toleration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
 spec:
@@ -45,11 +45,22 @@ spec:
       - jobs
       - cronjobs
       scope: '*'
+  matchConditions:
+  - name: has-one
+    expression: >-
+      (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
+      : object.spec.?template.orValue(dyn({}))).?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('')
+      == '' && t.?operator.orValue('') == 'Exists' && t.?effect.orValue('') in ['', 'NoSchedule',
+      'NoExecute'])
   variables:
+  - name: exemptions
+    expression: >-
+      [{"scope": "kube-system", "names": "^(kube-system/DaemonSet/.* as .*)$", "rules": "blanket-toleration
+      unauthorized-pod unauthorized-toleration pod-not-confined", "pools": "^(.*)$"}]
   - name: pod
     expression: >-
-      request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
-      : object.spec.?template.orValue(dyn({}))
+      (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
+      : object.spec.?template.orValue(dyn({})))
   - name: tolerations
     expression: variables.pod.?spec.?tolerations.orValue([])
   - name: blanket
@@ -60,12 +71,10 @@ spec:
     expression: >-
       oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject : request.kind.kind ==
       'CronJob' ? oldObject.spec.jobTemplate.spec.template : oldObject.spec.?template.orValue(dyn({}))
-  - name: oldTolerations
-    expression: variables.oldPod.?spec.?tolerations.orValue([])
   - name: oldBlanket
     expression: >-
-      variables.oldTolerations.filter(t, t.?key.orValue('') == '' && t.?operator.orValue('') == 'Exists'
-      && t.?effect.orValue('') in ['', 'NoSchedule', 'NoExecute'])
+      variables.oldPod.?spec.?tolerations.orValue([]).filter(t, t.?key.orValue('') == '' && t.?operator.orValue('')
+      == 'Exists' && t.?effect.orValue('') in ['', 'NoSchedule', 'NoExecute'])
   - name: widened
     expression: >-
       variables.blanket.exists(t, !variables.oldBlanket.exists(old, old.?effect.orValue('') in ['',
@@ -74,8 +83,6 @@ spec:
     expression: >-
       request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
       in object.metadata.?annotations.orValue({})
-  - name: exemptions
-    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
   - name: owners
     expression: >-
       object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -92,41 +99,75 @@ spec:
     expression: '''-'' + variables.labels[?''pod-template-hash''].orValue('''')'
   - name: rolloutHash
     expression: '''-'' + variables.labels[?''rollouts-pod-template-hash''].orValue('''')'
-  - name: workloads
+  - name: names
     expression: >-
       [request.kind.kind == 'Pod' && size(variables.owners) > 0 ? '/' : request.kind.kind + '/' +
-      string(object.metadata.name)] + variables.believedOwners.map(o, string(o.kind) + '/' + string(o.name))
-      + variables.believedOwners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
-      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + variables.believedOwners.map(o,
+      string(object.metadata.name)] + [variables.believedOwners].map(owners, owners.map(o, string(o.kind)
+      + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
+      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + owners.map(o,
       o.kind == 'ReplicaSet' && o.name.endsWith(variables.rolloutHash), 'Rollout/' + o.name.substring(0,
-      size(o.name) - size(variables.rolloutHash))) + variables.believedOwners.map(o, o.kind == 'Job'
-      && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"), 'CronJob/' + o.name.substring(0, size(o.name)
-      - 9))
+      size(o.name) - size(variables.rolloutHash))) + owners.map(o, o.kind == 'Job' && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"),
+      'CronJob/' + o.name.substring(0, size(o.name) - 9)))[0]
   - name: account
     expression: >-
-      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
-  - name: identities
+      [variables.pod].map(pod, string((pod.?spec.?serviceAccountName.orValue('') == '' ? 'default'
+      : pod.spec.serviceAccountName)))[0]
+  - name: held
     expression: >-
-      variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
-  - name: exempt
+      variables.exemptions.filter(e, [variables.names].all(names, e.scope in [string(request.namespace),
+      '*'] && names.exists(name, (request.namespace + '/' + name + ' as ' + variables.account).matches(e.names))))
+  - name: runtimeClass
+    expression: variables.pod.?spec.?runtimeClassName.orValue('')
+  - name: namespaceDefaults
     expression: >-
-      variables.mirrorPod || [variables.exemptions].exists(exemptions, [string(request.namespace),
-      '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
+      namespaceObject.?metadata.?annotations[?'scheduler.alpha.kubernetes.io/defaultTolerations'].orValue('')
+  - name: resources
+    expression: >-
+      (variables.pod.?spec.?containers.orValue([]) + variables.pod.?spec.?initContainers.orValue([]))
+      .map(c, c.?resources.?limits.orValue({}).map(name, name.contains('/'), string(name)).join('
+      ')) .join(' ').split(' ').filter(name, name != '')
+  - name: ifInjected
+    expression: >-
+      [request.kind.kind != 'Pod' ? [] : (variables.runtimeClass == '' ? [] : ['RuntimeClass ' + variables.runtimeClass])
+      + (variables.namespaceDefaults == '' ? [] : ['the defaultTolerations annotation of its namespace'])
+      + variables.resources.map(name, variables.tolerations.exists(t, t.?key.orValue('') == name),
+      'its request for ' + name)].map(sources, size(sources) == 0 ? '' : ' If its author did not write
+      that toleration, it comes from ' + sources.join(' or ') + ': change that instead.')[0]
+  - name: ifNotBelieved
+    expression: >-
+      size(variables.believedOwners) == 0 && [variables.owners].all(owners, [owners.map(o, string(o.kind)
+      + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
+      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + owners.map(o,
+      o.kind == 'ReplicaSet' && o.name.endsWith(variables.rolloutHash), 'Rollout/' + o.name.substring(0,
+      size(o.name) - size(variables.rolloutHash))) + owners.map(o, o.kind == 'Job' && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"),
+      'CronJob/' + o.name.substring(0, size(o.name) - 9))].all(names, variables.exemptions.exists(e,
+      e.scope in [string(request.namespace), '*'] && names.exists(name, (request.namespace + '/' +
+      name + ' as ' + variables.account).matches(e.names))))) && size(variables.owners) > 0 ? ' Its
+      owner is exempt, which counts only when a known controller asks: if ' + request.userInfo.username
+      + ' is one, add it to admission.controllers.' : ''
+  - name: ifDebugging
+    expression: >-
+      request.kind.kind == 'Pod' && object.metadata.name.startsWith('node-debugger-') ? ' For kubectl
+      debug node, ask someone who is in admission.breakGlass.' : ''
   validations:
-  - expression: size(variables.blanket) == 0 || !variables.widened || variables.exempt
-    message: >-
-      blanket-toleration: a toleration with operator Exists and no key tolerates the taints of every
-      pool (restricted). Fix: give it the key of the taint that it needs, or exempt the workload in
-      the taint-auditor config.
+  - expression: >-
+      !variables.widened || variables.mirrorPod || variables.held.exists(e, e.rules.contains("blanket-toleration"))
+    messageExpression: >-
+      !variables.widened || variables.mirrorPod || variables.held.exists(e, e.rules.contains("blanket-toleration"))
+      ? '' : "blanket-toleration: a toleration with operator Exists and no key tolerates the taints
+      of every pool (restricted). Fix: give it the key of the taint that it needs, or exempt the workload
+      in the taint-auditor config." + string(variables.ifInjected) + string(variables.ifNotBelieved)
+      + string(variables.ifDebugging)
+    message: 'blanket-toleration: run taint-auditor rules blanket-toleration'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: taint-auditor.blanket-toleration
+  name: taint-auditor.restricted.blanket-toleration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
 spec:
-  policyName: taint-auditor.blanket-toleration
+  policyName: taint-auditor.restricted.blanket-toleration
   validationActions:
   - Warn
   - Audit
@@ -137,7 +178,6 @@ metadata:
   name: taint-auditor.restricted.node-update
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -153,53 +193,84 @@ spec:
       - nodes
       - nodes/status
       scope: '*'
-    objectSelector:
-      matchExpressions:
-      - key: node-type
-        operator: In
-        values:
-        - restricted
+  matchConditions:
+  - name: changed
+    expression: >-
+      object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.?spec.?taints.orValue([])
+      != oldObject.?spec.?taints.orValue([])
   variables:
+  - name: nodeExemptions
+    expression: '[]'
+  - name: pools
+    expression: >-
+      [{"name": dyn("restricted"), "family": dyn(""), "taints": dyn([{"key": "allow-labeled-pods",
+      "value": "only", "effect": "NoSchedule"}]), "nodeSelector": dyn([{"key": dyn("node-type"), "operator":
+      dyn("In"), "values": dyn(["restricted"])}]), "taintList": dyn("allow-labeled-pods=only:NoSchedule")}]
+  - name: nodeMembersByFamily
+    expression: '[]'
   - name: nodeLabels
     expression: object.metadata.?labels.orValue({})
-  - name: inPool
+  - name: nodePools
     expression: >-
-      ("node-type" in variables.nodeLabels && variables.nodeLabels["node-type"] in ["restricted"])
-  - name: taints
-    expression: '[{"key": "allow-labeled-pods", "value": "only", "effect": "NoSchedule"}]'
-  - name: missingTaints
-    expression: >-
-      variables.taints.filter(taint, !object.?spec.?taints.orValue([]).exists(t, t.?key.orValue('')
-      == taint.key && t.?value.orValue('') == taint.value && t.?effect.orValue('') == taint.effect))
+      (variables.pools + [variables.nodeMembersByFamily].map(lists, [])[0]).filter(p, [variables.nodeLabels].all(labels,
+      p.nodeSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))))
+  - name: nodeTaints
+    expression: object.?spec.?taints.orValue([])
   - name: unprotected
-    expression: variables.inPool && size(variables.missingTaints) > 0
+    expression: >-
+      variables.nodePools.filter(p, p.taints.exists(taint, !variables.nodeTaints.exists(t, t.?key.orValue('')
+      == taint.key && t.?value.orValue('') == taint.value && t.?effect.orValue('') == taint.effect))
+      && !(variables.nodeExemptions.exists(e, object.metadata.name.matches(e.names) && [p.name, p.family].exists(n,
+      n.replace('{value}', "################################################################").matches(e.pools)))))
+  - name: oldNodeMembers
+    expression: '[]'
   - name: oldNodeLabels
     expression: oldObject.metadata.?labels.orValue({})
-  - name: wasInPool
+  - name: oldNodePools
     expression: >-
-      ("node-type" in variables.oldNodeLabels && variables.oldNodeLabels["node-type"] in ["restricted"])
-  - name: nodeExempt
-    expression: '[].exists(pattern, object.metadata.name.matches(pattern))'
-  - name: oldMissingTaints
+      (variables.pools + variables.oldNodeMembers).filter(p, [variables.oldNodeLabels].all(labels,
+      p.nodeSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))))
+  - name: joined
     expression: >-
-      variables.taints.filter(taint, !oldObject.?spec.?taints.orValue([]).exists(t, t.?key.orValue('')
-      == taint.key && t.?value.orValue('') == taint.value && t.?effect.orValue('') == taint.effect))
+      variables.unprotected.filter(p, !variables.oldNodePools.exists(old, old.name == p.name))
+  - name: stripped
+    expression: >-
+      variables.unprotected.filter(p, variables.oldNodePools.exists(old, old.name == p.name) && p.taints.exists(taint,
+      !variables.nodeTaints.exists(t, t.?key.orValue('') == taint.key && t.?value.orValue('') == taint.value
+      && t.?effect.orValue('') == taint.effect) && oldObject.?spec.?taints.orValue([]).exists(t, t.?key.orValue('')
+      == taint.key && t.?value.orValue('') == taint.value && t.?effect.orValue('') == taint.effect)))
+  - name: left
+    expression: >-
+      'system:nodes' in request.userInfo.?groups.orValue([]) || request.?subResource.orValue('') ==
+      'status' ? variables.oldNodePools.filter(p, !variables.nodePools.exists(now, now.name == p.name))
+      : []
   validations:
-  - expression: '!variables.unprotected || variables.wasInPool || variables.nodeExempt'
-    message: >-
-      node-missing-taint: this label puts an untainted node in pool restricted. Fix: taint it first,
-      with kubectl taint node NAME allow-labeled-pods=only:NoSchedule
-  - expression: >-
-      !variables.unprotected || !variables.wasInPool || variables.missingTaints.all(taint, taint in
-      variables.oldMissingTaints) || variables.nodeExempt
-    message: >-
-      node-missing-taint: the nodes of pool restricted must keep allow-labeled-pods=only:NoSchedule.
-      Fix: to retire the node from the pool, drain it and remove the pool's label first.
-  - expression: >-
-      !variables.wasInPool || variables.inPool || !('system:nodes' in request.userInfo.?groups.orValue([]))
-    message: >-
-      node-missing-taint: a kubelet may not take its node out of pool restricted. Fix: have an administrator
-      change the label.
+  - expression: size(variables.joined) == 0
+    messageExpression: >-
+      size(variables.joined) == 0 ? '' : [variables.joined[0]].map(p, "node-missing-taint: pool "
+      + string(p.name) + " would get an untainted node by this label. Fix: taint it first, with kubectl
+      taint node " + string(object.metadata.name) + " " + string(p.taintList) + [variables.joined.map(q,
+      !(p.name in [q.name, q.family]), string(q.name))].map(names, size(names) == 0 ? '' : size(names)
+      > 20 ? ' Many more pools object.' : ' Also pools: ' + names.join(', '))[0])[0]
+    message: 'node-missing-taint: run taint-auditor rules node-missing-taint'
+  - expression: size(variables.stripped) == 0
+    messageExpression: >-
+      size(variables.stripped) == 0 ? '' : [variables.stripped[0]].map(p, "node-missing-taint: pool
+      " + string(p.name) + " must keep " + string(p.taintList) + " on its nodes. Fix: to retire the
+      node from the pool, drain it and remove the pool's label first." + [variables.stripped.map(q,
+      !(p.name in [q.name, q.family]), string(q.name))].map(names, size(names) == 0 ? '' : size(names)
+      > 20 ? ' Many more pools object.' : ' Also pools: ' + names.join(', '))[0])[0]
+    message: 'node-missing-taint: run taint-auditor rules node-missing-taint'
+  - expression: size(variables.left) == 0
+    messageExpression: >-
+      size(variables.left) == 0 ? '' : [variables.left[0]].map(p, "node-missing-taint: pool " + string(p.name)
+      + " would lose this node, and a kubelet may not do that, nor anyone through nodes/status. Fix:
+      have an administrator change the label, with kubectl label node." + [variables.left.map(q, !(p.name
+      in [q.name, q.family]), string(q.name))].map(names, size(names) == 0 ? '' : size(names) > 20
+      ? ' Many more pools object.' : ' Also pools: ' + names.join(', '))[0])[0]
+    message: 'node-missing-taint: run taint-auditor rules node-missing-taint'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -207,7 +278,6 @@ metadata:
   name: taint-auditor.restricted.node-update
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   policyName: taint-auditor.restricted.node-update
   validationActions:
@@ -220,7 +290,6 @@ metadata:
   name: taint-auditor.restricted.node-registration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -235,33 +304,40 @@ spec:
       resources:
       - nodes
       scope: '*'
-    objectSelector:
-      matchExpressions:
-      - key: node-type
-        operator: In
-        values:
-        - restricted
   variables:
+  - name: nodeExemptions
+    expression: '[]'
+  - name: pools
+    expression: >-
+      [{"name": dyn("restricted"), "family": dyn(""), "taints": dyn([{"key": "allow-labeled-pods",
+      "value": "only", "effect": "NoSchedule"}]), "nodeSelector": dyn([{"key": dyn("node-type"), "operator":
+      dyn("In"), "values": dyn(["restricted"])}]), "taintList": dyn("allow-labeled-pods=only:NoSchedule")}]
+  - name: nodeMembersByFamily
+    expression: '[]'
   - name: nodeLabels
     expression: object.metadata.?labels.orValue({})
-  - name: inPool
+  - name: nodePools
     expression: >-
-      ("node-type" in variables.nodeLabels && variables.nodeLabels["node-type"] in ["restricted"])
-  - name: taints
-    expression: '[{"key": "allow-labeled-pods", "value": "only", "effect": "NoSchedule"}]'
-  - name: missingTaints
-    expression: >-
-      variables.taints.filter(taint, !object.?spec.?taints.orValue([]).exists(t, t.?key.orValue('')
-      == taint.key && t.?value.orValue('') == taint.value && t.?effect.orValue('') == taint.effect))
+      (variables.pools + [variables.nodeMembersByFamily].map(lists, [])[0]).filter(p, [variables.nodeLabels].all(labels,
+      p.nodeSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))))
+  - name: nodeTaints
+    expression: object.?spec.?taints.orValue([])
   - name: unprotected
-    expression: variables.inPool && size(variables.missingTaints) > 0
-  - name: nodeExempt
-    expression: '[].exists(pattern, object.metadata.name.matches(pattern))'
+    expression: >-
+      variables.nodePools.filter(p, p.taints.exists(taint, !variables.nodeTaints.exists(t, t.?key.orValue('')
+      == taint.key && t.?value.orValue('') == taint.value && t.?effect.orValue('') == taint.effect))
+      && !(variables.nodeExemptions.exists(e, object.metadata.name.matches(e.names) && [p.name, p.family].exists(n,
+      n.replace('{value}', "################################################################").matches(e.pools)))))
   validations:
-  - expression: '!variables.unprotected || variables.nodeExempt'
-    message: >-
-      node-missing-taint: this node joins pool restricted unprotected. Fix: add allow-labeled-pods=only:NoSchedule
-      to the node group's template.
+  - expression: size(variables.unprotected) == 0
+    messageExpression: >-
+      size(variables.unprotected) == 0 ? '' : [variables.unprotected[0]].map(p, "node-missing-taint:
+      this node joins pool " + string(p.name) + " unprotected. Fix: add " + string(p.taintList) +
+      " to the node group's template." + [variables.unprotected.map(q, !(p.name in [q.name, q.family]),
+      string(q.name))].map(names, size(names) == 0 ? '' : size(names) > 20 ? ' Many more pools object.'
+      : ' Also pools: ' + names.join(', '))[0])[0]
+    message: 'node-missing-taint: run taint-auditor rules node-missing-taint'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -269,7 +345,6 @@ metadata:
   name: taint-auditor.restricted.node-registration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   policyName: taint-auditor.restricted.node-registration
   validationActions:
@@ -282,7 +357,6 @@ metadata:
   name: taint-auditor.restricted.node-name
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -298,24 +372,34 @@ spec:
       - pods
       scope: '*'
   matchConditions:
-  - name: on-a-guarded-node
+  - name: on-this-node
     expression: object.spec.?nodeName.orValue('') == params.metadata.name
   variables:
+  - name: exemptions
+    expression: >-
+      [{"scope": "kube-system", "names": "^(kube-system/DaemonSet/.* as .*)$", "rules": "blanket-toleration
+      unauthorized-pod unauthorized-toleration pod-not-confined", "pools": "^(.*)$"}]
+  - name: pools
+    expression: >-
+      [{"name": dyn("restricted"), "family": dyn(""), "nodeSelector": dyn([{"key": dyn("node-type"),
+      "operator": dyn("In"), "values": dyn(["restricted"])}]), "podSelector": dyn([{"key": dyn("pod-type"),
+      "operator": dyn("In"), "values": dyn(["authorized"])}]), "namespaces": dyn(""), "accounts":
+      dyn(""), "audience": dyn("pods with labels pod-type=authorized")}]
+  - name: hostMembers
+    expression: '[]'
+  - name: hostPools
+    expression: >-
+      (variables.pools + variables.hostMembers).filter(p, [params.metadata.?labels.orValue({})].all(labels,
+      p.nodeSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))))
   - name: pod
     expression: >-
-      request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
-      : object.spec.?template.orValue(dyn({}))
-  - name: labels
-    expression: variables.pod.?metadata.?labels.orValue({})
-  - name: authorized
-    expression: >-
-      ("pod-type" in variables.labels && variables.labels["pod-type"] in ["authorized"])
+      (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
+      : object.spec.?template.orValue(dyn({})))
   - name: mirrorPod
     expression: >-
       request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
       in object.metadata.?annotations.orValue({})
-  - name: exemptions
-    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
   - name: owners
     expression: >-
       object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -326,38 +410,67 @@ spec:
       "system:serviceaccount:kube-system:job-controller", "system:serviceaccount:kube-system:replicaset-controller",
       "system:serviceaccount:kube-system:replication-controller", "system:serviceaccount:kube-system:statefulset-controller"]
       ? variables.owners : []
+  - name: labels
+    expression: variables.pod.?metadata.?labels.orValue({})
   - name: deploymentHash
     expression: '''-'' + variables.labels[?''pod-template-hash''].orValue('''')'
   - name: rolloutHash
     expression: '''-'' + variables.labels[?''rollouts-pod-template-hash''].orValue('''')'
-  - name: workloads
+  - name: names
     expression: >-
       [request.kind.kind == 'Pod' && size(variables.owners) > 0 ? '/' : request.kind.kind + '/' +
-      string(object.metadata.name)] + variables.believedOwners.map(o, string(o.kind) + '/' + string(o.name))
-      + variables.believedOwners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
-      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + variables.believedOwners.map(o,
+      string(object.metadata.name)] + [variables.believedOwners].map(owners, owners.map(o, string(o.kind)
+      + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
+      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + owners.map(o,
       o.kind == 'ReplicaSet' && o.name.endsWith(variables.rolloutHash), 'Rollout/' + o.name.substring(0,
-      size(o.name) - size(variables.rolloutHash))) + variables.believedOwners.map(o, o.kind == 'Job'
-      && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"), 'CronJob/' + o.name.substring(0, size(o.name)
-      - 9))
+      size(o.name) - size(variables.rolloutHash))) + owners.map(o, o.kind == 'Job' && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"),
+      'CronJob/' + o.name.substring(0, size(o.name) - 9)))[0]
   - name: account
     expression: >-
-      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
-  - name: identities
+      [variables.pod].map(pod, string((pod.?spec.?serviceAccountName.orValue('') == '' ? 'default'
+      : pod.spec.serviceAccountName)))[0]
+  - name: held
     expression: >-
-      variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
-  - name: exempt
+      variables.exemptions.filter(e, [variables.names].all(names, e.scope in [string(request.namespace),
+      '*'] && names.exists(name, (request.namespace + '/' + name + ' as ' + variables.account).matches(e.names))))
+  - name: entered
     expression: >-
-      variables.mirrorPod || [variables.exemptions].exists(exemptions, [string(request.namespace),
-      '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
+      variables.hostPools.filter(p, !([variables.pod].all(pod, [pod.?metadata.?labels.orValue({})].all(labels,
+      p.podSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))) && (p.namespaces == '' || request.namespace.matches(p.namespaces))
+      && (p.accounts == '' || (request.namespace + '/' + (pod.?spec.?serviceAccountName.orValue('')
+      == '' ? 'default' : pod.spec.serviceAccountName)).matches(p.accounts)))) && !(variables.mirrorPod
+      || variables.held.exists(e, e.rules.contains("unauthorized-pod") && [p.name, p.family].exists(n,
+      n.replace('{value}', "################################################################").matches(e.pools)))))
+  - name: ifNotBelieved
+    expression: >-
+      size(variables.believedOwners) == 0 && [variables.owners].all(owners, [owners.map(o, string(o.kind)
+      + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
+      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + owners.map(o,
+      o.kind == 'ReplicaSet' && o.name.endsWith(variables.rolloutHash), 'Rollout/' + o.name.substring(0,
+      size(o.name) - size(variables.rolloutHash))) + owners.map(o, o.kind == 'Job' && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"),
+      'CronJob/' + o.name.substring(0, size(o.name) - 9))].all(names, variables.exemptions.exists(e,
+      e.scope in [string(request.namespace), '*'] && names.exists(name, (request.namespace + '/' +
+      name + ' as ' + variables.account).matches(e.names))))) && size(variables.owners) > 0 ? ' Its
+      owner is exempt, which counts only when a known controller asks: if ' + request.userInfo.username
+      + ' is one, add it to admission.controllers.' : ''
+  - name: ifDebugging
+    expression: >-
+      request.kind.kind == 'Pod' && object.metadata.name.startsWith('node-debugger-') ? ' For kubectl
+      debug node, ask someone who is in admission.breakGlass.' : ''
   paramKind:
     apiVersion: v1
     kind: Node
   validations:
-  - expression: variables.authorized || variables.exempt
-    message: >-
-      unauthorized-pod: pool restricted is only for pods with labels pod-type=authorized, and spec.nodeName
-      puts this pod on one of its nodes. Fix: remove nodeName, and let the scheduler place it.
+  - expression: size(variables.entered) == 0
+    messageExpression: >-
+      size(variables.entered) == 0 ? '' : [variables.entered[0]].map(p, "unauthorized-pod: pool "
+      + string(p.name) + " is only for " + string(p.audience) + ", and spec.nodeName puts this pod
+      on one of its nodes. Fix: remove nodeName, and let the scheduler place it." + string(variables.ifNotBelieved)
+      + string(variables.ifDebugging) + [variables.entered.map(q, !(p.name in [q.name, q.family]),
+      string(q.name))].map(names, size(names) == 0 ? '' : size(names) > 20 ? ' Many more pools object.'
+      : ' Also pools: ' + names.join(', '))[0])[0]
+    message: 'unauthorized-pod: run taint-auditor rules unauthorized-pod'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -365,7 +478,6 @@ metadata:
   name: taint-auditor.restricted.node-name
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   policyName: taint-auditor.restricted.node-name
   validationActions:
@@ -386,7 +498,6 @@ metadata:
   name: taint-auditor.restricted.binding
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -403,19 +514,34 @@ spec:
       - pods/binding
       scope: '*'
   matchConditions:
-  - name: not-a-scheduler
-    expression: '!(request.userInfo.username in ["system:kube-scheduler"])'
+  - name: to-this-node
+    expression: >-
+      object.target.?name.orValue('') == params.metadata.name && !(request.userInfo.username in ["system:kube-scheduler"])
   variables:
-  - name: target
-    expression: object.target.?name.orValue('')
+  - name: pools
+    expression: >-
+      [{"name": dyn("restricted"), "family": dyn(""), "nodeSelector": dyn([{"key": dyn("node-type"),
+      "operator": dyn("In"), "values": dyn(["restricted"])}])}]
+  - name: hostMembers
+    expression: '[]'
+  - name: hostPools
+    expression: >-
+      (variables.pools + variables.hostMembers).filter(p, [params.metadata.?labels.orValue({})].all(labels,
+      p.nodeSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))))
   paramKind:
     apiVersion: v1
     kind: Node
   validations:
-  - expression: '!(variables.target == params.metadata.name)'
-    message: >-
-      unauthorized-pod: to protect pool restricted, only a scheduler may bind a pod to one of its
-      nodes. Fix: let the scheduler place it, or add this user to admission.schedulers.
+  - expression: size(variables.hostPools) == 0
+    messageExpression: >-
+      size(variables.hostPools) == 0 ? '' : [variables.hostPools[0]].map(p, "unauthorized-pod: pool
+      " + string(p.name) + " lets only a scheduler bind a pod to one of its nodes. Fix: let the scheduler
+      place it. If " + string(request.userInfo.username) + " is one, add it to admission.schedulers."
+      + [variables.hostPools.map(q, !(p.name in [q.name, q.family]), string(q.name))].map(names, size(names)
+      == 0 ? '' : size(names) > 20 ? ' Many more pools object.' : ' Also pools: ' + names.join(',
+      '))[0])[0]
+    message: 'unauthorized-pod: run taint-auditor rules unauthorized-pod'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -423,7 +549,6 @@ metadata:
   name: taint-auditor.restricted.binding
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   policyName: taint-auditor.restricted.binding
   validationActions:
@@ -444,7 +569,6 @@ metadata:
   name: taint-auditor.restricted.relabel
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -467,33 +591,38 @@ spec:
         values:
         - authorized
   matchConditions:
-  - name: on-a-guarded-node
+  - name: on-this-node
     expression: object.spec.?nodeName.orValue('') == params.metadata.name
   variables:
+  - name: exemptions
+    expression: >-
+      [{"scope": "kube-system", "names": "^(kube-system/DaemonSet/.* as .*)$", "rules": "blanket-toleration
+      unauthorized-pod unauthorized-toleration pod-not-confined", "pools": "^(.*)$"}]
+  - name: pools
+    expression: >-
+      [{"name": dyn("restricted"), "family": dyn(""), "nodeSelector": dyn([{"key": dyn("node-type"),
+      "operator": dyn("In"), "values": dyn(["restricted"])}]), "podSelector": dyn([{"key": dyn("pod-type"),
+      "operator": dyn("In"), "values": dyn(["authorized"])}]), "namespaces": dyn(""), "accounts":
+      dyn(""), "audience": dyn("pods with labels pod-type=authorized")}]
+  - name: hostMembers
+    expression: '[]'
+  - name: hostPools
+    expression: >-
+      (variables.pools + variables.hostMembers).filter(p, [params.metadata.?labels.orValue({})].all(labels,
+      p.nodeSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))))
   - name: oldPod
     expression: >-
       oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject : request.kind.kind ==
       'CronJob' ? oldObject.spec.jobTemplate.spec.template : oldObject.spec.?template.orValue(dyn({}))
-  - name: oldLabels
-    expression: variables.oldPod.?metadata.?labels.orValue({})
-  - name: wasAuthorized
-    expression: >-
-      ("pod-type" in variables.oldLabels && variables.oldLabels["pod-type"] in ["authorized"])
   - name: pod
     expression: >-
-      request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
-      : object.spec.?template.orValue(dyn({}))
-  - name: labels
-    expression: variables.pod.?metadata.?labels.orValue({})
-  - name: authorized
-    expression: >-
-      ("pod-type" in variables.labels && variables.labels["pod-type"] in ["authorized"])
+      (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
+      : object.spec.?template.orValue(dyn({})))
   - name: mirrorPod
     expression: >-
       request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
       in object.metadata.?annotations.orValue({})
-  - name: exemptions
-    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
   - name: owners
     expression: >-
       object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -504,46 +633,61 @@ spec:
       "system:serviceaccount:kube-system:job-controller", "system:serviceaccount:kube-system:replicaset-controller",
       "system:serviceaccount:kube-system:replication-controller", "system:serviceaccount:kube-system:statefulset-controller"]
       ? variables.owners : []
+  - name: labels
+    expression: variables.pod.?metadata.?labels.orValue({})
   - name: deploymentHash
     expression: '''-'' + variables.labels[?''pod-template-hash''].orValue('''')'
   - name: rolloutHash
     expression: '''-'' + variables.labels[?''rollouts-pod-template-hash''].orValue('''')'
-  - name: workloads
+  - name: names
     expression: >-
       [request.kind.kind == 'Pod' && size(variables.owners) > 0 ? '/' : request.kind.kind + '/' +
-      string(object.metadata.name)] + variables.believedOwners.map(o, string(o.kind) + '/' + string(o.name))
-      + variables.believedOwners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
-      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + variables.believedOwners.map(o,
+      string(object.metadata.name)] + [variables.believedOwners].map(owners, owners.map(o, string(o.kind)
+      + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
+      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + owners.map(o,
       o.kind == 'ReplicaSet' && o.name.endsWith(variables.rolloutHash), 'Rollout/' + o.name.substring(0,
-      size(o.name) - size(variables.rolloutHash))) + variables.believedOwners.map(o, o.kind == 'Job'
-      && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"), 'CronJob/' + o.name.substring(0, size(o.name)
-      - 9))
+      size(o.name) - size(variables.rolloutHash))) + owners.map(o, o.kind == 'Job' && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"),
+      'CronJob/' + o.name.substring(0, size(o.name) - 9)))[0]
   - name: account
     expression: >-
-      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
-  - name: identities
+      [variables.pod].map(pod, string((pod.?spec.?serviceAccountName.orValue('') == '' ? 'default'
+      : pod.spec.serviceAccountName)))[0]
+  - name: held
     expression: >-
-      variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
-  - name: exempt
+      variables.exemptions.filter(e, [variables.names].all(names, e.scope in [string(request.namespace),
+      '*'] && names.exists(name, (request.namespace + '/' + name + ' as ' + variables.account).matches(e.names))))
+  - name: lost
     expression: >-
-      variables.mirrorPod || [variables.exemptions].exists(exemptions, [string(request.namespace),
-      '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
+      variables.hostPools.filter(p, [variables.oldPod].all(pod, [pod.?metadata.?labels.orValue({})].all(labels,
+      p.podSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))) && (p.namespaces == '' || request.namespace.matches(p.namespaces))
+      && (p.accounts == '' || (request.namespace + '/' + (pod.?spec.?serviceAccountName.orValue('')
+      == '' ? 'default' : pod.spec.serviceAccountName)).matches(p.accounts))) && !([variables.pod].all(pod,
+      [pod.?metadata.?labels.orValue({})].all(labels, p.podSelector.all(r, (r.key in labels && (size(r.values)
+      == 0 || labels[r.key] in r.values)) == (r.operator in ['In', 'Exists']))) && (p.namespaces ==
+      '' || request.namespace.matches(p.namespaces)) && (p.accounts == '' || (request.namespace +
+      '/' + (pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : pod.spec.serviceAccountName)).matches(p.accounts))))
+      && !(variables.mirrorPod || variables.held.exists(e, e.rules.contains("unauthorized-pod") &&
+      [p.name, p.family].exists(n, n.replace('{value}', "################################################################").matches(e.pools)))))
   paramKind:
     apiVersion: v1
     kind: Node
   validations:
-  - expression: '!variables.wasAuthorized || variables.authorized || variables.exempt'
-    message: >-
-      unauthorized-pod: pool restricted is only for pods with labels pod-type=authorized, and this
-      pod is on one of its nodes. Fix: keep its labels, or delete the pod.
+  - expression: size(variables.lost) == 0
+    messageExpression: >-
+      size(variables.lost) == 0 ? '' : [variables.lost[0]].map(p, "unauthorized-pod: pool " + string(p.name)
+      + " is only for " + string(p.audience) + ", and this pod is on one of its nodes. Fix: keep its
+      labels, or delete the pod." + [variables.lost.map(q, !(p.name in [q.name, q.family]), string(q.name))].map(names,
+      size(names) == 0 ? '' : size(names) > 20 ? ' Many more pools object.' : ' Also pools: ' + names.join(',
+      '))[0])[0]
+    message: 'unauthorized-pod: run taint-auditor rules unauthorized-pod'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: taint-auditor.restricted.relabel-1
+  name: taint-auditor.restricted.relabel
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   policyName: taint-auditor.restricted.relabel
   validationActions:
@@ -572,7 +716,6 @@ metadata:
   name: taint-auditor.restricted.toleration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -613,50 +756,44 @@ spec:
       - jobs
       - cronjobs
       scope: '*'
+  matchConditions:
+  - name: could-tolerate-a-pool
+    expression: >-
+      (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
+      : object.spec.?template.orValue(dyn({}))).?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('').matches("^(|allow-labeled-pods)$"))
   variables:
-  - name: taints
-    expression: '[{"key": "allow-labeled-pods", "value": "only", "effect": "NoSchedule"}]'
+  - name: exemptions
+    expression: >-
+      [{"scope": "kube-system", "names": "^(kube-system/DaemonSet/.* as .*)$", "rules": "blanket-toleration
+      unauthorized-pod unauthorized-toleration pod-not-confined", "pools": "^(.*)$"}]
+  - name: pools
+    expression: >-
+      [{"name": dyn("restricted"), "family": dyn(""), "taints": dyn([{"key": "allow-labeled-pods",
+      "value": "only", "effect": "NoSchedule"}]), "nodeSelector": dyn([{"key": dyn("node-type"), "operator":
+      dyn("In"), "values": dyn(["restricted"])}]), "podSelector": dyn([{"key": dyn("pod-type"), "operator":
+      dyn("In"), "values": dyn(["authorized"])}]), "namespaces": dyn(""), "accounts": dyn(""), "audience":
+      dyn("pods with labels pod-type=authorized"), "taintList": dyn("allow-labeled-pods=only:NoSchedule"),
+      "outside": dyn("node-type NotIn (restricted)")}]
+  - name: toleratedMembers
+    expression: '[]'
   - name: pod
     expression: >-
-      request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
-      : object.spec.?template.orValue(dyn({}))
-  - name: tolerations
-    expression: variables.pod.?spec.?tolerations.orValue([])
-  - name: toleratesPool
+      (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
+      : object.spec.?template.orValue(dyn({})))
+  - name: toleratedPools
     expression: >-
-      variables.taints.all(taint, variables.tolerations.exists(t, t.?key.orValue('') in ['', taint.key]
-      && t.?effect.orValue('') in ['', taint.effect] && (t.?operator.orValue('') == 'Exists' || t.?operator.orValue('')
-      in ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('') in ['Gt',
-      'Lt'] && [string(taint.value), string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$')
-      && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
-      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value)))))
-  - name: labels
-    expression: variables.pod.?metadata.?labels.orValue({})
-  - name: authorized
-    expression: >-
-      ("pod-type" in variables.labels && variables.labels["pod-type"] in ["authorized"])
-  - name: copied
-    expression: >-
-      !variables.authorized && variables.tolerations.exists(t, t.?key.orValue('') != '' && variables.taints.exists(taint,
-      t.?key.orValue('') in ['', taint.key] && t.?effect.orValue('') in ['', taint.effect] && (t.?operator.orValue('')
-      == 'Exists' || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value
-      || t.?operator.orValue('') in ['Gt', 'Lt'] && [string(taint.value), string(t.?value.orValue(''))].all(n,
+      (variables.pools + variables.toleratedMembers).filter(p, [variables.pod].all(pod, p.taints.all(taint,
+      pod.?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', string(taint.key)] &&
+      t.?effect.orValue('') in ['', string(taint.effect)] && (t.?operator.orValue('') == 'Exists'
+      || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('')
+      in ['Gt', 'Lt'] && (taint.value.contains('{value}') || [string(taint.value), string(t.?value.orValue(''))].all(n,
       n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
       : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
-      : int(taint.value) < int(t.value)))))
-  - name: oldPod
+      : int(taint.value) < int(t.value))))))))
+  - name: mirrorPod
     expression: >-
-      oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject : request.kind.kind ==
-      'CronJob' ? oldObject.spec.jobTemplate.spec.template : oldObject.spec.?template.orValue(dyn({}))
-  - name: oldLabels
-    expression: variables.oldPod.?metadata.?labels.orValue({})
-  - name: wasAuthorized
-    expression: >-
-      ("pod-type" in variables.oldLabels && variables.oldLabels["pod-type"] in ["authorized"])
-  - name: oldTolerations
-    expression: variables.oldPod.?spec.?tolerations.orValue([])
-  - name: blanketExemptions
-    expression: '{}'
+      request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
+      in object.metadata.?annotations.orValue({})
   - name: owners
     expression: >-
       object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -667,84 +804,114 @@ spec:
       "system:serviceaccount:kube-system:job-controller", "system:serviceaccount:kube-system:replicaset-controller",
       "system:serviceaccount:kube-system:replication-controller", "system:serviceaccount:kube-system:statefulset-controller"]
       ? variables.owners : []
+  - name: labels
+    expression: variables.pod.?metadata.?labels.orValue({})
   - name: deploymentHash
     expression: '''-'' + variables.labels[?''pod-template-hash''].orValue('''')'
   - name: rolloutHash
     expression: '''-'' + variables.labels[?''rollouts-pod-template-hash''].orValue('''')'
-  - name: workloads
+  - name: names
     expression: >-
       [request.kind.kind == 'Pod' && size(variables.owners) > 0 ? '/' : request.kind.kind + '/' +
-      string(object.metadata.name)] + variables.believedOwners.map(o, string(o.kind) + '/' + string(o.name))
-      + variables.believedOwners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
-      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + variables.believedOwners.map(o,
+      string(object.metadata.name)] + [variables.believedOwners].map(owners, owners.map(o, string(o.kind)
+      + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
+      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + owners.map(o,
       o.kind == 'ReplicaSet' && o.name.endsWith(variables.rolloutHash), 'Rollout/' + o.name.substring(0,
-      size(o.name) - size(variables.rolloutHash))) + variables.believedOwners.map(o, o.kind == 'Job'
-      && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"), 'CronJob/' + o.name.substring(0, size(o.name)
-      - 9))
+      size(o.name) - size(variables.rolloutHash))) + owners.map(o, o.kind == 'Job' && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"),
+      'CronJob/' + o.name.substring(0, size(o.name) - 9)))[0]
   - name: account
     expression: >-
-      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
-  - name: identities
+      [variables.pod].map(pod, string((pod.?spec.?serviceAccountName.orValue('') == '' ? 'default'
+      : pod.spec.serviceAccountName)))[0]
+  - name: held
     expression: >-
-      variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
-  - name: entryExemptions
-    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
-  - name: acceptedButNotLetIn
+      variables.exemptions.filter(e, [variables.names].all(names, e.scope in [string(request.namespace),
+      '*'] && names.exists(name, (request.namespace + '/' + name + ' as ' + variables.account).matches(e.names))))
+  - name: oldPod
     expression: >-
-      (false || [variables.blanketExemptions].exists(exemptions, [string(request.namespace), '*'].exists(key,
-      key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key])))))
-      && ![variables.entryExemptions].exists(exemptions, [string(request.namespace), '*'].exists(key,
-      key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
-  - name: poolSelector
+      oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject : request.kind.kind ==
+      'CronJob' ? oldObject.spec.jobTemplate.spec.template : oldObject.spec.?template.orValue(dyn({}))
+  - name: entered
     expression: >-
-      [{"key": dyn("node-type"), "operator": dyn("In"), "values": dyn(["restricted"])}]
-  - name: oldViolation
-    expression: >-
-      oldObject != null && !variables.wasAuthorized && variables.taints.all(taint, variables.oldTolerations.exists(t,
-      t.?key.orValue('') in ['', taint.key] && t.?effect.orValue('') in ['', taint.effect] && (t.?operator.orValue('')
-      == 'Exists' || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value
-      || t.?operator.orValue('') in ['Gt', 'Lt'] && [string(taint.value), string(t.?value.orValue(''))].all(n,
+      variables.toleratedPools.filter(p, !([variables.pod].all(pod, [pod.?metadata.?labels.orValue({})].all(labels,
+      p.podSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))) && (p.namespaces == '' || request.namespace.matches(p.namespaces))
+      && (p.accounts == '' || (request.namespace + '/' + (pod.?spec.?serviceAccountName.orValue('')
+      == '' ? 'default' : pod.spec.serviceAccountName)).matches(p.accounts)))) && !(variables.mirrorPod
+      || variables.held.exists(e, e.rules.contains("unauthorized-toleration") && [p.name, p.family].exists(n,
+      n.replace('{value}', "################################################################").matches(e.pools))))
+      && !(oldObject != null && [variables.oldPod].all(pod, !([pod.?metadata.?labels.orValue({})].all(labels,
+      p.podSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))) && (p.namespaces == '' || request.namespace.matches(p.namespaces))
+      && (p.accounts == '' || (request.namespace + '/' + (pod.?spec.?serviceAccountName.orValue('')
+      == '' ? 'default' : pod.spec.serviceAccountName)).matches(p.accounts))) && p.taints.all(taint,
+      pod.?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', string(taint.key)] &&
+      t.?effect.orValue('') in ['', string(taint.effect)] && (t.?operator.orValue('') == 'Exists'
+      || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('')
+      in ['Gt', 'Lt'] && (taint.value.contains('{value}') || [string(taint.value), string(t.?value.orValue(''))].all(n,
       n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
       : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
-      : int(taint.value) < int(t.value))))) && (variables.oldTolerations.exists(t, t.?key.orValue('')
-      != '' && variables.taints.exists(taint, t.?key.orValue('') in ['', taint.key] && t.?effect.orValue('')
-      in ['', taint.effect] && (t.?operator.orValue('') == 'Exists' || t.?operator.orValue('') in
-      ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('') in ['Gt', 'Lt']
-      && [string(taint.value), string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$')
-      && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
-      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value)))))
-      || variables.acceptedButNotLetIn && ![variables.oldPod].exists(pod, variables.poolSelector.exists(r,
-      pod.?spec.?nodeSelector[?r.key].hasValue() && (r.operator == 'DoesNotExist' || r.operator !=
-      'Exists' && (pod.spec.nodeSelector[r.key] in r.values) != (r.operator == 'In'))) || size(pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]))
+      : int(taint.value) < int(t.value)))))) && (pod.?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('')
+      != '' && p.taints.exists(taint, t.?key.orValue('') in ['', string(taint.key)] && t.?effect.orValue('')
+      in ['', string(taint.effect)] && (t.?operator.orValue('') == 'Exists' || t.?operator.orValue('')
+      in ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('') in ['Gt',
+      'Lt'] && (taint.value.contains('{value}') || [string(taint.value), string(t.?value.orValue(''))].all(n,
+      n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
+      : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
+      : int(taint.value) < int(t.value)))))) || (false || variables.held.exists(e, e.rules.contains('blanket-toleration')))
+      && !variables.held.exists(e, e.rules.contains('unauthorized-') && [p.name, p.family].exists(n,
+      n.replace('{value}', "################################################################").matches(e.pools)))
+      && !(p.nodeSelector.exists(r, pod.?spec.?nodeSelector[?r.key].hasValue() && (r.operator == 'DoesNotExist'
+      || r.operator != 'Exists' && (pod.spec.nodeSelector[r.key] in r.values) != (r.operator == 'In')))
+      || size(pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]))
       > 0 && pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).all(term,
-      variables.poolSelector.exists(r, r.operator == 'In' ? r.values.all(value, term.?matchExpressions.orValue([]).exists(e,
+      p.nodeSelector.exists(r, r.operator == 'In' ? r.values.all(value, term.?matchExpressions.orValue([]).exists(e,
       e.key == r.key && (e.operator == 'DoesNotExist' || e.operator in ['In', 'NotIn'] && (value in
       e.?values.orValue([])) != (e.operator == 'In')))) : term.?matchExpressions.orValue([]).exists(e,
       e.key == r.key && (r.operator == 'NotIn' ? e.operator == 'In' && e.?values.orValue([]).all(value,
       value in r.values) : r.operator == 'Exists' ? e.operator == 'DoesNotExist' : e.operator in ['In',
-      'Exists', 'Gt', 'Lt']))))))
-  - name: mirrorPod
+      'Exists', 'Gt', 'Lt'])))))))))
+  - name: copied
     expression: >-
-      request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
-      in object.metadata.?annotations.orValue({})
-  - name: exemptions
-    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
-  - name: exempt
+      variables.entered.filter(p, [variables.pod].all(pod, pod.?spec.?tolerations.orValue([]).exists(t,
+      t.?key.orValue('') != '' && p.taints.exists(taint, t.?key.orValue('') in ['', string(taint.key)]
+      && t.?effect.orValue('') in ['', string(taint.effect)] && (t.?operator.orValue('') == 'Exists'
+      || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('')
+      in ['Gt', 'Lt'] && (taint.value.contains('{value}') || [string(taint.value), string(t.?value.orValue(''))].all(n,
+      n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
+      : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
+      : int(taint.value) < int(t.value))))))))
+  - name: runtimeClass
+    expression: variables.pod.?spec.?runtimeClassName.orValue('')
+  - name: namespaceDefaults
     expression: >-
-      variables.mirrorPod || [variables.exemptions].exists(exemptions, [string(request.namespace),
-      '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
-  - name: uninvited
+      namespaceObject.?metadata.?annotations[?'scheduler.alpha.kubernetes.io/defaultTolerations'].orValue('')
+  - name: resources
     expression: >-
-      !variables.authorized && variables.acceptedButNotLetIn && ![variables.pod].exists(pod, variables.poolSelector.exists(r,
-      pod.?spec.?nodeSelector[?r.key].hasValue() && (r.operator == 'DoesNotExist' || r.operator !=
-      'Exists' && (pod.spec.nodeSelector[r.key] in r.values) != (r.operator == 'In'))) || size(pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]))
-      > 0 && pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).all(term,
-      variables.poolSelector.exists(r, r.operator == 'In' ? r.values.all(value, term.?matchExpressions.orValue([]).exists(e,
-      e.key == r.key && (e.operator == 'DoesNotExist' || e.operator in ['In', 'NotIn'] && (value in
-      e.?values.orValue([])) != (e.operator == 'In')))) : term.?matchExpressions.orValue([]).exists(e,
-      e.key == r.key && (r.operator == 'NotIn' ? e.operator == 'In' && e.?values.orValue([]).all(value,
-      value in r.values) : r.operator == 'Exists' ? e.operator == 'DoesNotExist' : e.operator in ['In',
-      'Exists', 'Gt', 'Lt'])))))
+      (variables.pod.?spec.?containers.orValue([]) + variables.pod.?spec.?initContainers.orValue([]))
+      .map(c, c.?resources.?limits.orValue({}).map(name, name.contains('/'), string(name)).join('
+      ')) .join(' ').split(' ').filter(name, name != '')
+  - name: tolerations
+    expression: variables.pod.?spec.?tolerations.orValue([])
+  - name: ifInjected
+    expression: >-
+      [request.kind.kind != 'Pod' ? [] : (variables.runtimeClass == '' ? [] : ['RuntimeClass ' + variables.runtimeClass])
+      + (variables.namespaceDefaults == '' ? [] : ['the defaultTolerations annotation of its namespace'])
+      + variables.resources.map(name, variables.tolerations.exists(t, t.?key.orValue('') == name),
+      'its request for ' + name)].map(sources, size(sources) == 0 ? '' : ' If its author did not write
+      that toleration, it comes from ' + sources.join(' or ') + ': change that instead.')[0]
+  - name: ifNotBelieved
+    expression: >-
+      size(variables.believedOwners) == 0 && [variables.owners].all(owners, [owners.map(o, string(o.kind)
+      + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
+      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + owners.map(o,
+      o.kind == 'ReplicaSet' && o.name.endsWith(variables.rolloutHash), 'Rollout/' + o.name.substring(0,
+      size(o.name) - size(variables.rolloutHash))) + owners.map(o, o.kind == 'Job' && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"),
+      'CronJob/' + o.name.substring(0, size(o.name) - 9))].all(names, variables.exemptions.exists(e,
+      e.scope in [string(request.namespace), '*'] && names.exists(name, (request.namespace + '/' +
+      name + ' as ' + variables.account).matches(e.names))))) && size(variables.owners) > 0 ? ' Its
+      owner is exempt, which counts only when a known controller asks: if ' + request.userInfo.username
+      + ' is one, add it to admission.controllers.' : ''
   - name: tied
     expression: >-
       request.operation == 'CREATE' && request.kind.kind == 'Pod' && variables.believedOwners.exists(o,
@@ -752,20 +919,47 @@ spec:
       in variables.labels && !('statefulset.kubernetes.io/pod-name' in variables.labels) && size(variables.pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]))
       > 0 && variables.pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).all(term,
       term.?matchFields.orValue([]).exists(f, f.key == 'metadata.name' && f.operator == 'In'))
+  - name: uninvited
+    expression: >-
+      variables.entered.filter(p, (false || variables.held.exists(e, e.rules.contains('blanket-toleration')))
+      && !variables.held.exists(e, e.rules.contains('unauthorized-') && [p.name, p.family].exists(n,
+      n.replace('{value}', "################################################################").matches(e.pools)))
+      && !variables.tied && [variables.pod].all(pod, !pod.?spec.?tolerations.orValue([]).exists(t,
+      t.?key.orValue('') != '' && p.taints.exists(taint, t.?key.orValue('') in ['', string(taint.key)]
+      && t.?effect.orValue('') in ['', string(taint.effect)] && (t.?operator.orValue('') == 'Exists'
+      || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('')
+      in ['Gt', 'Lt'] && (taint.value.contains('{value}') || [string(taint.value), string(t.?value.orValue(''))].all(n,
+      n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
+      : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
+      : int(taint.value) < int(t.value)))))) && !(p.nodeSelector.exists(r, pod.?spec.?nodeSelector[?r.key].hasValue()
+      && (r.operator == 'DoesNotExist' || r.operator != 'Exists' && (pod.spec.nodeSelector[r.key]
+      in r.values) != (r.operator == 'In'))) || size(pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]))
+      > 0 && pod.?spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).all(term,
+      p.nodeSelector.exists(r, r.operator == 'In' ? r.values.all(value, term.?matchExpressions.orValue([]).exists(e,
+      e.key == r.key && (e.operator == 'DoesNotExist' || e.operator in ['In', 'NotIn'] && (value in
+      e.?values.orValue([])) != (e.operator == 'In')))) : term.?matchExpressions.orValue([]).exists(e,
+      e.key == r.key && (r.operator == 'NotIn' ? e.operator == 'In' && e.?values.orValue([]).all(value,
+      value in r.values) : r.operator == 'Exists' ? e.operator == 'DoesNotExist' : e.operator in ['In',
+      'Exists', 'Gt', 'Lt'])))))))
   validations:
-  - expression: >-
-      !variables.toleratesPool || !variables.copied || variables.oldViolation || variables.exempt
-    message: >-
-      unauthorized-toleration: pool restricted is only for pods with labels pod-type=authorized, and
-      this pod tolerates its taints. Fix: remove the toleration for allow-labeled-pods=only:NoSchedule.
-  - expression: >-
-      !variables.toleratesPool || variables.copied || !variables.uninvited || variables.tied || variables.oldViolation
-      || variables.exempt
-    message: >-
-      unauthorized-toleration: pool restricted is only for pods with labels pod-type=authorized, and
-      a blanket toleration does not let this pod in, even an exempt one. Fix: add the required node
-      affinity node-type NotIn (restricted), or exempt the workload from unauthorized-pod for this
-      pool.
+  - expression: size(variables.copied) == 0
+    messageExpression: >-
+      size(variables.copied) == 0 ? '' : [variables.copied[0]].map(p, "unauthorized-toleration: pool
+      " + string(p.name) + " is only for " + string(p.audience) + ", and this pod tolerates its taints.
+      Fix: remove the toleration for " + string(p.taintList) + "." + string(variables.ifInjected)
+      + string(variables.ifNotBelieved) + [variables.copied.map(q, !(p.name in [q.name, q.family]),
+      string(q.name))].map(names, size(names) == 0 ? '' : size(names) > 20 ? ' Many more pools object.'
+      : ' Also pools: ' + names.join(', '))[0])[0]
+    message: 'unauthorized-toleration: run taint-auditor rules unauthorized-toleration'
+  - expression: size(variables.uninvited) == 0
+    messageExpression: >-
+      size(variables.uninvited) == 0 ? '' : [variables.uninvited[0]].map(p, "unauthorized-toleration:
+      pool " + string(p.name) + " is only for " + string(p.audience) + ", and a blanket toleration
+      does not let this pod in, even an exempt one. Fix: add the required node affinity " + string(p.outside)
+      + ", or exempt the workload from unauthorized-pod for this pool." + [variables.uninvited.map(q,
+      !(p.name in [q.name, q.family]), string(q.name))].map(names, size(names) == 0 ? '' : size(names)
+      > 20 ? ' Many more pools object.' : ' Also pools: ' + names.join(', '))[0])[0]
+    message: 'unauthorized-toleration: run taint-auditor rules unauthorized-toleration'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -773,7 +967,6 @@ metadata:
   name: taint-auditor.restricted.toleration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   policyName: taint-auditor.restricted.toleration
   validationActions:
@@ -786,7 +979,6 @@ metadata:
   name: taint-auditor.restricted.toleration-relabel
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -802,49 +994,47 @@ spec:
       - pods
       - pods/status
       scope: '*'
-    objectSelector:
-      matchExpressions:
-      - key: pod-type
-        operator: In
-        values:
-        - authorized
+  matchConditions:
+  - name: relabelled
+    expression: >-
+      ["pod-type"].exists(key, object.metadata.?labels[?key].orValue('-') != oldObject.metadata.?labels[?key].orValue('-'))
   variables:
+  - name: exemptions
+    expression: >-
+      [{"scope": "kube-system", "names": "^(kube-system/DaemonSet/.* as .*)$", "rules": "blanket-toleration
+      unauthorized-pod unauthorized-toleration pod-not-confined", "pools": "^(.*)$"}]
+  - name: pools
+    expression: >-
+      [{"name": dyn("restricted"), "family": dyn(""), "taints": dyn([{"key": "allow-labeled-pods",
+      "value": "only", "effect": "NoSchedule"}]), "podSelector": dyn([{"key": dyn("pod-type"), "operator":
+      dyn("In"), "values": dyn(["authorized"])}]), "namespaces": dyn(""), "accounts": dyn(""), "audience":
+      dyn("pods with labels pod-type=authorized")}]
+  - name: toleratedMembers
+    expression: '[]'
+  - name: pod
+    expression: >-
+      (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
+      : object.spec.?template.orValue(dyn({})))
+  - name: toleratedPools
+    expression: >-
+      (variables.pools + variables.toleratedMembers).filter(p, [variables.pod].all(pod, p.taints.all(taint,
+      pod.?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', string(taint.key)] &&
+      t.?effect.orValue('') in ['', string(taint.effect)] && (t.?operator.orValue('') == 'Exists'
+      || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('')
+      in ['Gt', 'Lt'] && (taint.value.contains('{value}') || [string(taint.value), string(t.?value.orValue(''))].all(n,
+      n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
+      : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
+      : int(taint.value) < int(t.value))))))))
+  - name: oldOwnMembers
+    expression: '[]'
   - name: oldPod
     expression: >-
       oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject : request.kind.kind ==
       'CronJob' ? oldObject.spec.jobTemplate.spec.template : oldObject.spec.?template.orValue(dyn({}))
-  - name: oldLabels
-    expression: variables.oldPod.?metadata.?labels.orValue({})
-  - name: wasAuthorized
-    expression: >-
-      ("pod-type" in variables.oldLabels && variables.oldLabels["pod-type"] in ["authorized"])
-  - name: pod
-    expression: >-
-      request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
-      : object.spec.?template.orValue(dyn({}))
-  - name: labels
-    expression: variables.pod.?metadata.?labels.orValue({})
-  - name: authorized
-    expression: >-
-      ("pod-type" in variables.labels && variables.labels["pod-type"] in ["authorized"])
-  - name: taints
-    expression: '[{"key": "allow-labeled-pods", "value": "only", "effect": "NoSchedule"}]'
-  - name: tolerations
-    expression: variables.pod.?spec.?tolerations.orValue([])
-  - name: toleratesPool
-    expression: >-
-      variables.taints.all(taint, variables.tolerations.exists(t, t.?key.orValue('') in ['', taint.key]
-      && t.?effect.orValue('') in ['', taint.effect] && (t.?operator.orValue('') == 'Exists' || t.?operator.orValue('')
-      in ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('') in ['Gt',
-      'Lt'] && [string(taint.value), string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$')
-      && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
-      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value)))))
   - name: mirrorPod
     expression: >-
       request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
       in object.metadata.?annotations.orValue({})
-  - name: exemptions
-    expression: '{"kube-system": "^(kube-system/DaemonSet/.* as .*)$"}'
   - name: owners
     expression: >-
       object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
@@ -855,54 +1045,67 @@ spec:
       "system:serviceaccount:kube-system:job-controller", "system:serviceaccount:kube-system:replicaset-controller",
       "system:serviceaccount:kube-system:replication-controller", "system:serviceaccount:kube-system:statefulset-controller"]
       ? variables.owners : []
+  - name: labels
+    expression: variables.pod.?metadata.?labels.orValue({})
   - name: deploymentHash
     expression: '''-'' + variables.labels[?''pod-template-hash''].orValue('''')'
   - name: rolloutHash
     expression: '''-'' + variables.labels[?''rollouts-pod-template-hash''].orValue('''')'
-  - name: workloads
+  - name: names
     expression: >-
       [request.kind.kind == 'Pod' && size(variables.owners) > 0 ? '/' : request.kind.kind + '/' +
-      string(object.metadata.name)] + variables.believedOwners.map(o, string(o.kind) + '/' + string(o.name))
-      + variables.believedOwners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
-      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + variables.believedOwners.map(o,
+      string(object.metadata.name)] + [variables.believedOwners].map(owners, owners.map(o, string(o.kind)
+      + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(variables.deploymentHash),
+      'Deployment/' + o.name.substring(0, size(o.name) - size(variables.deploymentHash))) + owners.map(o,
       o.kind == 'ReplicaSet' && o.name.endsWith(variables.rolloutHash), 'Rollout/' + o.name.substring(0,
-      size(o.name) - size(variables.rolloutHash))) + variables.believedOwners.map(o, o.kind == 'Job'
-      && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"), 'CronJob/' + o.name.substring(0, size(o.name)
-      - 9))
+      size(o.name) - size(variables.rolloutHash))) + owners.map(o, o.kind == 'Job' && o.name.matches("-(2[5-9]|3[0-9])[0-9]{6}$"),
+      'CronJob/' + o.name.substring(0, size(o.name) - 9)))[0]
   - name: account
     expression: >-
-      variables.pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : variables.pod.spec.serviceAccountName
-  - name: identities
+      [variables.pod].map(pod, string((pod.?spec.?serviceAccountName.orValue('') == '' ? 'default'
+      : pod.spec.serviceAccountName)))[0]
+  - name: held
     expression: >-
-      variables.workloads.map(w, request.namespace + '/' + w + ' as ' + variables.account)
-  - name: exempt
+      variables.exemptions.filter(e, [variables.names].all(names, e.scope in [string(request.namespace),
+      '*'] && names.exists(name, (request.namespace + '/' + name + ' as ' + variables.account).matches(e.names))))
+  - name: lost
     expression: >-
-      variables.mirrorPod || [variables.exemptions].exists(exemptions, [string(request.namespace),
-      '*'].exists(key, key in exemptions && variables.identities.exists(identity, identity.matches(exemptions[key]))))
+      (variables.toleratedPools + variables.oldOwnMembers).filter(p, [variables.pod].all(pod, p.taints.all(taint,
+      pod.?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', string(taint.key)] &&
+      t.?effect.orValue('') in ['', string(taint.effect)] && (t.?operator.orValue('') == 'Exists'
+      || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value || t.?operator.orValue('')
+      in ['Gt', 'Lt'] && (taint.value.contains('{value}') || [string(taint.value), string(t.?value.orValue(''))].all(n,
+      n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808'
+      : size(n) < 19 || n <= '9223372036854775807')) && (t.operator == 'Gt' ? int(taint.value) > int(t.value)
+      : int(taint.value) < int(t.value))))))) && [variables.oldPod].all(pod, [pod.?metadata.?labels.orValue({})].all(labels,
+      p.podSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
+      == (r.operator in ['In', 'Exists']))) && (p.namespaces == '' || request.namespace.matches(p.namespaces))
+      && (p.accounts == '' || (request.namespace + '/' + (pod.?spec.?serviceAccountName.orValue('')
+      == '' ? 'default' : pod.spec.serviceAccountName)).matches(p.accounts))) && !([variables.pod].all(pod,
+      [pod.?metadata.?labels.orValue({})].all(labels, p.podSelector.all(r, (r.key in labels && (size(r.values)
+      == 0 || labels[r.key] in r.values)) == (r.operator in ['In', 'Exists']))) && (p.namespaces ==
+      '' || request.namespace.matches(p.namespaces)) && (p.accounts == '' || (request.namespace +
+      '/' + (pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : pod.spec.serviceAccountName)).matches(p.accounts))))
+      && !(variables.mirrorPod || variables.held.exists(e, e.rules.contains("unauthorized-toleration")
+      && [p.name, p.family].exists(n, n.replace('{value}', "################################################################").matches(e.pools)))))
   validations:
-  - expression: >-
-      !variables.wasAuthorized || variables.authorized || !variables.toleratesPool || variables.exempt
-    message: >-
-      unauthorized-toleration: this pod tolerates the taints of pool restricted, which is only for
-      pods with labels pod-type=authorized. Fix: keep its labels, or delete the pod.
+  - expression: size(variables.lost) == 0
+    messageExpression: >-
+      size(variables.lost) == 0 ? '' : [variables.lost[0]].map(p, "unauthorized-toleration: pool "
+      + string(p.name) + " is only for " + string(p.audience) + ", and this pod tolerates its taints.
+      Fix: keep its labels, or delete the pod." + [variables.lost.map(q, !(p.name in [q.name, q.family]),
+      string(q.name))].map(names, size(names) == 0 ? '' : size(names) > 20 ? ' Many more pools object.'
+      : ' Also pools: ' + names.join(', '))[0])[0]
+    message: 'unauthorized-toleration: run taint-auditor rules unauthorized-toleration'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: taint-auditor.restricted.toleration-relabel-1
+  name: taint-auditor.restricted.toleration-relabel
   labels:
     app.kubernetes.io/managed-by: taint-auditor
-    taint-auditor/pool: restricted
 spec:
   policyName: taint-auditor.restricted.toleration-relabel
   validationActions:
   - Warn
   - Audit
-  matchResources:
-    matchPolicy: Equivalent
-    objectSelector:
-      matchExpressions:
-      - key: pod-type
-        operator: NotIn
-        values:
-        - authorized

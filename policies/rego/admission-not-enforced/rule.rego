@@ -9,11 +9,15 @@ package taint_auditor.rules.admission_not_enforced
 
 import data.taint_auditor.lib
 
-findings contains lib.finding(message, evidence, fix, {}) if {
+findings contains lib.finding(message, evidence, fix, more) if {
 	count(evidence) > 0
 
 	fix := {"admit": true}
 }
+
+default more := {}
+
+more := {"severity": "high"} if input.required
 
 evidence contains name if {
 	some names in [input.missing, input.warning, input.changed, input.extra]

@@ -43,6 +43,7 @@ pool := {
 	"confine": false,
 	"allowEmpty": false,
 	"builtIn": false,
+	"family": false,
 }
 
 pool_with(fields) := object.union(pool, fields)

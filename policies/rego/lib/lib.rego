@@ -81,6 +81,12 @@ value_matches(toleration, taint) if {
 	taint.number < toleration.number
 }
 
+# A comparison holds for many of a family's values, so it counts as holding for all.
+value_matches(toleration, taint) if {
+	toleration.operator in {"Gt", "Lt"}
+	contains(taint.value, "{value}")
+}
+
 comparable(toleration, taint) if {
 	toleration.number != null
 	taint.number != null

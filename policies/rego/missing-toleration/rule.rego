@@ -13,6 +13,7 @@ findings contains lib.finding(message, evidence, fix, {"pool": input.pool.name})
 	not lib.terminated(input.pod)
 	not input.pod.static
 	not input.pod.templated
+	not input.pool.family
 	lib.authorized(input.pod, input.pool)
 	count(lacking) > 0
 	meant_for_pool

@@ -16,6 +16,17 @@ findings contains lib.finding(message, {"podSelector"}, fix, {"pool": input.pool
 	fix := {"advice": "Add namespaces or serviceAccounts to the pool."}
 }
 
+findings contains lib.finding(message, {"namespaces"}, fix, {"pool": input.pool.name}) if {
+	not input.pool.anyIdentity
+	count(input.namespaceGlobs) > 0
+
+	message := sprintf(
+		"Whoever may create a namespace can pick a name that matches %s.",
+		[lib.join(" or ", input.namespaceGlobs)],
+	)
+	fix := {"advice": "List the namespaces by name, or exempt the pool if only administrators create namespaces."}
+}
+
 findings contains lib.finding(message, {"nodeSelector"}, fix, {"pool": input.pool.name}) if {
 	count(input.kubeletLabels) > 0
 

@@ -23,3 +23,9 @@ test_advice_says_who_sets_the_label if {
 	some fix in f.field(found, "fix")
 	contains(fix.advice, "a kubelet refuses to start")
 }
+
+test_namespace_glob if {
+	pool := f.pool_with({"anyIdentity": false})
+	found := rule.findings with input as {"pool": pool, "kubeletLabels": [], "namespaceGlobs": ["pci-*"]}
+	f.field(found, "evidence") == {["namespaces"]}
+}

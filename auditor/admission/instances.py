@@ -1,0 +1,145 @@
+"""Which policies a config has, and the CEL of each."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from auditor.admission import tables
+from auditor.admission.definitions import Definition, Validation, definitions, used_variables
+from auditor.admission.literals import literal, table
+from auditor.admission.tables import Row
+from auditor.admission.values import values_for
+from auditor.config.exemptions import BLANKET_RULE
+from auditor.config.model import DEFAULT_POOL, Config, Pool
+
+PREFIX = "taint-auditor."
+# Pools that may only warn have policies of their own, and so have the users of breakGlass.
+Purpose = Literal["deny", "warn", "break-glass", "mark", "mutate"]
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A definition, for the pools that share a purpose."""
+
+    definition: Definition
+    name: str
+    purpose: Purpose
+    pinning: str
+    pools: tuple[Pool, ...]
+    conditions: dict[str, str]
+    values: dict[str, str]
+    tables: dict[str, list[Row]]
+
+    def fill(self, text: str) -> str:
+        return self.definition.fill(text, self.values)
+
+    def message(self, validation: Validation) -> str:
+        """The server evaluates it for a request that passes, too."""
+        parts = re.split(r"\{\{(.*?)\}\}", f"{self.definition.rule}: {validation.message}")
+        text = " + ".join(
+            f"string({self.fill(part)})" if index % 2 else literal(self.fill(part))
+            for index, part in enumerate(parts)
+            if part
+        )
+        if validation.pools:
+            pools = f"variables.{validation.pools}"
+            others = f"{pools}.map(q, !(p.name in [q.name, q.family]), string(q.name))"
+            also = "size(names) == 0 ? '' : size(names) > 20 ? ' Many more pools object.' : "
+            also += "' Also pools: ' + names.join(', ')"
+            text = f"[{pools}[0]].map(p, {text} + [{others}].map(names, {also})[0])[0]"
+        return f"{self.fill(validation.check)} ? '' : {text}"
+
+    def variables(self, expressions: list[str]) -> dict[str, str]:
+        """Those that the expressions need. A pool's row keeps only the fields that they mention."""
+        families = bool(self.tables["families"])
+        own = self.definition.variables_for(expressions, self.values, families=families)
+        text = " ".join([*expressions, *own.values()])
+        fields, used = {"name", "family", *re.findall(r"\.(\w+)", text)}, used_variables(text)
+        found: dict[str, str] = {}
+        for name, rows in self.tables.items():
+            if name == "pools":
+                rows = [{key: row[key] for key in row if key in fields} for row in rows]
+            found |= table(name, rows) if name in used else {}
+        return found | own
+
+
+def instances(config: Config, today: date) -> Iterator[Instance]:
+    exemptions, admission = config.exemptions_on(today), config.admission
+    system = [tables.SYSTEM_EXEMPTION] * config.system_exemption
+    shared = {
+        "exemptions": tables.exemption_rows([*system, *exemptions]),
+        "nodeExemptions": tables.node_exemption_rows(exemptions),
+    }
+    accepted = any(BLANKET_RULE in each.rules for each in exemptions)
+    # In the wrong folder, the built-in pool's policies must not replace the real ones.
+    prefix = PREFIX + (f"{DEFAULT_POOL.name}." if config.declared == (DEFAULT_POOL,) else "")
+    for definition in (each for each in definitions() if config.enabled(each.rule)):
+        for purpose, pools in _purposes(definition, config):
+            pinning = "cluster" if purpose == "break-glass" else admission.pinning
+            has = {
+                "": True,
+                "acceptedBlanket": accepted or not config.enabled(BLANKET_RULE),
+                "confine": admission.confine and any(pool.confine for pool in pools),
+                "confiningPool": any(pool.confine for pool in pools),
+                "exemptions": bool(tables.exemption_rows(exemptions)),
+                "podSelector": any(pool.pod_selector for pool in pools),
+            }
+            if not has[definition.needs] or pinning not in (definition.pinning or [pinning]):
+                continue
+            known = config.declared if definition.all_pools else pools
+            values = values_for(config, known, pinning) | {"rule": literal(definition.rule)}
+            conditions = _who(purpose, config) | definition.match_conditions
+            own_name = purpose == "break-glass" or (purpose == "warn" and definition.per_pool)
+            yield Instance(
+                definition,
+                f"{prefix}{definition.name}{f'-{purpose}' * own_name}",
+                purpose,
+                pinning,
+                pools,
+                {name: definition.fill(text, values) for name, text in conditions.items()},
+                values,
+                shared | _pool_tables(known, pools),
+            )
+
+
+def _purposes(definition: Definition, config: Config) -> list[tuple[Purpose, tuple[Pool, ...]]]:
+    guarded = tuple(pool for pool in config.declared if pool.admission != "off")
+    denying = tuple(pool for pool in guarded if pool.admission == "deny")
+    found: dict[Purpose, tuple[Pool, ...]]
+    if definition.mutations:
+        found = {"mark": guarded} if definition.pinning else {"mutate": config.declared}
+    elif definition.per_pool:
+        found = {"deny": denying, "warn": tuple(p for p in guarded if p.admission == "warn")}
+    else:
+        found = {"deny" if denying or not config.declared else "warn": guarded}
+    if definition.validations and _has_break_glass(config) and not definition.joins_nodes:
+        found["break-glass"] = guarded
+    return [
+        (purpose, pools) for purpose, pools in found.items() if pools or not definition.per_pool
+    ]
+
+
+def _has_break_glass(config: Config) -> bool:
+    return bool(config.admission.break_glass.users or config.admission.break_glass.groups)
+
+
+def _who(purpose: Purpose, config: Config) -> dict[str, str]:
+    if purpose == "break-glass":
+        return {"break-glass": "<<from_break_glass>>"}
+    if purpose in ("deny", "warn") and _has_break_glass(config):
+        return {"not-break-glass": "!<<from_break_glass>>"}
+    return {}
+
+
+def _pool_tables(known: tuple[Pool, ...], guarded: tuple[Pool, ...]) -> dict[str, list[Row]]:
+    confining = {pool.name for pool in guarded if pool.confine}
+    plain = dict.fromkeys(t for pool in known if not pool.for_each for t in pool.taints)
+    return {
+        "pools": [tables.pool_row(p) | {"confine": p.name in confining} for p in known],
+        "families": [
+            tables.family_row(p) | {"confine": p.name in confining} for p in known if p.for_each
+        ],
+        "taints": list(map(tables.taint_row, plain)),
+    }

@@ -1,0 +1,85 @@
+"""The pools and the exemptions, as the rows that the policies look through."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, SYSTEM_NAMESPACE
+from auditor.config.model import ANY, OPAQUE, Pool
+from auditor.config.schema import Exemption
+from auditor.kube.selectors import Selector
+from auditor.kube.taints import Taint
+from auditor.text.globs import matches, to_regex
+
+Row = dict[str, Any]
+POD_RULES = (BLANKET_RULE, *ENTRY_RULES, "pod-not-confined")
+SYSTEM_EXEMPTION = Exemption(POD_RULES, "", namespace=SYSTEM_NAMESPACE, kind="DaemonSet")
+
+
+def taint_row(taint: Taint) -> Row:
+    return {"key": taint.key, "value": taint.value, "effect": taint.effect}
+
+
+def pool_row(pool: Pool) -> Row:
+    return {
+        "name": pool.name,
+        "family": pool.name if pool.for_each else "",
+        "taints": list(map(taint_row, pool.taints)),
+        "nodeSelector": _requirements(pool.node_selector),
+        "podSelector": _requirements(pool.pod_selector),
+        "namespaces": to_regex(*pool.namespaces) if pool.namespaces else "",
+        "accounts": to_regex(*pool.service_accounts) if pool.service_accounts else "",
+        "confine": pool.confine,
+        "audience": pool.audience(),
+        "taintList": " ".join(map(str, pool.taints)),
+        "outside": " or ".join(map(str, pool.ways_out)),
+    }
+
+
+def family_row(family: Pool) -> Row:
+    patterns = [text.split(ANY) for text in dict.fromkeys(_naming_texts(family)) if ANY in text]
+    return pool_row(family) | {"tenants": _requirements(family.tenants), "patterns": patterns}
+
+
+def _naming_texts(family: Pool) -> Iterator[str]:
+    """In the form of the `..._texts` snippets."""
+    yield f"node {family.for_each}={ANY}"
+    for taint in family.taints:
+        yield f"taint {taint.key}" if ANY in taint.key else f"taint {taint.key}={taint.value}"
+    yield from (f"namespace {each}" for each in family.namespaces)
+    for namespace, account in (each.split("/") for each in family.service_accounts):
+        yield from (f"namespace {namespace}", f"account {account}")
+    for each in family.pod_selector:
+        yield from (f"label {each.key}={value}" for value in each.values)
+
+
+def _requirements(selector: Selector) -> list[Row]:
+    return [{"key": r.key, "operator": r.operator, "values": r.values} for r in selector]
+
+
+def exemption_rows(exemptions: Sequence[Exemption]) -> list[Row]:
+    """One for those that differ only in names. `scope` spares a request most of the patterns."""
+    names: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for each in exemptions:
+        if each.namespace and (rules := " ".join(r for r in POD_RULES if r in each.rules)):
+            scope = "*" if {"*", "?"} & set(each.namespace) else each.namespace
+            workload = f"{each.namespace}/{each.kind or '*'}/{each.name or '*'}"
+            names[scope, rules, _pools(each)].append(f"{workload} as {each.service_account or '*'}")
+    return [
+        {"scope": scope, "names": to_regex(*found), "rules": rules, "pools": pools}
+        for (scope, rules, pools), found in names.items()
+    ]
+
+
+def node_exemption_rows(exemptions: Sequence[Exemption]) -> list[Row]:
+    return [
+        {"names": to_regex(each.name), "pools": _pools(each)}
+        for each in exemptions
+        if each.kind == "Node"
+        and "node-missing-taint" in each.rules
+        and matches("", each.service_account or "*")
+    ]
+
+
+def _pools(exemption: Exemption) -> str:
+    return to_regex(*(glob.replace(ANY, OPAQUE) for glob in exemption.pools or ("*",)))
