@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1] / ".tools"
 BIN = ROOT / "main" / "bin"
 OLDEST_BIN = ROOT / "kubernetes-oldest" / "bin"
+FIRST_MUTATING_BIN = ROOT / "kubernetes-first-mutating" / "bin"
 CONDA = {
     "main": [
         "opa=1.17.0",
@@ -23,6 +24,7 @@ CONDA = {
         "seaweedfs=4.18",
     ],
     "kubernetes-oldest": ["kubernetes-server=1.30.3"],
+    "kubernetes-first-mutating": ["kubernetes-server=1.32.3"],
     "python-newest": ["python=3.14.8", "pip"],
 }
 # conda-forge has neither. They are unpacked, not installed, so that no service is started.

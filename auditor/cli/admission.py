@@ -17,6 +17,7 @@ from auditor.config.load import DEFAULT_PATH, config_file, load_config
 from auditor.config.model import DEFAULT_POOL
 from auditor.errors import InputError
 from auditor.text import yamlout
+from auditor.text.words import some
 
 
 def admission(
@@ -67,6 +68,9 @@ def admission(
             "outside kube-system, can no longer replace its pods. Run `taint-auditor scan`, and "
             "first fix or exempt each finding marked [E]."
         )
+    if revived := [e for e in loaded.exemptions_on(today) if e.expired(clock.system().date())]:
+        names = some(each.target for each in revived)
+        say(f"warning: {clock.override()} keeps exemptions that have expired: {names}")
     if mutations:
         gate = ", with the MutatingAdmissionPolicy gate on" * (api != "v1")
         say(

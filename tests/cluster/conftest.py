@@ -2,15 +2,10 @@ import pytest
 
 from tests.support.cluster import started
 
-MUTATING = [
-    "--feature-gates=MutatingAdmissionPolicy=true",
-    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-]
-
 
 @pytest.fixture(scope="module")
 def running_cluster(tmp_path_factory):
-    with started(tmp_path_factory, flags=MUTATING) as cluster:
+    with started(tmp_path_factory) as cluster:
         yield cluster
 
 

@@ -6,7 +6,7 @@ import re
 from auditor.advice.whatif import forecast
 from auditor.inventory.scheduling import Scheduler
 from auditor.sources.files import read_files
-from tests.support import randomized
+from tests.support import families, randomized
 from tests.support.objects import node, pod
 from tests.support.run import CORE, dump, scan
 from tools.processes import wait_for
@@ -128,11 +128,24 @@ def test_validation_agrees_with_the_api_server(cluster):
     assert 100 < len(refused) < 350
 
 
+def warned(reply):
+    """Each rule, with each pool that its warning names."""
+    for text in reply.raw.headers.getlist("Warning"):
+        if found := re.search(r"binding 'taint-auditor\.[^']*': ([a-z-]+): (.*)\"$", text):
+            first = re.search(r"\bpool ([^ (]+) ", found[2])
+            others = found[2].partition(" Also pools: ")[2].split(", ")
+            pools = [first[1], *filter(None, others)] if first else [None]
+            yield from ((found[1], pool) for pool in pools)
+
+
 def test_rego_and_cel_agree_with_server_side_dry_runs(cluster):
     rng = random.Random(4)
     rules_seen = set()
-    for _ in range(4):
+    for number in range(6):
         config, nodes, pods = randomized.cluster(rng, nodes=25, pods=110, comparisons=False)
+        if number >= 3:
+            config, nodes, pods = families.with_family(rng, config, nodes, pods)
+        config["admission"] = {"pinning": ["pool", "marked"][number % 2]}
         config["systemExemption"] = False
         for each in pods:
             each.pop("status", None)
@@ -148,10 +161,7 @@ def test_rego_and_cel_agree_with_server_side_dry_runs(cluster):
                 obj | {"metadata": obj["metadata"] | {"name": f"{name}-dry"}}, dry=True
             )
             assert reply.ok, reply.text
-            for policy, rule in re.findall(
-                r"binding 'taint-auditor\.([^']*)': ([a-z-]+): ", reply.headers.get("Warning", "")
-            ):
-                theirs.add((rule, policy.rpartition(".")[0] or None, name))
+            theirs |= {(*each, name) for each in warned(reply)}
         report = scan(*nodes, *pods, config=config)
         assert {
             (f.rule, f.pool, o.name) for f in report.findings if f.rule in CORE for o in f.objects

@@ -6,7 +6,8 @@ from collections import defaultdict
 
 import pytest
 
-from tests.support import controllers, randomized
+from auditor.admission.tables import POD_RULES
+from tests.support import controllers, families, randomized
 from tests.support.cluster import started
 from tests.support.run import scan
 
@@ -19,7 +20,12 @@ SETUPS = [
     (3, "cluster", False, []),
     (10, "cluster", True, []),
     (5, "cluster", False, ["unauthorized-toleration"]),
+    (11, "marked", True, []),
+    (12, "marked", False, []),
+    (13, "cluster", True, []),
+    (14, "pool", False, []),
 ]
+WITH_FAMILY = (12, 13, 14)  # these also have pools that only warn, and refuse pods that could leave
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +60,7 @@ def refusal(cluster, objects):
         reply = cluster.try_create(obj, controllers.creator(obj), dry=True)
         if not reply.ok:
             message = reply.json()["message"]
-            assert re.search(f"denied request: ({'|'.join(randomized.POD_RULES)}): ", message)
+            assert re.search(f"denied request: ({'|'.join(POD_RULES)}): ", message)
             return message
     return ""
 
@@ -66,6 +72,11 @@ def test_a_workload_is_marked_exactly_when_the_server_refuses_it(
     config, nodes, workloads = randomized.cluster_of_workloads(
         random.Random(seed), WORKLOADS, pinning=pinning, trust_operator=trust_operator, off=off
     )
+    if seed in WITH_FAMILY:
+        rng = random.Random(seed)
+        config, nodes, workloads = families.with_family(rng, config, nodes, workloads)
+        config["pools"][-1]["admission"] = rng.choice(["warn", "off"])
+        config["admission"]["confine"] = True
     cluster.create(*nodes)
     cluster.admit("--enforce", config=config)
     report = scan(*nodes, *(obj for each in workloads for obj in each.listed), config=config)
@@ -91,6 +102,6 @@ def test_a_workload_is_marked_exactly_when_the_server_refuses_it(
         if note.code == "blocked-without-finding"
     ]
     assert counted == ([len(without_finding)] if without_finding else []), without_finding
-    assert without_finding or pinning == "pool"
+    assert without_finding or pinning != "cluster"
     assert (report.complete, report.cross_check.disagreements) == (True, [])
     assert outcomes == {(status, why) for status in ("open", "exempt") for why in (True, False)}

@@ -1,9 +1,5 @@
 """Pasting a finding's fix into a shell makes the finding go."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +8,7 @@ from auditor.scan.audit import Options, audit
 from auditor.sources.cluster.api import Api
 from auditor.sources.cluster.credentials import Credentials
 from auditor.sources.cluster.listing import read_cluster
+from tests.support.cluster import paste
 from tests.support.objects import (
     AUTHORIZED,
     BLANKET,
@@ -45,16 +42,6 @@ def live(cluster, config=None):
     report = audit(inventory, config_of(config), NOW, Options())
     assert report.complete
     return report
-
-
-def paste(cluster, fix):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"KUBECONFIG": str(cluster.kubeconfig), "PATH": path}
-    done = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", fix], env=env, capture_output=True, text=True
-    )
-    assert done.returncode == 0, (fix, done.stderr)
-    return done.stdout
 
 
 def gone(cluster, rule, config=None):
@@ -174,7 +161,8 @@ def test_the_mirror_is_reported_until_it_is_installed_denying_and_current(cluste
     assert "only warns" in only(live(cluster), rule).message
 
     cluster.admit("--enforce", config={"pools": [POOL, POOL | {"name": "deleted"}]})
-    finding = only(live(cluster), rule)
+    assert "--prune" not in only(live(cluster), rule).fix  # that scan had no config
+    finding = only(cluster.scan(config={"pools": [POOL]}), rule)
     assert "left over" in finding.message
     paste(cluster, finding.fix)
     assert not found(live(cluster), rule)
@@ -183,7 +171,7 @@ def test_the_mirror_is_reported_until_it_is_installed_denying_and_current(cluste
     cluster.plane.kubectl(
         "patch",
         "validatingadmissionpolicybinding",
-        "taint-auditor.blanket-toleration",
+        "taint-auditor.restricted.blanket-toleration",
         "--type=merge",
         "-p",
         narrowed,

@@ -81,7 +81,10 @@ def failed_creations(cluster, obj):
 
 @pytest.fixture(
     scope="class",
-    params=[(p, blanket) for p in ("pool", "cluster") for blanket in ("exempt", "off")],
+    params=[
+        (p, blanket)
+        for p, blanket in (("pool", "exempt"), ("marked", "exempt"), ("cluster", "off"))
+    ],
     ids="-".join,
 )
 def config(request):
@@ -191,20 +194,9 @@ class TestUnderEnforcement:
         assert "ValidatingAdmissionPolicy" in enforced.try_create(pinned, dry=True).text
 
     def test_the_policies_type_check(self, enforced):
-        def checked():
-            policies = enforced.plane.call("GET", f"{ADMISSION}/validatingadmissionpolicies")
-            current = all(
-                each["status"].get("observedGeneration") == each["metadata"]["generation"]
-                for each in policies["items"]
-            )
-            return current and policies["items"]
-
-        warnings = {
-            each["metadata"]["name"]: each["status"]["typeChecking"].get("expressionWarnings")
-            for each in wait_for(checked, "the type checks")
-        }
-        assert any(name.startswith("taint-auditor.pci.") for name in warnings)
-        assert {name: each for name, each in warnings.items() if each} == {}
+        checks = [each["status"]["typeChecking"] for each in enforced.policies()]
+        assert len(checks) >= 7
+        assert not any(checks)
 
 
 def test_a_pools_enforcement_follows_the_installed_policies(cluster):
@@ -225,13 +217,21 @@ def test_a_pools_enforcement_follows_the_installed_policies(cluster):
     assert [each.enforcement for each in scan(*NODES, config=config).pools] == ["unknown"] * 2
 
     narrower = config | {"pools": [POOLS[0] | {"namespaces": ["shop"]}, POOLS[1]]}
-    assert enforcement(narrower) == ["drifted", "deny"]
+    assert enforcement(narrower) == ["drifted", "drifted"]
+    added = POOLS[0] | {"name": "new", "taints": ["new:NoSchedule"]}
+    assert enforcement(config | {"pools": [*POOLS, added]})[2] == "off"
+
+    config = config | {
+        "pools": [POOLS[0], POOLS[1] | {"admission": "warn"}, added | {"admission": "off"}]
+    }
+    cluster.admit("--enforce", config=config)
+    assert enforcement(config) == ["deny", "warn", "off"]
     bindings = f"{ADMISSION}/validatingadmissionpolicybindings"
-    cluster.plane.call("DELETE", f"{bindings}/taint-auditor.spot.toleration")
-    assert enforcement() == ["deny", "drifted"]
+    cluster.plane.call("DELETE", f"{bindings}/taint-auditor.toleration-warn")
+    assert enforcement(config) == ["deny", "drifted", "off"]
     narrowed = {"spec": {"matchResources": {"namespaceSelector": {"matchLabels": {"a": "b"}}}}}
     cluster.plane.call("PATCH", f"{bindings}/taint-auditor.blanket-toleration", narrowed)
-    assert enforcement() == ["drifted", "drifted"]
+    assert enforcement(config) == ["drifted", "drifted", "off"]
 
 
 def test_an_exemption_that_only_lets_a_workload_in_is_not_stale(cluster):

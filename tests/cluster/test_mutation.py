@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.support.cluster import paste, started
+from tests.support.families import FAMILY, guard, tenant_node
 from tests.support.objects import AUTHORIZED, GUARD, POOL, RESTRICTED, affinity, node, pod, term
 from tools.processes import wait_for
 
@@ -17,17 +19,18 @@ CONFIG = {
             "namespaces": ["pci-a"],
             "confine": True,
         },
-    ]
+        FAMILY | {"confine": True, "serviceAccounts": ["team-{value}/*"]},
+    ],
+    "admission": {"pinning": "marked"},
 }
 
 
-@pytest.fixture(scope="module", autouse=True)
-def mutating(running_cluster):
-    running_cluster.admit("--enforce", "--mutate", "--kube-version", "1.34", config=CONFIG)
-    probe = node("probe", {"example.com/vault": "y", "zone": "a"})
-    wait_for(
-        lambda: spec_of(running_cluster, probe).get("taints"), "the mutating policies", timeout=20
-    )
+@pytest.fixture(scope="module", params=["1.34", "1.32"])
+def running_cluster(request, tmp_path_factory):
+    with started(tmp_path_factory, request.param) as cluster:
+        cluster.plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": "team-a"}})
+        cluster.admit("--enforce", "--mutate", config=CONFIG)
+        yield cluster
 
 
 def spec_of(cluster, obj):
@@ -88,3 +91,36 @@ def test_placement_is_not_forced_where_it_could_strand_a_pod(cluster):
         spec = spec_of(cluster, made)
         assert GUARD | {"operator": "Equal"} in spec["tolerations"]
         assert "nodeSelector" not in spec
+
+
+def test_a_tenant_needs_only_its_namespace_and_its_node_label(cluster):
+    made = pod("app", namespace="team-a")
+    spec = spec_of(cluster, made)
+    assert spec["tolerations"] == [guard("a") | {"operator": "Equal"}]
+    assert spec["nodeSelector"] == {"tenant": "a"}
+    cluster.create(node("a1", {"tenant": "a"}), tenant_node("b"), node("g1"), made)
+    assert cluster.get(node("a1"))["spec"]["taints"] == [guard("a")]
+    assert wait_for(lambda: cluster.scheduled(made), "the pod to land") == "a1"
+
+
+def test_a_pinned_pod_is_marked_and_judged_by_its_node(cluster):
+    cluster.create(tenant_node("b"), node("g1"))
+    wait_for(lambda: not cluster.try_create(pod("in", "b1"), dry=True).ok, "the node to be known")
+    assert cluster.try_create(pod("out", "g1"), dry=True).ok
+
+
+def test_drift_and_pruning_cover_the_mutating_policies(cluster):
+    def findings(config):
+        report = cluster.scan(config=config)
+        return [each for each in report.open if each.rule == "admission-not-enforced"]
+
+    assert findings(CONFIG) == []
+    loose = CONFIG | {"pools": [each | {"confine": False} for each in CONFIG["pools"]]}
+    (finding,) = findings(loose)
+    assert "MutatingAdmissionPolicy/taint-auditor.add-placement" in [
+        e.path for e in finding.evidence
+    ]
+    paste(cluster, finding.fix)
+    assert findings(loose) == []
+    left = cluster.plane.kubectl("get", "mutatingadmissionpolicies", "-o", "name")
+    assert ("add-taints" in left, "add-placement" in left) == (True, False)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.support import randomized
+from tests.support import families, randomized
 from tests.support.objects import POOL, RESTRICTED, node, pod
 from tests.support.run import EXAMPLE, cli, scan
 
@@ -63,4 +63,15 @@ def test_they_agree_with_exemptions_owners_and_templates(seed):
     embedded, opa = (scan(*nodes, *objects, config=config, engine=e) for e in ("embedded", "opa"))
     assert embedded.complete
     assert {finding.status for finding in embedded.findings} == {"open", "exempt"}
+    assert (opa.findings, opa.pools) == (embedded.findings, embedded.pools)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_they_agree_on_families(seed):
+    rng = random.Random(seed)
+    drawn = randomized.workloads(rng, count=30) if seed % 2 else randomized.cluster(rng)
+    config, nodes, objects = families.with_family(rng, *drawn)
+    embedded, opa = (scan(*nodes, *objects, config=config, engine=e) for e in ("embedded", "opa"))
+    assert embedded.complete
+    assert len({f.pool for f in embedded.findings if f.pool and f.pool.startswith("one-")}) > 1
     assert (opa.findings, opa.pools) == (embedded.findings, embedded.pools)

@@ -12,7 +12,7 @@ from tests.support.run import codes, dump, result, scan, scan_paths
 
 def validating(monkeypatch, name, expression):
     (definition,) = (each for each in definitions() if each.name == name)
-    monkeypatch.setattr(definition, "validations", [Validation(expression, "refused")])
+    monkeypatch.setattr(definition, "validations", [Validation("refused", expression=expression)])
 
 
 def sides(report):
@@ -50,7 +50,9 @@ def test_a_policy_that_ignores_exemptions(monkeypatch):
     exemption = {"rules": ["unauthorized-pod"], "namespace": "shop", "reason": "Agreed"}
     objects, config = (guarded(), pod("a", "r1")), {"exemptions": [exemption]}
     assert scan(*objects, config=config).complete
-    validating(monkeypatch, "node-name", "variables.authorized")
+    validating(
+        monkeypatch, "node-name", "size(variables.hostPools.filter(p, !(<<authorized>>))) == 0"
+    )
     assert sides(scan(*objects, config=config)) == {("unauthorized-pod", False, True)}
 
 
@@ -68,7 +70,7 @@ def test_a_large_scan_checks_each_placement_and_counts_what_ran(monkeypatch):
     monkeypatch.setattr(Cel, "holds", lambda *given: ran.append(given[1]) or holds(*given))
     compared = scan(node("g1"), *crowd).cross_check.compared
     assert compared < 20
-    assert compared == sum("blanket)" in each or "variables.copied" in each for each in ran)
+    assert compared == len(ran)  # each policy stops at its match condition
 
     monkeypatch.setattr(View, "_is_relevant", lambda self, each: False)
     report = scan(node("g1"), *crowd, pod("z", "g1", [BLANKET], owner=("StatefulSet", "s1")))

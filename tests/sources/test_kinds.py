@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from auditor.inventory.coverage import Note, Part
 from auditor.kinds import registry
-from auditor.kinds.admission import AdmissionObject
+from auditor.kinds.admission import VALIDATING, AdmissionObject
 from auditor.kinds.kind import NULL, ApiObject, Kind, Listing, Record, Unlisted
 from auditor.kinds.pod import Pod
 from auditor.sources.cluster.api import Api, ApiError
@@ -134,12 +134,13 @@ def test_forbidden_node_templates_matter_only_where_a_node_is_of_their_kind(labe
 
 def test_only_a_live_cluster_says_which_policies_are_installed():
     from_file = read_files([write("policy", POLICY)])
-    assert (len(from_file.of(AdmissionObject)), from_file.admission) == (1, None)
-    assert read_cluster(CannedApi({POLICIES: [POLICY]})).admission == [
-        {"kind": POLICY["kind"], "metadata": {"name": "p", "labels": {}}, "spec": {"a": 1}}
-    ]
+    assert (len(from_file.of(AdmissionObject)), from_file.has_listed(VALIDATING)) == (1, False)
+    live = read_cluster(CannedApi({POLICIES: [POLICY]}))
+    assert live.has_listed(VALIDATING)
+    assert [(each.name, each.spec) for each in live.of(AdmissionObject)] == [("p", {"a": 1})]
     old = read_cluster(CannedApi({POLICIES: 404}))
-    assert (old.admission, "needs Kubernetes 1.30" in old.notes[0].message) == (None, True)
+    assert not old.has_listed(VALIDATING)
+    assert "needs Kubernetes 1.30" in old.notes[0].message
 
 
 def test_each_kind_is_registered_once_and_names_a_real_part():

@@ -1,23 +1,29 @@
 """Driving a real control plane."""
 
 import json
+import os
 import secrets
+import subprocess
+import sys
 from contextlib import contextmanager
+from pathlib import Path
 
+from auditor.admission.install import prune_flags
 from auditor.report.load import parse_report
 from tests.support.objects import VERSIONS
 from tests.support.run import cli, write
 from tools.controlplane import control_plane
+from tools.install import BIN, FIRST_MUTATING_BIN, OLDEST_BIN
 from tools.processes import wait_for
 
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 NAMESPACES = ("shop", "pci-a", "pci-b", "monitoring", "kube-system")
-PRUNE = [
-    "--prune",
-    "--selector=app.kubernetes.io/managed-by=taint-auditor",
-    "--prune-allowlist=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy",
-    "--prune-allowlist=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicyBinding",
-]
+# Each version's programs, and the API in which it has mutating policies.
+SERVERS = {
+    "1.34": (BIN, "v1beta1"),
+    "1.32": (FIRST_MUTATING_BIN, "v1alpha1"),
+    "1.30": (OLDEST_BIN, None),
+}
 
 
 def collection(kind, namespace="shop"):
@@ -34,8 +40,8 @@ def path_of(obj):
 
 
 class Cluster:
-    def __init__(self, plane):
-        self.plane = plane
+    def __init__(self, plane, version):
+        self.plane, self.version, self.mutating = plane, version, SERVERS[version][1]
         self.kubeconfig = plane.kubeconfig()
         for namespace in NAMESPACES:
             plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
@@ -113,15 +119,20 @@ class Cluster:
     def admit(self, *flags, config=None):
         """Install the mirror as the docs say, and wait until it is in force."""
         named = ["--config", write(self.plane.folder / "config.json", config)] if config else []
-        self.plane.kubectl(
-            "apply", "-f", "-", *PRUNE, stdin=cli("admission", *flags, *named, code=0).stdout
-        )
+        text = cli("admission", *flags, *named, "--kube-version", self.version, code=0).stdout
+        self.plane.kubectl("apply", "-f", "-", *prune_flags(self.mutating), stdin=text)
         self.settle()
 
-    def unadmit(self):
-        for resource in ("validatingadmissionpolicybindings", "validatingadmissionpolicies"):
-            self.plane.call("DELETE", f"{ADMISSION}/{resource}")
+    def unadmit(self, verbs=("validating", "mutating")):
+        for verb in verbs:
+            for plural in ("policybindings", "policies") if self._api(verb) else ():
+                self.plane.call("DELETE", f"{self._api(verb)}/{verb}admission{plural}")
         self.settle()
+
+    def _api(self, verb):
+        if verb == "validating":
+            return ADMISSION
+        return self.mutating and ADMISSION.removesuffix("v1") + self.mutating
 
     def settle(self):
         """Policies take effect in order, so once a new one does, all earlier changes have."""
@@ -133,24 +144,37 @@ class Cluster:
             "resources": ["configmaps"],
             "resourceNames": [name],
         }
+        match = {"matchConstraints": {"resourceRules": [rule]}}
+        patch = "[JSONPatch{op: 'add', path: '/data', value: {'a': 'b'}}]"
+        mutation = {"patchType": "JSONPatch", "jsonPatch": {"expression": patch}}
+        refuses = "!has(object.data)" if self.mutating else "false"
         specs = {
-            "validatingadmissionpolicies": {
-                "matchConstraints": {"resourceRules": [rule]},
-                "validations": [{"expression": "false"}],
-            },
-            "validatingadmissionpolicybindings": {
-                "policyName": name,
-                "validationActions": ["Deny"],
-            },
+            ("validating", "policies"): match | {"validations": [{"expression": refuses}]},
+            ("validating", "policybindings"): {"policyName": name, "validationActions": ["Deny"]},
+            ("mutating", "policies"): match
+            | {"mutations": [mutation], "reinvocationPolicy": "Never"},
+            ("mutating", "policybindings"): {"policyName": name},
         }
-        for resource, spec in specs.items():
-            self.plane.call(
-                "POST", f"{ADMISSION}/{resource}", {"metadata": {"name": name}, "spec": spec}
-            )
+        paths = {
+            f"{self._api(v)}/{v}admission{p}": s for (v, p), s in specs.items() if self._api(v)
+        }
+        for path, spec in paths.items():
+            self.plane.call("POST", path, {"metadata": {"name": name}, "spec": spec})
         probe = {"kind": "ConfigMap", "metadata": {"name": name, "namespace": "default"}}
         wait_for(
             lambda: self.try_create(probe, "admin", dry=True).status_code == 422, "the policies"
         )
+
+    def policies(self):
+        """The installed validating policies, once each has been type-checked."""
+
+        def checked():
+            found = self.plane.call("GET", f"{ADMISSION}/validatingadmissionpolicies")["items"]
+            ours = [each for each in found if each["metadata"]["name"].startswith("taint-auditor.")]
+            seen = [each["status"].get("observedGeneration") for each in ours]
+            return seen == [each["metadata"]["generation"] for each in ours] and ours
+
+        return wait_for(checked, "the type checks")
 
     def scan(self, *arguments, config=None, kubeconfig=None, code=None):
         named = ["--config", write("config.json", json.dumps(config))] if config else []
@@ -167,7 +191,26 @@ class Cluster:
         return parse_report(done.stdout.encode(), done.stderr)
 
 
+def paste(cluster, fix, succeeds=True):
+    """Run commands as a user would, in a shell without pipefail if they may fail."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"KUBECONFIG": str(cluster.kubeconfig), "PATH": path}
+    done = subprocess.run(
+        ["bash", *["-eo", "pipefail"] * succeeds, "-c", fix],
+        env=env,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode == 0) == succeeds, (fix, done.stderr)
+    return done.stdout if succeeds else done.stderr
+
+
 @contextmanager
-def started(tmp_path_factory, **options):
-    with control_plane(tmp_path_factory.mktemp("plane"), **options) as plane:
-        yield Cluster(plane)
+def started(tmp_path_factory, version="1.34", flags=(), **options):
+    programs, mutating = SERVERS[version]
+    if mutating:
+        gate = "--feature-gates=MutatingAdmissionPolicy=true"
+        flags = [*flags, gate, f"--runtime-config=admissionregistration.k8s.io/{mutating}=true"]
+    folder = tmp_path_factory.mktemp("plane")
+    with control_plane(folder, programs=programs, flags=flags, **options) as plane:
+        yield Cluster(plane, version)
