@@ -7,7 +7,13 @@ from datetime import date
 from typing import Literal
 
 from auditor.admission import tables
-from auditor.admission.definitions import Definition, Validation, definitions, used_variables
+from auditor.admission.definitions import (
+    VARIABLE,
+    Definition,
+    Validation,
+    definitions,
+    used_variables,
+)
 from auditor.admission.literals import literal, table
 from auditor.admission.tables import Row
 from auditor.admission.values import values_for
@@ -63,6 +69,17 @@ class Instance:
                 rows = [{key: row[key] for key in row if key in fields} for row in rows]
             found |= table(name, rows) if name in used else {}
         return found | own
+
+    def inlined(self, text: str) -> str:
+        """An expression that brings its variables along, each as the item of a list of one."""
+
+        def renamed(expression: str) -> str:
+            return VARIABLE.sub(lambda use: f"the_{use[1]}" if use[1] else use[0], expression)
+
+        whole = renamed(filled := self.fill(text))
+        for name, expression in reversed(self.variables([filled]).items()):
+            whole = f"[dyn({renamed(expression)})].map(the_{name}, {whole})[0]"
+        return whole
 
 
 def instances(config: Config, today: date) -> Iterator[Instance]:

@@ -66,8 +66,9 @@ def _joining(objects: Selector, nodes: Selector) -> Json:
 
 
 def _mutating(each: Instance, version: str) -> Iterator[Json]:
-    expressions = list(map(each.fill, each.definition.mutations))
-    spec = _spec(each, "Ignore", (), expressions) | {
+    # On Kubernetes 1.32, a mutating policy's `variables` are undefined at random.
+    expressions = list(map(each.inlined, each.definition.mutations))
+    spec = _spec(each, "Ignore", (), []) | {
         "reinvocationPolicy": "IfNeeded",
         "mutations": [
             {"patchType": "JSONPatch", "jsonPatch": {"expression": e}} for e in expressions

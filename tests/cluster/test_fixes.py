@@ -1,6 +1,5 @@
 """Pasting a finding's fix into a shell makes the finding go."""
 
-
 import pytest
 
 from auditor.config.model import DEFAULT_POOL

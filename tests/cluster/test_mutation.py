@@ -112,8 +112,10 @@ def test_a_pinned_pod_is_marked_and_judged_by_its_node(cluster):
 def test_drift_and_pruning_cover_the_mutating_policies(cluster):
     def findings(config):
         report = cluster.scan(config=config)
+        assert report.complete
         return [each for each in report.open if each.rule == "admission-not-enforced"]
 
+    cluster.create(node("g1"))
     assert findings(CONFIG) == []
     loose = CONFIG | {"pools": [each | {"confine": False} for each in CONFIG["pools"]]}
     (finding,) = findings(loose)
