@@ -15,7 +15,8 @@ def test_warning_can_never_deny_and_enforcing_says_what_it_risks():
     assert {
         o["spec"].get("failurePolicy") or o["spec"]["validationActions"][0] for o in objects
     } == {"Ignore", "Warn"}
-    assert said == ""
+    assert "only for the built-in pool" in said
+    assert rendered("--config", write("config.json", {}))[1] == ""
     assert "outage" in rendered("--enforce")[1]
 
 
@@ -32,6 +33,8 @@ def test_the_version_picks_the_mutating_api(version, api):
 def test_versions_that_are_too_old():
     assert "1.30 or newer" in cli("admission", "--kube-version", "1.29", code=2).stderr
     assert "1.32 or newer" in cli("admission", "--mutate", "--kube-version", "1.30", code=2).stderr
+    write("taint-auditor.yaml", {"admission": {"pinning": "marked"}})
+    assert "marked needs" in cli("admission", "--kube-version", "1.31", code=2).stderr
 
 
 def test_cluster_pinning_joins_nodes_only_for_daemon_pods_and_a_disabled_rule_has_no_policy():
@@ -49,3 +52,48 @@ def test_cluster_pinning_joins_nodes_only_for_daemon_pods_and_a_disabled_rule_ha
 def test_pools_that_share_their_taints_are_pointed_out():
     write("taint-auditor.yaml", {"pools": [POOL, POOL | {"name": "other", "namespaces": ["a"]}]})
     assert "a taint of its own" in rendered()[1]
+
+
+def many_pools(number):
+    return [
+        POOL
+        | {
+            "name": f"p{n}",
+            "nodeSelector": {"matchLabels": {"pool": f"p{n}"}},
+            "taints": [f"pool=p{n}:NoSchedule"],
+            "podSelector": {"matchLabels": {"team": f"p{n}"}},
+        }
+        for n in range(number)
+    ]
+
+
+@pytest.mark.parametrize("pinning", ["pool", "marked", "cluster"])
+def test_more_pools_make_no_more_policies(pinning):
+    def names(number):
+        write(
+            "taint-auditor.yaml", {"pools": many_pools(number), "admission": {"pinning": pinning}}
+        )
+        objects = rendered("--enforce", "--mutate")[0]
+        return [o["metadata"]["name"] for o in objects if o["kind"].endswith("Policy")]
+
+    assert names(1) == names(200)
+
+
+def test_too_much_prints_nothing_and_names_the_limit():
+    write("taint-auditor.yaml", {"pools": many_pools(1000)})
+    done = cli("admission", code=2)
+    assert (done.stdout, "256 KiB" in done.stderr) == ("", True)
+    entry = {"rules": ["unauthorized-pod"], "namespace": "a", "reason": "x"}
+    write("taint-auditor.yaml", {"exemptions": [entry | {"name": f"{n:060}"} for n in range(1500)]})
+    assert "limit is 100,000" in cli("admission", code=2).stderr
+
+
+def test_a_backdated_rendering_names_the_exemptions_that_it_revives():
+    entry = {
+        "rules": ["unauthorized-pod"],
+        "namespace": "old",
+        "reason": "x",
+        "expires": "2021-01-01",
+    }
+    write("taint-auditor.yaml", {"exemptions": [entry]})
+    assert "expired: old" in cli("admission", env={"SOURCE_DATE_EPOCH": "1500000000"}).stderr
