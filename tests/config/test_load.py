@@ -50,7 +50,7 @@ def exemption(**changes):
         (pool(podSelector={}), "say who is authorized"),
         (pool(namespaces=[]), "pools[0].namespaces: must not be empty"),
         (pool(namespaces=None), "pools[0].namespaces: expected a list, got nothing"),
-        (pool(namespaces="shop"), "expected a list, got text"),
+        (pool(namespaces="shop"), "expected a list, as in ['shop']"),
         (pool(namespaces=["a, b"]), "is no namespace"),
         (pool(serviceAccounts=["ledger"]), "NAMESPACE/NAME"),
         (pool(name="My Pool"), "lower-case"),

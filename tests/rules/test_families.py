@@ -90,7 +90,7 @@ def test_a_value_is_never_a_pattern():
         pod("p", "a.b1", [guard("a.b")], namespace="team-axb"),
         workload("Job", "star", [guard("*")]),
     ]
-    report = scan(tenant_node("a.b"), tenant_node("A"), *CLUSTER, *odd, config=CONFIG)
+    report = scan(tenant_node("a.b"), tenant_node("A", 2), *CLUSTER, *odd, config=CONFIG)
     assert verdicts(report) == {
         "tenant-A": "isolated",
         "tenant-a": "isolated",
