@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from auditor.advice.dedications import Dedication, find_dedications
+from auditor.advice.drafting.dedications import Dedication, find_dedications
 from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES
 from auditor.config.model import Config, Pool
 from auditor.config.schema import Exemption

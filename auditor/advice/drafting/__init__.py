@@ -1,0 +1,1 @@
+"""The steps by which `init` gets from an inventory to a config."""
