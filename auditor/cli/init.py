@@ -12,7 +12,7 @@ def init(
     exclude: options.Exclude = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
-    """Draft a config from a cluster or a dump.
+    """Draft a config from a cluster, a dump or node templates.
 
     Save it as taint-auditor.yaml, and check each line marked REVIEW.
     """

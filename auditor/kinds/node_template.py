@@ -31,3 +31,4 @@ class NodeTemplate(Record):
     custom_taints: bool = False  # a kubeadm list that replaces the default taint
     alone: bool = False  # the cluster has no other nodes
     unknown: str = ""
+    startup_taints: tuple[Taint, ...] = ()  # a new node loses them once it is ready

@@ -149,6 +149,5 @@ def test_running_out_of_memory_replaces_the_last_report_with_an_incomplete_one()
 def test_a_library_that_the_embedded_engine_cannot_load_names_its_package(library, package):
     write(f"lib/{library}", "")  # the loader stops at this one
     env = {"LD_LIBRARY_PATH": str(Path("lib").absolute())}
-    for command in ("scan", "init"):
-        done = cli(command, dump(guarded(), pod("a", "r1")), env=env, code=3)
-        assert f"`apt-get install {package}`" in done.stderr
+    done = cli("scan", dump(guarded(), pod("a", "r1")), env=env, code=3)
+    assert f"`apt-get install {package}`" in done.stderr

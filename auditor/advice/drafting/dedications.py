@@ -1,108 +1,74 @@
-"""Discovering pools: which nodes are set apart by a taint, and which label best names them."""
+"""Discovering pools: which nodes are set apart by which taints."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from auditor.kinds.node import Node
+from auditor.advice.drafting.hosts import Host, Hosts
+from auditor.advice.drafting.labels import best_label
 from auditor.kube import names
 from auditor.kube.selectors import Requirement
 from auditor.kube.taints import Taint
+from auditor.text.words import count, some
 
-GROUP_LABELS = (
-    "eks.amazonaws.com/nodegroup",
-    "alpha.eksctl.io/nodegroup-name",
-    "cloud.google.com/gke-nodepool",
-    "kubernetes.azure.com/agentpool",
-    "karpenter.sh/nodepool",
-    "kops.k8s.io/instancegroup",
-    "doks.digitalocean.com/node-pool",
-)
-_EMPTY_WORDS = frozenset({"", "true", "yes", "only", "present", "enabled"})
+_CONTROL_PLANE_KEYS = (*names.CONTROL_PLANE_LABELS, "node-role.kubernetes.io/etcd")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dedication:
-    name: str
     taints: tuple[Taint, ...]
-    tainted: frozenset[str]
-    label: Requirement | None  # None if no label selects them
-    selected: frozenset[str]
+    tainted: frozenset[Host]
+    label: Requirement
+    selected: frozenset[Host]
 
     @property
     def control_plane(self) -> bool:
-        return self.label is not None and self.label.key in names.CONTROL_PLANE_LABELS
+        by_key = any(taint.key in _CONTROL_PLANE_KEYS for taint in self.taints)
+        return by_key or all(host.control_plane for host in self.tainted)
+
+    @property
+    def may_be_empty(self) -> bool:
+        """A template's group may scale to zero, unless it is a running control plane."""
+        templates = [host.template for host in self.selected]
+        return all(templates) if self.control_plane else any(templates)
+
+    def doubts(self) -> Iterator[str]:
+        if bare := self.selected - self.tainted:
+            yield (
+                f"REVIEW: {len(bare)} of {len(self.selected)} nodes with this label lack the "
+                f"taint: {listed(bare)}"
+            )
+        if strays := self.tainted - self.selected:
+            yield f"REVIEW: these have {self.taints[0]} but not the label: {listed(strays)}"
+        if self.label.key in names.MACHINE_LABELS:
+            yield "REVIEW: no label tells these nodes' purpose. Give them one, and select by it."
 
 
-def find_dedications(nodes: Sequence[Node]) -> list[Dedication]:
-    carriers: dict[Taint, set[str]] = defaultdict(set)
-    for node in nodes:
-        for taint in node.taints:
-            if taint.hard and taint.lasting and not taint.problem():
-                carriers[taint].add(node.name)
-    together: dict[frozenset[str], list[Taint]] = defaultdict(list)
-    for taint in sorted(carriers):
-        together[frozenset(carriers[taint])].append(taint)
-
-    index: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for node in nodes:
-        for key, value in node.labels.items():
-            index[key][value].add(node.name)
-    found: dict[str, Dedication] = {}
+def find_dedications(
+    hosts: Hosts, ignored: Collection[Taint]
+) -> tuple[list[Dedication], list[str]]:
+    """Taints on the same nodes make one. Also gives a remark on each that no label selects."""
+    together: dict[frozenset[Host], list[Taint]] = defaultdict(list)
+    for taint in sorted(each for each in hosts.carriers if each not in ignored):
+        together[frozenset(hosts.carriers[taint])].append(taint)
+    found, remarks = [], []
     for tainted, taints in together.items():
-        options = _options(index, tainted, taints, len(nodes))
-        _, _, label, selected = max(options, key=lambda o: o[:2], default=(0, "", None, tainted))
-        base = _name(taints, label)
-        name = next(
-            n
-            for i in range(1, len(found) + 2)
-            if (n := base if i == 1 else f"{base}-{i}") not in found
-        )
-        found[name] = Dedication(name, tuple(taints), tainted, label, frozenset(selected))
-    return sorted(found.values(), key=lambda each: each.name)
-
-
-def _words(taints: Sequence[Taint]) -> set[str]:
-    parts = (
-        part for taint in taints for part in (taint.key, taint.key.rpartition("/")[2], taint.value)
-    )
-    return set(parts) - _EMPTY_WORDS
-
-
-def _options(
-    index: dict[str, dict[str, set[str]]],
-    tainted: frozenset[str],
-    taints: Sequence[Taint],
-    total: int,
-) -> Iterator[tuple[float, str, Requirement, set[str]]]:
-    """Labels by how well they fit. One that means something beats one that fits by chance."""
-    words = _words(taints)
-    for key, by_value in index.items():
-        # A value counts if at least half of its nodes have the taint.
-        values = sorted(
-            v for v, nodes in by_value.items() if 2 * len(nodes & tainted) >= len(nodes)
-        )
-        if not values or names.label_problem(key, *values):
-            continue
-        selected = {name for value in values for name in by_value[value]}
-        related = bool(words & {key, key.rpartition("/")[2], *values})
-        if key == names.HOSTNAME:
-            bonus = -0.6
-        elif key in names.MACHINE_LABELS:
-            bonus = -0.55
-        elif related or key in GROUP_LABELS or key in names.CONTROL_PLANE_LABELS:
-            bonus = (0.3 if related else 0.25) + 0.01 * (not names.kubelet_may_set(key))
+        if label := best_label(hosts, list(tainted), taints):
+            selected = frozenset(hosts.with_label(label.key, *label.values))
+            found.append(Dedication(tuple(taints), tainted, label, selected))
         else:
-            bonus = -0.7 if len(selected) == total or len(values) > 3 else -0.05 * len(values)
-        fit = len(selected & tainted) / len(selected | tainted)
-        if fit >= 0.5:
-            yield fit + bonus, key, Requirement(key, "In", tuple(values)), selected
+            remarks.append(
+                f"REVIEW: no label selects the nodes with {taints[0]} ({listed(tainted)}). "
+                "Label them, and run init again."
+            )
+    return found, remarks
 
 
-def _name(taints: Sequence[Taint], label: Requirement | None) -> str:
-    if label and label.key in names.CONTROL_PLANE_LABELS:
-        return "control-plane"
-    taint = taints[0]
-    word = taint.key.rpartition("/")[2] if taint.value.lower() in _EMPTY_WORDS else taint.value
-    return re.sub("[^a-z0-9]+", "-", word.lower())[:50].strip("-") or "pool"
+def listed(hosts: Iterable[Host]) -> str:
+    return some(sorted(host.name for host in hosts), 10)
+
+
+def size_of(hosts: Collection[Host]) -> str:
+    templates = [host for host in hosts if host.template]
+    nodes = count(len(hosts) - len(templates), "node")
+    return f"{nodes}, and those made from {listed(templates)}" if templates else nodes

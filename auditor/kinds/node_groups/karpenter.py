@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from auditor.kinds.kind import Listing, Unlisted
 from auditor.kinds.node_groups.definition import (
@@ -46,7 +47,9 @@ def node_pool(definition: Definition, _: Definitions) -> Iterator[NodeTemplate]:
                 template.open_labels += (f"{group}/*",)
         paths = definition.each("spec.template.spec.requirements")
         template.choices = tuple(_requirement(definition, path) for path in paths)
-        template.taints = definition.taints(template.path)  # startupTaints go once it is ready
+        template.taints = definition.taints(template.path)
+        with suppress(Unresolved):  # they guard nothing, so no verdict waits for them
+            template.startup_taints = definition.taints("spec.template.spec.startupTaints")
 
     yield definition.template(definition.ref.name, "spec.template.spec.taints", build)
 
