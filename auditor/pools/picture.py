@@ -102,6 +102,7 @@ def picture(scan: Scan, pool: Pool, traffic: Traffic, cluster: str, judged: bool
     return PoolPicture(
         cluster=cluster,
         name=pool.name,
+        family=pool.name if pool.for_each else pool.family or None,
         selects=describe(pool.selects),
         taints=[str(taint) for taint in pool.taints],
         audience=pool.audience(),

@@ -43,7 +43,7 @@ def compare(report: Report, earlier: Report) -> None:
     changes = list(pool_changes(report, cluster, earlier))
     report.baseline = Baseline(then.scanned_at if then else earlier.scanned_at, [], [], changes)
     view = View(report, cluster, earlier)
-    for old in sorted(before.values(), key=Finding.order):
+    for old in map(view.with_family, sorted(before.values(), key=Finding.order)):
         why = view.why_unseen(old)
         gone = structs.replace(old, change="unverified" if why else "resolved", unseen=why)
         (report.baseline.unverified if why else report.baseline.resolved).append(gone)

@@ -8,11 +8,18 @@ from auditor.report.model import Cluster, PoolChange, Report, Seen
 
 def pool_changes(report: Report, cluster: Cluster, earlier: Report) -> Iterator[PoolChange]:
     before: dict[str, set[str]] = defaultdict(set)
-    for pool in (pool for pool in earlier.pools if pool.cluster == cluster.name):
-        before[pool.name] |= {node.name for node in pool.nodes}
+    family_of: dict[str, str | None] = {}
     for each in earlier.baseline.pool_changes if earlier.baseline else ():
         if each.cluster == cluster.name and each.change == "unverified":
             before[each.pool] |= set(each.nodes)
+            family_of[each.pool] = each.family
+    for pool in (pool for pool in earlier.pools if pool.cluster == cluster.name):
+        before[pool.name] |= {node.name for node in pool.nodes}
+        family_of[pool.name] = pool.family
+    # Tenants come and go with their nodes, while the config stays as it is.
+    families, known = report.families(cluster.name), earlier.families(cluster.name)
+    family_of |= {pool.name: pool.family for pool in report.pools}
+    tenants = {pool.name for pool in report.pools if pool.family in known}
     members = {pool.name: {node.name for node in pool.nodes} for pool in report.pools}
     seen = set((cluster.seen or Seen()).nodes)
     saw_all = bool(seen) and report.read_everything
@@ -20,16 +27,16 @@ def pool_changes(report: Report, cluster: Cluster, earlier: Report) -> Iterator[
     knew_all = any(before.values()) or bool(earlier.coverage.nodes)
     knew_all &= earlier.read_everything or earlier.baseline is not None
 
-    for name, nodes in sorted(before.items()):
-        if name not in members:
-            yield PoolChange(cluster.name, name, "dropped", sorted(nodes))
+    for name in sorted({*before, *tenants}):
+        nodes, now, family = before[name], members.get(name, set()), family_of[name]
+        if name not in members and family not in families:
+            yield PoolChange(cluster.name, name, "dropped", sorted(nodes), family)
             continue
-        gone = nodes - members[name]
-        if left := gone & seen:
-            yield PoolChange(cluster.name, name, "left", sorted(left))
-        if absent := gone - seen:
+        if left := (nodes - now) & seen:
+            yield PoolChange(cluster.name, name, "left", sorted(left), family)
+        if absent := nodes - now - seen:
             yield PoolChange(
-                cluster.name, name, "removed" if saw_all else "unverified", sorted(absent)
+                cluster.name, name, "removed" if saw_all else "unverified", sorted(absent), family
             )
-        if knew_all and (joined := members[name] - nodes):
-            yield PoolChange(cluster.name, name, "joined", sorted(joined))
+        if knew_all and (joined := now - nodes):
+            yield PoolChange(cluster.name, name, "joined", sorted(joined), family)

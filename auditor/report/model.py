@@ -49,6 +49,9 @@ class ReadFrom(_Part, omit_defaults=True):
     charts: list[str] = []  # that its manifests were rendered from
     namespaces: list[str] = []  # whose Namespace objects gave it a toleration
     live: bool = False
+    # Once it is gone, and if its pool is a family's, which later reports may no longer list:
+    family: str = ""
+    pool_had_nodes: bool = False
 
 
 class Finding(_Part):
@@ -215,6 +218,7 @@ class PoolPicture(_Part):
     reasons: list[str] = field(default_factory=lambda: ["This report predates verdicts."])
     findings: list[str] = []  # the ids of those behind the verdict
     enforcement: Enforcement = "unknown"
+    family: str | None = None  # of a member; a family that is listed itself has its own name
 
     def lower(self, verdict: Verdict, reason: str) -> None:
         """Add a cause. The worst one decides."""
@@ -241,6 +245,7 @@ class PoolChange(_Part):
     pool: str
     change: Literal["left", "removed", "unverified", "joined", "dropped"]
     nodes: list[str]
+    family: str | None = None
 
 
 class Baseline(_Part):
@@ -271,6 +276,10 @@ class Report(_Part):
     def read_everything(self) -> bool:
         """Complete, and not only by --allow-partial."""
         return self.complete and all(note.level == "info" for note in self.coverage.notes)
+
+    def families(self, cluster: str) -> set[str]:
+        """Those in its config. Each is among the pools, or has a member there."""
+        return {pool.family for pool in self.pools if pool.cluster == cluster and pool.family}
 
     @property
     def open(self) -> list[Finding]:

@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from auditor.report.model import Cluster, Finding, ReadFrom, Report, Seen
+from msgspec import structs
+
+from auditor.report.model import Cluster, Finding, PoolPicture, ReadFrom, Report, Scope, Seen
 from auditor.text.words import some
 
 _ON_POOL_NODES = ("unauthorized-pod", "node-missing-taint")
@@ -24,11 +26,26 @@ class View:
         self._rules = {rule.name: rule for rule in report.rules}
         self._nodes = set(self._seen.nodes)
         self._pools = {pool.name: {node.name for node in pool.nodes} for pool in report.pools}
+        self._families = report.families(cluster.name)
+        self._family_of = {pool.name: pool.family for pool in report.pools}
+        self._earlier_pools: dict[str | None, PoolPicture] = {
+            p.name: p for p in earlier.pools if p.cluster == cluster.name
+        }
+        self._of_families = {_about(f, f.pool) for f in report.findings if f.pool in self._families}
         self._namespaces = set(report.coverage.namespaces)
         self._stored_namespaces = {n for names in self._seen.stored.values() for n in names}
         self._sources = set(map(absolute, report.coverage.sources))
         self._has_new_source = not self._sources <= set(map(absolute, earlier.coverage.sources))
         self._skipped = {absolute(each.file): each.reason for each in report.coverage.files_skipped}
+
+    def with_family(self, old: Finding) -> Finding:
+        """The finding, with what later scans need of a member that reports no longer list."""
+        pool = self._earlier_pools.get(old.pool)
+        if not (pool and pool.family and old.read_from):
+            return old
+        had_nodes = old.read_from.pool_had_nodes or bool(pool.nodes)
+        origin = structs.replace(old.read_from, family=pool.family, pool_had_nodes=had_nodes)
+        return structs.replace(old, read_from=origin)
 
     def why_unseen(self, old: Finding) -> str | None:
         """Why the finding's absence proves nothing, or None if it is resolved."""
@@ -39,15 +56,25 @@ class View:
             yield "the scan is incomplete"
         if not self._report.read_everything:
             yield "the input is partial"
-        if old.pool and old.pool not in self._pools:
-            yield f"pool {old.pool} is not in the config"
         origin = old.read_from or _inferred(old)
+        yield from self._pool_left_out(old, origin)
         yield from self._files_left_out(origin)
         yield from self._objects_left_out(old, origin)
         yield from self._nodes_left_out(old)
-        yield from self._rule_left_out(old)
+        yield from self._rule_left_out(old, origin)
         if old.kind == "Exemption" and origin.live:
             yield from self._use_left_out(old.name)
+
+    def _pool_left_out(self, old: Finding, origin: ReadFrom) -> Iterator[str]:
+        if old.pool is None or old.pool in self._families:
+            return
+        if old.pool not in self._pools and origin.family not in self._families:
+            yield f"pool {origin.family or old.pool} is not in the config"
+        if origin.pool_had_nodes and not self._pools.get(old.pool):
+            yield f"the input has no node of pool {old.pool}"
+        family = self._family_of.get(old.pool, origin.family)
+        if _about(old, family) in self._of_families:
+            yield f"the workload now has a finding for all of {family}"
 
     def _files_left_out(self, origin: ReadFrom) -> Iterator[str]:
         for file in (*origin.manifests, *(() if self._seen.live else origin.dumps)):
@@ -84,17 +111,22 @@ class View:
 
     def _nodes_left_out(self, old: Finding) -> Iterator[str]:
         """A node that loses its label hides its intruders, and has not got rid of them."""
-        if old.pool and old.rule in _ON_POOL_NODES:
+        if old.pool is not None and old.rule in _ON_POOL_NODES:
             nodes = {each.node for each in old.objects if each.node}
-            if left := sorted((nodes & self._nodes) - self._pools[old.pool]):
+            if left := sorted((nodes & self._nodes) - self._pools.get(old.pool, set())):
                 yield f"pool {old.pool} no longer selects {some(left)}"
 
-    def _rule_left_out(self, old: Finding) -> Iterator[str]:
+    def _rule_left_out(self, old: Finding, origin: ReadFrom) -> Iterator[str]:
         rule = self._rules.get(old.rule)
         if rule is None:
             yield f"{old.rule} was not loaded"
             return
-        for scope in [each for each in rule.scopes if each.pool in (old.pool, None)]:
+        # A family is judged for each tenant that nothing names any more.
+        pool = old.pool if old.pool in self._pools else origin.family or old.pool
+        scopes = [each for each in rule.scopes if each.pool in (pool, None)]
+        if not scopes and pool in self._families:
+            scopes = [Scope(old.cluster, pool, "notEvaluated")]
+        for scope in scopes:
             if scope.doubt or (scope.result == "notEvaluated" and not rule.vacuous):
                 why = scope.doubt or rule.reason or f"nothing to judge in pool {old.pool}"
                 yield f"{rule.name} was not fully evaluated: {why}"
@@ -108,6 +140,10 @@ class View:
         gaps = any(note.unjudged == "workloads" for note in report.coverage.notes)
         if unused and (gaps or not self._seen.live):
             yield "only a live scan of every workload shows whether an exemption is used"
+
+
+def _about(finding: Finding, pool: str | None) -> tuple[str | None, ...]:
+    return finding.rule, pool, finding.group, finding.kind, finding.target
 
 
 def _inferred(old: Finding) -> ReadFrom:

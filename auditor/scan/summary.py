@@ -54,6 +54,9 @@ def rule_results(
     failed: dict[str, set[str | None]] = defaultdict(set)
     for each in (each for each in results.occurrences if not each.exemption):
         failed[each.rule].add(each.violation.pool)
+        if each.ref.kind == "Pool":  # a fault in a family's config is one in each member's
+            failed[each.rule] |= {p.name for p in scan.config.pools if p.family == each.ref.name}
+    shown = set(scan.shown_pools)
 
     def result_of(rule: Rule) -> RuleResult:
         subject, judged = subject_of(rule), results.judged.get(rule.name, set())
@@ -81,7 +84,8 @@ def rule_results(
                 result(name in failed[rule.name], name in judged and not doubt(name)),
                 doubt(name) or None,
             )
-            for name in (pool.name for pool in scan.shown_pools if subject.per_pool)
+            for name in (p.name for p in scan.config.pools if p in shown or p.name in judged)
+            if subject.per_pool
         ]
         return RuleResult(
             name=rule.name,
