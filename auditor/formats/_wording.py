@@ -1,8 +1,9 @@
 """Sentences that several formats share."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from auditor.formats._rows import Row
 from auditor.inventory.coverage import Note
 from auditor.report.model import VERDICTS, Finding, PoolPicture, Report
 from auditor.text.words import count, some
@@ -135,6 +136,54 @@ def _change_details(report: Report) -> Iterator[str]:
         yield f"{sentence}: {some(each.nodes, 5)}." if each.nodes else f"{sentence}."
     for why, number in Counter(f.unseen for f in report.baseline.unverified).most_common():
         yield f"{number:,} unverified: {why or 'not seen by this scan'}."
+
+
+def exempt(report: Report) -> str:
+    """Names each exempt workload once, those with the most findings first."""
+    found = Counter(
+        (f.cluster, f.group, f.kind, f.target, _noun(f))
+        for f in report.findings
+        if f.status == "exempt"
+    )
+    if not found:
+        return count(0, "workload")
+    nouns = Counter(noun for *_, noun in found)
+    names = (
+        f"{kind} {target}" + (f" in {cluster}" if len(report.clusters) > 1 else "")
+        for (cluster, _, kind, target, _), _ in found.most_common()
+    )
+    what = ", ".join(count(number, noun) for noun, number in nouns.most_common())
+    return f"{what} ({count(found.total(), 'finding')}): {some(names, 5)}"
+
+
+def _noun(finding: Finding) -> str:
+    return "workload" if finding.namespace else "node" if finding.kind == "Node" else "other object"
+
+
+def pools(row: Row, limit: int) -> str:
+    names = some((each.pool or "" for each in row), limit)
+    return f"{count(len(row), 'pool')}: {names}" if len(row) > 1 else f"pool {names}"
+
+
+def message(row: Row) -> str:
+    """Each pool has a message of its own. One stands for all that have its route."""
+    if len(row) == 1:
+        return row[0].message
+    by_route = defaultdict(list)
+    for each in row:
+        by_route[each.route].append(each)
+    return " ".join(
+        f"In {pools(alike, 10)}. "
+        + ("For example: " if any(each.message != alike[0].message for each in alike) else "")
+        + alike[0].message
+        for alike in by_route.values()
+    )
+
+
+def novelty(row: Row) -> str:
+    """'' if nothing in the row is new."""
+    new = sum(each.change == "new" for each in row)
+    return "new" if new == len(row) else f"new in {count(new, 'pool')}" if new else ""
 
 
 def details(finding: Finding) -> str:

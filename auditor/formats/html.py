@@ -8,9 +8,11 @@ import base64
 import gzip
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -18,6 +20,7 @@ from markupsafe import Markup
 
 from auditor.formats import _wording
 from auditor.formats._controls import CONTROLS
+from auditor.formats._rows import Row, pod_count, pods_of, rows_of, status
 from auditor.report.merge import worst
 from auditor.report.model import Finding, Report, Result, RuleResult
 from auditor.rules.catalog import SEVERITIES
@@ -36,37 +39,45 @@ def _finalize(value: Any) -> Any:
     return value
 
 
-def _status(finding: Finding) -> str:
-    return finding.change if finding.change in ("resolved", "unverified") else finding.status
+def _facets(f: Finding) -> list[str]:
+    return [f.severity, f.rule, f.pool or "", f.namespace, f.cluster, status(f)]
 
 
-def _facets(finding: Finding) -> list[str]:
-    status = _status(finding)
-    return [
-        finding.severity,
-        finding.rule,
-        finding.pool or "",
-        finding.namespace,
-        finding.cluster,
-        status,
-    ]
+def _pods(number: int) -> str:
+    return count(number, "pod") if number else ""
 
 
-def _index(finding: Finding) -> list[object]:
+def _index(row: Row, html: str = "", parts: Sequence[str] = ()) -> list[object]:
     """What the page filters and sorts by. report.js names these in the same order."""
-    return [finding.id, *_facets(finding), finding.change or "", finding.name, finding.pods]
+    f = row[0]
+    findings: list[tuple[object, ...]] = [(f.id, f.pool, f.change, f.pods)]
+    if len(row) > 1:
+        findings = [
+            (each.id, each.pool, each.change, pods, part)
+            for each, pods, part in zip_longest(row, pods_of(row), parts)
+        ]
+    return [f.severity, f.rule, f.namespace, f.cluster, status(f), f.name, findings, html]
 
 
-def _split(
-    findings: Sequence[Finding], row: Callable[[Finding], Markup]
-) -> tuple[list[Markup], str]:
-    inline, room = [], INLINE_CHARACTERS
-    for finding in findings[:INLINE_FINDINGS]:
-        room -= len(html := row(finding))
-        if room < 0:
+def _split(rows: Sequence[Row], macros: dict[str, Any]) -> tuple[list[Markup], str]:
+    """A packed row of several findings has them apart, so that the page adds them on opening."""
+
+    # A call from a template takes much longer than one from here.
+    def whole(row: Row, parts: Sequence[Markup] = ()) -> Markup:
+        f, pods, new = row[0], _pods(pod_count(row)), _wording.novelty(row)
+        pools = "" if f.pool is None else _wording.pools(row, 3)
+        return cast(Markup, macros["row"](f, status(f), pods, pools, new, len(row) > 1, parts))
+
+    def parts(row: Row) -> list[Markup]:
+        return [macros["part"](f, status(f), _pods(f.pods)) for f in row] if len(row) > 1 else []
+
+    inline, room, findings = [], INLINE_CHARACTERS, 0
+    for row in rows:
+        if findings >= INLINE_FINDINGS or (room := room - len(html := whole(row, parts(row)))) < 0:
             break
         inline.append(html)
-    rest = [[*_index(finding), str(row(finding))] for finding in findings[len(inline) :]]
+        findings += len(row)
+    rest = [_index(row, str(whole(row)), list(map(str, parts(row)))) for row in rows[len(inline) :]]
     packed = gzip.compress(msgspec.json.encode(rest), compresslevel=5, mtime=0) if rest else b""
     return inline, base64.b64encode(packed).decode()
 
@@ -74,7 +85,7 @@ def _split(
 def _by_pool(rule: RuleResult) -> list[tuple[str, Result]]:
     results = defaultdict(list)
     for scope in rule.scopes:
-        if scope.pool:
+        if scope.pool is not None:
             results[scope.pool].append(scope.result)
     return [(pool, worst(found)) for pool, found in results.items()]
 
@@ -97,14 +108,19 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
     )
     fleet = len(report.clusters) > 1
-    environment.globals.update(count=count, wording=_wording, status=_status, fleet=fleet)
+    environment.globals.update(count=count, wording=_wording, fleet=fleet)
+    environment.filters["day"] = datetime.date
     gone = [*report.baseline.unverified, *report.baseline.resolved] if report.baseline else []
     findings = [*report.findings, *gone]
-    inline, packed = _split(findings, vars(environment.get_template("finding.html").module)["row"])
+    rows = rows_of(findings)
+    inline, packed = _split(rows, vars(environment.get_template("finding.html").module))
     options = {
         name: sorted(set(values) - {""})
         for name, *values in zip(_FACETS, *map(_facets, findings), strict=True)
     }
+    members = [(pool.cluster, pool.name, pool.family) for pool in report.pools if pool.family]
+    related = {name for _, *names in members for name in names}
+    options["pool"] = sorted({*options["pool"], *related} - {""})
     options["severity"] = list(SEVERITIES)
     options["status"] += ["new"] if report.baseline else []
     controls = [
@@ -115,7 +131,8 @@ def render(report: Report) -> str:
     return environment.get_template("report.html").render(
         report=report,
         inline=inline,
-        index=list(map(_index, findings[: len(inline)])),
+        index={"rows": list(map(_index, rows[: len(inline)])), "members": members},
+        inline_findings=sum(map(len, rows[: len(inline)])),
         packed=packed,
         total=len(findings),
         options=options,

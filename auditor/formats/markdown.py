@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from tabulate import tabulate
 
 from auditor.formats import _wording
-from auditor.report.model import Finding, Report
+from auditor.formats._rows import Row, rows_of
+from auditor.report.model import Report
 from auditor.text.words import count, printable
 
 LONGEST = 60_000  # GitHub refuses a comment of more than 65,536 characters
@@ -21,14 +22,15 @@ def _text(text: str) -> str:
     return re.sub(r"@|:(?=//)|www(?=\.)", lambda m: m[0] + "&#8203;", escaped)
 
 
-def _row(report: Report, finding: Finding) -> list[str]:
+def _cells(report: Report, row: Row) -> list[str]:
+    finding, new = row[0], _wording.novelty(row)
     place = next((f" ({e.file}:{e.line})" for e in finding.evidence if e.line), "")
     cluster = f"{finding.cluster}: " if len(report.clusters) > 1 else ""
     return [
-        finding.severity + (" (new)" if finding.change == "new" else ""),
+        finding.severity + (f" ({new})" if new else ""),
         _text(finding.rule),
         _text(f"{cluster}{finding.kind} {finding.target}{place}"),
-        _text(finding.message),
+        _text(_wording.message(row)),
     ]
 
 
@@ -54,13 +56,12 @@ def _pools(report: Report) -> Iterator[str]:
 
 
 def render(report: Report) -> str:
-    exempt = len(report.findings) - len(report.open)
     facts = [
         _wording.severities(report),
         _wording.changes(report),
         *map(_text, _wording.change_details(report)),
         f"Read {_wording.coverage(report)}",
-        count(exempt, "exempt finding"),
+        f"Exempt: {_text(_wording.exempt(report))}",
         f"{count(sum(r.result == 'notEvaluated' for r in report.rules), 'rule')} not evaluated",
     ]
     notes = sorted(report.coverage.notes, key=lambda note: note.level == "info")
@@ -72,18 +73,16 @@ def render(report: Report) -> str:
         "\n".join(f"- {f}" for f in facts if f),
     ]
 
-    rows, room = [], LONGEST - sum(map(len, parts))
-    for finding in sorted(report.open, key=lambda finding: finding.change == "unchanged"):
-        row = _row(report, finding)
-        room -= sum(map(len, row)) + 15
+    rows = sorted(rows_of(report.open), key=lambda row: all(f.change == "unchanged" for f in row))
+    shown, room = [], LONGEST - sum(map(len, parts))
+    for row in rows:
+        cells = _cells(report, row)
+        room -= sum(map(len, cells)) + 15
         if room < 0:
             break
-        rows.append(row)
-    if rows:
-        headers = ["Severity", "Rule", "Object", "Finding"]
-        parts.append(_table(rows, headers))
-    if len(rows) < len(report.open):
-        parts.append(
-            f"{len(report.open) - len(rows):,} more are in the HTML, CSV and JSON reports."
-        )
+        shown.append(cells)
+    if shown:
+        parts.append(_table(shown, ["Severity", "Rule", "Object", "Finding"]))
+    if rest := sum(map(len, rows[len(shown) :])):
+        parts.append(f"{rest:,} more are in the HTML, CSV and JSON reports.")
     return "\n\n".join(parts) + "\n"

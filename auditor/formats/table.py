@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from auditor.formats import _wording
-from auditor.report.model import Finding, Report
+from auditor.formats._rows import Row, pod_count, rows_of
+from auditor.report.model import Report
 from auditor.text.columns import WIDTH, columns, paragraph
 from auditor.text.words import count, printable, some
 
@@ -18,20 +19,20 @@ def render(report: Report, *, colour: bool = False) -> str:
     def paint(text: str, name: str) -> str:
         return f"\x1b[{_COLOURS[name]}m{text}\x1b[0m" if colour else text
 
-    groups: dict[tuple[str, str, str, str], list[Finding]] = defaultdict(list)
-    for each in report.open:
-        where = f"cluster {each.cluster}" if len(report.clusters) > 1 else ""
-        groups[each.severity, each.rule, where, f"pool {each.pool}" if each.pool else ""].append(
-            each
-        )
+    groups: dict[tuple[str, str, str, str], list[Row]] = defaultdict(list)
+    for row in rows_of(report.open):
+        first = row[0]
+        where = f"cluster {first.cluster}" if len(report.clusters) > 1 else ""
+        pool = "several pools" if len(row) > 1 else f"pool {first.pool}" if first.pool else ""
+        groups[first.severity, first.rule, where, pool].append(row)
     lines, pools = [], list(_pools(report))
     for title, verdict, reasons in pools:
         lines += [paint(line, _TONES[verdict]) for line in paragraph(title)]
         lines += [line for reason in reasons for line in paragraph(reason, indent=2)]
     lines += [""] if lines else []
-    for (severity, *about), findings in groups.items():
+    for (severity, *about), rows in groups.items():
         heading = paragraph("  ".join(filter(None, [severity.upper(), *about])))
-        lines += [*(paint(line, severity) for line in heading), *_group(findings), ""]
+        lines += [*(paint(line, severity) for line in heading), *_group(rows), ""]
 
     found = _wording.severities(report)
     tone = _wording.tone(report) if report.complete else "high"
@@ -53,26 +54,28 @@ def _pools(report: Report) -> Iterator[tuple[str, str, tuple[str, ...]]]:
         yield f"and {count(rest, 'more pool')}, in the HTML and JSON reports", "unknown", ()
 
 
-def _group(findings: list[Finding]) -> Iterator[str]:
+def _group(rows: list[Row]) -> Iterator[str]:
     by_message = defaultdict(list)
-    for finding in findings[:ROWS_PER_GROUP]:
-        by_message[finding.message].append(finding)
+    for row in rows[:ROWS_PER_GROUP]:
+        by_message[_wording.message(row)].append(row)
     for message, alike in by_message.items():
         yield from paragraph(message, indent=2)
-        yield from columns([_row(finding) for finding in alike], indent=4)
-    if len(findings) > ROWS_PER_GROUP:
-        yield f"    and {len(findings) - ROWS_PER_GROUP:,} more, in the HTML, CSV and JSON reports"
-    fix = list(map(printable, findings[0].fix.splitlines()))
-    if len(findings) == 1 and len(fix) == 1 and fix[0].isascii() and len(fix[0]) <= WIDTH - 7:
+        yield from columns(list(map(_cells, alike)), indent=4)
+    if len(rows) > ROWS_PER_GROUP:
+        yield f"    and {len(rows) - ROWS_PER_GROUP:,} more, in the HTML, CSV and JSON reports"
+    fix = list(map(printable, rows[0][0].fix.splitlines()))
+    only = len(rows) == 1 and len({finding.fix for finding in rows[0]}) == 1
+    if only and len(fix) == 1 and fix[0].isascii() and len(fix[0]) <= WIDTH - 7:
         yield f"  Fix: {fix[0].removeprefix('# ')}"
 
 
-def _row(finding: Finding) -> list[str]:
-    place = next((f"{e.file}:{e.line}" for e in finding.evidence if e.line), "")
-    ran = any(each.node for each in finding.objects if each.kind == "Pod")
-    extent = count(finding.pods, "pod") if ran or (finding.pods and not place) else place
-    marks = ["new"] * (finding.change == "new") + ["[E]"] * finding.blocked_by_enforcement
-    return [finding.kind, finding.target, extent, " ".join(marks)]
+def _cells(row: Row) -> list[str]:
+    first, pods = row[0], pod_count(row)
+    place = next((f"{e.file}:{e.line}" for e in first.evidence if e.line), "")
+    ran = any(each.node for finding in row for each in finding.objects if each.kind == "Pod")
+    extent = count(pods, "pod") if ran or (pods and not place) else place
+    marks = filter(None, [_wording.novelty(row), "[E]" * first.blocked_by_enforcement])
+    return [first.kind, first.target, extent, " ".join(marks)]
 
 
 def _summary(report: Report, said: str) -> Iterator[str]:
@@ -98,9 +101,7 @@ def _summary(report: Report, said: str) -> Iterator[str]:
         "evaluated"
     )
     yield from line("Rules", f"{rules}; {_wording.cross_check(report)}")
-    exempt = Counter(finding.rule for finding in report.findings if finding.status == "exempt")
-    listed = f": {some((f'{n:,} {rule}' for rule, n in exempt.most_common()), 4)}" if exempt else ""
-    yield from line("Exempt", count(exempt.total(), "finding") + listed)
+    yield from line("Exempt", _wording.exempt(report))
     yield from line("Coverage", _wording.coverage(report))
     notes = [n for n in report.coverage.notes if n.level != "info" or n.message not in said]
     notes.sort(key=lambda note: note.level == "info")

@@ -15,6 +15,7 @@ from auditor.sources.cluster.credentials import Credentials
 from tests.support.objects import BLANKET, POOL, guarded, pod
 from tests.support.run import ROOT, cli, scan, shared, write
 from tests.support.services import s3_server
+from tests.support.tenants import EVERY_TENANT, FAMILY, nodes, taint_of
 from tools.install import BIN
 
 REPORTS = "/apis/openreports.io/v1alpha1"
@@ -154,6 +155,18 @@ def test_publishing_splits_and_removes_only_its_own(cluster, crds):
     assert published(cluster)[None, "taint-auditor-incomplete"]["summary"]["error"] == 1
     openreports.publish(scan(guarded()), api)
     assert set(published(cluster)) == {("shop", "taint-auditor-9"), (None, "taint-auditor-1")}
+
+
+def test_findings_of_a_family_and_its_members_are_published(cluster, crds):
+    pods = pod("wide", None, [EVERY_TENANT]), pod("two", None, map(taint_of, ["A_b", ""]))
+    report = scan(*nodes(), *pods, config={"pools": [FAMILY]})
+    openreports.publish(report, Api(Credentials(cluster.kubeconfig, None), 30))
+    results = published(cluster)["shop", "taint-auditor-1"]["results"]
+    assert [(r["resources"][0]["name"], r["properties"]["pool"]) for r in results] == [
+        ("two", "tenant-"),
+        ("two", "tenant-A_b"),
+        ("wide", "tenant-{value}"),
+    ]
 
 
 def test_a_terminating_or_refusing_namespace_stops_no_other(cluster, crds):

@@ -7,6 +7,7 @@ import yaml
 from tests.support.objects import BLANKET, guarded, node, pod
 from tests.support.run import ROOT, cli, dump, write
 from tests.support.services import debian_program, pushgateway
+from tests.support.tenants import EVERY_TENANT, FAMILY, VALUES, nodes
 from tools.processes import free_port
 
 
@@ -68,6 +69,17 @@ def test_an_incomplete_scan_takes_back_the_verdict(tmp_path):
         ):
             run(guarded(), node("g1"), pod("a", on), at=1, to=to, code=code)
             assert verdicts(pushed()) == verdicts(Path("metrics.prom").read_text()) == [expected]
+
+
+def test_a_family_and_its_members_keep_their_names(tmp_path):
+    config = write("family.yaml", {"pools": [FAMILY]})
+    with pushgateway(tmp_path) as (url, pushed):
+        to = ["--config", config, "--pushgateway", url]
+        run(*nodes(), pod("wide", None, [EVERY_TENANT]), at=1, to=to, code=1)
+        text = pushed()
+    assert set(re.findall('open_findings.*pool="(.*?)"', text)) == {"tenant-{value}"}
+    exposed = re.findall('pool="(.*?)",verdict="exposed"} 1', text)
+    assert sorted(exposed) == sorted(f"tenant-{value}" for value in VALUES)
 
 
 def test_a_failed_delivery_is_an_incomplete_scan():
