@@ -105,17 +105,18 @@ class Requests:
         made = objects.holding(admitted, "Pod", template.name, owners)
         return self._request("Pod", template.namespace, made, user)
 
-    def creating_owner_of(self, pod: Pod) -> Iterator[Request]:
+    def creating_owner_of(self, pod: Pod, *, pinned: bool) -> Iterator[Request]:
         """The topmost of its owners that the policies judge, as far as the pod shows it."""
         top, direct = pod.workload, pod.owner
         if pod.held or pod.kind == top.kind or pod.daemon:
             return  # a DaemonSet's pods have lost its affinity
+        template = objects.pod_template(pod, pinned=pinned)
         if top.is_workload:
-            made = objects.holding(objects.pod_template(pod), top.kind, top.name, [])
+            made = objects.holding(template, top.kind, top.name, [])
             yield self._request(top.kind, top.namespace, made, AUTHOR)
         elif direct and direct.is_workload:
             owner = {"kind": top.kind, "name": top.name, "controller": True}
-            made = objects.holding(objects.pod_template(pod), direct.kind, direct.name, [owner])
+            made = objects.holding(template, direct.kind, direct.name, [owner])
             yield self._request(direct.kind, top.namespace, made, self._operator)
 
     def with_its_pod(self, request: Request, record: Pod) -> Iterator[Request]:

@@ -75,4 +75,4 @@ def _was_given_more(pod: Pod, maker: Pod) -> bool:
 
 def _next(pod: Pod, pinned: bool, requests: Requests) -> Iterator[Request]:
     yield from requests.with_its_pod(requests.creating(pod, pinned=pinned), pod)
-    yield from requests.creating_owner_of(pod)
+    yield from requests.creating_owner_of(pod, pinned=pinned)
