@@ -128,6 +128,8 @@ def beside(family: Pool, others: Sequence[Pool], open_: Sequence[TaintPattern], 
         if any({*taints} <= {*pool.taints} for pool in plain)
         or all(any(each.matches(taint) for each in open_) for taint in taints)
     }
+    if family.name == ANY and family.takes(""):
+        taken.add("")  # its pool would have no name
     if taken:
         without = Requirement(family.for_each, "NotIn", tuple(sorted(taken)))
         family = structs.replace(family, tenants=(*family.tenants, without))

@@ -27,7 +27,7 @@ def test_the_engines_agree_on_the_example_which_breaks_every_rule_for_files():
     assert embedded == opa
     assert (
         len({line.split(",")[1] for line in embedded.splitlines() if line.startswith('"local"')})
-        == 16
+        == 17
     )
 
 

@@ -173,3 +173,10 @@ def test_explain_and_what_if_know_the_tenants():
     for name, nodes in {"tenant-b": ["b1"], WHOLE: ["a1", "b1"]}.items():
         done = cli("what-if", "x:NoExecute", *given, "--pool", name, "--format=json", code=0)
         assert json.loads(done.stdout)["nodes"] == nodes
+
+
+def test_an_empty_value_makes_no_pool_without_a_name():
+    nameless = node("n1", {"tenant": ""}, [guard("")])
+    report = scan(*CLUSTER, nameless, config={"pools": [FAMILY | {"name": "{value}"}]})
+    assert set(verdicts(report)) == {"a", "b"}
+    assert only(report, "taint-without-pool").severity == "medium"
