@@ -2,24 +2,25 @@
 
 import json
 import statistics
+import subprocess
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from auditor import clock
-from auditor.admission.render import validating
-from auditor.config.model import Config
-from auditor.config.schema import Admission
 from benchmarks.generator import Spec, generate
-from benchmarks.measure import SCAN, measure, row
+from benchmarks.measure import PROGRAM, SCAN, measure, row
 from benchmarks.objects import Json
 from tools.controlplane import ControlPlane, control_plane
 from tools.install import BIN
 from tools.processes import wait_for
 
 _PODS = "/api/v1/namespaces/default/pods"
-_REQUESTS = 100
+_REQUESTS = 200
+_MUTATION = (
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+)
 
 
 def live(folder: Path) -> None:
@@ -62,28 +63,26 @@ def _pod(name: str, **spec: str) -> Json:
     }
 
 
-def _install(plane: ControlPlane, admission: Admission | None) -> None:
-    plane.kubectl(
-        "delete", "validatingadmissionpolicybindings,validatingadmissionpolicies", "--all"
+def _install(plane: ControlPlane, config: Json | None) -> None:
+    kinds = (
+        f"{a}admissionpolic{b}" for a in ("validating", "mutating") for b in ("ybindings", "ies")
     )
+    plane.kubectl("delete", ",".join(kinds), "--all")
 
     def refused() -> bool:
         return not plane.request("POST", f"{_PODS}?dryRun=All", _pod("probe", nodeName="node-0")).ok
 
     wait_for(lambda: not refused(), "the policies to go")
-    if admission:
-        objects = validating(Config(admission=admission), clock.now().date(), enforce=True)
-        plane.kubectl(
-            "apply",
-            "-f",
-            "-",
-            stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}),
-        )
+    if config:
+        (path := plane.folder / "config.json").write_text(json.dumps(config))
+        command = [str(PROGRAM), "admission", "--enforce", "--config", str(path)]
+        rendered = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        plane.kubectl("apply", "-f", "-", stdin=rendered)
         wait_for(refused, "the policies")
     time.sleep(3)  # the last of them may take one more refresh
 
 
-def _latencies(plane: ControlPlane) -> list[str]:
+def _latencies(plane: ControlPlane) -> dict[str, float]:
     times = defaultdict(list)
     for number in range(_REQUESTS):
         name = f"pod-{number}"
@@ -103,24 +102,29 @@ def _latencies(plane: ControlPlane) -> list[str]:
             plane.call(method, path, body, user)
             times[step].append(time.perf_counter() - start)
     plane.call("DELETE", _PODS, {"gracePeriodSeconds": 0})
-    return [f"{step} {1000 * statistics.median(each):.1f} ms" for step, each in times.items()]
+    return {step: 1000 * statistics.median(each) for step, each in times.items()}
 
 
 def admission(folder: Path) -> None:
-    spec, made = Spec(0), 0
-    with control_plane(folder, controllers=False) as plane:
-        for size in (10, 100, 1000):
+    """50 pools and 200 exemptions. Each mode is held to a run with no policy just before it."""
+    spec, made = Spec(0, pools=50), 0
+    with control_plane(folder, controllers=False, flags=_MUTATION) as plane:
+        plane.call("POST", "/api/v1/nodes", {"metadata": {"name": "general"}})
+        for size in (50, 1000):
             for number in range(made, size):
+                pool = number % spec.pools
                 node = {
-                    "metadata": {"name": f"node-{number}", "labels": spec.label(0)},
-                    "spec": {"taints": [spec.taint(0)]},
+                    "metadata": {"name": f"node-{number}", "labels": spec.label(pool)},
+                    "spec": {"taints": [spec.taint(pool)]},
                 }
                 plane.call("POST", "/api/v1/nodes", node)
             made = size
-            for mode in (None, Admission(pinning="pool"), Admission(pinning="cluster")):
-                _install(plane, mode)
-                row(
-                    f"{size:,} pool nodes",
-                    f"pinning: {mode.pinning}" if mode else "no policy",
-                    ", ".join(_latencies(plane)),
+            for mode in ("pool", "marked", "cluster"):
+                _install(plane, None)
+                plain = _latencies(plane)
+                _install(plane, spec.config() | {"admission": {"pinning": mode}})
+                steps = (
+                    f"{step} {took:.1f} ms, {took / plain[step]:.1f} times {plain[step]:.1f}"
+                    for step, took in _latencies(plane).items()
                 )
+                row(f"{size:,} pool nodes", f"pinning: {mode}", "; ".join(steps))
