@@ -99,7 +99,7 @@ def instances(config: Config, today: date) -> Iterator[Instance]:
                 "": True,
                 "acceptedBlanket": accepted or not config.enabled(BLANKET_RULE),
                 "confine": admission.confine and any(pool.confine for pool in pools),
-                "confiningPool": any(pool.confine for pool in pools),
+                "confiningPool": any(pool.confine and pool.admission != "off" for pool in pools),
                 "exemptions": bool(tables.exemption_rows(exemptions)),
                 "podSelector": any(pool.pod_selector for pool in pools),
             }
@@ -151,7 +151,7 @@ def _who(purpose: Purpose, config: Config) -> dict[str, str]:
 
 
 def _pool_tables(known: tuple[Pool, ...], guarded: tuple[Pool, ...]) -> dict[str, list[Row]]:
-    confining = {pool.name for pool in guarded if pool.confine}
+    confining = {pool.name for pool in guarded if pool.confine and pool.admission != "off"}
     plain = dict.fromkeys(t for pool in known if not pool.for_each for t in pool.taints)
     return {
         "pools": [tables.pool_row(p) | {"confine": p.name in confining} for p in known],

@@ -77,6 +77,12 @@ def admission(
             f"note: the mutating policies are for Kubernetes 1.{version[1]}{gate} (see "
             f"--kube-version). Apply them with: kubectl apply -f - {' '.join(prune_flags(api))}"
         )
+    for pool in loaded.pools if mutate else ():
+        if pool.for_each and pool.confine and all(r.operator != "In" for r in pool.tenants):
+            say(
+                f"warning: {pool.name} would pin every pod that it authorizes, also for a tenant "
+                "that has no nodes. `taint-auditor scan` names those in a note."
+            )
     for one, other in permutations(loaded.pools, 2):
         if set(other.taints) <= set(one.taints) and one.audience() != other.audience():
             say(

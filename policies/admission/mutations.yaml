@@ -5,12 +5,17 @@
 - name: add-tolerations
   operations: [CREATE]
   resources: [pods]
+  snippets: &valid
+    # A tenant's value can make a key or a value that the API server would refuse.
+    is_valid: >-
+      taint.key.matches('^([-a-z0-9.]+/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') &&
+      taint.value.matches('^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
   variables:
     lacking: >-
       variables.mirrorPod ? [] :
       (variables.taints.filter(taint, variables.ownPlain.exists(p, taint in p.taints)) +
       [variables.ownMemberByFamily.map(own, size(own) > 0 ? own[0].taints : [])].map(lists, <<flattened>>)[0])
-      .filter(taint, !variables.tolerations.exists(t, <<matches>>))
+      .filter(taint, <<is_valid>> && !variables.tolerations.exists(t, <<matches>>))
   mutations:
     - >-
       (size(variables.lacking) > 0 && !has(object.spec.tolerations) ?
@@ -19,9 +24,10 @@
       {'key': string(taint.key), 'operator': 'Equal', 'value': string(taint.value),
       'effect': string(taint.effect)}})
 
-# A pod that is already tied to one node, or that may use a second pool, is left alone: adding this
-# pool's selector could leave it nowhere to run.
+# A pod that is exempt, is already tied to one node, or may use a second pool, is left alone: adding
+# this pool's selector could leave it nowhere to run. So is one whose own nodeSelector says otherwise.
 - name: add-placement
+  rule: pod-not-confined
   operations: [CREATE]
   resources: [pods]
   needs: confiningPool
@@ -29,7 +35,9 @@
     own: variables.ownPlain + [variables.ownMemberByFamily].map(lists, <<flattened>>)[0]
     wanted: >-
       size(variables.own) == 1 && variables.own[0].confine && variables.own[0].family != variables.own[0].name &&
-      !(<<pinned>>) && !variables.owners.exists(o, o.kind == 'DaemonSet') ? variables.own[0].nodeSelector : []
+      !(<<pinned>>) && !variables.owners.exists(o, o.kind == 'DaemonSet') &&
+      [variables.own[0]].all(p, !<<exempt>> && [object.spec.?nodeSelector.orValue({})].all(labels,
+      p.nodeSelector.all(r, !(r.key in labels) || <<meets>>))) ? variables.own[0].nodeSelector : []
     selector: variables.wanted.filter(r, r.operator == 'In' && size(r.values) == 1)
     expressions: variables.wanted.filter(r, !(r in variables.selector))
     terms: >-
@@ -59,13 +67,14 @@
 - name: add-taints
   operations: [CREATE]
   resources: [nodes]
+  snippets: *valid
   variables:
     wanted: >-
       variables.taints.filter(taint, variables.unprotected.exists(p, taint in p.taints)) +
       [variables.nodeMembersByFamily.map(own, size(own) > 0 && own[0] in variables.unprotected ? own[0].taints : [])]
       .map(lists, <<flattened>>)[0]
     missing: >-
-      variables.wanted.filter(taint, !variables.nodeTaints.exists(t, <<is_taint>>) &&
+      variables.wanted.filter(taint, <<is_valid>> && !variables.nodeTaints.exists(t, <<is_taint>>) &&
       variables.wanted.filter(other, other.key == taint.key && other.effect == taint.effect) == [taint])
   mutations:
     - >-

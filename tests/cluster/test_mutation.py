@@ -20,6 +20,17 @@ CONFIG = {
             "confine": True,
         },
         FAMILY | {"confine": True, "serviceAccounts": ["team-{value}/*"]},
+        {
+            "name": "unit-{value}",
+            "forEach": "unit",
+            "taints": ["units.example/{value}:NoSchedule"],
+            "podSelector": {"matchLabels": {"unit": "{value}"}},
+            "confine": True,
+            "admission": "off",
+        },
+    ],
+    "exemptions": [
+        {"rules": ["pod-not-confined"], "namespace": "team-a", "name": "edge", "reason": "Public"}
     ],
     "admission": {"pinning": "marked"},
 }
@@ -91,6 +102,18 @@ def test_placement_is_not_forced_where_it_could_strand_a_pod(cluster):
         spec = spec_of(cluster, made)
         assert GUARD | {"operator": "Equal"} in spec["tolerations"]
         assert "nodeSelector" not in spec
+
+
+def test_an_exemption_its_own_selector_and_a_pool_that_is_off_keep_a_pod_free(cluster):
+    assert "nodeSelector" not in spec_of(cluster, pod("edge", namespace="team-a"))
+    assert "nodeSelector" not in spec_of(cluster, pod("free", labels={"unit": "x"}))
+    own = pod("own", namespace="team-a", nodeSelector={"tenant": "shared"})
+    assert spec_of(cluster, own)["nodeSelector"] == {"tenant": "shared"}
+
+
+def test_a_value_that_makes_no_valid_taint_stops_no_node_and_no_pod(cluster):
+    assert "taints" not in spec_of(cluster, node("n1", {"unit": ""}))
+    assert not spec_of(cluster, pod("web", labels={"unit": ""}))["tolerations"]
 
 
 def test_a_tenant_needs_only_its_namespace_and_its_node_label(cluster):
