@@ -1,5 +1,6 @@
 """The checks that keep a family's tenants apart from each other, and from the other pools."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -10,7 +11,9 @@ from auditor.config.schema import PoolEntry
 from auditor.config.structure import Mistake, Path
 from auditor.kube.selectors import Requirement
 from auditor.kube.taints import Taint, TaintPattern
+from auditor.text import globs
 
+_SYSTEM = "kube-system"
 _ONE = "so two tenants could count as one"
 
 
@@ -71,14 +74,54 @@ def check_family(family: Pool, path: Path) -> None:
     _check_apart([each.split("/") for each in family.service_accounts], (*path, "serviceAccounts"))
     for each in family.pod_selector:
         _check_apart([(value,) for value in each.values], (*path, "podSelector"))
-    spaces = [*family.namespaces, *(each.partition("/")[0] for each in family.service_accounts)]
     listed = any(each.operator == "In" for each in family.tenants)
-    if family.confine and ANY in spaces and not (family.pod_selector or listed):
+    if family.confine and not (family.pod_selector or listed) and _takes_in_system(family):
         raise Mistake(
             (*path, "confine"),
-            "every namespace would be a tenant's, and confined, kube-system too. Give the "
-            f"namespaces a prefix, as in team-{ANY}, or list the tenants in nodeSelector",
+            f"{_SYSTEM} would be a tenant's, and confined. Give the namespaces a prefix, as in "
+            f"team-{ANY}, or list the tenants in nodeSelector",
         )
+
+
+def _takes_in_system(family: Pool) -> bool:
+    """Whether a tenant's value would stand for any of its namespace, or of its accounts."""
+
+    def covers(pattern: str) -> bool:
+        if ANY in pattern:
+            return family.takes(value_in(pattern, _SYSTEM))
+        return globs.matches(_SYSTEM, pattern)
+
+    accounts = [each.split("/") for each in family.service_accounts]
+    spaces = [space for space, name in accounts if ANY in space + name]
+    if ANY not in "".join([*family.namespaces, *spaces, *(name for _, name in accounts)]):
+        return False
+    return all(any(map(covers, each)) for each in (family.namespaces, spaces) if each)
+
+
+def check_unguarded(family: Pool, pattern: TaintPattern, key: str, path: Path) -> None:
+    """An entry of `taints.open` can set one tenant aside by its name. No other may touch one."""
+    for taint in (each for each in family.taints if pattern.effect in ("", each.effect)):
+        pairs = (
+            (pattern.key, taint.key),
+            ("*" if pattern.value is None else pattern.value, taint.value),
+        )
+        literal = not any(ANY in text and {"*", "?"} & set(glob) for glob, text in pairs)
+        if all(could_name(family, *pair) for pair in pairs) and not (literal and key == "open"):
+            cure = "list each value" if key == "open" else "narrow it"
+            problem = f"it matches taints that guard tenants of {family.name}: {cure}"
+            raise Mistake(path, f"{problem}, or leave them out in the family's nodeSelector")
+
+
+def could_name(family: Pool, glob: str, pattern: str) -> bool:
+    """Whether the glob matches the pattern, with the value of some tenant in it."""
+    fixed = re.split(r"[*?]", glob)
+    if ANY not in pattern:
+        return globs.matches(pattern, glob)
+    if len(fixed) == 1:
+        return family.takes(value_in(pattern, glob))
+    for listed in (each for each in family.tenants if each.operator == "In"):
+        return any(globs.matches(pattern.replace(ANY, value), glob) for value in listed.values)
+    return may_meet(f"{fixed[0]}{ANY}{fixed[-1]}", pattern)
 
 
 def _check_apart(names: Sequence[Sequence[str]], path: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path as FilePath
 
 from auditor.config import families
-from auditor.config.model import ANY, DEFAULT_POOL, Config, Pool, value_in
+from auditor.config.model import ANY, DEFAULT_POOL, Config, Pool
 from auditor.config.schema import (
     Admission,
     ConfigFile,
@@ -180,6 +180,8 @@ def _patterns(
                     f"it matches a taint that guards pool {pool.name}: narrow it, or remove it"
                 )
                 raise Mistake(("taints", key, index), problem)
+            if pool.for_each:
+                families.check_unguarded(pool, pattern, key, ("taints", key, index))
     return patterns
 
 
@@ -266,9 +268,6 @@ def _check_exemption(exemption: Exemption, pools: Mapping[str, Pool], path: Path
 
 def _could_name(glob: str, pool: Pool) -> bool:
     """Whether it names the pool, or some member that a family may come to have."""
-    if pool.is_named(glob) or not pool.for_each:
-        return pool.is_named(glob)
-    fixed = re.split(r"[*?]", glob)
-    if len(fixed) == 1:
-        return pool.takes(value_in(pool.name, glob))
-    return families.may_meet(f"{fixed[0]}{ANY}{fixed[-1]}", pool.name)
+    return pool.is_named(glob) or (
+        bool(pool.for_each) and families.could_name(pool, glob, pool.name)
+    )

@@ -30,6 +30,7 @@ _INTEGER = re.compile(r"[-+]?(0x[0-9a-fA-F]{1,16}|0o?[0-7]{1,21}|0b[01]{1,64}|0|
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?")
 _NUMBER_START = frozenset("0123456789+-.")
 _CAUSES = {
+    rb"[\[,] *[^\s'\",]*\{value}": "in a list on one line, quote each text that has {value}",
     rb"^```": "remove the Markdown fence",
     rb"^ *\t": "indent with spaces, not tabs",
     rb"\xc2\xa0": "there is a non-breaking space on or just above this line",

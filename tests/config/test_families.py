@@ -36,7 +36,11 @@ def exempting(*pools, **more):
         (family(serviceAccounts=["t-{value}/*", "*/{value}"]), "two tenants could count as one"),
         (family(nodeSelector={"matchLabels": {"a": "{value}"}}), "{value} works in name, taints"),
         (family(podSelector={"matchLabels": {"{value}": "a"}}), "{value} works in name, taints"),
-        (family(namespaces=["{value}"], confine=True), "kube-system too"),
+        (family(namespaces=["{value}"], confine=True), "kube-system would be"),
+        (family(namespaces=["{value}-system"], confine=True), "kube-system would be"),
+        (family(namespaces=["*"], serviceAccounts=["*/{value}"], confine=True), "kube-system"),
+        (family() | {"taints": {"open": ["tenant=shared-*"]}}, "list each value"),
+        (family() | {"taints": {"transient": ["tenant=a"]}}, "guard tenants of tenant-{value}"),
         (family(POOL | {"name": "tenant-x"}), "could have the name of pool tenant-x"),
         (family(FAMILY | {"name": "tenant-x{value}"}), "could have the name of pool"),
         (exempting("tenants-*"), "unknown pool 'tenants-*'"),
@@ -81,3 +85,5 @@ def test_yaml_as_people_type_it():
     assert parse_config(text.format("t-{value}").encode()).pools[0].admission == "off"
     with pytest.raises(InputError, match=r"line 2: .* quote it"):
         parse_config(text.format("{value}").encode())
+    with pytest.raises(InputError, match=r"line 5: .*quote"):
+        parse_config(text.format("t-{value}").replace("[a]", "[a-{value}]").encode())
