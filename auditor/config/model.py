@@ -79,6 +79,16 @@ class Pool(Struct, frozen=True, cache_hash=True):
             if found is not None and self.takes(found):
                 yield found
 
+    def values_of(self, pod: Pod) -> list[str]:
+        """The tenants that a pod's namespace, account or labels name."""
+        pairs = [(each, pod.namespace) for each in self.namespaces]
+        for each in self.service_accounts:
+            pairs += zip(each.split("/"), (pod.namespace, pod.service_account), strict=True)
+        for wanted in (each for each in self.pod_selector if each.key in pod.labels):
+            pairs += [(each, pod.labels[wanted.key]) for each in wanted.values]
+        found = {value_in(*pair) for pair in pairs}
+        return sorted(value for value in found if value is not None and self.takes(value))
+
     @property
     def selects(self) -> Selector:
         """Its node selector. For a family, that of all its members together."""

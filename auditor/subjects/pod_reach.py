@@ -40,7 +40,31 @@ def _questions(scan: Scan) -> Iterator[Ask]:
                 yield Ask(Input(pod, here, reachable(pools, allowed), view.pools), [pods])
 
 
+def _without_nodes(scan: Scan, family: Pool) -> Iterator[Note]:
+    """A name that only looks like a tenant's is confined too, to nodes that may never come."""
+    real = {pool.name for pool in scan.config.members_of(family) if scan.groups.members[pool]}
+    pods = [
+        pod
+        for group in scan.groups.pods
+        for pod, *_ in group.alike
+        if not (pod.terminated or pod.daemon or pod.static or pod.bare)
+        for member in map(family.member, family.values_of(pod))
+        if member.name not in real and member.authorizes(pod)
+        if not scan.exemptions.match(["pod-not-confined"], family.name, pod)
+    ]
+    if pods:
+        message = (
+            f"{family.name} confines {named(pods)} to a tenant that has no nodes. With admission "
+            "--mutate, their next pods could not be scheduled: exempt them from pod-not-confined, "
+            "or leave the value out in the family's nodeSelector"
+        )
+        yield Note("tenant-without-nodes", message)
+
+
 def _doubts(scan: Scan) -> Iterator[Note]:
+    for pool in scan.config.declared if scan.groups.nodes else ():
+        if pool.for_each and pool.confine and scan.config.enabled("pod-not-confined"):
+            yield from _without_nodes(scan, pool)
     bare = [a[0] for group in scan.groups.pods if group.traits.bare for a in group.alike]
     for pool in (pool for pool in scan.config.pools if pool.confine and scan.groups.nodes):
         if pods := [pod for pod in bare if pool.admits_namespace(pod) and pool.admits_account(pod)]:

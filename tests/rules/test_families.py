@@ -180,3 +180,21 @@ def test_an_empty_value_makes_no_pool_without_a_name():
     report = scan(*CLUSTER, nameless, config={"pools": [FAMILY | {"name": "{value}"}]})
     assert set(verdicts(report)) == {"a", "b"}
     assert only(report, "taint-without-pool").severity == "medium"
+
+
+def test_a_node_that_a_tenants_own_pool_leaves_out_is_named():
+    vip = POOL | {"name": "vip", "taints": [guard("vip")]}
+    inside = node("v1", {"tenant": "vip", "node-type": "restricted"}, [guard("vip")])
+    config = {"pools": [FAMILY, vip]}
+    assert verdicts(scan(*CLUSTER, inside, config=config))["vip"] == "isolated"
+    report = scan(*CLUSTER, inside, node("v2", {"tenant": "vip"}), config=config)
+    assert verdicts(report) == {"tenant-a": "isolated", "tenant-b": "isolated", "vip": "unknown"}
+    assert "does not select v2" in report.pools[-1].reasons[0]
+
+
+def test_a_namespace_that_only_looks_like_a_confined_tenants_is_named():
+    config = {"pools": [FAMILY | {"confine": True}]}
+    assert "tenant-without-nodes" not in codes(scan(*CLUSTER, config=config))
+    report = scan(*CLUSTER, pod("portal", "g1", namespace="team-platform"), config=config)
+    (note,) = (each for each in report.coverage.notes if each.code == "tenant-without-nodes")
+    assert "confines Pod team-platform/portal" in note.message
