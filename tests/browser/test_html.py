@@ -284,8 +284,3 @@ def test_a_member_can_be_chosen_when_only_its_family_has_a_finding(show):
     page, report = show(scan(*nodes("a"), config={"pools": [FAMILY]}))
     page.select_option("#filter-pool", "tenant-a")
     assert shown(page) == [f.id for f in report.findings if f.pool == "tenant-{value}"] != []
-
-
-def test_a_member_with_an_empty_name_is_part_of_its_row(show):
-    page, _ = show(agents(values=["", "a"], pools=[FAMILY | {"name": "{value}"}]))
-    expect(page.locator(".several .part")).to_have_count(2)

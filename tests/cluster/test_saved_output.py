@@ -34,7 +34,7 @@ def scan_with(plane, saved):
     [
         ("get pods -A --watch --output-watch-events -o json --request-timeout=1s", ""),
         ("get pods -A --watch --output-watch-events -o yaml --request-timeout=1s", ""),
-        (f"get --raw {PODS}?watch=true&timeoutSeconds=1", ""),
+        (f"get --raw {PODS}?watch=true&timeoutSeconds=1&resourceVersion=0", ""),
         ("get pods -A -o jsonpath={.items}", ""),
         ("get pods -A -o jsonpath={.items[*].spec}", "has no `kind`"),
         ("get pods -A -o wide", "text for people"),

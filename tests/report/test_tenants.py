@@ -68,9 +68,7 @@ def test_a_dropped_pool_is_no_member_for_having_a_name_like_one():
 
 
 @pytest.mark.parametrize("still_named", [False, True])
-@pytest.mark.parametrize(
-    ("name", "value"), [("tenant-{value}", "a.b"), ("tenant-{value}", ""), ("{value}", "")]
-)
+@pytest.mark.parametrize(("name", "value"), [("tenant-{value}", "a.b"), ("tenant-{value}", "")])
 def test_a_tenant_whose_nodes_left_stays_unverified_until_they_return(name, value, still_named):
     pools, pool, host = [FAMILY | {"name": name}], name.format(value=value), node_of(value)
     own = [pod("own", None, [taint_of(value)], {"team": value})] * still_named

@@ -32,8 +32,8 @@ def test_a_pool_set_up_by_the_book_passes():
     )
     assert report.exit_code("medium") == 0
     assert result(report, "unauthorized-pod") == "passed"
-    # Two policies for each pod, nodeName for the one in the pool, and two for the pool's node.
-    assert report.cross_check.compared == 2 * 2 + 1 + 2
+    # Two policies for each pod, nodeName for the one in the pool, and two for each node.
+    assert report.cross_check.compared == 2 * 2 + 1 + 2 * 2
 
 
 @pytest.mark.parametrize(
