@@ -28,6 +28,7 @@ from auditor.text.words import suggest
 
 DEFAULT_PATH = FilePath("taint-auditor.yaml")
 _NAMESPACE_GLOB = r"[-a-z0-9*?]+"
+_IMAGE_GLOB = r"[-A-Za-z0-9_.:/@+*?]+"
 _EVERYONE = (
     "system:authenticated",
     "system:unauthenticated",
@@ -259,6 +260,12 @@ def _check_exemption(exemption: Exemption, pools: Mapping[str, Pool], path: Path
         raise Mistake(
             (*path, "serviceAccount"), "give the name alone; the namespace has its own key"
         )
+    if exemption.images and exemption.kind in _WITHOUT_NAMESPACE:
+        raise Mistake((*path, "images"), f"kind {exemption.kind} has no containers")
+    for index, image in enumerate(exemption.images):
+        if not re.fullmatch(_IMAGE_GLOB, image):
+            problem = f"{image!r} is no image: give one in each entry, with '*' and '?' as globs"
+            raise Mistake((*path, "images", index), problem)
     if not exemption.reason.strip():
         raise Mistake((*path, "reason"), "must not be empty")
     for index, name in enumerate(exemption.pools):

@@ -10,6 +10,7 @@ from auditor.rules.catalog import Severity
 Text = Annotated[str, Meta(min_length=1)]
 Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
 Level = Literal["deny", "warn", "off"]
+Expiry = Annotated[date | None, Meta(description="The last day on which it holds, UTC.")]
 
 
 class _Section(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -77,7 +78,8 @@ class Exemption(_Section, frozen=True):
     name: Annotated[Text, Meta(description="The workload's or node's name, as a glob.")] = ""
     service_account: Annotated[Text, Meta(description="The pods' service account.")] = ""
     pools: Annotated[Texts, Meta(description="Globs. The default is every pool.")] = ()
-    expires: Annotated[date | None, Meta(description="The last day on which it holds, UTC.")] = None
+    expires: Expiry = None
+    images: Annotated[Texts, Meta(description="Globs. Every container must match one.")] = ()
 
     def expired(self, day: date) -> bool:
         return self.expires is not None and self.expires < day
