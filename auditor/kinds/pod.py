@@ -9,6 +9,7 @@ import msgspec
 from msgspec import UNSET, Raw, Struct, field, structs
 
 from auditor.kinds import fields, other_forms
+from auditor.kinds.images import ImageReader, Images
 from auditor.kinds.kind import (
     NULL,
     ApiObject,
@@ -93,6 +94,7 @@ class Pod(Record):
     node_name: str
     state: State
     as_read: AsRead
+    images: Images
     pinned_to: str = ""  # the only node that it may use, by name
     static: bool = False
     stored: bool = False  # an API server has accepted it
@@ -175,6 +177,7 @@ class PodSpec(Fields):
     runtime_class_name: str | None = None
     containers: Raw = NULL
     init_containers: Raw = NULL
+    ephemeral_containers: Raw = NULL
 
 
 class _Status(Fields):
@@ -205,6 +208,7 @@ class PodBuilder:
         self._affinity = cache(fields.decode_affinity)
         self._controller = cache(fields.decode_controller)
         self._tolerations = cache(fields.decode_tolerations)
+        self._images = ImageReader().read
         self._names_a_resource = cache(_names_a_resource)
         self._placements: dict[tuple[bytes, bytes, tuple[Term, ...] | None], Placement] = {}
 
@@ -263,6 +267,7 @@ class PodBuilder:
             self._share(node_name, node_name),
             "manifest",
             raw,
+            self._images(spec.containers, spec.init_containers, spec.ephemeral_containers),
             pinned,
         )
         pod.owner = owner
