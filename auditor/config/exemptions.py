@@ -10,7 +10,9 @@ from msgspec import Struct
 from auditor.config.model import Config, Pool, lifts
 from auditor.config.schema import Exemption
 from auditor.kinds import Target
+from auditor.kinds.images import UNSEEN
 from auditor.kinds.pod import Pod
+from auditor.kube import images
 from auditor.kube.refs import Ref
 from auditor.text import globs
 
@@ -28,6 +30,14 @@ class ExemptionMatch:
     expires: date | None = None
 
 
+@dataclass(frozen=True)
+class Lapse:
+    """Exemptions that name a pod, and do not hold because of its images."""
+
+    indexes: tuple[int, ...]
+    images: frozenset[str]  # those that they do not list
+
+
 class Allowance(Struct, frozen=True, cache_hash=True):
     """What a pod's exemptions add up to."""
 
@@ -43,6 +53,7 @@ class Exemptions:
         for index, each in enumerate(config.exemptions):
             if not each.expired(today):
                 self._by_namespace[each.namespace].append(index)
+        self._with_images = any(each.images for each in config.exemptions)
         self._candidates: dict[str, list[int]] = {}
         self._allowances: dict[tuple[tuple[int, ...], bool], Allowance] = {}
 
@@ -50,12 +61,24 @@ class Exemptions:
         self, rules: Iterable[str], pool: str | None, target: Target
     ) -> ExemptionMatch | None:
         """The exemptions from any of these rules."""
-        # A custom rule may name a pool that the config lacks.
-        about = None if pool is None else self._pools.get(pool) or Pool(pool, (), ())
-        return self._lifting(tuple(rules), about, self._naming(target), self._is_system(target))
+        holding, system = self._holding(target), self._is_system(target)
+        return self._lifting(tuple(rules), self._pool(pool), holding, system)
+
+    def lapse(self, rules: Iterable[str], pool: str | None, pod: Pod) -> Lapse | None:
+        """The exemptions from any of these rules that would match, but for the pod's images."""
+        found = self._lifting(tuple(rules), self._pool(pool), self._lapsed(pod), system=False)
+        if found is None:
+            return None
+        # Of several, the one that lists most of them is the likeliest to be meant.
+        unlisted = min((self._unlisted(index, pod) for index in found.indexes), key=len)
+        return Lapse(found.indexes, frozenset(unlisted))
+
+    def in_doubt(self, target: Target) -> tuple[int, ...]:
+        """All that name a pod for which one has lapsed. What each would do then cannot be told."""
+        return self._naming(target) if isinstance(target, Pod) and self._lapsed(target) else ()
 
     def allowance(self, pod: Pod) -> Allowance:
-        key = self._naming(pod), self._is_system(pod)
+        key = self._holding(pod), self._is_system(pod)
         if (found := self._allowances.get(key)) is None:
             config = self._config
             blanket = not config.enabled(BLANKET_RULE) or self._lifting((BLANKET_RULE,), None, *key)
@@ -67,6 +90,10 @@ class Exemptions:
         """Whether anything in the namespace could be exempt."""
         system = self._config.system_exemption and namespace == SYSTEM_NAMESPACE
         return system or bool(self._in_namespace(namespace))
+
+    def _pool(self, name: str | None) -> Pool | None:
+        # A custom rule may name a pool that the config lacks.
+        return None if name is None else self._pools.get(name) or Pool(name, (), ())
 
     def _lifting(
         self, rules: tuple[str, ...], pool: Pool | None, naming: tuple[int, ...], system: bool
@@ -89,8 +116,24 @@ class Exemptions:
             and (target.daemon or target.static)
         )
 
+    def _holding(self, target: Target) -> tuple[int, ...]:
+        naming = self._naming(target)
+        if not self._with_images:
+            return naming
+        return tuple([index for index in naming if not self._unlisted(index, target)])
+
+    def _lapsed(self, pod: Pod) -> tuple[int, ...]:
+        naming = self._naming(pod) if self._with_images else ()
+        return tuple([index for index in naming if self._unlisted(index, pod)])
+
+    def _unlisted(self, index: int, target: Target) -> list[str]:
+        """The object's images that keep this exemption from holding."""
+        listed = self._config.exemptions[index].images
+        own = target.images.all if isinstance(target, Pod) else (UNSEEN,)
+        return [each for each in own if not images.matches(each, *listed)] if listed else []
+
     def _naming(self, target: Target) -> tuple[int, ...]:
-        """The exemptions that name the object, whatever their rules."""
+        """The exemptions that name the object, whatever their rules and images."""
         ref = target.workload if isinstance(target, Pod) else ref_of(target)
         candidates = self._in_namespace(ref.namespace)
         if isinstance(target, Pod) and target.namespace != ref.namespace:  # a Helm release's target

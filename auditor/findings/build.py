@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from auditor.config.model import Config
 from auditor.findings.evidence import evidence_of, objects_of
+from auditor.findings.lapses import lapse_sentences
 from auditor.findings.occurrences import Occurrence
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kube.refs import Ref
@@ -80,7 +81,7 @@ def build_findings(
             kind=ref.kind,
             namespace=ref.namespace,
             name=ref.name,
-            message=_combined(messages),
+            message=" ".join([_combined(messages), *lapse_sentences(occurrences)]),
             route=occurrences[0].violation.route,
             evidence=evidence,
             fix=fix(occurrences, related, evidence),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from auditor.config.exemptions import ExemptionMatch
+from auditor.config.exemptions import ExemptionMatch, Lapse
 from auditor.engines.base import Remedy, Violation
 from auditor.kinds import Target
 from auditor.kinds.pod import Pod
@@ -20,6 +20,7 @@ class Occurrence:
     ref: Ref
     targets: Sequence[Target]  # all of one type
     exemption: ExemptionMatch | None
+    lapse: Lapse | None = None  # why it is open although an exemption names it
 
     @property
     def pods(self) -> Sequence[Pod]:

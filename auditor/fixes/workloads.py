@@ -19,6 +19,7 @@ from auditor.fixes.edits import (
     SetAffinity,
     StopInjection,
 )
+from auditor.fixes.images import review_images
 from auditor.inventory.inventory import Inventory
 from auditor.inventory.scheduling import Scheduler
 from auditor.kinds.pod import Pod
@@ -35,6 +36,13 @@ class WorkloadPlanner:
         self._pools = pools
 
     def plan(
+        self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
+    ) -> Iterator[Edit]:
+        yield from review_images(own)
+        if rest := [each for each in own if not each.lapse]:
+            yield from self._change(rest, [each for each in related if not each.lapse], evidence)
+
+    def _change(
         self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
     ) -> Iterator[Edit]:
         ref, base = own[0].ref, self._base(own)

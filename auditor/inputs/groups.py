@@ -137,6 +137,7 @@ def _group_pods(
                 pod.namespace,
                 pod.held,
                 pod.service_account,
+                pod.images,
                 pod.placement,
                 host,
                 tied_to,
