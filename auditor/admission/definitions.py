@@ -17,13 +17,16 @@ _PLACEHOLDER = re.compile(r"<<(\w+)>>")
 STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 # A string, to be passed over, or a use of a variable.
 VARIABLE = re.compile(STRING + r"|\bvariables\.(\w+)")
-Need = Literal["", "acceptedBlanket", "confine", "confiningPool", "exemptions", "podSelector"]
+Need = Literal[
+    "", "acceptedBlanket", "confine", "confiningPool", "exemptions", "images", "podSelector"
+]
 
 
-class Validation(Struct, forbid_unknown_fields=True):
+class Validation(Struct, rename="camel", forbid_unknown_fields=True):
     message: str  # CEL stands between {{ and }}. There, `p` is the first of `pools`.
     pools: str = ""  # the variable with the pools that the request offends, which must be empty
     expression: str = ""  # in place of that, where no pool is concerned
+    with_images: str = ""  # ends the message, where some exemption has `images`
 
     @property
     def check(self) -> str:

@@ -19,6 +19,8 @@ from auditor.admission.tables import Row
 from auditor.admission.values import values_for
 from auditor.config.exemptions import BLANKET_RULE
 from auditor.config.model import DEFAULT_POOL, Config, Pool
+from auditor.kube.names import NAMESPACE_NAME, label_problem
+from auditor.kube.selectors import Requirement, Selector
 
 PREFIX = "taint-auditor."
 # Pools that may only warn have policies of their own, and so have the users of breakGlass.
@@ -38,12 +40,21 @@ class Instance:
     values: dict[str, str]
     tables: dict[str, list[Row]]
 
+    @property
+    def namespaces(self) -> Selector:
+        """Those to which a policy about images is kept. A selector cannot hold a glob."""
+        scopes = tables.image_scopes(self.tables["exemptions"])
+        if self.definition.needs != "images" or label_problem(NAMESPACE_NAME, *scopes):
+            return ()
+        return (Requirement(NAMESPACE_NAME, "In", tuple(scopes)),)
+
     def fill(self, text: str) -> str:
         return self.definition.fill(text, self.values)
 
     def message(self, validation: Validation) -> str:
         """The server evaluates it for a request that passes, too."""
-        parts = re.split(r"\{\{(.*?)\}\}", f"{self.definition.rule}: {validation.message}")
+        ending = validation.with_images if tables.image_scopes(self.tables["exemptions"]) else ""
+        parts = re.split(r"\{\{(.*?)\}\}", f"{self.definition.rule}: {validation.message}{ending}")
         text = " + ".join(
             f"string({self.fill(part)})" if index % 2 else literal(self.fill(part))
             for index, part in enumerate(parts)
@@ -89,6 +100,7 @@ def instances(config: Config, today: date) -> Iterator[Instance]:
         "exemptions": tables.exemption_rows([*system, *exemptions]),
         "nodeExemptions": tables.node_exemption_rows(exemptions),
     }
+    images = bool(tables.image_scopes(shared["exemptions"]))
     accepted = any(BLANKET_RULE in each.rules for each in exemptions)
     # In the wrong folder, the built-in pool's policies must not replace the real ones.
     prefix = PREFIX + (f"{DEFAULT_POOL.name}." if config.declared == (DEFAULT_POOL,) else "")
@@ -101,12 +113,14 @@ def instances(config: Config, today: date) -> Iterator[Instance]:
                 "confine": admission.confine and any(pool.confine for pool in pools),
                 "confiningPool": any(pool.confine and pool.admission != "off" for pool in pools),
                 "exemptions": bool(tables.exemption_rows(exemptions)),
+                "images": images,
                 "podSelector": any(pool.pod_selector for pool in pools),
             }
             if not has[definition.needs] or pinning not in (definition.pinning or [pinning]):
                 continue
             known = config.declared if definition.all_pools else pools
-            values = values_for(config, known, pinning) | {"rule": literal(definition.rule)}
+            values = values_for(config, known, pinning, images=images)
+            values["rule"] = literal(definition.rule)
             conditions = _who(purpose, config) | definition.match_conditions
             own_name = purpose == "break-glass" or (purpose == "warn" and definition.per_pool)
             yield Instance(
@@ -131,7 +145,9 @@ def _purposes(definition: Definition, config: Config) -> list[tuple[Purpose, tup
         found = {"deny": denying, "warn": tuple(p for p in guarded if p.admission == "warn")}
     else:
         found = {"deny" if denying or not config.declared else "warn": guarded}
-    if definition.validations and _has_break_glass(config) and not definition.joins_nodes:
+    # Their requests are audited without a join, by its twin for any node. That of images has none.
+    audits = not definition.joins_nodes or definition.needs == "images"
+    if definition.validations and _has_break_glass(config) and audits:
         found["break-glass"] = guarded
     return [
         (purpose, pools) for purpose, pools in found.items() if pools or not definition.per_pool

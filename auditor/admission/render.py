@@ -81,6 +81,7 @@ def _mutating(each: Instance, version: str) -> Iterator[Json]:
 def _spec(each: Instance, failure_policy: str, objects: Selector, expressions: list[str]) -> Json:
     match: Json = {"matchPolicy": "Equivalent", "resourceRules": _resource_rules(each.definition)}
     match |= {"objectSelector": _selector(objects)} if objects else {}
+    match |= {"namespaceSelector": _selector(each.namespaces)} if each.namespaces else {}
     named = {"matchConditions": each.conditions, "variables": each.variables(expressions)}
     return {"failurePolicy": failure_policy, "matchConstraints": match} | {
         key: [{"name": name, "expression": text} for name, text in parts.items()]
@@ -94,7 +95,7 @@ def _resource_rules(definition: Definition) -> list[Json]:
     groups = defaultdict(list)
     for written in definition.resources:
         for name in workloads if written == "workloads" else [written]:
-            groups[workloads.get(name, "")].append(name)
+            groups[workloads.get(name.partition("/")[0], "")].append(name)
     return [
         {
             "apiGroups": [group],

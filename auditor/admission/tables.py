@@ -7,6 +7,7 @@ from typing import Any
 from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, SYSTEM_NAMESPACE
 from auditor.config.model import ANY, OPAQUE, Pool
 from auditor.config.schema import Exemption
+from auditor.kube import images
 from auditor.kube.selectors import Selector
 from auditor.kube.taints import Taint
 from auditor.text.globs import matches, to_regex
@@ -59,16 +60,26 @@ def _requirements(selector: Selector) -> list[Row]:
 
 def exemption_rows(exemptions: Sequence[Exemption]) -> list[Row]:
     """One for those that differ only in names. `scope` spares a request most of the patterns."""
-    names: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    names: dict[tuple[str, str, str, str, str], list[str]] = defaultdict(list)
     for each in exemptions:
         if each.namespace and (rules := " ".join(r for r in POD_RULES if r in each.rules)):
             scope = "*" if {"*", "?"} & set(each.namespace) else each.namespace
             workload = f"{each.namespace}/{each.kind or '*'}/{each.name or '*'}"
-            names[scope, rules, _pools(each)].append(f"{workload} as {each.service_account or '*'}")
+            listed = images.to_regex(*each.images) if each.images else ""  # '' matches any
+            spaces = to_regex(each.namespace) if listed and scope == "*" else ""
+            key = scope, rules, _pools(each), spaces, listed
+            names[key].append(f"{workload} as {each.service_account or '*'}")
+    with_images = any(listed for *_, listed in names)
     return [
         {"scope": scope, "names": to_regex(*found), "rules": rules, "pools": pools}
-        for (scope, rules, pools), found in names.items()
+        | ({"namespaces": spaces, "images": listed} if with_images else {})
+        for (scope, rules, pools, spaces, listed), found in names.items()
     ]
+
+
+def image_scopes(rows: Sequence[Row]) -> list[str]:
+    """The namespaces in which an exemption has `images`. '*' stands for any glob."""
+    return sorted({row["scope"] for row in rows if row.get("images")})
 
 
 def node_exemption_rows(exemptions: Sequence[Exemption]) -> list[Row]:

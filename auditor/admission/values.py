@@ -29,7 +29,9 @@ _CONTROLLERS = (
 )
 
 
-def values_for(config: Config, pools: Sequence[Pool], pinning: str) -> dict[str, str]:
+def values_for(
+    config: Config, pools: Sequence[Pool], pinning: str, *, images: bool
+) -> dict[str, str]:
     admission = config.admission
     keys = {taint.key.replace(ANY, "*") for pool in pools for taint in pool.taints}
     families = sum(bool(pool.for_each) for pool in pools)
@@ -39,6 +41,7 @@ def values_for(config: Config, pools: Sequence[Pool], pinning: str) -> dict[str,
         "break_glass_users": literal(admission.break_glass.users),
         "break_glass_groups": literal(admission.break_glass.groups),
         "blanket_rule_off": literal(not config.enabled(BLANKET_RULE)),
+        "and_lists_images": " && variables.images.all(i, i.matches(e.images))" * images,
         "cron_suffix": literal(CRON_SUFFIX),
         "opaque": literal(OPAQUE),
         "pool_names": f" ({some((p.name for p in pools), 10)})" if pools else "",

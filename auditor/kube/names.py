@@ -15,6 +15,7 @@ CONTROL_PLANE_LABELS = (
     "node-role.kubernetes.io/controlplane",
 )
 HOSTNAME = "kubernetes.io/hostname"
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 
 # Labels that the kubelet or the cloud derives from the machine, not from its purpose.

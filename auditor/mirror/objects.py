@@ -25,6 +25,7 @@ def pod_template(pod: Pod, *, pinned: bool = True) -> Json:
     """The labels and the spec of a pod, or of a workload's pod template."""
     raw = pod.as_read
     required = ((_decoded(raw.affinity) or {}).get("nodeAffinity") or {}).get(REQUIRED)
+    limits = {"resources": {"limits": dict.fromkeys(raw.resources, "1")}} if raw.resources else {}
     spec = {
         "tolerations": tolerations(raw.tolerations),
         "nodeSelector": labels(raw.node_selector),
@@ -32,8 +33,9 @@ def pod_template(pod: Pod, *, pinned: bool = True) -> Json:
         "serviceAccountName": raw.service_account_name or raw.service_account,
         "nodeName": pinned and pod.node_name,
         "runtimeClassName": raw.runtime_class,
-        "containers": raw.resources
-        and [{"resources": {"limits": dict.fromkeys(raw.resources, "1")}}],
+        "containers": [{"image": image} | limits for image in pod.images.containers],
+        "initContainers": [{"image": image} for image in pod.images.init],
+        "ephemeralContainers": [{"image": image} for image in pod.images.ephemeral],
     }
     annotations = {MIRROR_ANNOTATION: ""} if pod.static else {}
     return {

@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from itertools import chain
 
+from msgspec import structs
+
+from auditor.config.exemptions import Exemptions
 from auditor.findings.results import Results
 from auditor.inventory.owners import GO_BETWEENS
 from auditor.kinds.pod import Pod
@@ -29,7 +32,7 @@ def blocked_workloads(
     for group in scan.groups.pods:
         for alike in group.alike:
             pod, pinned = alike[0], group.traits.sets_node_name or id(alike) in direct
-            found[pod.workload].append((pod, pinned))
+            found[pod.workload].append((_as_created(pod), pinned))
             # No rule minds nodeName outside the pools, a name that poses as another's, or a pod
             # that stays in its pool only for want of other nodes.
             if not pod.bare and (
@@ -40,7 +43,7 @@ def blocked_workloads(
                 suspects.add(pod.workload)
 
     def is_blocked(ref: Ref) -> bool:
-        deciding = _deciding(found[ref])
+        deciding = _deciding(found[ref], scan.exemptions)
         return any(id(pod) in refused for pod, _ in deciding) or any(
             server.refuses(request)
             for pod, pinned in deciding
@@ -50,7 +53,14 @@ def blocked_workloads(
     return set(filter(is_blocked, suspects))
 
 
-def _deciding(records: Sequence[_Record]) -> Sequence[_Record]:
+def _as_created(pod: Pod) -> Pod:
+    """Ephemeral containers are added to a running pod, and its successor has none."""
+    if pod.kind != "Pod" or not pod.images.ephemeral:
+        return pod
+    return structs.replace(pod, images=structs.replace(pod.images, ephemeral=()))
+
+
+def _deciding(records: Sequence[_Record], exemptions: Exemptions) -> Sequence[_Record]:
     """Every template that still makes pods. A pod counts only in place of a missing one."""
     templates = [pod for pod, _ in records if pod.kind != "Pod"]
     makers = {(each.kind, each.name): each for each in templates}
@@ -59,7 +69,9 @@ def _deciding(records: Sequence[_Record]) -> Sequence[_Record]:
     for pod, pinned in (each for each in records if each[0].kind == "Pod"):
         maker = makers.get((pod.owner.kind, pod.owner.name)) if pod.owner else None
         if maker and (
-            maker.partitioned or (maker.kind in GO_BETWEENS and _was_given_more(pod, maker))
+            maker.partitioned
+            or (maker.kind in GO_BETWEENS and _was_given_more(pod, maker))
+            or (_was_given_a_sidecar(pod, maker) and exemptions.in_doubt(pod))
         ):
             deciding.append((pod, False))
         elif not (has_own or maker):
@@ -71,6 +83,12 @@ def _was_given_more(pod: Pod, maker: Pod) -> bool:
     """Whether something, such as a webhook, adds tolerations to the pods of this template."""
     added = set(pod.placement.tolerations) - set(maker.placement.tolerations)
     return not all(is_transient(each.key) for each in added)
+
+
+def _was_given_a_sidecar(pod: Pod, maker: Pod) -> bool:
+    """No update can add a container to a pod, so the next pod is taken to get it too."""
+    own, written = pod.images.all, maker.images.all
+    return len(own) > len(written) and set(own) > set(written)
 
 
 def _next(pod: Pod, pinned: bool, requests: Requests) -> Iterator[Request]:

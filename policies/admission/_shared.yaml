@@ -35,6 +35,10 @@ snippets:
     (request.kind.kind == 'Pod' ? object :
     request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template :
     object.spec.?template.orValue(dyn({})))
+  old_pod: >-
+    oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject :
+    request.kind.kind == 'CronJob' ? oldObject.spec.jobTemplate.spec.template :
+    oldObject.spec.?template.orValue(dyn({}))
   account: >-
     (pod.?spec.?serviceAccountName.orValue('') == '' ? 'default' : pod.spec.serviceAccountName)
   # Whether pool `p` authorizes `pod`.
@@ -120,9 +124,11 @@ snippets:
     owners.map(o, o.kind == 'Job' && o.name.matches(<<cron_suffix>>),
     'CronJob/' + o.name.substring(0, size(o.name) - 9))
   # Whether exemption `e` names one of these `names`.
-  is_named: >-
+  has_name: >-
     e.scope in [string(request.namespace), '*'] && names.exists(name,
     (request.namespace + '/' + name + ' as ' + variables.account).matches(e.names))
+  # The same, and it lists the pod's images.
+  is_named: <<has_name>><<and_lists_images>>
   # Whether exemption `e` holds in pool `p`. Only * in a glob can match all of a family.
   covers: "[p.name, p.family].exists(n, n.replace('{value}', <<opaque>>).matches(e.pools))"
   exempt: (variables.mirrorPod || variables.held.exists(e, e.rules.contains(<<rule>>) && <<covers>>))
@@ -133,6 +139,24 @@ snippets:
     !variables.held.exists(e, e.rules.contains('unauthorized-') && <<covers>>)
   node_exempt: >-
     variables.nodeExemptions.exists(e, object.metadata.name.matches(e.names) && <<covers>>)
+
+  # Every container of `pod`, and the image of container `c`.
+  containers: >-
+    (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([]) +
+    pod.?spec.?ephemeralContainers.orValue([]))
+  image: string(c.?image.orValue(''))
+  name_and_image: string(c.name) + '=' + <<image>>
+  image_changed: >-
+    [<<pod>>].map(pod, <<containers>>.map(c, <<name_and_image>>)) !=
+    [<<old_pod>>].map(pod, <<containers>>.map(c, <<name_and_image>>))
+  # Whether an update costs the object what its exemptions give it. `lifts` says which of them count.
+  # What none of them holds for may still take listed images, a container at a time.
+  lapses: >-
+    (size(variables.newImages) > 0 && variables.guarding.exists(e, <<lifts>>) &&
+    !variables.held.exists(e, <<lifts>>) && (variables.oldHeld.exists(e, <<lifts>>) ||
+    !variables.naming.exists(e, <<lifts>> && <<lists_new_images>>) &&
+    variables.guarding.exists(e, <<lifts>> && !<<lists_new_images>>)))
+  lists_new_images: variables.newImages.all(i, i.matches(e.images))
 
   from_kubelet: >-
     'system:nodes' in request.userInfo.?groups.orValue([])
@@ -166,10 +190,7 @@ familyVariables:
 
 variables:
   pod: <<pod>>
-  oldPod: >-
-    oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject :
-    request.kind.kind == 'CronJob' ? oldObject.spec.jobTemplate.spec.template :
-    oldObject.spec.?template.orValue(dyn({}))
+  oldPod: <<old_pod>>
   tolerations: variables.pod.?spec.?tolerations.orValue([])
   labels: variables.pod.?metadata.?labels.orValue({})
   account: "[variables.pod].map(pod, string(<<account>>))[0]"
@@ -195,6 +216,9 @@ variables:
     [variables.believedOwners].map(owners, <<owner_names>>)[0]
   # The exemptions that name the object.
   held: variables.exemptions.filter(e, [variables.names].all(names, <<is_named>>))
+  # The same, whatever their images.
+  naming: variables.exemptions.filter(e, [variables.names].all(names, <<has_name>>))
+  images: "[variables.pod].map(pod, <<containers>>.map(c, <<image>>))[0]"
   # A DaemonSet's pod loses its affinity, and is tied to one node by name. These labels are what the
   # daemon-pod policy selects by.
   tied: >-
@@ -228,6 +252,11 @@ variables:
     size(variables.owners) > 0 ?
     ' Its owner is exempt, which counts only when a known controller asks: if ' +
     request.userInfo.username + ' is one, add it to admission.controllers.' : ''
+  ifUnlisted: >-
+    [variables.naming.map(e, variables.images.filter(i, !i.matches(e.images))).filter(own, size(own) > 0)]
+    .map(found, size(found) == 0 ? '' : ' An exemption names this workload, but not its image ' +
+    found[0][0].replace('\n', ' ') +
+    ': use a listed image instead, or add this one to the images of that exemption.')[0]
   ifDebugging: >-
     request.kind.kind == 'Pod' && object.metadata.name.startsWith('node-debugger-') ?
     ' For kubectl debug node, ask someone who is in admission.breakGlass.' : ''

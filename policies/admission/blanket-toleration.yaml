@@ -21,3 +21,4 @@
         pool<<pool_names>>. Fix: give it the key of the taint that it needs, or exempt the workload
         in the taint-auditor
         config.{{variables.ifInjected}}{{variables.ifNotBelieved}}{{variables.ifDebugging}}
+      withImages: "{{variables.ifUnlisted}}"

@@ -38,3 +38,4 @@
         nodeSelector or a required node affinity for
         {{p.nodeSelector.map(r, r.key + ' ' + r.operator + ' [' + r.values.join(', ') + ']').join(' and ')}},
         or exempt it from pod-not-confined.{{variables.ifNotBelieved}}
+      withImages: "{{variables.ifUnlisted}}"

@@ -23,6 +23,7 @@
         pool {{p.name}} is only for {{p.audience}}, and spec.nodeName puts this pod on one of its
         nodes. Fix: remove nodeName, and let the scheduler place
         it.{{variables.ifNotBelieved}}{{variables.ifDebugging}}
+      withImages: "{{variables.ifUnlisted}}"
 
 - name: node-name-anywhere
   rule: unauthorized-pod
@@ -39,6 +40,7 @@
         pool {{p.name}} is only for {{p.audience}}, and spec.nodeName puts this pod on a node that
         may be its own (<<why_anywhere>>). Fix: remove nodeName, and let the scheduler place
         it.{{variables.ifNotBelieved}}{{variables.ifDebugging}}
+      withImages: "{{variables.ifUnlisted}}"
 
 # A Binding does not carry the pod's labels, so only its sender can be judged.
 - name: binding

@@ -21,12 +21,14 @@
       message: >-
         pool {{p.name}} is only for {{p.audience}}, and this pod tolerates its taints. Fix: remove
         the toleration for {{p.taintList}}.{{variables.ifInjected}}{{variables.ifNotBelieved}}
+      withImages: "{{variables.ifUnlisted}}"
     - &uninvited
       pools: uninvited
       message: >-
         pool {{p.name}} is only for {{p.audience}}, and a blanket toleration does not let this pod
         in, even an exempt one. Fix: add the required node affinity {{p.outside}}, or exempt the
         workload from unauthorized-pod for this pool.
+      withImages: "{{variables.ifUnlisted}}"
 
 # Under any pinning this runs once for each of the pools' nodes, but only for DaemonSets' pods.
 - name: daemon-pod
