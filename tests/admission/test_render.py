@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from tests.support.images import exemption
 from tests.support.objects import POOL
 from tests.support.run import cli, write
 
@@ -97,3 +98,24 @@ def test_a_backdated_rendering_names_the_exemptions_that_it_revives():
     }
     write("taint-auditor.yaml", {"exemptions": [entry]})
     assert "expired: old" in cli("admission", env={"SOURCE_DATE_EPOCH": "1500000000"}).stderr
+
+
+def test_images_add_four_policies_which_keep_to_their_namespaces():
+    def policies(*exemptions, pools=1):
+        write("taint-auditor.yaml", {"pools": many_pools(pools), "exemptions": exemptions})
+        found = (o for o in rendered()[0] if o["kind"] == "ValidatingAdmissionPolicy")
+        return {o["metadata"]["name"]: o["spec"] for o in found}
+
+    def namespaces(spec):
+        return spec["matchConstraints"]["namespaceSelector"]["matchExpressions"][0]["values"]
+
+    plain, one = policies(exemption(images=None)), policies(exemption())
+    assert "image" not in str(plain)
+    added = one.keys() - plain.keys()
+    assert [namespaces(one[name]) for name in added] == [["monitoring"]] * 4
+    assert "namespaceSelector" not in str([one[name] for name in plain])
+    many = policies(
+        *(exemption(namespace=f"n{n}*", images=[f"a:{n}"]) for n in range(50)), pools=50
+    )
+    assert many.keys() == one.keys()
+    assert "namespaceSelector" not in str(many)

@@ -8,7 +8,8 @@ import pytest
 
 from auditor.admission.tables import POD_RULES
 from tests.support import controllers, families, randomized
-from tests.support.cluster import started
+from tests.support.cluster import path_of, started
+from tests.support.images import swapped, with_image
 from tests.support.run import scan
 
 WORKLOADS = 90
@@ -65,6 +66,23 @@ def refusal(cluster, objects):
     return ""
 
 
+def changes_of_image(cluster, rng, workloads):
+    """For accepted workloads: whether another image is refused in a new one, and in an update."""
+    for made in (each.created[0] for each in workloads):
+        if made["kind"] in ("Pod", "Job") or "ownerReferences" in made["metadata"]:
+            continue
+        # An update is also judged by its nodeName, where a creation leaves that to the pods.
+        if "nodeName" not in controllers.template_of(made)["spec"] and cluster.try_create(made).ok:
+            image = rng.choice(randomized.OTHER_IMAGES)
+            updated = swapped(cluster, made, image)
+            cluster.plane.call("DELETE", path_of(made), {"propagationPolicy": "Background"})
+            yield (
+                made["metadata"]["name"],
+                bool(refusal(cluster, [with_image(made, image)])),
+                not updated.ok,
+            )
+
+
 @pytest.mark.parametrize(("seed", "pinning", "trust_operator", "off"), SETUPS)
 def test_a_workload_is_marked_exactly_when_the_server_refuses_it(
     cluster, seed, pinning, trust_operator, off
@@ -102,6 +120,13 @@ def test_a_workload_is_marked_exactly_when_the_server_refuses_it(
         if note.code == "blocked-without-finding"
     ]
     assert counted == ([len(without_finding)] if without_finding else []), without_finding
+    assert any("but not its image" in each.message for each in report.open)
     assert without_finding or pinning != "cluster"
     assert (report.complete, report.cross_check.disagreements) == (True, [])
     assert outcomes == {(status, why) for status in ("open", "exempt") for why in (True, False)}
+
+    limited = {each.get("name") for each in config["exemptions"] if "images" in each}
+    named = [each for each in workloads if each.name in limited]
+    changes = list(changes_of_image(cluster, random.Random(seed), named))
+    assert changes
+    assert [name for name, created, updated in changes if created != updated] == []

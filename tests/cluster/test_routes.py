@@ -4,8 +4,22 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.support import controllers
 from tests.support.cluster import collection, path_of, started
 from tests.support.families import ANY_TENANT, FAMILY, guard
+from tests.support.images import (
+    GLOB_CASES,
+    LISTED,
+    NEXT,
+    UNLISTED,
+    agent,
+    agent_pod,
+    config_with,
+    debugged,
+    exemption,
+    running,
+    swapped,
+)
 from tests.support.objects import (
     AUTHORIZED,
     BLANKET,
@@ -13,7 +27,9 @@ from tests.support.objects import (
     POOL,
     RESTRICTED,
     VERSIONS,
+    guarded,
     node,
+    owned_by,
     pod,
     workload,
 )
@@ -298,3 +314,158 @@ def test_the_policies_type_check(cluster, pinning):
     cluster.admit("--enforce", config=config)
     assert [each["status"]["typeChecking"] for each in cluster.policies()] == [{}] * 11
     assert not cluster.try_create(pod("wide", None, [BLANKET])).ok
+
+
+def pod_on(cluster, app, name, image=LISTED):
+    def found():
+        pods = (p for p in cluster.pods("monitoring", app) if p["spec"].get("nodeName") == name)
+        return next((p for p in pods if p["spec"]["containers"][0]["image"] == image), None)
+
+    return wait_for(found, f"a pod of {app} with {image}") | {"kind": "Pod"}
+
+
+def refuses_image(reply):
+    message = "" if reply.ok else reply.json()["message"]
+    return "denied request: " in message and f"image {UNLISTED}" in message and "Fix:" in message
+
+
+@pytest.fixture(scope="class")
+def agents(running_cluster):
+    """Agents that come by a blanket toleration, a copied one and nodeName, under enforcement."""
+    cluster = running_cluster
+    cluster.clear()
+    lax = POOL | {"name": "lax", "admission": "warn", "taints": ["lax:NoSchedule"]}
+    config = config_with(
+        exemption("agent*"),
+        exemption("agent-twice", images=None),
+        exemption("free", images=None),
+        exemption(None, serviceAccount="probe"),
+        *(exemption(f"p{n}", namespace="pci-a", images=[c[0]]) for n, c in enumerate(GLOB_CASES)),
+        pools=[POOL, lax | {"nodeSelector": {"matchLabels": {"lax": "true"}}}],
+        admission={"breakGlass": {"users": ["oncall"]}},
+    )
+    cluster.grant("oncall", [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}])
+    cluster.admit("--enforce", config=config)
+    cluster.create(guarded(), node("g1"))
+    # Without a kubelet no pod becomes ready, so a rollout must not wait for any.
+    rolling = {"updateStrategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}
+    for made in (agent(name=name) for name in ("agent", "agent-twice", "free")):
+        cluster.create(made | {"spec": made["spec"] | rolling}, user="tenant")
+    cluster.create(
+        agent("Deployment", "agent-copy", tolerations=[GUARD], nodeSelector=RESTRICTED),
+        agent("Deployment", "agent-pinned", tolerations=[], on="r1"),
+        agent("CronJob", "agent-cron"),
+        user="tenant",
+    )
+    return cluster, config
+
+
+class TestAnExemptAgentsImage:
+    def test_without_images_it_can_be_swapped(self, agents):
+        cluster, _ = agents
+        for name in ("free", "agent-twice"):
+            assert debugged(cluster, pod_on(cluster, name, "r1"), UNLISTED).ok
+            assert swapped(cluster, pod_on(cluster, name, "r1"), UNLISTED).ok
+            assert swapped(cluster, agent(name=name), UNLISTED, dry=False).ok
+            assert pod_on(cluster, name, "r1", UNLISTED)
+
+    def test_with_images_only_a_listed_one_gets_into_a_workload_or_a_pod(self, agents):
+        cluster, _ = agents
+        pods = [pod_on(cluster, app, "r1") for app in ("agent", "agent-copy", "agent-pinned")]
+        sets = cluster.plane.call("GET", collection("ReplicaSet", "monitoring"))["items"]
+        workloads = [agent(), agent("CronJob", "agent-cron")]
+        workloads += [agent("Deployment", name) for name in ("agent-copy", "agent-pinned")]
+        for each in (*pods, *workloads, *(one | {"kind": "ReplicaSet"} for one in sets)):
+            assert refuses_image(swapped(cluster, each, UNLISTED)), each["metadata"]["name"]
+        for each in (*pods, *workloads):
+            assert swapped(cluster, each, NEXT).ok, each["metadata"]["name"]
+        for each in pods:
+            assert refuses_image(debugged(cluster, each, UNLISTED))
+            assert debugged(cluster, each, NEXT).ok
+        init = {"initContainers": running(UNLISTED, name="init")}
+        assert refuses_image(cluster.patch(agent(), {"spec": {"template": {"spec": init}}}))
+        for made in (
+            agent(name="agent-new", **init),
+            agent("Job", "agent-new", UNLISTED, [GUARD]),
+            agent_pod("agent-new", "r1", UNLISTED, [], owner=None),
+        ):
+            assert refuses_image(cluster.try_create(made, dry=True))
+        assert swapped(cluster, agent(), NEXT, dry=False).ok
+        assert pod_on(cluster, "agent", "r1", NEXT)
+
+    def test_shedding_its_name_first_does_not_help(self, agents):
+        cluster, _ = agents
+        made = agent("StatefulSet", "agent-orphan", tolerations=[], on="r1")
+        cluster.create(made)
+        own = pod_on(cluster, "agent-orphan", "r1")
+        assert refuses_image(swapped(cluster, own, UNLISTED, metadata={"ownerReferences": None}))
+        cluster.plane.call("DELETE", path_of(made), {"propagationPolicy": "Orphan"})
+        wait_for(lambda: "ownerReferences" not in cluster.get(own)["metadata"], "an orphan")
+        assert refuses_image(swapped(cluster, own, UNLISTED))
+
+        # Unlike that orphan's, this pod's own name is not one that an exemption knows.
+        stray = agent_pod("stray", "r1", tolerations=[], owner=("Runner", "agent"))
+        cluster.create(stray, user=controllers.USERS["DaemonSet"])
+        assert cluster.patch(stray, {"metadata": {"ownerReferences": None}}).ok
+        assert refuses_image(swapped(cluster, stray, UNLISTED))
+        assert refuses_image(debugged(cluster, stray, UNLISTED))
+        assert swapped(cluster, stray, NEXT).ok
+        for owner in (("DaemonSet", "free"), ("ReplicaSet", "free-5d8f7b9c4")):
+            reply = cluster.patch(stray, {"metadata": {"ownerReferences": owned_by(*owner)}})
+            assert "another owner could lift" in reply.text
+
+        by_account = agent(name="by-account", serviceAccountName="probe")
+        cluster.create(by_account)
+        other = {"serviceAccountName": "other", "serviceAccount": "other"}
+        assert cluster.patch(by_account, {"spec": {"template": {"spec": other}}}).ok
+        assert refuses_image(swapped(cluster, by_account, UNLISTED))
+
+    def test_a_lapsed_agent_can_be_mended_scaled_and_deleted(self, agents):
+        cluster, config = agents
+        made = agent("Deployment", "agent-lapsed", UNLISTED)
+        own = agent_pod("agent-own", "r1", owner=None)
+        own["metadata"]["finalizers"] = ["example.com/hold"]
+        cluster.create(made, own, user="oncall")
+        for reply in (
+            debugged(cluster, own, UNLISTED, dry=False, user="oncall"),
+            swapped(cluster, own, "evil.example/other", dry=False, user="oncall"),
+        ):
+            assert (reply.ok, "-image-break-glass" in reply.headers["Warning"]) == (True, True)
+        report = cluster.scan(config=config)
+        assert {f.name for f in report.open if UNLISTED in f.message} >= {
+            "agent-own",
+            "agent-lapsed",
+        }
+        assert [each.enforcement for each in report.pools] == ["deny", "warn"]
+
+        assert refuses_image(swapped(cluster, own, UNLISTED))
+        for reply in (
+            cluster.patch(made, {"spec": {"replicas": 0}}),
+            cluster.patch(made, {"spec": {"replicas": 2}}, subresource="/scale"),
+            swapped(cluster, made, LISTED),
+            swapped(cluster, own, LISTED),
+            cluster.patch(own, {"status": {"phase": "Running"}}, subresource="/status"),
+            cluster.plane.request("DELETE", path_of(own), user="tenant"),
+            cluster.patch(own, {"metadata": {"finalizers": None}}),
+        ):
+            assert reply.ok, reply.text
+
+    def test_pods_that_need_no_exemption_are_free_and_a_pool_may_only_warn(self, agents):
+        cluster, _ = agents
+        for made in (
+            agent_pod("agent-a", "r1", tolerations=[GUARD], labels=AUTHORIZED, owner=None),
+            agent_pod("agent-b", "g1", tolerations=[], owner=None),
+        ):
+            cluster.create(made, user="tenant")
+            for reply in (swapped(cluster, made, UNLISTED), debugged(cluster, made, UNLISTED)):
+                assert (reply.ok, reply.headers.get("Warning")) == (True, None)
+        cluster.create(made := agent("CronJob", "agent-lax", tolerations=[{"key": "lax"}]))
+        reply = swapped(cluster, made, UNLISTED)
+        assert (reply.ok, f"image {UNLISTED}" in reply.headers["Warning"]) == (True, True)
+
+    def test_globs_mean_the_same_to_the_server_and_the_policies_type_check(self, agents):
+        cluster, _ = agents
+        for number, (glob, image, matches) in enumerate(GLOB_CASES):
+            made = pod(f"p{number}", None, [GUARD], namespace="pci-a", containers=running(image))
+            assert cluster.try_create(made, dry=True).ok == matches, (glob, image)
+        assert not any(each["status"]["typeChecking"] for each in cluster.policies())

@@ -1,6 +1,8 @@
 """Seeded clusters and configs, drawn from few words so that near misses are common."""
 
-from dataclasses import dataclass
+import json
+import random
+from dataclasses import dataclass, replace
 
 from tests.support import controllers
 from tests.support import objects as make
@@ -12,6 +14,28 @@ NAMESPACES = ["shop", "pci-a", "pci-b", "kube-system"]
 ACCOUNTS = ["default", "ledger"]
 POD_RULES = ["blanket-toleration", "unauthorized-toleration", "unauthorized-pod"]
 OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
+IMAGE = "registry.example/app:1"
+# Each list of globs has IMAGE, and most of the other images just miss some of the lists.
+IMAGE_GLOBS = [
+    [IMAGE],
+    ["registry.example/app:*", "busybox:*"],
+    ["registry.example/app:1*", "busybox"],
+    ["registry.example/*"],
+    ["*.example/app:?"],
+    ["*/app:*"],
+    ["*"],
+]
+OTHER_IMAGES = [
+    "registry.example/app:2",
+    f"{IMAGE}@sha256:{'ab' * 32}",
+    f"{IMAGE}\n{IMAGE}",
+    "registry.example/team/app:1",
+    "registry-example/app:1",
+    "evil.test/x.example/app:1",
+    "busybox:1.36",
+    "busybox:5000/evil/x",
+    "docker.io/library/busybox",
+]
 # The kind that is created first, and the kind of the custom resource that owns it.
 ROOTS = [
     *((kind, None) for kind in make.VERSIONS),
@@ -185,7 +209,30 @@ def cluster_of_workloads(rng, count=40, nodes=8, pinning=None, trust_operator=No
             "controllers": [controllers.OPERATOR] if trust_operator else [],
         },
     }
-    return config, made_nodes, drawn
+    # From a generator of their own, so that a seed's other draws do not depend on them.
+    images = random.Random(json.dumps(config))
+    for each in config["exemptions"]:
+        each |= {"images": images.choice(IMAGE_GLOBS)} if images.random() < 0.4 else {}
+    return config, made_nodes, [with_images(images, each) for each in drawn]
+
+
+def with_images(rng, workload):
+    """Now and then, with another image in its container or in an init container."""
+    field = rng.choice([None, None, "containers", "initContainers"])
+    containers = [{"name": str(field).lower(), "image": rng.choice(OTHER_IMAGES)}]
+
+    def changed(value):
+        if isinstance(value, list):
+            return list(map(changed, value))
+        if not isinstance(value, dict):
+            return value
+        if "containers" in value:
+            return value | {field: containers}
+        return {key: changed(item) for key, item in value.items()}
+
+    if not field:
+        return workload
+    return replace(workload, listed=changed(workload.listed), created=changed(workload.created))
 
 
 def labels_meeting(rng, requirements):
