@@ -8,6 +8,7 @@ from typing import cast
 from auditor.config.exemptions import ENTRY_RULES, ref_of
 from auditor.config.model import Pool
 from auditor.engines.base import Answer, Standing
+from auditor.findings.lapses import lapse_of
 from auditor.findings.occurrences import Occurrence
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import Ref
@@ -35,6 +36,8 @@ class Results:
                 for alike in about:
                     match = scan.exemptions.match([rule], violation.pool, alike[0])
                     kept.append(Occurrence(rule, violation, ref_of(alike[0]), alike, match))
+                    kept[-1].lapse = lapse_of(kept[-1], scan.exemptions)
+                    scan.used_exemptions.update(scan.exemptions.in_doubt(alike[0]))
                     if match and kept is self.occurrences:
                         scan.used_exemptions.update(match.indexes)
         if pool and answer.standing:

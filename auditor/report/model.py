@@ -236,6 +236,7 @@ class RegisterEntry(_Part):
     findings: int
     pools: list[str] = []
     lets_in: int = 0  # workloads whose accepted blanket toleration it lets into a pool
+    images: list[str] = []  # globs; it holds only while every container matches one
 
 
 class PoolChange(_Part):

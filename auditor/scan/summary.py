@@ -121,6 +121,7 @@ def register(
             findings=uses[index],
             pools=list(each.pools),
             lets_in=len({ref for ref, _ in results.let_in.get(index, ())}),
+            images=list(each.images),
         )
         for index, each in enumerate(scan.config.exemptions)
     ]
