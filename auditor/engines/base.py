@@ -1,10 +1,10 @@
 """What every Rego engine offers, and what they share."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -27,6 +27,7 @@ class Remedy(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     unpin: bool = False  # remove nodeName
     recreate: bool = False  # delete the pods
     admit: bool = False  # install the admission mirror
+    revoke: tuple[str, ...] = ()  # take these routes away from the subject
     correct: str = ""  # what is wrong in a file
     advice: str = ""
     command: str = ""
@@ -60,16 +61,38 @@ class Answer(Struct, frozen=True):
     standing: Standing | None = None
 
 
+A = TypeVar("A")
+A_co = TypeVar("A_co", covariant=True)
+
+
+class Loadable(Protocol[A_co]):
+    """Rego that gives an answer for each input."""
+
+    @property
+    def modules(self) -> Sequence[Module]: ...
+
+    @property
+    def entries(self) -> Mapping[str, str]:
+        """The name of each subject's rule in the entry point."""
+
+    def entry_point(self) -> Module: ...
+
+    def read(self, result: Any, subject: str, /) -> A_co: ...
+
+
 @dataclass(frozen=True)
 class Program:
-    """A policy, as an engine loads it."""
+    """A policy's rules, as an engine loads them."""
 
     policy: Policy
     with_standing: Collection[str] = ()  # subjects
 
     @property
+    def modules(self) -> list[Module]:
+        return self.policy.modules
+
+    @property
     def entries(self) -> dict[str, str]:
-        """The name of each subject's rule in the entry point."""
         return {r.subject: "about_" + r.subject.replace("-", "_") for r in self.policy.rules}
 
     def entry_point(self) -> Module:
@@ -109,12 +132,12 @@ class Program:
 
 
 # From a subject and its inputs to an answer for each.
-Evaluate = Callable[[str, Sequence[Struct]], list[Answer]]
+Evaluate = Callable[[str, Sequence[object]], list[A]]
 
 
 class Engine(Protocol):
     def version(self) -> str: ...
 
-    def load(self, program: Program) -> Evaluate:
+    def load(self, program: Loadable[A]) -> Evaluate[A]:
         """It stays loaded for as long as the engine is open."""
         ...

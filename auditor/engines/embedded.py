@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
-from msgspec import Struct
 
-from auditor.engines.base import Answer, Evaluate, Program
+from auditor.engines.base import A, Evaluate, Loadable
 from auditor.errors import IncompleteError
 from auditor.rules.catalog import ROOT_PACKAGE
 
@@ -43,23 +42,23 @@ class Embedded:
     def version(self) -> str:
         return f"rego-cpp {self._regopy.rego_version()}"
 
-    def load(self, program: Program) -> Evaluate:
+    def load(self, program: Loadable[A]) -> Evaluate[A]:
         entries = {key: f"{ROOT_PACKAGE}/entry/{name}" for key, name in program.entries.items()}
         with self._errors():
             rego = self._regopy.Interpreter()
             rego.log_level = self._regopy.LogLevel.NONE  # it would print errors on stdout
-            for module in (*program.policy.modules, program.entry_point()):
+            for module in (*program.modules, program.entry_point()):
                 rego.add_module(str(module.path), module.source)
             bundle = rego.build(None, list(entries.values()))
 
-        def answer(subject: str, facts: Struct) -> Answer:
+        def answer(subject: str, facts: object) -> A:
             # regopy's own Input does not escape quotes, and it misreads \u escapes.
             rego.set_input_term(msgspec.json.encode(facts).decode())
             output = rego.query_bundle_entrypoint(bundle, entries[subject])
             values = output[0].expressions if output.ok() else []
             return program.read(values[0] if values else None, subject)
 
-        def evaluate(subject: str, inputs: Sequence[Struct]) -> list[Answer]:
+        def evaluate(subject: str, inputs: Sequence[object]) -> list[A]:
             with self._errors():
                 return [answer(subject, facts) for facts in inputs]
 

@@ -9,11 +9,10 @@ from urllib.parse import urlsplit
 
 import msgspec
 import requests
-from msgspec import Struct
 from opa_client import OpaClient
 from opa_client.errors import DeletePolicyError, RegoParseError
 
-from auditor.engines.base import Answer, Evaluate, Program
+from auditor.engines.base import A, Evaluate, Loadable
 from auditor.errors import IncompleteError, InputError
 from auditor.rules.catalog import ROOT_PACKAGE, Module
 
@@ -52,15 +51,15 @@ class Opa:
                 f"OPA {config.get('result', config).get('labels', {}).get('version', '')}".strip()
             )
 
-    def load(self, program: Program) -> Evaluate:
+    def load(self, program: Loadable[A]) -> Evaluate[A]:
         # Others may use the same server, so each program has a package tree of its own.
         root = f"{ROOT_PACKAGE}_{secrets.token_hex(8)}"
-        sources = [*program.policy.modules, _batching(program)]
+        sources = [*program.modules, _batching(program)]
         modules = {f"{root}/{number}": module for number, module in enumerate(sources)}
         with self._errors(modules):
             self._upload(modules, root)
 
-        def evaluate(subject: str, inputs: Sequence[Struct]) -> list[Answer]:
+        def evaluate(subject: str, inputs: Sequence[object]) -> list[A]:
             answers = []
             for start in range(0, len(inputs), BATCH):
                 batch = msgspec.to_builtins(inputs[start : start + BATCH])
@@ -123,7 +122,7 @@ class Opa:
             ) from None
 
 
-def _batching(program: Program) -> Module:
+def _batching(program: Loadable[Any]) -> Module:
     entry = program.entry_point()
     rules = (
         f"each_{name}[position] := answer if {{\n"

@@ -96,11 +96,23 @@ def _group_pods(
     by_namespace = [pool for pool in pools if pool.namespaces]
     by_account = [pool for pool in pools if pool.service_accounts]
 
+    listing: dict[Hashable, frozenset[str]] = {}
+
+    def listed_by(pod: Pod, account: str | None) -> frozenset[str]:
+        """The pools that list its namespace or, if one is given, its account."""
+        if (found := listing.get(key := (pod.namespace, pod.held, account))) is None:
+            if account is None:
+                found = frozenset(p.name for p in by_namespace if p.admits_namespace(pod))
+            else:
+                found = frozenset(p.name for p in by_account if p.admits_account(pod))
+            listing[key] = found
+        return found
+
     def traits_of(pod: Pod, host: NodeTraits | None, tied_to: NodeTraits | None) -> PodTraits:
         return PodTraits(
             labels=mentioned.labels(pod.labels),
-            namespace_listed_by=frozenset(p.name for p in by_namespace if p.admits_namespace(pod)),
-            account_listed_by=frozenset(p.name for p in by_account if p.admits_account(pod)),
+            namespace_listed_by=listed_by(pod, None),
+            account_listed_by=listed_by(pod, pod.service_account) if by_account else _NONE,
             unknown_to=frozenset(p.name for p in pools if p.depends_on_unknown(pod))
             if pod.held
             else _NONE,

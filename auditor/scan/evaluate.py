@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from auditor.config.model import Pool
-from auditor.engines.base import Engine, Evaluate, Program
+from auditor.engines.base import Answer, Engine, Evaluate, Program
 from auditor.findings.results import Results
 from auditor.inputs.details import check_reads
 from auditor.inputs.facts import Facts
 from auditor.rules.catalog import CUSTOM_PREFIX, Policy, Rule
+from auditor.scan.renaming import renaming
 from auditor.subjects import Alike, Scan, Subject, subject_of
 
 
@@ -19,7 +20,7 @@ class Loaded:
 
     subject: Subject
     rules: list[Rule]
-    evaluate: Evaluate
+    evaluate: Evaluate[Answer]
 
     def ask(self, scan: Scan, results: Results) -> None:
         questions: dict[tuple[Facts, Pool | None], list[Alike]] = defaultdict(list)
@@ -43,4 +44,10 @@ def load(engine: Engine, policy: Policy) -> Iterator[Loaded]:
         by_subject[rule.subject].append(rule)
     with_standing = [name for name, rules in by_subject.items() if subject_of(rules[0]).standing]
     evaluate = engine.load(Program(policy, with_standing))
-    return (Loaded(subject_of(rules[0]), rules, evaluate) for rules in by_subject.values())
+    # A rule that calls the other helpers, which look inside texts, gets its input as it is.
+    shared = [each for each in policy.helpers if each.path.stem != "validation"]
+    for rules in by_subject.values():
+        own = evaluate
+        if not rules[0].name.startswith(CUSTOM_PREFIX):
+            own = renaming(evaluate, [*shared, *(rule.module for rule in rules)])
+        yield Loaded(subject_of(rules[0]), rules, own)

@@ -8,15 +8,17 @@ import weakref
 
 import pytest
 
+from auditor.engines.base import Program
 from auditor.errors import IncompleteError
 from auditor.inputs import traits, views
 from auditor.inputs.details import WantedDetails, wanted_by
 from auditor.inputs.facts import Labels
 from auditor.rules import catalog
+from auditor.scan import renaming
 from auditor.scan.audit import Auditor, Options
 from auditor.sources.files import read_files
-from tests.support import randomized
-from tests.support.objects import BLANKET, GUARD, guarded, node, pod
+from tests.support import families, randomized
+from tests.support.objects import BLANKET, GUARD, POOL, guarded, node, pod
 from tests.support.run import NOW, codes, config_of, dump, found, scan, scan_paths, write
 
 RULE = """# METADATA
@@ -60,6 +62,10 @@ TWINS = [
         ("pod", "count(input.pod.tolerations) > 0"),
         ("pod-node", 'input.node.labels.rack == "b"'),
         ("pod-node", 'input.node.name == "n2"'),
+        ("pod", 'endswith(input.pod.namespace, "od")'),
+        ("pod", "regex.match(`^p.{3}$`, input.pod.namespace)"),
+        ("pod", "count(input.pod.namespace) == 4"),
+        ("pod", 'input.pod.namespace > "o"'),
         ("pod-node", "count(input.node.taints) > 0"),
     ],
 )
@@ -127,6 +133,22 @@ def test_each_pod_alone_and_unreduced_gets_the_same_answer(seed, monkeypatch):
     assert all(report.complete for report in reports)
     assert set().union(*map(violations, reports)) == together
     assert len(together) > 10
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_renaming_changes_no_answer_and_spares_questions(seed, monkeypatch):
+    rng = random.Random(seed)
+    config, nodes, pods = families.with_family(rng, *randomized.cluster(rng, pods=25))
+    config["pools"] += [
+        POOL | {"name": f"extra-{n}", "taints": [f"extra.example/x{n}=v{n}:NoSchedule"]}
+        for n in range(6)
+    ]
+    asked, read = [], Program.read
+    monkeypatch.setattr(Program, "read", lambda *given: asked.append(1) or read(*given))
+    renamed, fewer = scan(*nodes, *pods, config=config, engine="opa"), len(asked)
+    monkeypatch.setattr(renaming, "only_compares", lambda modules: False)
+    assert scan(*nodes, *pods, config=config, engine="opa") == renamed
+    assert 0 < fewer < (len(asked) - fewer) * 0.8
 
 
 def test_one_auditor_keeps_nothing_of_the_inventories_that_it_has_judged():
