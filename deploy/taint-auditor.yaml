@@ -49,7 +49,7 @@ metadata:
     app.kubernetes.io/instance: "taint-auditor"
 rules:
   - apiGroups: [""]
-    resources: [namespaces, nodes, pods, replicationcontrollers]
+    resources: [namespaces, nodes, pods, replicationcontrollers, serviceaccounts]
     verbs: [list]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -59,6 +59,9 @@ rules:
     verbs: [list]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
+    verbs: [list]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles, rolebindings, roles]
     verbs: [list]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]

@@ -132,6 +132,8 @@ class Kind(Generic[F]):
     read: Callable[[F, Context], Iterable[Record]]
     listing: Listing | None = None  # None if only files hold it
     audited: bool = True  # whether losing such an object from a file could hide a finding
+    # For a kind that matters only to some configs: a record that says why some of it was lost.
+    lost: Callable[[str], Record] | None = None
 
     def matches(self, group: str, name: str) -> bool:
         """Groups without a dot are Kubernetes' own, and kinds have moved between them."""

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from auditor.kinds import held_pods
+from auditor.kinds import held_pods, rbac
 from auditor.kinds.kind import ApiObject, Context, Kind, Record
 from auditor.kinds.node_groups import unread
 
 
-def _read(_: ApiObject, context: Context) -> Iterator[Record]:
+def _read(obj: ApiObject, context: Context) -> Iterator[Record]:
     yield from held_pods.read(context)
     yield from unread.read(context)
+    yield from rbac.read_mistyped(obj, context)
 
 
 ANY_OTHER = Kind("", "", ApiObject, _read, audited=False)

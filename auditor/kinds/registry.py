@@ -2,7 +2,17 @@
 
 from typing import Any
 
-from auditor.kinds import admission, chart, namespace, node, other, pod, runtime_class, workload
+from auditor.kinds import (
+    admission,
+    chart,
+    namespace,
+    node,
+    other,
+    pod,
+    rbac,
+    runtime_class,
+    workload,
+)
 from auditor.kinds.kind import Kind, Kinds, group_of
 from auditor.kinds.node_groups import clusterapi, eksctl, karpenter, kops, kubeadm, openshift
 
@@ -21,6 +31,7 @@ KINDS: Kinds = (
     *kops.KINDS,
     *openshift.KINDS,
     *admission.KINDS,
+    *rbac.KINDS,
 )
 
 

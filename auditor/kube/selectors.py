@@ -65,6 +65,15 @@ class Term(Struct, frozen=True, cache_hash=True):
         return {key: [each.to_json() for each in part] for key, part in parts.items() if part}
 
 
+def is_satisfiable(selector: Selector) -> bool:
+    """For a label selector: whether any labels at all could meet it."""
+    values = [None, "<other>", *(value for each in selector for value in each.values)]
+    return all(
+        any(all(each.holds(value) for each in selector if each.key == key) for value in values)
+        for key in {each.key for each in selector}
+    )
+
+
 def selects(selector: Iterable[Requirement], labels: Mapping[str, str]) -> bool:
     return all(each.holds(labels.get(each.key)) for each in selector)
 

@@ -12,6 +12,7 @@ from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory, Progress, silent
 from auditor.kinds.kind import Defaults, Record
 from auditor.kinds.pod import Pod
+from auditor.kinds.rbac import BadRbac
 from auditor.kinds.stripped import Stripped
 from auditor.sources import file_names, members, stand_ins, unreadable
 from auditor.sources.content import read_content
@@ -143,6 +144,8 @@ class _Reader:
                     raise InputError(
                         "seems to hold objects; name it on the command line, or --exclude it"
                     )
+                if unreadable.looks_like_rbac(stream):
+                    self._records.append(BadRbac(f"{file}: name it on the command line"))
             skipped[file] = "not JSON or YAML"
 
     def _file(
@@ -182,6 +185,8 @@ class _Reader:
             if cause := stand_ins.instead_of_objects(stream.head, file):
                 raise InputError(cause) from None
             if not (named or unreadable.should_hold_objects(stream, file)):
+                if unreadable.holds_rbac(stream):
+                    self._records.append(BadRbac(f"{file}: {error}"))
                 self._skip(stream, file, "no Kubernetes objects")
                 return
             if unreadable.looks_like_template(stream):
@@ -196,6 +201,8 @@ class _Reader:
                     found.missing.append("it is empty")
             elif named and file_names.is_dump(file) and not found.missing:
                 found.missing.append("it holds no Kubernetes objects")
+        if file_names.is_rbac_error_list(file) and re.search(rb'"\w', stream.head):
+            self._records.append(BadRbac(f"{file}: the bundle could not list all of them"))
         self._charts.add(file, found.chart_files, named=named)
         self._keep(found, stream)
 

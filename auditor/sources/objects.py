@@ -195,8 +195,11 @@ class ObjectReader:
         ended = _Parent(begun.path, header, ended=True)
         for number, item, item_line in begun.waiting or ():
             self._batch(Batch(item, item_line, self._likely), ended, number)
-        if _is_one_page(text) and self._may_hold_audited(ended):
-            self.missing.append(wrappers.ONE_PAGE)
+        if _is_one_page(text):
+            if self._may_hold_audited(ended):
+                self.missing.append(wrappers.ONE_PAGE)
+            elif self.file and (lost := self._find(ended.kind, ended.api_version).lost):
+                self.records.append(lost(f"{self.file}: {wrappers.ONE_PAGE}"))
         if header.kind and header.kind.endswith("List"):
             self.kinds[header.kind] += 1
         else:  # having items does not stop it from being a pod

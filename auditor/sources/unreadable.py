@@ -24,6 +24,7 @@ _REFERENCES = re.compile(
     + rb"""|\b%b"?\s*:\s*(\[[^\[\]]*+\]|\{[^{}]*+\})""" % _REFERENCE,
     re.M,
 )
+_RBAC_KIND = re.compile(rb"""\bkind["']?\s*:\s*["']?(Cluster)?Role(Binding)?(List)?\b""")
 _TEMPLATE_ACTION = re.compile(rb"\{\{-?\s*(\.[A-Z]|\$|(if|include|range|with|toYaml|template)\b)")
 
 
@@ -63,6 +64,18 @@ def looks_like_objects(stream: Stream, file: str) -> bool:
     except InputError:
         return False
     return bool(found.records or found.missing)
+
+
+def holds_rbac(stream: Stream) -> bool:
+    """For a file that could not be parsed."""
+    text = (stream.again() or stream.head).replace(b"\0", b"")
+    return b"rbac.authorization" in text and _RBAC_KIND.search(text) is not None
+
+
+def looks_like_rbac(stream: Stream) -> bool:
+    """For a file with an unusual name."""
+    text = stream.head[: 2**16].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    return bool(_DOCUMENT_START.match(text) and _RBAC_KIND.search(text))
 
 
 def is_values_with_tolerations(stream: Stream, file: str) -> bool:

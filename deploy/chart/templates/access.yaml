@@ -16,7 +16,7 @@ metadata:
     {{- include "taint-auditor.labels" . | nindent 4 }}
 rules:
   - apiGroups: [""]
-    resources: [namespaces, nodes, pods, replicationcontrollers]
+    resources: [namespaces, nodes, pods, replicationcontrollers, serviceaccounts]
     verbs: [list]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -26,6 +26,9 @@ rules:
     verbs: [list]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
+    verbs: [list]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles, rolebindings, roles]
     verbs: [list]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
