@@ -7,3 +7,6 @@ rules:
   style:
     # An else chain reads as the order of precedence that it is.
     default-over-else: {level: ignore}
+  performance:
+    # A test's helper is a test context too.
+    with-outside-test-context: {level: error, ignore: {files: ["*_test.rego"]}}

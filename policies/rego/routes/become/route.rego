@@ -1,0 +1,81 @@
+# METADATA
+# title: Act as another holder, or grant itself a role
+package taint_auditor.routes.become
+
+import data.taint_auditor.needs
+
+ways contains {"needs": [impersonate("users")], "so": "act as"} if input.target == "user"
+
+# The API server takes a group only beside a user or an account.
+ways contains {"needs": [impersonate("groups"), someone], "so": "act as"} if {
+	input.target == "group"
+
+	some someone in [
+		needs.in_cluster(needs.on_any(["impersonate"], ["users"])),
+		needs.anywhere(needs.on_any(["impersonate"], ["serviceaccounts"])),
+	]
+}
+
+ways contains {"needs": certificate, "so": "get a certificate as"} if {
+	input.target in {"user", "account"}
+}
+
+ways contains way if {
+	input.target == "account"
+
+	some way in [
+		{"needs": [needs.on_target(["impersonate"], ["serviceaccounts"])], "so": "act as"},
+		{"needs": [needs.on_target(["create"], ["serviceaccounts/token"])], "so": "get a token of"},
+		# Kubernetes fills a token into a new Secret that names the account.
+		{
+			"needs": [needs.on_any(["create"], ["secrets"]), needs.on_any(["get", "list", "watch"], ["secrets"])],
+			"so": "get a token of",
+		},
+		{"needs": [needs.on_any(["create"], ["pods"])], "so": "run as"},
+		{"needs": [needs.on_any(needs.write, needs.with_templates)], "so": "run as"},
+	]
+}
+
+ways contains {"needs": [needs.on_any(needs.write, [input.resource])], "so": "run as"} if {
+	input.target == "account-workloads"
+}
+
+# A pod holds its account's token.
+ways contains {"needs": way.needs, "so": "take the token of"} if {
+	input.target == "account-pods"
+
+	some way in array.concat(needs.into_pod, [{"needs": [needs.on_target(needs.change, ["pods"])]}])
+}
+
+# Without `bind` or `escalate`, nobody can grant more than they have.
+ways contains {"needs": [may_bind, may_write], "so": "grant itself"} if {
+	input.target == "binding"
+
+	may_bind := scoped(needs.on_target(["bind"], [rbac(input.resource)]))
+	may_write := scoped(needs.on_any(needs.write, [rbac(concat("", [lower(input.kind), "s"]))]))
+}
+
+ways contains {"needs": [may_escalate, may_change], "so": "grant itself"} if {
+	input.target == "role"
+
+	may_escalate := scoped(needs.on_target(["escalate"], [rbac(input.resource)]))
+	may_change := scoped(needs.on_target(needs.change, [rbac(input.resource)]))
+}
+
+impersonate(resource) := needs.in_cluster(needs.on_target(["impersonate"], [resource]))
+
+certificate := [
+	needs.in_cluster({
+		"verbs": ["approve"],
+		"resources": ["signers.certificates.k8s.io"],
+		"names": ["kubernetes.io/kube-apiserver-client", "kubernetes.io/*"],
+	}),
+	needs.in_cluster(needs.on_any(needs.change, ["certificatesigningrequests.certificates.k8s.io/approval"])),
+	needs.in_cluster(needs.on_any(["create"], ["certificatesigningrequests.certificates.k8s.io"])),
+]
+
+rbac(resource) := concat(".", [resource, "rbac.authorization.k8s.io"])
+
+scoped(need) := needs.in_cluster(need) if {
+	startswith(input.kind, "Cluster")
+} else := need
