@@ -70,10 +70,10 @@ def check_family(family: Pool, path: Path) -> None:
         if taint.key == ANY:
             problem = f"every key would name a tenant: add a prefix, as in example.com/{ANY}"
             raise Mistake((*path, "taints", index), problem)
-    _check_apart([(each,) for each in family.namespaces], (*path, "namespaces"))
-    _check_apart([each.split("/") for each in family.service_accounts], (*path, "serviceAccounts"))
+    check_apart([(each,) for each in family.namespaces], (*path, "namespaces"))
+    check_apart([each.split("/") for each in family.service_accounts], (*path, "serviceAccounts"))
     for each in family.pod_selector:
-        _check_apart([(value,) for value in each.values], (*path, "podSelector"))
+        check_apart([(value,) for value in each.values], (*path, "podSelector"))
     listed = any(each.operator == "In" for each in family.tenants)
     if family.confine and not (family.pod_selector or listed) and _takes_in_system(family):
         raise Mistake(
@@ -124,7 +124,7 @@ def could_name(family: Pool, glob: str, pattern: str) -> bool:
     return may_meet(f"{fixed[0]}{ANY}{fixed[-1]}", pattern)
 
 
-def _check_apart(names: Sequence[Sequence[str]], path: Path) -> None:
+def check_apart(names: Sequence[Sequence[str]], path: Path) -> None:
     """No name may belong to two values. Each is given as its parts between slashes."""
     own = [(index, parts) for index, parts in enumerate(names) if ANY in "".join(parts)]
     for index, parts in own:

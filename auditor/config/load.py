@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path as FilePath
 
 from auditor.config import families
+from auditor.config.approvals import ACCESS_RULE, approvals_of
 from auditor.config.model import ANY, DEFAULT_POOL, Config, Pool
 from auditor.config.schema import (
     Admission,
@@ -27,7 +28,6 @@ from auditor.text.encoding import as_utf8
 from auditor.text.words import suggest
 
 DEFAULT_PATH = FilePath("taint-auditor.yaml")
-_NAMESPACE_GLOB = r"[-a-z0-9*?]+"
 _IMAGE_GLOB = r"[-A-Za-z0-9_.:/@+*?]+"
 _EVERYONE = (
     "system:authenticated",
@@ -40,6 +40,7 @@ _WITHOUT_NAMESPACE = (
     "Node",
     "Pool",
     "Exemption",
+    "Approval",
     "AdmissionMirror",
     "NodePool",
     "ClusterConfig",
@@ -117,6 +118,7 @@ def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:
         injection=file.injection or Injection(),
         open_taints=open_,
         transient_taints=transient,
+        access=approvals_of(file.pools or ()),
     )
 
 
@@ -132,7 +134,7 @@ def _pool(entry: PoolEntry, path: Path) -> Pool:
     for index, namespace in enumerate(entry.namespaces):
         _check_namespace(namespace, (*path, "namespaces", index))
     for index, account in enumerate(entry.service_accounts):
-        if not re.fullmatch(_NAMESPACE_GLOB + r"/[-a-z0-9.*?]+", _example(account)):
+        if not re.fullmatch(names.ACCOUNT_GLOB, _example(account)):
             raise Mistake((*path, "serviceAccounts", index), f"write {account!r} as NAMESPACE/NAME")
     nodes, label = _selector(entry.node_selector, (*path, "nodeSelector")), entry.for_each
     tenants = tuple(each for each in nodes if each.key == label)
@@ -233,11 +235,14 @@ def _selector(written: LabelSelector, path: Path) -> Selector:
 
 
 def _check_namespace(glob: str, path: Path) -> None:
-    if not re.fullmatch(_NAMESPACE_GLOB, _example(glob)):
+    if not re.fullmatch(names.NAMESPACE_GLOB, _example(glob)):
         raise Mistake(path, f"{glob!r} is no namespace: use lower case, digits, '-', '*' and '?'")
 
 
 def _check_exemption(exemption: Exemption, pools: Mapping[str, Pool], path: Path) -> None:
+    if ACCESS_RULE in exemption.rules:
+        problem = f"{ACCESS_RULE} takes no exemption: approve the subject in the pool's access"
+        raise Mistake((*path, "rules"), problem)
     if ANY in exemption.target and exemption.kind != "Pool":
         raise Mistake(path, f"{ANY} does not work in an exemption's names: use a glob")
     for kind in ("Pod", *WORKLOAD_KINDS, *_WITHOUT_NAMESPACE):

@@ -5,7 +5,7 @@ from datetime import date
 
 from msgspec import Struct, structs
 
-from auditor.config.schema import Admission, Exemption, Injection, Level, RuleSetting
+from auditor.config.schema import Admission, Approval, Exemption, Injection, Level, RuleSetting
 from auditor.kinds.pod import Pod
 from auditor.kube import names
 from auditor.kube.selectors import Requirement, Selector, describe, from_labels, selects
@@ -123,8 +123,7 @@ class Pool(Struct, frozen=True, cache_hash=True):
         if not self.service_accounts or (pod.held and not pod.held.namespace_known):
             return True
         if pod.bare:
-            spaces = [each.partition("/")[0] for each in self.service_accounts]
-            return any(globs.matches(each, *spaces) for each in pod.namespaces)
+            return any(map(self._lists_some_account, pod.namespaces))
         return any(self._lists_account(each, pod) for each in pod.namespaces)
 
     def depends_on_unknown(self, pod: Pod) -> bool:
@@ -136,6 +135,14 @@ class Pool(Struct, frozen=True, cache_hash=True):
         if pod.held.other_namespaces and not all(map(self._lists, pod.namespaces)):
             return True
         return not all(self._lists_account(each, pod) for each in pod.namespaces)
+
+    def opens(self, namespace: str) -> bool:
+        """Whether some pod of the namespace would be authorized."""
+        return self._lists(namespace) and self._lists_some_account(namespace)
+
+    def _lists_some_account(self, namespace: str) -> bool:
+        spaces = [each.partition("/")[0] for each in self.service_accounts]
+        return not spaces or globs.matches(namespace, *spaces)
 
     def _lists(self, namespace: str) -> bool:
         return not self.namespaces or globs.matches(namespace, *self.namespaces)
@@ -183,6 +190,7 @@ class Config(Struct, frozen=True):
     injection: Injection = Injection()
     open_taints: tuple[TaintPattern, ...] = ()
     transient_taints: tuple[TaintPattern, ...] = ()
+    access: dict[str, tuple[Approval, ...]] = {}  # by the name of a pool or family that has the key
 
     @property
     def declared(self) -> tuple[Pool, ...]:
@@ -191,6 +199,18 @@ class Config(Struct, frozen=True):
 
     def members_of(self, family: Pool) -> list[Pool]:
         return [pool for pool in self.pools if pool.family == family.name]
+
+    def approvals(self, pool: Pool) -> tuple[Approval, ...] | None:
+        """None if it has no `access`. A member has its family's, with its own value."""
+        listed = self.access.get(pool.family or pool.name)
+        if not (listed and pool.family):
+            return listed
+        value = value_in(pool.family, pool.name) or ""
+        keys = ("user", "group", "service_account")
+        return tuple(
+            structs.replace(each, **{key: getattr(each, key).replace(ANY, value) for key in keys})
+            for each in listed
+        )
 
     def enabled(self, rule: str) -> bool:
         return rule not in self.rules or self.rules[rule].enabled

@@ -1,16 +1,23 @@
 """The config as it is written. The published JSON Schema is generated from these types."""
 
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
+from auditor.kube import rbac
+from auditor.kube.refs import Ref
 from auditor.rules.catalog import Severity
+from auditor.rules.routes import Route
 
 Text = Annotated[str, Meta(min_length=1)]
 Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
 Level = Literal["deny", "warn", "off"]
 Expiry = Annotated[date | None, Meta(description="The last day on which it holds, UTC.")]
+
+
+def _expired(last_day: date | None, day: date) -> bool:
+    return last_day is not None and last_day < day
 
 
 class _Section(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -36,6 +43,28 @@ class TaintFields(_Section, frozen=True):
     value: str = ""
 
 
+class Approval(_Section, frozen=True):
+    """Who may hold a route into a pool. Give one of user, group and serviceAccount."""
+
+    reason: Text
+    user: Text = ""
+    group: Text = ""
+    service_account: Annotated[Text, Meta(description="NAMESPACE/NAME, as a glob.")] = ""
+    routes: Annotated[
+        tuple[Route, ...], Meta(min_length=1, description="The default is every route.")
+    ] = get_args(Route)
+    expires: Expiry = None
+
+    def expired(self, day: date) -> bool:
+        return _expired(self.expires, day)
+
+    @property
+    def subject(self) -> Ref:
+        if self.service_account:
+            return rbac.account(*self.service_account.split("/"))
+        return rbac.user(self.user) if self.user else rbac.group(self.group)
+
+
 class PoolEntry(_Section, frozen=True):
     """Restricted nodes. A pod must meet each of podSelector, namespaces and serviceAccounts."""
 
@@ -59,6 +88,10 @@ class PoolEntry(_Section, frozen=True):
     allow_empty: Annotated[bool, Meta(description="The pool may scale to zero.")] = False
     severity: Annotated[Severity, Meta(description="A ceiling for its findings.")] = "critical"
     admission: Annotated[Level, Meta(description="A ceiling for admission --enforce.")] = "deny"
+    access: Annotated[
+        tuple[Approval, ...] | UnsetType | None,
+        Meta(description="Who may hold a route. Its presence turns on unapproved-access."),
+    ] = UNSET
 
 
 class Taints(_Section, frozen=True):
@@ -82,7 +115,7 @@ class Exemption(_Section, frozen=True):
     images: Annotated[Texts, Meta(description="Globs. Every container must match one.")] = ()
 
     def expired(self, day: date) -> bool:
-        return self.expires is not None and self.expires < day
+        return _expired(self.expires, day)
 
     @property
     def target(self) -> str:

@@ -1,0 +1,1 @@
+"""Who holds a route into each pool."""

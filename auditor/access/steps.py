@@ -1,0 +1,53 @@
+"""A chain of bindings, in words that can be checked with `kubectl auth can-i`."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from auditor.access.authorizer import Grant
+from auditor.access.holdings import Holding
+from auditor.access.ways import Need
+
+
+class Step(Struct, gc=False):
+    holding: Holding
+    name: str  # the one of its resourceNames that counts, or ''
+    outcome: str  # what ends the sentence, or ''
+
+    @property
+    def length(self) -> int:
+        """In sentences."""
+        return 1 + sum(each.length for each in self._before())
+
+    @property
+    def origin(self) -> Holding:
+        return self.holding.origin
+
+    def sentences(self) -> Iterator[str]:
+        for each in self._before():
+            yield from each.sentences()
+        holding = self.holding
+        if not holding.grants:
+            yield "admission.breakGlass: is never refused"
+            return
+        titles = dict.fromkeys(each.bound.title for each in holding.grants)
+        may = " and ".join(map(self._may, holding.way.needs, holding.grants))
+        listed = f", as one of admission.{holding.way.only}" if holding.way.only else ""
+        yield f"{' and '.join(titles)}: may {may}{listed}{self.outcome}"
+
+    def _before(self) -> list["Step"]:
+        if not (after := self.holding.after):
+            return []
+        holding, role = after.holding, after.role
+        name = role.name if role else min(holding.names or [""])
+        what = f"{role.kind} {role.name}" if role else "any permission"
+        return [Step(holding, name, f", and so {holding.way.so} {what}")]
+
+    def _may(self, need: Need, grant: Grant) -> str:
+        permission, namespace = grant.permission, grant.bound.namespace
+        words = f"{permission.verb} {permission.resource}"
+        if permission.names is not None:
+            words += f" named {self.name if need.on_target else min(permission.names)}"
+        if need.scope == "cluster":
+            return words
+        return f"{words} in {namespace or 'all namespaces'}"
