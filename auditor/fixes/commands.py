@@ -71,6 +71,14 @@ def _lines(edit: Edit, invocation: Invocation) -> Iterator[str]:
             yield comment(f"Correct {edit.places}: {edit.problem}")
         case edits.InstallPolicies():
             yield from _install(edit, invocation, kubectl)
+        case edits.Approve():
+            subject = str(edit.subject)
+            yield comment(
+                f"If {subject} needs this, add it to the access of pool {edit.pool} with a reason "
+                f"and the routes {', '.join(edit.routes)}. Otherwise:"
+            )
+        case edits.RemoveEntries():
+            yield from _remove(edit, kubectl)
         case edits.RunOnInput():
             yield command(*edit.command.split(), *invocation.cluster_flags, *invocation.paths)
         case edits.Advice():
@@ -93,6 +101,23 @@ def _install(
     prune = prune_flags(version) if invocation.config_flags else []
     render = command("taint-auditor", "admission", "--enforce", *flags)
     yield f"{render} | {kubectl('apply', '--filename=-', *prune)}"
+
+
+def _remove(edit: edits.RemoveEntries, kubectl: Kubectl) -> Iterator[str]:
+    """The command fails unless each entry is still as it was seen."""
+    ref, paths = edit.object, " and ".join(f"{edit.field}[{n}]" for n, _ in edit.entries)
+    if edit.places:
+        yield comment(f"In {edit.places}: remove {paths} from {ref}.")
+        return
+    patch = []
+    for index, text in reversed(edit.entries):
+        path = f"/{edit.field}/{index}"
+        patch += [{"op": "test", "path": path, "value": json.loads(text)}]
+        patch += [{"op": "remove", "path": path}]
+    words = ["patch", f"{ref.kind.lower()}.{ref.group}", "--type=json", "-p"]
+    written = json.dumps(patch, separators=(",", ":"))
+    yield comment(f"Remove {paths} from {ref}, with all else that this gives it.")
+    yield kubectl(*words, written, namespace=ref.namespace, names=[ref.name])
 
 
 def _merge_patch(edit: ChangePodSpec) -> dict[str, Any]:

@@ -82,6 +82,21 @@ class InstallPolicies(Struct, frozen=True):
     mutate: bool
 
 
+class Approve(Struct, frozen=True):
+    subject: Ref
+    routes: tuple[str, ...]
+    pool: str
+
+
+class RemoveEntries(Struct, frozen=True):
+    """Subjects from a binding, or rules from a role."""
+
+    object: Ref
+    field: Literal["subjects", "rules"]
+    entries: tuple[tuple[int, bytes], ...]  # each with its index, as JSON
+    places: str  # of its manifest, or '' if it is in the cluster
+
+
 class RunOnInput(Struct, frozen=True):
     """Another of this tool's commands, on what was scanned."""
 
@@ -103,6 +118,8 @@ Edit = (
     | LabelNode
     | CorrectFile
     | InstallPolicies
+    | Approve
+    | RemoveEntries
     | RunOnInput
     | Advice
 )

@@ -9,6 +9,7 @@ from auditor.findings.evidence import places
 from auditor.findings.occurrences import Occurrence
 from auditor.fixes import edits
 from auditor.fixes.edits import Edit
+from auditor.fixes.revoke import RevokePlanner
 from auditor.fixes.workloads import WorkloadPlanner
 from auditor.inventory.owners import GO_BETWEENS
 from auditor.kinds.node import Node
@@ -27,6 +28,7 @@ class Planner:
         self._scan = scan
         self._pools = {pool.name: pool for pool in scan.config.pools}
         self._workloads = WorkloadPlanner(scan.inventory, self._pools)
+        self._revoking = RevokePlanner(scan)
 
     def plan(
         self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
@@ -41,6 +43,8 @@ class Planner:
             planned.append(_label(target, self._pools[own[0].violation.pool or ""]))
         elif isinstance(target, Pod):
             planned += self._workloads.plan(own, related, evidence)
+        elif own[0].remedy.revoke:
+            planned += self._revoking.plan(own)
         elif own[0].remedy.admit:
             planned.append(self._install())
         return planned

@@ -29,6 +29,7 @@ _DETAIL_COLUMNS = (
     "id",
     "scan",
 )
+BOM = "\ufeff"  # without it, Excel does not read UTF-8
 _NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767
 # Some locales also start a new cell at a semicolon, whatever the quotes say.
@@ -60,23 +61,25 @@ def _details(finding: Finding, scan: str) -> list[str | None]:
 _WRITER = csv.writer(SimpleNamespace(write=str), quoting=csv.QUOTE_ALL)  # returns each row
 
 
-def _row(cells: Iterable[str | None]) -> str:
+def row_of(cells: Iterable[str | None]) -> str:
     """Without its line ending, so that the parts which a finding's rows share are made once."""
     return str(_WRITER.writerow(map(_cell, cells))).removesuffix("\r\n")
 
 
 def render(report: Report) -> str:
     columns = (*_FINDING_COLUMNS, "object", "node", *_DETAIL_COLUMNS, "fix")
-    lines = ["\ufeff" + ",".join(columns)]  # without the mark, Excel does not read it as UTF-8
+    lines = [BOM + ",".join(columns)]
     scan = "complete" if report.complete else "incomplete"
     for note in () if report.complete else gaps(report):  # an empty table would read as a pass
         row = {"cluster": note.cluster, "status": scan, "message": note.message, "scan": scan}
-        lines.append(_row(map(row.get, columns)))
+        lines.append(row_of(map(row.get, columns)))
     for f in report.findings:
-        head = _row((f.cluster, f.rule, f.severity, f.status, f.pool, f.kind, f.namespace, f.name))
-        tail = _row(_details(f, scan))
-        fix = _row([f.fix])  # it can name every pod, so it stands on the first row alone
+        head = row_of(
+            (f.cluster, f.rule, f.severity, f.status, f.pool, f.kind, f.namespace, f.name)
+        )
+        tail = row_of(_details(f, scan))
+        fix = row_of([f.fix])  # it can name every pod, so it stands on the first row alone
         for each in f.objects:
-            lines.append(f"{head},{_row((each.name, each.node))},{tail},{fix}")
+            lines.append(f"{head},{row_of((each.name, each.node))},{tail},{fix}")
             fix = ""
     return "\r\n".join([*lines, ""])

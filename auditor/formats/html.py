@@ -7,7 +7,7 @@ the page unpacks to search them and adds to the document only as they are shown.
 import base64
 import gzip
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import zip_longest
@@ -18,13 +18,13 @@ import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from auditor.formats import _wording
+from auditor.formats import _holders, _wording
 from auditor.formats._controls import CONTROLS
 from auditor.formats._rows import Row, pod_count, pods_of, rows_of, status
 from auditor.report.merge import worst
 from auditor.report.model import Finding, Report, Result, RuleResult
 from auditor.rules.catalog import SEVERITIES
-from auditor.text.words import count, printable
+from auditor.text.words import count, printable, some
 
 INLINE_FINDINGS = 500
 INLINE_CHARACTERS = 1_500_000
@@ -90,6 +90,23 @@ def _by_pool(rule: RuleResult) -> list[tuple[str, Result]]:
     return [(pool, worst(found)) for pool, found in results.items()]
 
 
+def _review(report: Report) -> dict[str, object]:
+    """A row that stands for several pools is shown once, above those of each pool."""
+    shared: list[_holders.HolderRow] = []
+    own: dict[tuple[str, str], list[_holders.HolderRow]] = defaultdict(list)
+    for row in _holders.holder_rows(report.pools):
+        (shared if len(row.pools) > 1 else own[row.cluster, row.pools[0]]).append(row)
+    return {
+        "any_read": any(pool.access is not None for pool in report.pools),
+        "shared": shared,
+        "own": own,
+        "in_shared": Counter((row.cluster, name) for row in shared for name in row.pools),
+        "limits": _holders.LIMITS,
+        "open_to_all": _holders.open_to_all,
+        "sentence": _holders.sentence,
+    }
+
+
 def _asset(name: str) -> tuple[Markup, str]:
     text = (_ASSETS / name).read_text(encoding="utf-8")
     return Markup(text), "sha256-" + base64.b64encode(
@@ -108,7 +125,9 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
     )
     fleet = len(report.clusters) > 1
-    environment.globals.update(count=count, wording=_wording, fleet=fleet)
+    environment.globals.update(
+        count=count, some=some, wording=_wording, fleet=fleet, holders_in=_holders.summary
+    )
     environment.filters["day"] = datetime.date
     gone = [*report.baseline.unverified, *report.baseline.resolved] if report.baseline else []
     findings = [*report.findings, *gone]
@@ -138,6 +157,7 @@ def render(report: Report) -> str:
         options=options,
         controls=controls,
         by_pool=_by_pool,
+        review=_review(report),
         style=_asset("report.css"),
         script=_asset("report.js"),
     )

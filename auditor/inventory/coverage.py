@@ -14,7 +14,7 @@ from auditor.text.words import some
 # error: the scan is incomplete whatever the flags say.
 Level = Literal["info", "partial", "error"]
 # The parts of a cluster that a complete scan can still have left out.
-Part = Literal["workloads", "nodeTemplates"]
+Part = Literal["workloads", "nodeTemplates", "access"]
 
 
 class Note(Struct, frozen=True):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from auditor.config.approvals import ACCESS_RULE
 from auditor.config.exemptions import BLANKET_RULE
 from auditor.config.model import Pool
 from auditor.findings.build import Built
@@ -26,6 +27,7 @@ _CAUSES: dict[str, tuple[Verdict, str, str]] = {
     BLANKET_RULE: ("exposed", "workload", "A blanket toleration would let in {}"),
     "template-missing-taint": ("exposed", "node template", "Its taints are missing in {}"),
     "pod-not-confined": ("exposed", "confined workload", "Nothing holds {} inside it"),
+    ACCESS_RULE: ("exposed", "unapproved subject", "A route into it is held by {}"),
 }
 
 _UNLABELLED = "node-missing-label"
@@ -91,7 +93,8 @@ def _doubts(scan: Scan, pool: Pool, notes: Sequence[Note]) -> Iterator[str]:
         yield f"No node is in it: {cure} set allowEmpty."
     if not any(g.traits.stored and g.traits.state != "manifest" for g in scan.groups.pods):
         yield "The input has no pods from a cluster: add them, or scan the cluster."
-    if off := [rule for rule in _CAUSES if not scan.config.enabled(rule)]:
+    asked = (r for r in _CAUSES if r != ACCESS_RULE or scan.config.approvals(pool) is not None)
+    if off := [rule for rule in asked if not scan.config.enabled(rule)]:
         yield f"The config switches off {', '.join(off)}."
     yield from _first_few([n for n in notes if n.level == "info" and n.bears_on(pool.name)])
 

@@ -72,6 +72,7 @@ def _is_worse(finding: Finding, old: Finding, pools: set[str]) -> bool:
     # The first release names a node group only at the start of its evidence.
     groups = old.node_groups or [(each.value or "").partition(": ")[0] for each in old.evidence]
     more_groups = set(finding.node_groups).difference(groups)
+    more_routes = set(finding.routes).difference(old.routes)
     return finding.status == "open" and any(
-        (old.status == "exempt", graver, more_pools, more_groups)
+        (old.status == "exempt", graver, more_pools, more_groups, more_routes)
     )

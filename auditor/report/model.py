@@ -9,7 +9,9 @@ from typing import Final, Literal, get_args
 from msgspec import Struct, field
 
 from auditor.inventory.coverage import Note
+from auditor.kube.rbac import SubjectKind
 from auditor.rules.catalog import SEVERITIES, Severity
+from auditor.rules.routes import Route
 
 SCHEMA_VERSION: Final = 1
 BLOCKED_NOTE: Final = "blocked-without-finding"
@@ -18,6 +20,7 @@ Verdict = Literal["breached", "exposed", "unknown", "isolated"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
 Enforcement = Literal["deny", "warn", "off", "drifted", "unknown"]
 WorkloadStanding = Literal["unauthorized", "exempt", "authorized"]
+HolderStanding = Literal["unapproved", "approved", "system"]
 Threshold = Literal["critical", "high", "medium", "low", "never", "blocked"]
 
 
@@ -80,6 +83,7 @@ class Finding(_Part):
     node_groups: list[str] = []  # those in its object that it is about
     # Pools whose verdict it stood behind, where this scan could not tell. None if that is unknown.
     bore_on: list[str] | None = []
+    routes: list[Route] = []  # those that its subject holds without approval
 
     @property
     def target(self) -> str:
@@ -203,6 +207,27 @@ class PoolWorkload(_Part, gc=False):
     pods: int = 0
 
 
+class HeldRoute(_Part, gc=False):
+    route: Route
+    via: list[str]  # the shortest chain of bindings that gives it
+
+
+class Holder(_Part, omit_defaults=True, gc=False):
+    """A user, group or account that holds a route into a pool."""
+
+    kind: SubjectKind
+    namespace: str
+    name: str
+    standing: HolderStanding
+    routes: list[HeldRoute]
+    reason: str | None = None  # of its approval
+    expires: str | None = None
+
+    @property
+    def target(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+
 class PoolPicture(_Part):
     cluster: str
     name: str
@@ -219,6 +244,8 @@ class PoolPicture(_Part):
     findings: list[str] = []  # the ids of those behind the verdict
     enforcement: Enforcement = "unknown"
     family: str | None = None  # of a member; a family that is listed itself has its own name
+    access: list[Holder] | None = None  # under enforcement; None if RBAC was not read
+    access_notes: list[str] = []  # what is missing or wrong in the RBAC that was read
 
     def lower(self, verdict: Verdict, reason: str) -> None:
         """Add a cause. The worst one decides."""

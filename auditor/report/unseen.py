@@ -64,6 +64,10 @@ class View:
         yield from self._rule_left_out(old, origin)
         if old.kind == "Exemption" and origin.live:
             yield from self._use_left_out(old.name)
+        if old.kind == "Approval" and any(
+            note.unjudged == "access" for note in self._report.coverage.notes
+        ):
+            yield "only all of the cluster's RBAC shows whether an approval is used"
 
     def _pool_left_out(self, old: Finding, origin: ReadFrom) -> Iterator[str]:
         if old.pool is None or old.pool in self._families:

@@ -12,8 +12,11 @@ from typing import Self
 import msgspec
 
 from auditor import __version__, clock
+from auditor.access.doubts import was_read
+from auditor.access.ways import AskRoutes, load_routes
 from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, Exemptions
 from auditor.config.model import Config
+from auditor.engines.base import Engine
 from auditor.engines.choice import EngineName, open_engine
 from auditor.errors import IncompleteError
 from auditor.findings.build import Built, build_findings
@@ -28,10 +31,12 @@ from auditor.inputs.transient import with_transient_marked
 from auditor.inputs.views import Views
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
+from auditor.pools import access
 from auditor.pools.picture import picture, trace
 from auditor.pools.verdict import give_verdicts
 from auditor.report.model import SCHEMA_VERSION, Cluster, PoolPicture, Provenance, Report
 from auditor.rules.catalog import POLICIES, Policy, builtin
+from auditor.rules.routes import route_modules
 from auditor.scan import origins, summary
 from auditor.scan.admission_check import AdmissionCheck, Checked
 from auditor.scan.evaluate import Loaded, load
@@ -48,6 +53,7 @@ class Options:
     custom: Policy | None = None
     allow_partial: bool = False
     allow_empty: bool = False
+    needs_access: bool = False
     invocation: Invocation = field(default_factory=Invocation)
 
 
@@ -67,7 +73,9 @@ class Auditor:
         self._admission = AdmissionCheck(config)
         self._open = ExitStack()
         self._loaded: list[Loaded] = []  # from the first inventory that has something to judge
+        self._engine: Engine | None = None
         self._engine_version = ""
+        self._routes: AskRoutes | None = None  # from the first inventory that has RBAC
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +92,8 @@ class Auditor:
         scan, results, checked = self._prepare(inventory, today), Results(), Checked()
         subjects = dict.fromkeys(map(subject_of, self._rules))
         notes = [*inventory.notes, *dating]
-        if judged := bool(inventory.nodes or inventory.pods or inventory.node_templates):
+        reviewed = (scan.needs_access or scan.config.access) and scan.roles.bindings
+        if judged := any((inventory.nodes, inventory.pods, inventory.node_templates, reviewed)):
             try:
                 self._evaluate(scan, results)
                 mirrors = [subject.mirror for subject in subjects if subject.mirror]
@@ -109,6 +118,7 @@ class Auditor:
         complete = not any(note.level in fatal for note in notes)
         built = self._findings(scan, results, checked, now)
         origins.mark_origins(built, inventory)
+        access.add_chains(built, scan)
         findings = [each.finding for each in built]
         provenance = Provenance(
             f"taint-auditor {__version__}", self._engine_version, *self._digests, clock.override()
@@ -137,21 +147,28 @@ class Auditor:
         declared = [taint for pool in config.pools for taint in pool.taints]
         carried = [taint for group in groups.nodes for taint in group.traits.taints]
         names = frozenset(rule.name for rule in self._rules)
-        return Scan(inventory, config, today, exemptions, groups, Views(declared + carried), names)
+        views, needs_access = Views(declared + carried), self._options.needs_access
+        return Scan(inventory, config, today, exemptions, groups, views, names, needs_access)
 
     def _evaluate(self, scan: Scan, results: Results) -> None:
         if self._loaded:
             # The embedded engine leaves cycles, and the command does not look for any.
             gc.collect(0)
         else:
-            self._loaded = sorted(self._load(), key=lambda each: each.subject.last)
-        for each in self._loaded:
+            self._loaded = list(self._load())
+        for each in (each for each in self._loaded if not each.subject.last):
+            each.ask(scan, results)
+        if self._engine and was_read(scan.roles):
+            self._routes = self._routes or load_routes(self._engine)
+            scan.holders = access.review(scan, results, self._routes)
+        for each in (each for each in self._loaded if each.subject.last):
             each.ask(scan, results)
         results.finished = True
 
     def _load(self) -> Iterator[Loaded]:
         options = self._options
         engine = self._open.enter_context(open_engine(options.engine, options.opa_url))
+        self._engine = engine
         self._engine_version = engine.version()
         # A built-in rule that is switched off makes no finding, but a pool's picture needs it.
         yield from load(engine, builtin())
@@ -161,7 +178,7 @@ class Auditor:
             yield from load(engine, Policy(rules, (*custom.helpers, *unasked)))
 
     def _close_engine(self) -> None:
-        self._loaded = []
+        self._loaded, self._engine, self._routes = [], None, None
         self._open.close()
 
     def _findings(
@@ -187,7 +204,7 @@ class Auditor:
     def _digests(self) -> tuple[str, str]:
         """Of the config, and of the rules and policies."""
         custom = self._options.custom.modules if self._options.custom else []
-        rego = [module.source for module in (*builtin().modules, *custom)]
+        rego = [module.source for module in (*builtin().modules, *route_modules(), *custom)]
         paths = sorted((POLICIES / "admission").glob("*.yaml"))
         return _digest(self._config), _digest(rego + [p.read_text(encoding="utf-8") for p in paths])
 
@@ -213,7 +230,9 @@ def _pools(
         for pool, traffic in trace(scan, results).items()
     ]
     give_verdicts(scan, pools, built, notes)
+    keys = access.describe(scan, results)
     for pool, _, drawn in pools:
+        drawn.access, drawn.access_notes = keys[pool]
         drawn.enforcement = scan.drift.enforcement(pool) if scan.drift else "unknown"
         yield drawn
 

@@ -18,6 +18,7 @@ from auditor.text.words import count, some
 _UNJUDGED: dict[Part, str] = {
     "workloads": "some workloads were not judged",
     "nodeTemplates": "some node templates are unknown",
+    "access": "some RBAC was not read",
 }
 
 

@@ -6,6 +6,8 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
+from auditor.access.graph import Holders
+from auditor.access.roles import Roles
 from auditor.admission.drift import Drift, drift
 from auditor.config.exemptions import Exemptions
 from auditor.config.model import Config, Pool
@@ -30,9 +32,15 @@ class Scan:
     groups: Groups
     views: Views
     rules: frozenset[str]  # the names of all that are loaded
+    needs_access: bool = False  # an access review is asked for, whatever the config says
     # Filled in as answers arrive:
     used_exemptions: set[int] = field(default_factory=set)
     undecided: list[tuple[Pool, Pod, bool]] = field(default_factory=list)  # and if it could enter
+    holders: dict[Pool, Holders] | None = None  # None unless RBAC was read
+
+    @cached_property
+    def roles(self) -> Roles:
+        return Roles(self.inventory)
 
     @cached_property
     def drift(self) -> Drift | None:

@@ -1,6 +1,6 @@
 # METADATA
-# title: An exemption has expired or matches nothing
-# description: Every exemption is current and in use.
+# title: An exemption or approval has expired or matches nothing
+# description: Every exemption and approval is current and in use.
 # custom:
 #   severity: low
 #   subject: exemption
@@ -12,15 +12,26 @@ import data.taint_auditor.lib
 findings contains lib.finding(message, {input.path}, fix, {}) if {
 	input.expired
 
-	message := sprintf("Expired after %s, so it no longer exempts anything.", [input.expires])
-	fix := {"advice": "Remove the exemption from the config, or review it and set a new date."}
+	message := sprintf("Expired after %s, so it no longer %s anything.", [input.expires, words.verb])
+	fix := {"advice": sprintf("Remove the %s from the config, or review it and set a new date.", [words.noun])}
 }
 
-findings contains lib.finding(message, {input.path}, fix, {}) if {
+findings contains lib.finding(words.unused, {input.path}, fix, {}) if {
 	not input.expired
 	input.sawEverything
 	not input.used
 
-	message := "Matches no finding, and would cover whatever takes this name later."
-	fix := {"advice": "Remove the exemption from the config."}
+	fix := {"advice": sprintf("Remove the %s from the config.", [words.noun])}
+}
+
+words := {
+	"noun": "approval",
+	"verb": "approves",
+	"unused": "Its subject holds none of these routes, and could gain one unnoticed.",
+} if {
+	input.approval
+} else := {
+	"noun": "exemption",
+	"verb": "exempts",
+	"unused": "Matches no finding, and would cover whatever takes this name later.",
 }

@@ -46,3 +46,15 @@ test_unused_in_files if {
 	}
 	found == set()
 }
+
+test_an_approval_is_called_one if {
+	found := rule.findings with input as {
+		"approval": true,
+		"path": "pools[0].access[0]",
+		"expires": "2020-01-01",
+		"expired": true,
+		"used": true,
+		"sawEverything": true,
+	}
+	f.field(found, "message") == {"Expired after 2020-01-01, so it no longer approves anything."}
+}
