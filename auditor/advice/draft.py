@@ -1,12 +1,14 @@
 """Drafting a config from what a cluster does today."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from auditor.advice.drafting import lines
 from auditor.advice.drafting.agents import draft_exemptions
+from auditor.advice.drafting.approvals import draft_approvals
 from auditor.advice.drafting.controllers import controller_hints
 from auditor.advice.drafting.dedications import find_dedications
+from auditor.advice.drafting.entries import DraftedApproval
 from auditor.advice.drafting.grants import audience_of, plain_pool
 from auditor.advice.drafting.hosts import Hosts
 from auditor.advice.drafting.naming import Names
@@ -26,8 +28,8 @@ _INTRO = (
 )
 
 
-def draft_config(inventory: Inventory, now: datetime) -> str:
-    inventory = with_injections(inventory, Config())
+def draft_config(inventory: Inventory, now: datetime, *, access: bool = False) -> str:
+    as_read, inventory = inventory, with_injections(inventory, Config())
     hosts, workloads, naming = Hosts(inventory), Workloads(inventory), Names()
     unguarded = find_unguarded(inventory, hosts, workloads)
     found, remarks = find_dedications(hosts, {*unguarded.open, *unguarded.transient})
@@ -41,22 +43,32 @@ def draft_config(inventory: Inventory, now: datetime) -> str:
     )
     plain = [plain_pool(naming.pool(each.found), each, workloads) for each in rest]
     pools = sorted([*families, *plain], key=lambda each: each.pool.name)
-    body = [*lines.pools(pools), *lines.taints(unguarded)]
+    body = [*lines.pools(pools, {}), *lines.taints(unguarded)]
 
     # Agents are held to the pools as a scan will read them.
     config = parse_config("\n".join(body).encode())
     config = with_members(config, with_transient_marked(inventory, config))
     exemptions, left_out = draft_exemptions(config, hosts, workloads, now.date())
-    written = [
-        *lines.comments([_INTRO]),
-        "version: 1",
-        "",
-        *lines.comments([*remarks, *left_out, *_gaps(inventory)]),
-        *body,
-        *lines.exemptions(exemptions),
-        *lines.admission(list(controller_hints(exemptions, workloads))),
-    ]
-    return "\n".join(written) + "\n"
+    hints = list(controller_hints(exemptions, workloads))
+
+    def written(approvals: Mapping[str, Sequence[DraftedApproval]]) -> str:
+        found = [
+            *lines.comments([_INTRO]),
+            "version: 1",
+            "",
+            *lines.comments([*remarks, *left_out, *_gaps(inventory)]),
+            *lines.pools(pools, approvals),
+            *lines.taints(unguarded),
+            *lines.exemptions(exemptions),
+            *lines.admission(hints),
+        ]
+        return "\n".join(found) + "\n"
+
+    if not access:
+        return written({})
+    approvals, doubts = draft_approvals(as_read, parse_config(written({}).encode()), now)
+    remarks += doubts
+    return written(approvals)
 
 
 def _gaps(inventory: Inventory) -> Iterator[str]:

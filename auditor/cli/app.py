@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from auditor import __version__
-from auditor.cli import admission, explain, init, report, rules, scan, whatif
+from auditor.cli import access, admission, explain, init, report, rules, scan, whatif
 from auditor.cli.terminal import emit
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 app.command("scan")(scan.scan)
 app.command("init")(init.init)
 app.command("admission")(admission.admission)
+app.command("access")(access.access)
 app.command("explain")(explain.explain)
 app.command("what-if")(whatif.what_if)
 app.command("report")(report.report)

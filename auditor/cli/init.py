@@ -1,5 +1,9 @@
 """taint-auditor init"""
 
+from typing import Annotated
+
+from typer import Option
+
 from auditor import clock
 from auditor.cli import options
 from auditor.cli.terminal import emit
@@ -7,6 +11,9 @@ from auditor.cli.terminal import emit
 
 def init(
     paths: options.Paths = None,
+    access: Annotated[
+        bool, Option("--access", help="Also draft who may hold a route into each pool.")
+    ] = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     exclude: options.Exclude = None,
@@ -19,4 +26,4 @@ def init(
     from auditor.advice.draft import draft_config
 
     source = options.Input(paths, kubeconfig, context, exclude, timeout)
-    emit(draft_config(source.read_whole(allow_partial=True), clock.now()))
+    emit(draft_config(source.read_whole(allow_partial=True), clock.now(), access=access))

@@ -7,6 +7,7 @@ from typer import Argument
 from auditor.cli.terminal import emit
 from auditor.errors import InputError
 from auditor.rules.catalog import builtin
+from auditor.rules.routes import ROUTES, route_page
 from auditor.text.words import suggest
 
 
@@ -16,7 +17,7 @@ def _names() -> list[str]:
 
 def rules(
     name: Annotated[
-        str | None, Argument(autocompletion=_names, help="Show this rule's page.")
+        str | None, Argument(autocompletion=_names, help="Show this rule's or route's page.")
     ] = None,
 ) -> None:
     """List the rules, or describe one."""
@@ -26,5 +27,7 @@ def rules(
         emit("\n".join(columns([[r.name, r.severity, r.title] for r in builtin().rules])) + "\n")
     elif name in _names():
         emit(builtin().rules[_names().index(name)].page())
+    elif name in ROUTES:
+        emit(route_page(name))
     else:
-        raise InputError(f"no rule {name!r}. {suggest(name, _names())}")
+        raise InputError(f"no rule {name!r}. {suggest(name, [*_names(), *ROUTES])}")

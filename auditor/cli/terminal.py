@@ -53,14 +53,14 @@ def emit_report(report: Report, format_name: str) -> None:
     emit(table.render(report, colour=colour))
 
 
-def say_why_incomplete(report: Report) -> None:
+def say_why_incomplete(report: Report, *, tip: bool = True) -> None:
     causes = [note for note in report.coverage.notes if note.level != "info"]
     if causes and not report.complete:
         first = next((note for note in causes if note.level == "error"), causes[0])
         cluster = f"{first.cluster}: " if len(report.clusters) > 1 else ""
         more = f" (and {len(causes) - 1} more)" if len(causes) > 1 else ""
-        tip = "; --allow-partial accepts this" if first.level == "partial" else ""
-        say(f"incomplete: {cluster}{first.message}{more}{tip}")
+        hint = "; --allow-partial accepts this" if tip and first.level == "partial" else ""
+        say(f"incomplete: {cluster}{first.message}{more}{hint}")
 
 
 @contextmanager

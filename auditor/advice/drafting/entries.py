@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from auditor.config.model import Pool
-from auditor.config.schema import Exemption
+from auditor.config.schema import Approval, Exemption
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,12 @@ class DraftedPool:
 @dataclass(frozen=True)
 class DraftedExemption:
     exemption: Exemption
+    why: str
+
+
+@dataclass(frozen=True)
+class DraftedApproval:
+    approval: Approval
     why: str
 
 

@@ -1,9 +1,9 @@
 """Writing a draft. Whatever came from the cluster stays text, in values and in comments."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from textwrap import TextWrapper
 
-from auditor.advice.drafting.entries import DraftedExemption, DraftedPool, Item
+from auditor.advice.drafting.entries import DraftedApproval, DraftedExemption, DraftedPool, Item
 from auditor.advice.drafting.unguarded import Unguarded
 from auditor.kube import selectors
 from auditor.kube.selectors import Selector
@@ -20,7 +20,9 @@ def comments(remarks: Iterable[str], indent: int = 0) -> Iterator[str]:
         yield from wrapper.wrap(printable(remark))
 
 
-def pools(drafts: Sequence[DraftedPool]) -> Iterator[str]:
+def pools(
+    drafts: Sequence[DraftedPool], approvals: Mapping[str, Sequence[DraftedApproval]]
+) -> Iterator[str]:
     yield "pools:" if drafts else "pools: []"
     for number, draft in enumerate(drafts):
         pool = draft.pool
@@ -37,6 +39,19 @@ def pools(drafts: Sequence[DraftedPool]) -> Iterator[str]:
         yield from _marked(
             "serviceAccounts" if pool.service_accounts else "namespaces", draft.grants
         )
+        if pool.name in approvals:
+            yield from _access(approvals[pool.name])
+
+
+def _access(drafts: Sequence[DraftedApproval]) -> Iterator[str]:
+    yield "    access:" if drafts else "    access: []"
+    for draft in drafts:
+        each = draft.approval
+        named = {"user": each.user, "group": each.group, "serviceAccount": each.service_account}
+        yield from comments([f"REVIEW: {draft.why}"], 6)
+        yield from (f"      - {key}: {inline(name)}" for key, name in named.items() if name)
+        yield f"        routes: {inline(list(each.routes))}"
+        yield f"        reason: {inline(each.reason)}"
 
 
 def taints(found: Unguarded) -> Iterator[str]:

@@ -1,0 +1,80 @@
+"""taint-auditor access"""
+
+from typing import Annotated, Literal
+
+from typer import Exit, Option
+
+from auditor import clock
+from auditor.cli import options
+from auditor.cli.terminal import emit, emit_json, progress, say_why_incomplete
+from auditor.config.load import load_config
+from auditor.errors import InputError
+from auditor.report.model import SCHEMA_VERSION, PoolPicture, Report
+from auditor.scan.audit import FILES_CLUSTER, Options, audit
+from auditor.text.words import suggest
+
+
+def access(
+    paths: options.Paths = None,
+    pool: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this pool or family. Repeatable.")
+    ] = None,
+    format_name: Annotated[
+        Literal["table", "json", "csv"], Option("--format", help="How to print the answer.")
+    ] = "table",
+    via: Annotated[bool, Option("--via", help="In the table, show each route's chain.")] = False,
+    system: Annotated[
+        bool, Option("--system", help="In the table, also list Kubernetes' own subjects.")
+    ] = False,
+    config: options.ConfigPath = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    allow_partial: options.AllowPartial = False,
+    exclude: options.Exclude = None,
+    default_namespace: options.DefaultNamespace = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+) -> None:
+    """List every user, group and account that holds a route into each pool.
+
+    Exits with 3 if the list may be short. To fail on an unapproved holder, use scan.
+    """
+    from auditor.formats import _access
+
+    loaded = load_config(config)
+    source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)
+    cluster = FILES_CLUSTER if paths else source.api.name
+    with progress() as show:
+        inventory = source.read(show)
+        show("Evaluating")
+        settings = Options(cluster, allow_partial=allow_partial, needs_access=True)
+        report = audit(inventory, loaded, clock.now(), settings)
+    pools = _chosen(report, pool or [])
+    gaps = [note.message for note in report.coverage.notes if note.level != "info"]
+    if format_name == "json":
+        keys = ("cluster", "name", "enforcement", "access")
+        listed = [{key: getattr(each, key) for key in keys} for each in pools]
+        notes = [*_access.notes_of(pools), *(g for g in gaps if g not in _said(pools))]
+        head = {"schemaVersion": SCHEMA_VERSION, "complete": report.complete}
+        emit_json(head | {"pools": listed, "notes": notes})
+    elif format_name == "csv":
+        emit(_access.as_csv(pools, gaps))
+    elif all(each.access is not None for each in pools):
+        emit(_access.as_table(pools, system=system, chains=via))
+    unread = any(each.access is None for each in pools)
+    report.complete = report.complete and not unread  # --allow-partial cannot accept nothing
+    say_why_incomplete(report, tip=not unread)
+    raise Exit(0 if report.complete else 3)
+
+
+def _said(pools: list[PoolPicture]) -> set[str]:
+    return {note for each in pools for note in each.access_notes}
+
+
+def _chosen(report: Report, names: list[str]) -> list[PoolPicture]:
+    known = dict.fromkeys(
+        name for each in report.pools for name in (each.name, each.family) if name
+    )
+    for name in names:
+        if name not in known and report.complete:
+            raise InputError(f"--pool {name}: unknown. {suggest(name, known)}")
+    return [each for each in report.pools if not names or {each.name, each.family} & {*names}]
