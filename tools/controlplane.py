@@ -27,7 +27,7 @@ _USERS = {
 }
 _CONTROLLERS = (
     "deployment,replicaset,statefulset,daemonset,job,cronjob,replicationcontroller,"
-    "garbagecollector,taint-eviction-controller,validatingadmissionpolicy-status-controller"
+    "clusterrole-aggregation,garbagecollector,taint-eviction-controller,validatingadmissionpolicy-status-controller"
 )
 
 

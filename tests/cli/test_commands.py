@@ -69,7 +69,7 @@ def test_bad_input_gets_one_line(arguments, code, message):
 
 
 def test_rules():
-    assert len(cli("rules", code=0).stdout.splitlines()) == 18
+    assert len(cli("rules", code=0).stdout.splitlines()) == 19
     assert "Default severity: critical" in cli("rules", "unauthorized-pod", code=0).stdout
 
 
