@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import auditor
-from benchmarks import cliffs, cluster, files
+from benchmarks import access, cliffs, cluster, files
 from benchmarks.measure import row
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     for each in (
         files.dumps,
         files.pools,
+        access.access,
         cliffs.cliffs,
         files.startup,
         files.html,

@@ -27,9 +27,13 @@ class Spec:
     pods: int
     pools: int = 1  # with more, also 200 exemptions and 2,000 sets of the pools' tolerations
     all_blanket: bool = False
+    tenants: bool = False  # in place of those sets, each pool's pods have a namespace of their own
 
     def label(self, pool: int) -> dict[str, str]:
         return {"node-type": f"restricted-{pool}" if pool else "restricted"}
+
+    def namespace(self, pool: int) -> str:
+        return f"team-{1000 + pool}"
 
     def member(self, pool: int) -> dict[str, str]:
         return {"pod-type": f"authorized-{pool}" if pool else "authorized"}
@@ -88,7 +92,7 @@ def generate(spec: Spec) -> Iterator[Json]:
             )
 
     sets: dict[tuple[int, ...], None] = {}
-    while spec.pools > 1 and len(sets) < _TOLERATION_SETS:
+    while spec.pools > 1 and not spec.tenants and len(sets) < _TOLERATION_SETS:
         sets[tuple(rng.sample(range(spec.pools), rng.randint(1, 3)))] = None
     unused = list(sets)
     left, number = spec.pods - len(_AGENTS) * len(names), 0
@@ -102,7 +106,7 @@ def generate(spec: Spec) -> Iterator[Json]:
         )
         labels, placement, hosts = {"app": app, "team": f"team-{number % 900}"}, Json(), general
         if draw < 0.08:
-            labels |= spec.member(pool)
+            labels |= spec.member(pool) | ({"team": spec.namespace(pool)} if spec.tenants else {})
             placement, hosts = (
                 {"tolerations": [spec.taint(pool)], "nodeSelector": spec.label(pool)},
                 inside[pool],
