@@ -41,7 +41,7 @@ _BUILT_IN = (
     Bound("The API server", (rbac.group("system:masters"),), (rbac.EVERYTHING,)),
     Bound(
         "The Node authorizer",
-        (rbac.group("system:nodes"),),
+        (rbac.KUBELETS,),
         (PolicyRule(frozenset(["create"]), frozenset([""]), frozenset(["nodes"])),),
     ),
 )

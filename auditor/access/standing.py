@@ -14,7 +14,9 @@ _OWN = {
     rbac.user("system:kube-scheduler"),
     rbac.user("kube-apiserver-kubelet-client"),
     rbac.group("system:masters"),
-    rbac.group("system:nodes"),
+    rbac.KUBELETS,
+    rbac.group("system:bootstrappers"),  # kubelets that are joining
+    rbac.group("system:bootstrappers:kubeadm:default-node-token"),
     rbac.group(f"system:serviceaccounts:{SYSTEM_NAMESPACE}"),
 }
 

@@ -64,7 +64,11 @@ class Targets:
     def identity_of(self, subject: Ref) -> Iterator[Target]:
         """What lets someone else act as the subject."""
         if subject.kind != "ServiceAccount":
-            question = Question("user") if subject.kind == "User" else Question("group")
+            question = (
+                Question("user")
+                if subject.kind == "User"
+                else Question("group", kubelets=subject == rbac.KUBELETS)
+            )
             yield Target(question, (), lambda _, name: name == subject.name, str(subject))
         group_of = rbac.accounts_in(subject)
         if subject.kind == "ServiceAccount":

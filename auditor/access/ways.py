@@ -42,6 +42,7 @@ class Question(_Data, frozen=True):
     pinned_images: bool = False
     glob: bool = False
     exists: bool = False
+    kubelets: bool = False  # the group is theirs
 
 
 class Need(_Data, frozen=True):

@@ -31,6 +31,7 @@ def account(namespace: str, name: str) -> Ref:
 
 
 AUTHENTICATED = group("system:authenticated")
+KUBELETS = group("system:nodes")
 
 
 def accounts_in(subject: Ref) -> str | None:

@@ -113,6 +113,11 @@ CASES = [
         [BIND_EDIT | {"resourceNames": ["kubelet"]}, f"* rolebindings.{RBAC}"],
         "",
     ),
+    ("makes-anew", "pci", [f"escalate,create roles.{RBAC}"], "become"),
+    ("revisions", "pci", ["create controllerrevisions.apps"], "run"),
+    ("agent-revisions", "monitoring", ["create controllerrevisions.apps"], ""),
+    ("patches-secrets", "ci", ["create,patch secrets"], "become"),
+    ("joins", "", [f"create {CSR}", f"create {CSR}/nodeclient"], "become"),
     ("escalates", "pci", [f"escalate,patch roles.{RBAC}"], "become"),
     (
         "two-roles",

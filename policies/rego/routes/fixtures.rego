@@ -4,7 +4,7 @@ package taint_auditor.route_fixtures
 target(name, more) := object.union(
 	{
 		"target": name, "kind": "", "resource": "", "exempt": false,
-		"pinnedImages": false, "glob": false, "exists": false,
+		"pinnedImages": false, "glob": false, "exists": false, "kubelets": false,
 	},
 	more,
 )

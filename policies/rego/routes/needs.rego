@@ -32,6 +32,9 @@ with_templates := [
 	"replicationcontrollers", "jobs.batch", "cronjobs.batch",
 ]
 
+# A StatefulSet makes its pods from a stored revision, which can be replaced but not changed.
+new_revision := on_any(["create"], ["controllerrevisions.apps"])
+
 # A rule with resourceNames counts if it lists one of the target's names.
 on_target(verbs, resources) := {"verbs": verbs, "resources": resources, "onTarget": true}
 

@@ -16,8 +16,16 @@ ways contains {"needs": [impersonate("groups"), someone], "so": "act as"} if {
 	]
 }
 
-ways contains {"needs": certificate, "so": "get a certificate as"} if {
+ways contains {"needs": approve("kube-apiserver-client"), "so": "get a certificate as"} if {
 	input.target in {"user", "account"}
+}
+
+# Kubernetes approves a kubelet's first request by itself, for whoever has `nodeclient`.
+ways contains {"needs": all_of, "so": "get a certificate in"} if {
+	input.target == "group"
+	input.kubelets
+
+	some all_of in [approve("kube-apiserver-client-kubelet"), [on_requests(["create"], "/nodeclient"), request]]
 }
 
 ways contains way if {
@@ -27,12 +35,10 @@ ways contains way if {
 		{"needs": [needs.on_target(["impersonate"], ["serviceaccounts"])], "so": "act as"},
 		{"needs": [needs.on_target(["create"], ["serviceaccounts/token"])], "so": "get a token of"},
 		# Kubernetes fills a token into a new Secret that names the account.
-		{
-			"needs": [needs.on_any(["create"], ["secrets"]), needs.on_any(["get", "list", "watch"], ["secrets"])],
-			"so": "get a token of",
-		},
+		{"needs": [needs.on_any(["create"], ["secrets"]), read_secrets], "so": "get a token of"},
 		{"needs": [needs.on_any(["create"], ["pods"])], "so": "run as"},
 		{"needs": [needs.on_any(needs.write, needs.with_templates)], "so": "run as"},
+		{"needs": [needs.new_revision], "so": "run as"},
 	]
 }
 
@@ -55,24 +61,34 @@ ways contains {"needs": [may_bind, may_write], "so": "grant itself"} if {
 	may_write := scoped(needs.on_any(needs.write, [rbac(concat("", [lower(input.kind), "s"]))]))
 }
 
+# A role can also be made anew, for a binding that is left from before.
 ways contains {"needs": [may_escalate, may_change], "so": "grant itself"} if {
 	input.target == "role"
 
 	may_escalate := scoped(needs.on_target(["escalate"], [rbac(input.resource)]))
-	may_change := scoped(needs.on_target(needs.change, [rbac(input.resource)]))
+	may_change := scoped(needs.on_target(needs.write, [rbac(input.resource)]))
 }
 
 impersonate(resource) := needs.in_cluster(needs.on_target(["impersonate"], [resource]))
 
-certificate := [
+# The replies to the last two hold the Secret.
+read_secrets := needs.on_any(["get", "list", "watch", "patch", "deletecollection"], ["secrets"])
+
+approve(signer) := [
 	needs.in_cluster({
 		"verbs": ["approve"],
 		"resources": ["signers.certificates.k8s.io"],
-		"names": ["kubernetes.io/kube-apiserver-client", "kubernetes.io/*"],
+		"names": [concat("/", ["kubernetes.io", signer]), "kubernetes.io/*"],
 	}),
-	needs.in_cluster(needs.on_any(needs.change, ["certificatesigningrequests.certificates.k8s.io/approval"])),
-	needs.in_cluster(needs.on_any(["create"], ["certificatesigningrequests.certificates.k8s.io"])),
+	on_requests(needs.change, "/approval"),
+	request,
 ]
+
+request := on_requests(["create"], "")
+
+on_requests(verbs, part) := needs.in_cluster(needs.on_any(verbs, [resource])) if {
+	resource := concat("", ["certificatesigningrequests.certificates.k8s.io", part])
+}
 
 rbac(resource) := concat(".", [resource, "rbac.authorization.k8s.io"])
 

@@ -18,6 +18,11 @@ test_a_group_needs_someone_to_be_in_it if {
 	fixtures.together(ways("group", {})) == {["impersonate", "impersonate"]}
 }
 
+test_the_kubelets_group_has_certificates_of_its_own if {
+	found := fixtures.together(ways("group", {"kubelets": true}))
+	found == {["impersonate", "impersonate"], ["approve", "patch", "create"], ["create", "create"]}
+}
+
 test_an_account if {
 	found := fixtures.enough(ways("account", {}))
 	{"impersonate serviceaccounts", "create serviceaccounts/token", "create pods", "patch jobs.batch"} - found == set()
@@ -34,7 +39,7 @@ test_a_pod_gives_away_its_token_and_a_port_does_not if {
 
 test_a_grant_to_itself_needs_bind_or_escalate if {
 	fixtures.together(ways("binding", {"kind": "RoleBinding", "resource": "roles"})) == {["bind", "create"]}
-	fixtures.together(ways("role", {"kind": "Role", "resource": "roles"})) == {["escalate", "patch"]}
+	fixtures.together(ways("role", {"kind": "Role", "resource": "roles"})) == {["escalate", "create"]}
 }
 
 test_only_a_cluster_wide_grant_makes_a_cluster_wide_binding if {

@@ -21,6 +21,11 @@ ways contains {"needs": [needs.on_target(needs.write, [needs.workloads[input.kin
 	input.target == "workloads"
 }
 
+ways contains {"needs": [needs.new_revision]} if {
+	input.target == "workloads"
+	input.kind in {"", "StatefulSet"}
+}
+
 # Admission believes these users when they name an exempt owner.
 ways contains {"needs": [needs.on_any(["create"], resources)], "only": "controllers"} if {
 	input.target == "workloads"

@@ -10,7 +10,7 @@ ways(target, more) := found if {
 
 test_any_workload_will_do_where_the_pool_authorizes if {
 	found := fixtures.enough(ways("workloads", {}))
-	count(found) == 24
+	count(found) == 25
 	{"create pods", "patch deployments.apps", "update cronjobs.batch"} - found == set()
 }
 
