@@ -47,6 +47,7 @@ def doubts_about(roles: Roles) -> Iterator[Doubt]:
         return
     if not inventory.live:
         yield from _not_whole(roles.bindings)
+        yield from _stripped(roles)
     yield from _without_role(roles)
 
 
@@ -64,6 +65,22 @@ def _not_whole(bindings: list[Binding]) -> Iterator[Doubt]:
     ):
         message = f"the input lacks the RoleBindings of {min(missing)}, and so of others: {_ADD}"
         yield Doubt("rbac-partial", message, "partial")
+
+
+def _stripped(roles: Roles) -> Iterator[Doubt]:
+    """As from a tool that redacts a dump. Every cluster has some of each, as in cluster-admin."""
+    for what, records in (
+        ("rules", [(r, r.rules) for r in roles.inventory.of(Role) if r.from_cluster]),
+        ("subjects", [(b, b.subjects) for b in roles.bindings if b.from_cluster]),
+    ):
+        for kind in sorted({each.kind for each, _ in records}):
+            own = [(each.name, parts) for each, parts in records if each.kind == kind]
+            if (("cluster-admin", ()) in own and kind.startswith("Cluster")) or (
+                len(own) > 2 and not any(parts for _, parts in own)
+            ):
+                yield Doubt(
+                    "rbac-partial", f"the {kind}s have lost their {what}: {_ADD}", "partial"
+                )
 
 
 def _without_role(roles: Roles) -> Iterator[Doubt]:

@@ -116,7 +116,10 @@ def _remove(edit: edits.RemoveEntries, kubectl: Kubectl) -> Iterator[str]:
         patch += [{"op": "remove", "path": path}]
     words = ["patch", f"{ref.kind.lower()}.{ref.group}", "--type=json", "-p"]
     written = json.dumps(patch, separators=(",", ":"))
-    yield comment(f"Remove {paths} from {ref}, with all else that this gives it.")
+    yield comment(
+        f"Remove {paths} from {ref}, with all else that this gives it. If that has changed, as by "
+        "another fix, this fails: scan again."
+    )
     yield kubectl(*words, written, namespace=ref.namespace, names=[ref.name])
 
 

@@ -193,11 +193,24 @@ def _check_manifest(whole: dict[str, Any], namespace: str) -> None:
 
 def read_mistyped(obj: ApiObject, context: Context) -> Iterator[BadRbac]:
     """For an object of no known kind. Other API groups have a Role too."""
-    group = group_of(context.api_version)
-    if context.kind in _NAMES and ("." not in group or group.startswith("rbac.auth")):
-        meta = obj.metadata or Metadata()
-        ref = Ref(rbac.GROUP, context.kind, meta.namespace or "", meta.name or "")
-        yield BadRbac(f"its apiVersion should be {rbac.GROUP}/v1", ref)
+    group, meta = group_of(context.api_version), obj.metadata or Metadata()
+    ref = Ref(rbac.GROUP, context.kind, meta.namespace or "", meta.name or "")
+    # OpenShift stores its own as RBAC, so only their manifests say anything new.
+    theirs = group == "authorization.openshift.io" and not meta.uid
+    if context.kind in _NAMES and ("." not in group or group.startswith("rbac.auth") or theirs):
+        yield BadRbac(f"only {rbac.GROUP}/v1 is read, and it has another apiVersion", ref)
+    elif group.startswith("rbac.auth") and not context.kind.endswith("List"):
+        yield BadRbac(f"there is no such kind. {suggest(context.kind, _NAMES)}", ref)
+
+
+def read_kindless(text: bytes, file: str) -> list[BadRbac]:
+    """For a document or an item that has no kind, or one that is not even spelt as a kind."""
+    if b'"metadata"' not in text or not (b'"roleRef"' in text or b'"verbs"' in text):
+        return []
+    parts = msgspec.json.decode(text)
+    if isinstance(parts, dict) and "metadata" in parts and parts.keys() & {"roleRef", "rules"}:
+        return [BadRbac(f"{file}: a role or a binding has no kind, or a misspelt one")]
+    return []
 
 
 def _read(obj: _Object, context: Context) -> Iterator[Record]:

@@ -13,6 +13,7 @@ _DUMP = re.compile(_NAMED_FOR.format("pods|nodes"))
 _WORKLOADS = re.compile(_NAMED_FOR.format("|".join(name for _, name, _ in WORKLOAD_KINDS.values())))
 _ERROR_LIST = re.compile(r"(^|/)(pods|nodes)-errors\.json$")
 _RBAC_ERROR_LIST = re.compile(r"(^|/)(cluster)?role(binding)?s-errors\.json$", re.I)
+_RBAC = re.compile(r"(rbac|role-?binding|clusterrole)[^/]*$|rolebindings/", re.I)
 _VALUES = re.compile(r"values[^/]*\.ya?ml$")
 
 
@@ -45,6 +46,10 @@ def is_never_empty(file: str) -> bool:
 def is_error_list(file: str) -> bool:
     """Whether it is where a troubleshoot bundle says why it lacks pods or nodes."""
     return bool(_ERROR_LIST.search(file))
+
+
+def is_named_for_rbac(file: str) -> bool:
+    return bool(_RBAC.search(file))
 
 
 def is_rbac_error_list(file: str) -> bool:

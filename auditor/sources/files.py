@@ -199,6 +199,8 @@ class _Reader:
             elif not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", stream.head):
                 if named or file_names.is_never_empty(file):
                     found.missing.append("it is empty")
+                elif file_names.is_named_for_rbac(file):
+                    self._records.append(BadRbac(f"{file}: it is empty"))
             elif named and file_names.is_dump(file) and not found.missing:
                 found.missing.append("it holds no Kubernetes objects")
         if file_names.is_rbac_error_list(file) and re.search(rb'"\w', stream.head):

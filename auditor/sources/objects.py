@@ -14,7 +14,7 @@ from msgspec import Raw, Struct, structs
 
 from auditor.errors import InputError
 from auditor.inventory.inventory import Progress, silent
-from auditor.kinds import registry
+from auditor.kinds import rbac, registry
 from auditor.kinds.fields import decoder
 from auditor.kinds.kind import ApiObject, Fields, Kind, Locate, Record, group_of
 from auditor.kinds.pod import Pod
@@ -251,6 +251,8 @@ class ObjectReader:
             has_reader=bool(kind.name),
             in_list=obj.parent.path is not None,
         )
+        if not (contents.is_object or kind.name):
+            self.records += rbac.read_kindless(obj.text(), self.file)
         locate, held = None, []
         for found in contents.found:
             locate = locate or obj.locator()

@@ -51,6 +51,13 @@ def test_a_dump_without_a_kind(kinds, words):
     assert (quiet.pools[0].access is None) == (len(kinds) == 2)
 
 
+@pytest.mark.parametrize("key", ["rules", "subjects"])
+def test_a_dump_that_was_stripped(key):
+    whole = cluster_with(*granted("root", "* *.*", name="cluster-admin"))
+    objects = [{k: v for k, v in each.items() if k != key} for each in whole]
+    assert is_no_pass(scan(*objects, config=config_with()), f"have lost their {key}")
+
+
 def test_a_dump_of_one_namespace():
     stock = granted("@system:authenticated", "get pods", name="system:basic-user")
     assert is_no_pass(reviewed(*stock, config=config_with()), "lacks the RoleBindings of kube-")
@@ -82,6 +89,11 @@ def test_manifests_give_findings_and_earn_no_pass():
         (GOOD_BINDING | {"apiVersion": "rbac/v1"}, "apiVersion"),
         ({k: v for k, v in GOOD_BINDING.items() if k != "apiVersion"}, "apiVersion"),
         (binding("b", "r", {"kind": "ServiceAccount", "name": "a"}), "has no namespace"),
+        (GOOD_BINDING | {"kind": "Rolebinding"}, "Did you mean 'RoleBinding'?"),
+        (GOOD_BINDING | {"kind": "rolebinding"}, "kind"),
+        (GOOD_BINDING | {"apiVersion": "authorization.openshift.io/v1"}, "apiVersion"),
+        ({k: GOOD_BINDING[k] for k in ("metadata", "roleRef", "subjects")}, "has no kind"),
+        ({k: GOOD_ROLE[k] for k in ("metadata", "rules")}, "has no kind"),
         (binding("b", "r", "eve", kind="Role"), "must name a ClusterRole"),
     ],
 )
@@ -104,6 +116,7 @@ PAGE = {
     [
         ("rbac.yaml", yaml.dump(GOOD_BINDING) + "\t{"),
         ("rbac.txt", yaml.dump(GOOD_BINDING)),
+        ("rolebindings-pci.yaml", ""),
         ("page.json", json.dumps(PAGE)),
         ("rolebindings-errors.json", '{"pci": "no access"}'),
     ],

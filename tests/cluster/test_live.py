@@ -123,7 +123,7 @@ def test_missing_permissions(cluster):
     report = cluster.scan(kubeconfig=config, code=1)
     assert (found(report), codes(report)) == (
         FROM_PODS,
-        ["workloads-forbidden", "admission-unknown"],
+        ["workloads-forbidden", "admission-unknown", "rbac-unread"],
     )
     assert result(report, "admission-not-enforced") == "notEvaluated"
 
