@@ -1,4 +1,4 @@
-"""The images of a pod's containers. Nothing else of a container is decoded here."""
+"""The images of a pod's containers."""
 
 from functools import cache
 
@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from auditor.kinds.kind import NULL
+from auditor.kinds.runtime import Containers
 
 UNSEEN = ""  # in place of an image that the input does not show
 
@@ -35,7 +36,11 @@ class ImageReader:
     def __init__(self) -> None:
         self._shared = cache(_images)
 
+    def of(self, decoded: tuple[Containers, ...]) -> Images:
+        return self._shared(*decoded)
+
     def read(self, containers: Raw, init: Raw, ephemeral: Raw) -> Images:
+        """Whatever else is wrong with the containers."""
         return self._shared(
             _containers(containers),
             None if init is NULL else _containers(init),
@@ -51,6 +56,6 @@ def _containers(raw: Raw) -> _Containers:
     return found
 
 
-def _images(*lists: _Containers) -> Images:
+def _images(*lists: _Containers | Containers) -> Images:
     containers, init, ephemeral = (tuple(c.image or UNSEEN for c in each or ()) for each in lists)
     return Images(containers or (UNSEEN,), init, ephemeral)

@@ -1,10 +1,12 @@
-"""Namespaces, for the tolerations that they give their pods."""
+"""Namespaces, for the tolerations that they give their pods, and the label that names an owner."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
+from auditor.errors import InputError
 from auditor.kinds import fields
 from auditor.kinds.kind import ApiObject, Context, Fields, Kind, Listing, Metadata, Record, Unlisted
 from auditor.kube.taints import Toleration
@@ -17,6 +19,7 @@ class Namespace(Record):
     tolerations: tuple[Toleration, ...] | None  # None if the annotation cannot be read
     tolerations_as_read: bytes
     templated: bool = False  # a template decides some of its tolerations, which are left out
+    labels: dict[str, str] | None = None
 
 
 class _Annotations(Fields):
@@ -32,6 +35,13 @@ class _Namespace(ApiObject):
 
 
 def _read(obj: _Namespace, _: Context) -> Iterator[Namespace]:
+    for each in _with_tolerations(obj):
+        with suppress(InputError):  # they only name its owner
+            each.labels = fields.decode_labels((obj.metadata or _Metadata()).labels)
+        yield each
+
+
+def _with_tolerations(obj: _Namespace) -> Iterator[Namespace]:
     if not (obj.metadata and obj.metadata.name):
         return
     text = fields.text((obj.metadata.annotations or _Annotations()).tolerations).encode() or b"null"

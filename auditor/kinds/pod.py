@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, ClassVar, Literal
 
 import msgspec
 from msgspec import UNSET, Raw, Struct, field, structs
 
+from auditor.errors import InputError
 from auditor.kinds import fields, other_forms
 from auditor.kinds.images import ImageReader, Images
 from auditor.kinds.kind import (
@@ -21,6 +23,7 @@ from auditor.kinds.kind import (
     Metadata,
     Record,
 )
+from auditor.kinds.runtime import Runtime, RuntimeReader, whole_containers
 from auditor.kinds.strays import stray_tolerations
 from auditor.kinds.stripped import Stripped
 from auditor.kinds.unjudged import OTHER_FORM, UNREADABLE, Unjudged, UnjudgedNodeName
@@ -102,8 +105,10 @@ class Pod(Record):
     idle: bool = False  # an old ReplicaSet or a finished Job, which the inventory leaves out
     partitioned: bool = False  # a StatefulSet that still makes some pods from its old template
     held: Held | None = None
+    runtime: Runtime | None = None  # of a stored pod that has a node, unless it is malformed
+    own_labels: dict[str, str] | None = None  # of the workload that holds a template
 
-    incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read")
+    incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read", "runtime")
 
     @property
     def daemon(self) -> bool:
@@ -178,6 +183,11 @@ class PodSpec(Fields):
     containers: Raw = NULL
     init_containers: Raw = NULL
     ephemeral_containers: Raw = NULL
+    volumes: Raw = NULL
+    security_context: Raw = NULL
+    host_network: Any = None
+    host_pid: Any = field(default=None, name="hostPID")
+    host_ipc: Any = field(default=None, name="hostIPC")
 
 
 class _Status(Fields):
@@ -186,6 +196,7 @@ class _Status(Fields):
     host_ip: Raw = field(default=NULL, name="hostIP")
     container_statuses: Raw = NULL
     init_container_statuses: Raw = NULL
+    ephemeral_container_statuses: Raw = NULL
 
 
 class _Pod(ApiObject):
@@ -208,7 +219,7 @@ class PodBuilder:
         self._affinity = cache(fields.decode_affinity)
         self._controller = cache(fields.decode_controller)
         self._tolerations = cache(fields.decode_tolerations)
-        self._images = ImageReader().read
+        self._images, self._runtime = ImageReader(), RuntimeReader().read
         self._names_a_resource = cache(_names_a_resource)
         self._placements: dict[tuple[bytes, bytes, tuple[Term, ...] | None], Placement] = {}
 
@@ -221,10 +232,13 @@ class PodBuilder:
         spec: PodSpec | None,
         context: Context,
         *,
-        ran: bool = False,
+        status: _Status | None = None,
     ) -> Pod:
-        """A pod that has not run. `meta` is its object's, and the rest its template's."""
-        spec = spec or _NO_SPEC
+        """A pod that has not run. `meta` is its object's, and the rest its template's.
+
+        `status` is given for a stored pod.
+        """
+        spec, ran = spec or _NO_SPEC, status is not None
         namespace, node_name = (
             meta.namespace or context.shared(Defaults).namespace,
             spec.node_name or "",
@@ -256,6 +270,8 @@ class PodBuilder:
             terms, pinned = self._affinity(raw.affinity)
             placement = self._placement(raw, terms)
         owner = self._controller(raw.owner_references, namespace)
+        lists = spec.containers, spec.init_containers, spec.ephemeral_containers
+        containers = whole_containers(*lists) if ran and node_name else None
         pod = Pod(
             kind,
             namespace,
@@ -267,10 +283,23 @@ class PodBuilder:
             self._share(node_name, node_name),
             "manifest",
             raw,
-            self._images(spec.containers, spec.init_containers, spec.ephemeral_containers),
+            self._images.of(containers) if containers else self._images.read(*lists),
             pinned,
         )
         pod.owner = owner
+        if status and containers:
+            statuses = (
+                status.container_statuses,
+                status.init_container_statuses,
+                status.ephemeral_container_statuses,
+            )
+            host = spec.host_network, spec.host_pid, spec.host_ipc
+            pod.runtime = self._runtime(
+                containers, statuses, spec.volumes, spec.security_context, host
+            )
+        elif kind != "Pod":
+            with suppress(InputError):  # they only name its owner
+                pod.own_labels = self._labels(bytes(meta.labels))
         if first is None:
             self._first[raw] = pod if ran else structs.replace(pod)  # a manifest may gain mistakes
         return pod
@@ -344,7 +373,7 @@ def _read(obj: _Pod, context: Context) -> tuple[Record, ...]:
         return (Stripped("Pod", meta.namespace or "", name, lacks),)
     stored = bool(meta.uid or (status.phase and spec.node_name))
     pod = context.shared(PodBuilder).build(
-        "Pod", name, meta, meta.labels, spec, context, ran=stored
+        "Pod", name, meta, meta.labels, spec, context, status=status if stored else None
     )
     if stored:
         pod.state, pod.stored = _state(status, pod.node_name), True
