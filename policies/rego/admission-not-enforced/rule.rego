@@ -4,7 +4,7 @@
 # custom:
 #   severity: low
 #   subject: admission
-#   controls: [pod-placement, cm-6, ca-7]
+#   controls: [pod-placement, cm-6, soc2-cc6.1]
 package taint_auditor.rules.admission_not_enforced
 
 import data.taint_auditor.lib

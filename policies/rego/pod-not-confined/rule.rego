@@ -4,7 +4,7 @@
 # custom:
 #   severity: medium
 #   subject: pod-reach
-#   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21]
+#   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21, soc2-cc6.1]
 package taint_auditor.rules.pod_not_confined
 
 import data.taint_auditor.lib

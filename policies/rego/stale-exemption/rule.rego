@@ -4,7 +4,7 @@
 # custom:
 #   severity: low
 #   subject: exemption
-#   controls: [cm-6, ca-7]
+#   controls: [cm-6]
 package taint_auditor.rules.stale_exemption
 
 import data.taint_auditor.lib

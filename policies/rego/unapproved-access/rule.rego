@@ -4,7 +4,7 @@
 # custom:
 #   severity: high
 #   subject: holder
-#   controls: [cm-6]
+#   controls: [soc2-cc6.1, soc2-cc6.3]
 package taint_auditor.rules.unapproved_access
 
 import data.taint_auditor.lib

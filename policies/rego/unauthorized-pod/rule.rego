@@ -4,7 +4,7 @@
 # custom:
 #   severity: critical
 #   subject: pod-node-pool
-#   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21, sc-2]
+#   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21, sc-2, soc2-cc6.1]
 package taint_auditor.rules.unauthorized_pod
 
 import data.taint_auditor.lib

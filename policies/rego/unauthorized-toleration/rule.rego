@@ -4,7 +4,7 @@
 # custom:
 #   severity: high
 #   subject: pod-pool
-#   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21]
+#   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21, soc2-cc6.1]
 package taint_auditor.rules.unauthorized_toleration
 
 import data.taint_auditor.lib
