@@ -103,6 +103,8 @@ def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:
             others = [other for other in pools.values() if other is not pool]
             pools[pool.name] = families.beside(pool, others, open_, ("pools", index))
     _check_break_glass(admission)
+    if file.owner_label and (problem := names.label_problem(file.owner_label)):
+        raise Mistake(("ownerLabel",), f"give a label's key alone. {problem}")
     for index, exemption in enumerate(file.exemptions or ()):
         for position, rule in enumerate(exemption.rules):
             check_rule(rule, ("exemptions", index, "rules", position))
@@ -118,6 +120,7 @@ def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:
         injection=file.injection or Injection(),
         open_taints=open_,
         transient_taints=transient,
+        owner_label=file.owner_label,
         access=approvals_of(file.pools or ()),
     )
 

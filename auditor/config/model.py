@@ -191,6 +191,7 @@ class Config(Struct, frozen=True):
     open_taints: tuple[TaintPattern, ...] = ()
     transient_taints: tuple[TaintPattern, ...] = ()
     access: dict[str, tuple[Approval, ...]] = {}  # by the name of a pool or family that has the key
+    owner_label: str = ""
 
     @property
     def declared(self) -> tuple[Pool, ...]:

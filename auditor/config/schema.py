@@ -113,6 +113,8 @@ class Exemption(_Section, frozen=True):
     pools: Annotated[Texts, Meta(description="Globs. The default is every pool.")] = ()
     expires: Expiry = None
     images: Annotated[Texts, Meta(description="Globs. Every container must match one.")] = ()
+    approved_by: Annotated[Text, Meta(description="Shown in the register.")] = ""
+    ticket: Annotated[Text, Meta(description="Shown in the register.")] = ""
 
     def expired(self, day: date) -> bool:
         return _expired(self.expires, day)
@@ -172,3 +174,6 @@ class ConfigFile(_Section, frozen=True):
     ] = True
     admission: Admission | None = None
     injection: Injection | None = None
+    owner_label: Annotated[
+        Text, Meta(description="The label of a workload, or else of its namespace, for its owner.")
+    ] = ""

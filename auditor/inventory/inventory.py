@@ -28,9 +28,19 @@ def silent(_: str) -> None:
     """Progress that nobody watches."""
 
 
+@dataclass(frozen=True)
+class Server:
+    """What an API server says of itself and of who is asking. '' where it would not say."""
+
+    url: str = ""
+    version: str = ""
+    user: str = ""
+
+
 @dataclass
 class Inventory:
     live: bool = False
+    server: Server = Server()
     nodes: list[Node] = field(default_factory=list)
     pods: list[Pod] = field(default_factory=list)  # pod templates too
     node_templates: list[NodeTemplate] = field(default_factory=list)

@@ -4,7 +4,7 @@ Stored reports must keep opening: add fields only with defaults, and never chang
 """
 
 from datetime import datetime
-from typing import Final, Literal, get_args
+from typing import Any, Final, Literal, get_args
 
 from msgspec import Struct, field
 
@@ -14,6 +14,7 @@ from auditor.rules.catalog import SEVERITIES, Severity
 from auditor.rules.routes import Route
 
 SCHEMA_VERSION: Final = 1
+REVIEW: Final = "REVIEW"
 BLOCKED_NOTE: Final = "blocked-without-finding"
 Result = Literal["passed", "failed", "notEvaluated"]
 Verdict = Literal["breached", "exposed", "unknown", "isolated"]
@@ -84,6 +85,7 @@ class Finding(_Part):
     # Pools whose verdict it stood behind, where this scan could not tell. None if that is unknown.
     bore_on: list[str] | None = []
     routes: list[Route] = []  # those that its subject holds without approval
+    owner: str | None = None  # by the config's ownerLabel
 
     @property
     def target(self) -> str:
@@ -113,6 +115,13 @@ class Provenance(_Part):
     config_digest: str = ""
     policy_digest: str = ""
     clock: str = ""  # what gave the scan its time, if the system's clock did not
+    cluster_uid: str = ""  # that of its kube-system namespace
+    # Only a live scan knows these three.
+    server: str = ""
+    server_version: str = ""
+    scanned_by: str = ""  # the user that the API server took the scan for
+    config: dict[str, Any] | None = None  # with its defaults, in the form of a config file
+    rules_off: list[str] | None = None
 
 
 class Seen(_Part):
@@ -150,6 +159,7 @@ class Coverage(_Part):
     sources: list[str] = []
     files_read: int = 0
     files_skipped: list[Skipped] = []
+    owners: list[str] = []
 
 
 class Disagreement(_Part):
@@ -178,6 +188,7 @@ class Scope(_Part):
     pool: str | None
     result: Result
     doubt: str | None = None  # why it may have missed something, even if it failed
+    reason: str | None = None  # why it was not evaluated
 
 
 class RuleResult(_Part):
@@ -205,6 +216,7 @@ class PoolWorkload(_Part, gc=False):
     standing: WorkloadStanding
     route: str | None = None
     pods: int = 0
+    owner: str | None = None
 
 
 class HeldRoute(_Part, gc=False):
@@ -228,6 +240,29 @@ class Holder(_Part, omit_defaults=True, gc=False):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
 
+class Image(_Part, gc=False):
+    container: str
+    image: str  # as the pod spells it
+    digest: str = ""  # of what its kubelet runs, once that has been reported
+
+
+class InventoryPod(_Part, gc=False):
+    """A pod on one of a pool's nodes."""
+
+    node: str
+    namespace: str
+    name: str
+    kind: str  # of its workload
+    workload: str
+    service_account: str
+    standing: WorkloadStanding | Literal["unknown"]
+    state: Literal["running", "finished", "rejected"]  # rejected: by its kubelet, so it never ran
+    images: tuple[Image, ...]  # of its containers and init containers
+    ephemeral_containers: tuple[Image, ...]
+    host_access: tuple[str, ...]
+    owner: str | None = None
+
+
 class PoolPicture(_Part):
     cluster: str
     name: str
@@ -246,6 +281,7 @@ class PoolPicture(_Part):
     family: str | None = None  # of a member; a family that is listed itself has its own name
     access: list[Holder] | None = None  # under enforcement; None if RBAC was not read
     access_notes: list[str] = []  # what is missing or wrong in the RBAC that was read
+    inventory: list[InventoryPod] | None = None  # None if the input had no pods from a cluster
 
     def lower(self, verdict: Verdict, reason: str) -> None:
         """Add a cause. The worst one decides."""
@@ -264,6 +300,14 @@ class RegisterEntry(_Part):
     pools: list[str] = []
     lets_in: int = 0  # workloads whose accepted blanket toleration it lets into a pool
     images: list[str] = []  # globs; it holds only while every container matches one
+    approved_by: str = ""
+    ticket: str = ""
+    covers: list[str] = []  # the ids of its findings
+
+    @property
+    def unreviewed(self) -> bool:
+        """Whether it still has the reason that `init` drafted."""
+        return self.reason.startswith(REVIEW)
 
 
 class PoolChange(_Part):
@@ -284,6 +328,18 @@ class Baseline(_Part):
     not_compared: list[str] = []  # the clusters of a fleet that had no baseline
 
 
+class Narrowed(_Part):
+    """What `report` was told to keep. An empty list keeps all."""
+
+    pools: list[str] = []
+    namespaces: list[str] = []
+    owners: list[str] = []
+
+    def __str__(self) -> str:
+        parts = {"pool": self.pools, "namespace": self.namespaces, "owner": self.owners}
+        return ", ".join(f"{noun} {' or '.join(names)}" for noun, names in parts.items() if names)
+
+
 class Report(_Part):
     """A taint-auditor report."""
 
@@ -299,6 +355,7 @@ class Report(_Part):
     exemptions: list[RegisterEntry] = []
     baseline: Baseline | None = None
     merged: bool = False  # `report --output-dir` made it from a fleet's reports
+    narrowed: Narrowed | None = None
 
     @property
     def read_everything(self) -> bool:

@@ -14,8 +14,9 @@ import msgspec
 from auditor import __version__, clock
 from auditor.access.doubts import was_read
 from auditor.access.ways import AskRoutes, load_routes
-from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, Exemptions
+from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, SYSTEM_NAMESPACE, Exemptions
 from auditor.config.model import Config
+from auditor.config.written import as_written
 from auditor.engines.base import Engine
 from auditor.engines.choice import EngineName, open_engine
 from auditor.errors import IncompleteError
@@ -31,13 +32,15 @@ from auditor.inputs.transient import with_transient_marked
 from auditor.inputs.views import Views
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
+from auditor.kinds.namespace import Namespace
 from auditor.pools import access
+from auditor.pools.inventory import inventories
 from auditor.pools.picture import picture, trace
 from auditor.pools.verdict import give_verdicts
 from auditor.report.model import SCHEMA_VERSION, Cluster, PoolPicture, Provenance, Report
 from auditor.rules.catalog import POLICIES, Policy, builtin
 from auditor.rules.routes import route_modules
-from auditor.scan import origins, summary
+from auditor.scan import origins, owners, summary
 from auditor.scan.admission_check import AdmissionCheck, Checked
 from auditor.scan.evaluate import Loaded, load
 from auditor.subjects import Scan, subject_of
@@ -120,9 +123,10 @@ class Auditor:
         origins.mark_origins(built, inventory)
         access.add_chains(built, scan)
         findings = [each.finding for each in built]
-        provenance = Provenance(
-            f"taint-auditor {__version__}", self._engine_version, *self._digests, clock.override()
-        )
+        pools = list(_pools(scan, results, built, notes, cluster))
+        coverage = summary.coverage_of(inventory, notes, cluster)
+        coverage.owners = owners.mark(scan, built, pools)
+        provenance = self._provenance(inventory)
         return Report(
             schema_version=SCHEMA_VERSION,
             complete=complete,
@@ -132,12 +136,28 @@ class Auditor:
                     cluster, now, complete, provenance=provenance, seen=origins.seen_in(inventory)
                 )
             ],
-            coverage=summary.coverage_of(inventory, notes, cluster),
+            coverage=coverage,
             cross_check=checked.cross_check,
             rules=summary.rule_results(self._rules, scan, results, notes, cluster, complete),
             findings=findings,
-            pools=list(_pools(scan, results, built, notes, cluster)),
+            pools=pools,
             exemptions=summary.register(scan, results, built, cluster),
+        )
+
+    def _provenance(self, inventory: Inventory) -> Provenance:
+        server, config = inventory.server, self._config
+        uids = {each.uid for each in inventory.of(Namespace) if each.name == SYSTEM_NAMESPACE}
+        return Provenance(
+            f"taint-auditor {__version__}",
+            self._engine_version,
+            *self._digests,
+            clock.override(),
+            cluster_uid=" ".join(sorted(uids - {""})),  # several, for dumps of several clusters
+            server=server.url,
+            server_version=server.version,
+            scanned_by=server.user,
+            config=as_written(config),
+            rules_off=[rule.name for rule in self._rules if not config.enabled(rule.name)],
         )
 
     def _prepare(self, inventory: Inventory, today: date) -> Scan:
@@ -230,9 +250,10 @@ def _pools(
         for pool, traffic in trace(scan, results).items()
     ]
     give_verdicts(scan, pools, built, notes)
-    keys = access.describe(scan, results)
+    keys, pods = access.describe(scan, results), inventories(scan, results)
     for pool, _, drawn in pools:
         drawn.access, drawn.access_notes = keys[pool]
+        drawn.inventory = pods[pool]
         drawn.enforcement = scan.drift.enforcement(pool) if scan.drift else "unknown"
         yield drawn
 

@@ -1,6 +1,6 @@
 """The parts of a report that say what was read, what passed and what was accepted."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec import structs
@@ -78,13 +78,15 @@ def rule_results(
 
         reason = doubt(None) or ("" if judged else f"needs {subject.needs}")
         overall = result(bool(failed[rule.name]), not reason)
-        scopes = [
-            Scope(
-                cluster,
-                name,
-                result(name in failed[rule.name], name in judged and not doubt(name)),
-                doubt(name) or None,
+
+        def scope(pool: str | None, own: Result) -> Scope:
+            why = doubt(pool) or f"needs {subject.needs}"
+            return Scope(
+                cluster, pool, own, doubt(pool) or None, why if own == "notEvaluated" else None
             )
+
+        scopes = [
+            scope(name, result(name in failed[rule.name], name in judged and not doubt(name)))
             for name in (p.name for p in scan.config.pools if p in shown or p.name in judged)
             if subject.per_pool
         ]
@@ -97,7 +99,7 @@ def rule_results(
             reason=reason if overall == "notEvaluated" else None,
             vacuous=not doubt(None) and not judged and subject.vacuous(scan.inventory),
             controls=list(rule.controls),
-            scopes=scopes or [Scope(cluster, None, overall, doubt(None) or None)],
+            scopes=scopes or [scope(None, overall)],
         )
 
     return list(map(result_of, rules))
@@ -107,10 +109,11 @@ def register(
     scan: Scan, results: Results, built: Sequence[Built], cluster: str
 ) -> list[RegisterEntry]:
     system = -1
-    uses: Counter[int] = Counter()
-    for _, occurrences in built:
+    uses: dict[int, list[str]] = defaultdict(list)
+    for finding, occurrences in built:
         matches = (each.exemption for each in occurrences if each.exemption)
-        uses.update({index for match in matches for index in match.indexes or (system,)})
+        for index in {index for match in matches for index in match.indexes or (system,)}:
+            uses[index].append(finding.id)
     entries = [
         RegisterEntry(
             cluster=cluster,
@@ -119,7 +122,10 @@ def register(
             reason=each.reason.strip(),
             expires=str(each.expires) if each.expires else None,
             expired=each.expired(scan.today),
-            findings=uses[index],
+            findings=len(uses[index]),
+            covers=uses[index],
+            approved_by=each.approved_by,
+            ticket=each.ticket,
             pools=list(each.pools),
             lets_in=len({ref for ref, _ in results.let_in.get(index, ())}),
             images=list(each.images),
@@ -130,7 +136,14 @@ def register(
         rules = ["every pod rule but invalid-toleration"]
         entries.append(
             RegisterEntry(
-                cluster, rules, SYSTEM_NAMESPACE, SYSTEM_REASON, None, False, uses[system]
+                cluster,
+                rules,
+                SYSTEM_NAMESPACE,
+                SYSTEM_REASON,
+                None,
+                False,
+                len(uses[system]),
+                covers=uses[system],
             )
         )
     return entries

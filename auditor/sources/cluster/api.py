@@ -81,7 +81,7 @@ class Api:
             try:
                 status, retry_after, data = self._send(method, path, body)
             except (urllib3.exceptions.HTTPError, OSError) as error:
-                failure = ApiError(f"{self._host()}: {_cause(error, self._timeout)}")
+                failure = ApiError(f"{self.host()}: {_cause(error, self._timeout)}")
                 if _is_final(error) or (timed_out and _is_timeout(error)):
                     break
                 timed_out |= _is_timeout(error)
@@ -104,7 +104,7 @@ class Api:
             self._endpoint = self._credentials.connect(self._timeout)
         return self._endpoint
 
-    def _host(self) -> str:
+    def host(self) -> str:
         return urllib3.util.parse_url(self.connect().configuration.host)._replace(auth=None).url
 
     def _send(

@@ -1,14 +1,15 @@
-"""Reading a live cluster into an inventory. Every request is a GET."""
+"""Reading a live cluster into an inventory. No request changes anything."""
 
 from collections import defaultdict
 from typing import cast
 
 from auditor.errors import IncompleteError
 from auditor.inventory.coverage import Note, Part
-from auditor.inventory.inventory import Inventory, Progress, silent
+from auditor.inventory.inventory import Inventory, Progress, Server, silent
 from auditor.kinds import node, pod, registry
 from auditor.kinds.kind import Kinds, Listing, Record, Unlisted
 from auditor.sources.cluster.api import Api, ApiError
+from auditor.sources.cluster.identity import introduce
 from auditor.sources.objects import Shared, read_records
 from auditor.text.words import count, some
 
@@ -18,7 +19,9 @@ def read_cluster(api: Api, progress: Progress = silent) -> Inventory:
     lister = _Lister(api, progress)
     try:
         api.connect()
+        lister.inventory.server = Server(api.host())
         lister.read_all()
+        lister.inventory.server = introduce(api)
     except IncompleteError as error:
         lister.inventory.notes.append(Note("cluster-unreachable", str(error), "error"))
     lister.inventory.fill(lister.records)
