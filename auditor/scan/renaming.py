@@ -26,12 +26,20 @@ _EXCEPTIONS = ("substring(concat(separator, parts), 0, -1)", f'contains(taint.va
 
 def only_compares(modules: Sequence[Module]) -> bool:
     """Whether they call nothing but each other, and built-ins that never look inside a text."""
-    code = re.sub(r"(?m)^\s*#.*", "", "\n".join(each.source for each in modules))
+    defined, called, measures = zip(*(_uses(each.source) for each in modules), strict=True)
+    calls = set().union(*called).difference(*defined)
+    return all(map(_BLIND.fullmatch, calls)) and not any(measures)
+
+
+@cache
+def _uses(source: str) -> tuple[set[str], set[str], bool]:
+    """The functions that it defines, those that it calls, and whether it may measure a text."""
+    code = re.sub(r"(?m)^\s*#.*", "", source)
     for each in _EXCEPTIONS:
         code = code.replace(each, "")
-    own = set(re.findall(r"(?m)^(\w+)\(.*?\) (?:if|:=) ", code))
-    calls = {name.removeprefix("lib.") for name in re.findall(r"([\w.]+)\(", code)}
-    return all(map(_BLIND.fullmatch, calls - own)) and not _MEASURES.search(code)
+    defined = set(re.findall(r"(?m)^(\w+)\(.*?\) (?:if|:=) ", code))
+    called = {name.removeprefix("lib.") for name in re.findall(r"\b([\w.]+)\(", code)}
+    return defined, called, _MEASURES.search(code) is not None
 
 
 def renaming(evaluate: Evaluate[Answer], modules: Sequence[Module]) -> Evaluate[Answer]:
