@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable
 from types import SimpleNamespace
 
+from auditor.formats._scope import scanned_at, scope_of
 from auditor.formats._wording import gaps
-from auditor.report.model import Finding, Report
+from auditor.report.model import Finding, Object, Report
 from auditor.text.words import printable
 
 _FINDING_COLUMNS = (
@@ -29,6 +30,7 @@ _DETAIL_COLUMNS = (
     "id",
     "scan",
 )
+_CONTEXT_COLUMNS = ("owner", "scanned_at", "scope")
 BOM = "\ufeff"  # without it, Excel does not read UTF-8
 _NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767
@@ -67,19 +69,29 @@ def row_of(cells: Iterable[str | None]) -> str:
 
 
 def render(report: Report) -> str:
-    columns = (*_FINDING_COLUMNS, "object", "node", *_DETAIL_COLUMNS, "fix")
+    columns = (*_FINDING_COLUMNS, "object", "node", *_DETAIL_COLUMNS, "fix", *_CONTEXT_COLUMNS)
     lines = [BOM + ",".join(columns)]
     scan = "complete" if report.complete else "incomplete"
+    times = {cluster.name: scanned_at(cluster) for cluster in report.clusters}
+    scopes = {cluster.name: scope_of(report, cluster) for cluster in report.clusters}
+
+    def about(cluster: str, status: str, message: str) -> str:
+        """A row that is no finding."""
+        row = {"cluster": cluster, "status": status, "message": message, "scan": scan}
+        row |= {"scanned_at": times.get(cluster, ""), "scope": scopes.pop(cluster, "")}
+        return row_of(map(row.get, columns))
+
     for note in () if report.complete else gaps(report):  # an empty table would read as a pass
-        row = {"cluster": note.cluster, "status": scan, "message": note.message, "scan": scan}
-        lines.append(row_of(map(row.get, columns)))
+        lines.append(about(note.cluster, scan, note.message))
     for f in report.findings:
         head = row_of(
             (f.cluster, f.rule, f.severity, f.status, f.pool, f.kind, f.namespace, f.name)
         )
-        tail = row_of(_details(f, scan))
-        fix = row_of([f.fix])  # it can name every pod, so it stands on the first row alone
-        for each in f.objects:
-            lines.append(f"{head},{row_of((each.name, each.node))},{tail},{fix}")
-            fix = ""
+        tail, context = row_of(_details(f, scan)), row_of((f.owner, times.get(f.cluster)))
+        # A fix can name every pod, so it stands on a finding's first row alone.
+        fix, scope = row_of([f.fix]), row_of([scopes.pop(f.cluster, "")])
+        for each in f.objects or [Object("")]:
+            lines.append(f"{head},{row_of((each.name, each.node))},{tail},{fix},{context},{scope}")
+            fix = scope = ""
+    lines += [about(name, "scanned", "No findings.") for name in list(scopes)]
     return "\r\n".join([*lines, ""])
