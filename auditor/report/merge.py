@@ -37,6 +37,8 @@ def merge(reports: Sequence[Report]) -> Report:
         raise InputError(
             f"two reports are of cluster {twice!r}: give each scan its own --cluster-name"
         )
+    if any(report.narrowed != reports[0].narrowed for report in reports):
+        raise InputError("the reports are not narrowed alike: merge whole ones, and narrow that")
     parts = [report.coverage for report in reports]
     baselines = [report.baseline for report in reports if report.baseline]
     baseline = Baseline(
@@ -61,6 +63,7 @@ def merge(reports: Sequence[Report]) -> Report:
             sources=[source for part in parts for source in part.sources],
             files_read=sum(part.files_read for part in parts),
             files_skipped=[file for part in parts for file in part.files_skipped],
+            owners=sorted({name for part in parts for name in part.owners}),
         ),
         cross_check=CrossCheck(
             sum(report.cross_check.compared for report in reports),
@@ -71,6 +74,7 @@ def merge(reports: Sequence[Report]) -> Report:
         pools=[pool for report in reports for pool in report.pools],
         exemptions=[entry for report in reports for entry in report.exemptions],
         baseline=baseline if baselines else None,
+        narrowed=reports[0].narrowed,
     )
 
 
@@ -107,23 +111,13 @@ def mark_stale(report: Report, now: datetime, max_age: timedelta) -> None:
         if now - cluster.scanned_at > max_age:
             cluster.stale = True
             message = f"its latest report is old: {when} (see --max-age)"
-            _fail(report, Note("report-stale", message, "error", cluster.name))
+            report.distrust(Note("report-stale", message, "error", cluster.name))
         elif cluster.scanned_at - now > _CLOCK_SKEW:
             cluster.stale = cluster.future = True
             message = f"its latest report is from the future: {when} (check both clocks)"
-            _fail(report, Note("report-future", message, "error", cluster.name))
+            report.distrust(Note("report-future", message, "error", cluster.name))
 
 
 def mark_absent(report: Report, name: str, cause: str) -> None:
     report.clusters.append(Cluster(name, None, complete=False))
-    _fail(report, Note("report-missing", cause, "error", name))
-
-
-def _fail(report: Report, note: Note) -> None:
-    report.fail(note)
-    for rule in report.rules:
-        if rule.result == "passed":
-            rule.result, rule.reason = "notEvaluated", "a cluster has no current report"
-        for scope in rule.scopes:
-            if scope.cluster == note.cluster and scope.result == "passed":
-                scope.result = "notEvaluated"
+    report.distrust(Note("report-missing", cause, "error", name))

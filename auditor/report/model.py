@@ -16,6 +16,7 @@ from auditor.rules.routes import Route
 SCHEMA_VERSION: Final = 1
 REVIEW: Final = "REVIEW"
 BLOCKED_NOTE: Final = "blocked-without-finding"
+_DISTRUSTED = "a cluster has no current report that can be trusted"
 Result = Literal["passed", "failed", "notEvaluated"]
 Verdict = Literal["breached", "exposed", "unknown", "isolated"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
@@ -380,6 +381,20 @@ class Report(_Part):
         self.coverage.notes.append(note)
         for pool in (pool for pool in self.pools if pool.cluster == note.cluster):
             pool.lower("unknown", note.as_reason())
+
+    def distrust(self, note: Note) -> None:
+        """Likewise, where nothing that it says of the cluster can count as passed."""
+        self.fail(note)
+        for cluster in self.clusters:
+            cluster.complete = cluster.complete and (cluster.stale or cluster.name != note.cluster)
+        for rule in self.rules:
+            if rule.result == "passed":
+                rule.result, rule.reason = "notEvaluated", _DISTRUSTED
+            for scope in rule.scopes:
+                if scope.cluster == note.cluster:
+                    scope.doubt = scope.doubt or _DISTRUSTED
+                    if scope.result == "passed":
+                        scope.result, scope.reason = "notEvaluated", _DISTRUSTED
 
     def open_by_severity(self) -> dict[Severity, int]:
         severities = [finding.severity for finding in self.open]
