@@ -76,6 +76,14 @@ OutputDir = Annotated[
         metavar="DIR", help="Write report.html, .csv and .json to this folder or object-store URL."
     ),
 ]
+SignKey = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        readable=False,  # its own check would print the name
+        help="Sign the written reports with this ECDSA P-256 key, in PEM.",
+    ),
+]
 FailOn = Annotated[
     Threshold,
     Option(help="Exit with 1 for open findings at or above this, or if anything is blocked."),

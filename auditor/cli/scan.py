@@ -14,6 +14,7 @@ from auditor.config.load import config_file, load_config
 from auditor.delivery.deliver import Delivery
 from auditor.delivery.output_folder import OutputFolder
 from auditor.delivery.saved import fetch_reports
+from auditor.delivery.seal import Signer
 from auditor.delivery.stores import open_store
 from auditor.engines.choice import EngineName
 from auditor.errors import OUT_OF_MEMORY, InputError, Interrupted
@@ -71,6 +72,7 @@ def scan(
             help="Keep the last N scans in dated folders, and compare with the last complete one.",
         ),
     ] = 0,
+    sign_key: options.SignKey = None,
     publish: Annotated[
         bool, Option("--publish", help="Write OpenReports objects to the cluster.")
     ] = False,
@@ -92,6 +94,7 @@ def scan(
         (engine == "embedded" and opa_url, "give --engine embedded or --opa-url, but not both"),
         (publish and paths, "--publish is for live scans"),
         (history and not output_dir, "--history needs --output-dir"),
+        (sign_key and not output_dir, "--sign-key signs files: with --format, add --output-dir"),
         (only_new and not (baseline or history), "--only-new needs --baseline or --history"),
     ):
         if wrong:
@@ -99,7 +102,8 @@ def scan(
     now, config = clock.now(), config_file(config)
     custom = load_policy(policy) if policy else None
     loaded = load_config(config, [rule.name for rule in custom.rules] if custom else None)
-    output = OutputFolder(open_store(output_dir), history) if output_dir else None
+    signer = Signer(sign_key) if sign_key else None
+    output = OutputFolder(open_store(output_dir), history, signer) if output_dir else None
     earlier = merge(fetch_reports(baseline).reports) if baseline else None
     source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)
     delivery = Delivery(earlier, output, source.api if publish else None, metrics_file, pushgateway)

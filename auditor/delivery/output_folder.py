@@ -1,6 +1,7 @@
 """The layout of `--output-dir`.
 
 report.{html,csv,json}       the latest scan
+SHA256SUMS, SHA256SUMS.sig   with --sign-key, here and in the folders below
 last-complete/               the last complete scan, while the latest is incomplete
 history/20270101T060000Z/    with --history
 """
@@ -12,6 +13,7 @@ import msgspec
 
 from auditor import formats
 from auditor.delivery.history import DATED, MARKER, History
+from auditor.delivery.seal import SEAL, SIGNATURE, SUMS, Signer, listed_in
 from auditor.delivery.stores import Store
 from auditor.errors import IncompleteError
 from auditor.inventory.coverage import Note
@@ -21,6 +23,7 @@ from auditor.report.model import Report
 LATEST = "report.json"
 KEPT = "last-complete"
 _FILES = ("report.html", "report.csv", LATEST)  # the JSON last: it is what others read
+_ALL = (*SEAL, *_FILES)
 # A report, a marker or the draft of either; or a folder that could not be listed.
 _OWN_NAME = rf"\.?({'|'.join(map(re.escape, (*_FILES, MARKER)))})(-\d+)?(\.\w+\.draft)?|"
 _OWN_PATH = re.compile(rf"(?P<folder>.*?)(/{KEPT}|/{DATED})?/({_OWN_NAME})", re.S)
@@ -39,10 +42,11 @@ class _Completeness(msgspec.Struct):
 class OutputFolder:
     """For one scan. It remembers what it found, so a report can be written again as incomplete."""
 
-    def __init__(self, store: Store, history: int = 0) -> None:
+    def __init__(self, store: Store, history: int = 0, signer: Signer | None = None) -> None:
+        self._signer = signer
         self._store = store
         self._history = history
-        self._dated = History(store, _FILES)
+        self._dated = History(store, _ALL)
 
     def last_complete(self) -> Report | None:
         """The report to compare with, in a folder that keeps a history."""
@@ -66,17 +70,26 @@ class OutputFolder:
         else:
             self._keep_last_complete(report)
         files = {name: formats.render(name.rpartition(".")[2], report).encode() for name in _FILES}
+        files = (self._signer.seal(files) if self._signer else {}) | files
         dated = self._dated.files_of(report.scanned_at, files) if self._history else {}
         self._store.write(dated | files)
 
     def tidy(self, report: Report) -> None:
         """Remove what the report, once written, has made needless."""
         if report.complete and self._store.read(f"{KEPT}/{MARKER}"):
-            for name in (*_FILES, MARKER):
+            for name in (*_ALL, MARKER):
                 self._store.delete(f"{KEPT}/{name}")
-        self._store.sweep(KEPT, [*_FILES, MARKER])
+        if not self._signer and self._is_sealed():  # for an earlier report
+            for name in SEAL:
+                self._store.delete(name)
+        self._store.sweep(KEPT, [*_ALL, MARKER])
         if self._history:
             self._dated.keep(self._history)
+
+    def _is_sealed(self) -> bool:
+        """Any other SHA256SUMS is somebody else's file."""
+        listed = listed_in(self._store.read(SUMS) or b"")
+        return tuple(listed) == _FILES and self._store.read(SIGNATURE) is not None
 
     def _parse(self, data: bytes, name: str) -> Report:
         return parse_report(data, f"{self._store.location}/{name}")
@@ -96,9 +109,9 @@ class OutputFolder:
     def _complete_files(self) -> dict[str, bytes]:
         """Those of the last complete scan before this one."""
         if self._latest_is_complete:
-            files = {n: self._latest if n == LATEST else self._store.read(n) for n in _FILES}
+            files = {n: self._latest if n == LATEST else self._store.read(n) for n in _ALL}
         elif self._store.read(f"{KEPT}/{MARKER}"):
-            files = {name: self._store.read(f"{KEPT}/{name}") for name in _FILES}
+            files = {name: self._store.read(f"{KEPT}/{name}") for name in _ALL}
         else:
             files = {}
         return {name: data for name, data in files.items() if data}

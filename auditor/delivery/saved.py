@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from auditor.delivery.output_folder import LATEST, output_folders
+from auditor.delivery.seal import Verifier
 from auditor.delivery.stores import Store, open_store
 from auditor.errors import IncompleteError, InputError
+from auditor.inventory.coverage import Note
+from auditor.report.consistency import check_consistency
 from auditor.report.load import parse_report
 from auditor.report.model import Report
 
@@ -19,14 +22,14 @@ class Saved:
     ignored: list[str] = field(default_factory=list)  # folders below a scan's own output folder
 
 
-def fetch_reports(location: str) -> Saved:
+def fetch_reports(location: str, verifier: Verifier | None = None) -> Saved:
     if location.endswith(".json") or Path(location).is_file() or Path(location).is_fifo():
         parent, slash, name = location.rpartition("/")
-        return Saved([_read(open_store(parent + slash or "."), name)])
+        return Saved([_read(open_store(parent + slash or "."), name, verifier)])
     store = open_store(location)
-    top = _read(store, LATEST) if store.find(LATEST) else None
+    top = _read(store, LATEST, verifier) if store.find(LATEST) else None
     folders = output_folders(store)
-    fleet = _fleet(store, folders)
+    fleet = _fleet(store, folders, verifier)
     if top and not _is_made_from(top, fleet):
         return Saved([top], ignored=folders)
     if not folders:
@@ -38,13 +41,13 @@ def fetch_reports(location: str) -> Saved:
     return fleet
 
 
-def _fleet(store: Store, folders: Iterable[str]) -> Saved:
+def _fleet(store: Store, folders: Iterable[str], verifier: Verifier | None) -> Saved:
     fleet, merges = Saved([], fleet=True), {}
     first: dict[str, str] = {}  # each cluster's folder
     for folder in sorted(folders, key=lambda name: name.count("/")):
         file = f"{folder}/{LATEST}"
         try:
-            report = _read(store, file)
+            report = _read(store, file, verifier)
         except (InputError, IncompleteError) as error:
             fleet.failures[folder] = str(error)
             continue
@@ -108,7 +111,22 @@ def _shown(store: Store, name: str) -> str:
     return f"{store.location.rstrip('/')}/{name}".removeprefix("./")
 
 
-def _read(store: Store, name: str) -> Report:
+def _read(store: Store, name: str, verifier: Verifier | None) -> Report:
     if (data := store.read(name)) is None:
         raise InputError(f"{_shown(store, name)}: no such file")
-    return parse_report(data, _shown(store, name))
+    problem = verifier.problem(store, name, data) if verifier else ""
+    return opened(data, _shown(store, name), problem)
+
+
+def opened(data: bytes, name: str, unsigned: str = "") -> Report:
+    """`unsigned` says what is wrong with its signature, if one was asked for."""
+    try:
+        report = parse_report(data, name)
+    except InputError:
+        if unsigned:
+            raise IncompleteError(f"{name}: {unsigned}") from None
+        raise
+    for cluster in report.clusters if unsigned else ():
+        report.distrust(Note("signature-invalid", f"{name}: {unsigned}", "error", cluster.name))
+    check_consistency(report)
+    return report

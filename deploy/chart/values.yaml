@@ -26,6 +26,11 @@ reports:
     storageClassName: ""
     size: 5Gi
 
+# Sign each scan's reports with an ECDSA P-256 key in PEM, from a Secret in this namespace.
+signing:
+  secretName: ""
+  key: key.pem
+
 # Write OpenReports objects. It needs their CRDs, and grants write access to them.
 publish: false
 

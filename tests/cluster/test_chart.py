@@ -12,6 +12,7 @@ from auditor.delivery import openreports
 from auditor.errors import IncompleteError
 from auditor.sources.cluster.api import Api
 from auditor.sources.cluster.credentials import Credentials
+from tests.support.keys import key_pair
 from tests.support.objects import BLANKET, POOL, guarded, pod
 from tests.support.run import ROOT, cli, scan, shared, write
 from tests.support.services import s3_server
@@ -70,6 +71,7 @@ def test_the_cronjobs_own_command_produces_every_report_and_publishes(cluster, c
     values = [
         "--set-file=config=taint-auditor.yaml",
         "--set=clusterName=prod,publish=true,reports.url=s3://audit,reports.secretName=bucket,reports.history=2",
+        "--set=signing.secretName=seal,signing.key=tls.key",
     ]
     subprocess.run(
         [
@@ -85,7 +87,16 @@ def test_the_cronjobs_own_command_produces_every_report_and_publishes(cluster, c
         check=True,
     )
     cron = plane.call("GET", "/apis/batch/v1/namespaces/audit/cronjobs/taint-auditor")["spec"]
-    (container,) = cron["jobTemplate"]["spec"]["template"]["spec"]["containers"]
+    spec = cron["jobTemplate"]["spec"]["template"]["spec"]
+    (container,) = spec["containers"]
+    # As the kubelet would mount the Secret.
+    (volume,) = (each for each in spec["volumes"] if "secret" in each)
+    (mount,) = (m["mountPath"] for m in container["volumeMounts"] if m["name"] == volume["name"])
+    (item,) = volume["secret"]["items"]
+    assert (volume["secret"]["secretName"], item["key"]) == ("seal", "tls.key")
+    Path("pod/key").mkdir(parents=True)
+    key_pair(f"pod/key/{item['path']}", "public.pem")
+    container["args"] = [each.replace(mount, "key") for each in container["args"]]
     for name, text in plane.call("GET", "/api/v1/namespaces/audit/configmaps/taint-auditor")[
         "data"
     ].items():
@@ -124,11 +135,24 @@ def test_the_cronjobs_own_command_produces_every_report_and_publishes(cluster, c
         assert len(files.glob("audit/prod/history/*/report.*")) == 2 * 3
         assert published(cluster)["shop", "taint-auditor-1"]["summary"]["fail"] == 1
         laptop = secret | {"SOURCE_DATE_EPOCH": str(1800000000 + 3600 * 3)}
-        page = cli("report", "s3://audit", "--format", "html", env=laptop, code=1).stdout
+        checked = "report", "s3://audit", "--public-key", "public.pem"
+        page = cli(*checked, "--format", "html", env=laptop, code=1).stdout
+        provenance = report["clusters"][0]["provenance"]
+        assert [
+            provenance[key] for key in ("clusterUid", "server", "serverVersion", "scannedBy")
+        ] == [
+            plane.call("GET", "/api/v1/namespaces/kube-system")["metadata"]["uid"],
+            plane.url,
+            plane.call("GET", "/version")["gitVersion"],
+            "system:serviceaccount:audit:taint-auditor",
+        ]
         assert "shop/intruder" in page
 
         assert job(3, token="expired").returncode == 3
         assert json.loads(files.cat_file("audit/prod/last-complete/report.json")) == report
+        cli("report", "s3://audit/prod/last-complete", *checked[2:], env=laptop, code=1)
+        files.pipe_file("audit/prod/last-complete/report.html", b"All is well")
+        cli("report", "s3://audit/prod/last-complete", *checked[2:], env=laptop, code=3)
         assert files.cat_file("audit/theirs.txt") == b"not ours"
 
 

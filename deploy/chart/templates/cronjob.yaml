@@ -1,6 +1,7 @@
 {{- $name := include "taint-auditor.name" . -}}
 {{- $root := .Values.reports.url | default "/reports" | trimSuffix "/" -}}
 {{- $cluster := toString .Values.clusterName -}}
+{{- $signing := .Values.signing | default dict -}}
 {{- if not (regexMatch "^[A-Za-z0-9][-A-Za-z0-9_.]*$" $cluster) -}}
 {{- fail "clusterName becomes a folder's name: use letters, digits, '-', '_' and '.'" -}}
 {{- end -}}
@@ -51,6 +52,9 @@ spec:
                 - --cluster-name={{ $cluster }}
                 - {{ printf "--output-dir=%s/%s" $root $cluster | quote }}
                 - --history={{ .Values.reports.history | int }}
+                {{- if $signing.secretName }}
+                - --sign-key=/etc/taint-auditor-signing/key.pem
+                {{- end }}
                 {{- if .Values.publish }}
                 - --publish
                 {{- end }}
@@ -73,12 +77,22 @@ spec:
               terminationMessagePolicy: FallbackToLogsOnError
               volumeMounts:
                 - {name: config, mountPath: /etc/taint-auditor, readOnly: true}
+                {{- if $signing.secretName }}
+                - {name: signing, mountPath: /etc/taint-auditor-signing, readOnly: true}
+                {{- end }}
                 {{- if not .Values.reports.url }}
                 - {name: reports, mountPath: /reports}
                 {{- end }}
           volumes:
             - name: config
               configMap: {name: {{ $name | quote }}}
+            {{- with $signing.secretName }}
+            - name: signing
+              secret:
+                secretName: {{ . | quote }}
+                defaultMode: 0440
+                items: [{key: {{ $signing.key | default "key.pem" | quote }}, path: key.pem}]
+            {{- end }}
             {{- if not .Values.reports.url }}
             - name: reports
               persistentVolumeClaim: {claimName: {{ .Values.reports.volume.existingClaim | default $name | quote }}}
