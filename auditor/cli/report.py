@@ -1,6 +1,7 @@
 """taint-auditor report"""
 
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -10,14 +11,19 @@ from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit_report, read_stdin, say_why_incomplete
 from auditor.delivery.output_folder import LATEST, OutputFolder
-from auditor.delivery.saved import fetch_reports
-from auditor.delivery.stores import open_store
+from auditor.delivery.saved import fetch_reports, opened
+from auditor.delivery.seal import Signer, Verifier
+from auditor.delivery.stores import Store, open_store
+from auditor.errors import InputError
 from auditor.report.load import parse_report
 from auditor.report.merge import mark_absent, mark_stale, merge
+from auditor.report.model import Narrowed
+from auditor.report.narrow import narrow
 from auditor.report.unseen import absolute
 from auditor.text.words import some
 
 FLEET_MAX_AGE = 48.0
+_NO_SIGNATURE = "a pipe has no signature: give the folder"
 
 
 def report(
@@ -50,16 +56,37 @@ def report(
         list[str] | None,
         Option(metavar="CLUSTER", help="This cluster must have a report. Repeatable."),
     ] = None,
+    pool: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Keep only this pool or family. Repeatable.")
+    ] = None,
+    namespace: Annotated[
+        list[str] | None, Option(metavar="NS", help="Keep only this namespace. Repeatable.")
+    ] = None,
+    owner: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Keep only this owner's. Repeatable.")
+    ] = None,
+    public_key: Annotated[
+        Path | None,
+        Option(metavar="FILE", readable=False, help="Exit with 3 unless signed with its key."),
+    ] = None,
+    sign_key: options.SignKey = None,
 ) -> None:
-    """Render saved reports in any format, merging several into one."""
+    """Render saved reports in any format, merging several into one, or narrowing them."""
+    to = Narrowed(pool or [], namespace or [], owner or [])
+    if sign_key and not output_dir:
+        raise InputError("--sign-key signs files: add --output-dir")
+    if str(to) and output_dir:
+        _check_nothing_is_lost(open_store(output_dir))
+    signer = Signer(sign_key) if sign_key else None
+    verifier = Verifier(public_key) if public_key else None
     reports = []
     failures: dict[str, str] = {}
     fleet = len(locations) > 1 or bool(expect)
     for location in locations:
         if location == "-":
-            reports.append(parse_report(read_stdin(), "stdin"))
+            reports.append(opened(read_stdin(), "stdin", _NO_SIGNATURE if verifier else ""))
         else:
-            saved = fetch_reports(location)
+            saved = fetch_reports(location, verifier)
             reports += saved.reports
             failures |= saved.failures
             fleet |= saved.fleet
@@ -76,10 +103,21 @@ def report(
         mark_stale(merged, clock.now(), timedelta(hours=max_age))
         if clock.override():
             say(f"note: the age of each report is measured from {clock.override()}")
+    if str(to):
+        merged = narrow(merged, to)
     if output_dir:
         folders = (absolute(location.removesuffix(f"/{LATEST}")) for location in locations)
         merged.merged |= fleet or any(absolute(output_dir) in each.parents for each in folders)
-        OutputFolder(open_store(output_dir)).put(merged)
+        OutputFolder(open_store(output_dir), signer=signer).put(merged)
     emit_report(merged, format_name or "table")
     say_why_incomplete(merged)
     raise Exit(merged.exit_code(fail_on))
+
+
+def _check_nothing_is_lost(store: Store) -> None:
+    """A whole report there would be overwritten, or handed on beside the narrowed one."""
+    for name in (name for name in store.walk() if name.rpartition("/")[2] == LATEST):
+        if not parse_report(store.read(name) or b"", name).narrowed:
+            raise InputError(
+                f"--output-dir {store.location} holds a whole report: give a folder of its own"
+            )

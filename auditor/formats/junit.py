@@ -22,7 +22,10 @@ def render(report: Report) -> str:
     root = Element("testsuites", name="taint-auditor")
     causes = "; ".join(_wording.note_text(report, note) for note in _wording.gaps(report))
     outcome = "" if report.complete else "error"
-    _case(SubElement(root, "testsuite", name="coverage"), "the scan is complete", outcome, causes)
+    coverage = SubElement(root, "testsuite", name="coverage")
+    _case(coverage, "the scan is complete", outcome, causes)
+    if report.narrowed:
+        _case(coverage, "the report is whole", "skipped", f"narrowed to {report.narrowed}")
 
     findings = defaultdict(list)
     for finding in report.findings:

@@ -64,11 +64,13 @@ def render(report: Report) -> str:
         f"Exempt: {_text(_wording.exempt(report))}",
         f"{count(sum(r.result == 'notEvaluated' for r in report.rules), 'rule')} not evaluated",
     ]
-    notes = sorted(report.coverage.notes, key=lambda note: note.level == "info")
+    notes = [note for note in report.coverage.notes if note.code != "narrowed"]
+    notes.sort(key=lambda note: note.level == "info")
     facts += [f"Note: {_text(_wording.note_text(report, note))}" for note in notes[:_NOTES_SHOWN]]
     facts += [f"and {len(notes) - _NOTES_SHOWN:,} more notes"] * (len(notes) > _NOTES_SHOWN)
     parts = [
         f"## taint-auditor: {_wording.headline(report)}",
+        *[f"**Narrowed to {_text(str(report.narrowed))}.**"] * bool(report.narrowed),
         *_pools(report),
         "\n".join(f"- {f}" for f in facts if f),
     ]

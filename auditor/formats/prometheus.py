@@ -53,4 +53,6 @@ def render(report: Report) -> str:
         if cluster.complete and cluster.scanned_at and not cluster.future
     ]
     findings = _gauge("taint_auditor_open_findings", "Open findings.", samples)
+    narrowed = [({"to": str(report.narrowed)}, 1)] * bool(report.narrowed)
+    findings += _gauge("taint_auditor_report_narrowed", "The rest is only a part.", narrowed)
     return verdicts(report) + findings + completeness(report) + last_success(times)

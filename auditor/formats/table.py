@@ -25,7 +25,8 @@ def render(report: Report, *, colour: bool = False) -> str:
         where = f"cluster {first.cluster}" if len(report.clusters) > 1 else ""
         pool = "several pools" if len(row) > 1 else f"pool {first.pool}" if first.pool else ""
         groups[first.severity, first.rule, where, pool].append(row)
-    lines, pools = [], list(_pools(report))
+    lines = [*paragraph(f"NARROWED  to {report.narrowed}"), ""] if report.narrowed else []
+    pools = list(_pools(report))
     for title, verdict, reasons in pools:
         lines += [paint(line, _TONES[verdict]) for line in paragraph(title)]
         lines += [line for reason in reasons for line in paragraph(reason, indent=2)]
@@ -104,6 +105,7 @@ def _summary(report: Report, said: str) -> Iterator[str]:
     yield from line("Exempt", _wording.exempt(report))
     yield from line("Coverage", _wording.coverage(report))
     notes = [n for n in report.coverage.notes if n.level != "info" or n.message not in said]
+    notes = [note for note in notes if note.code != "narrowed"]
     notes.sort(key=lambda note: note.level == "info")
     for note in notes[:NOTES_SHOWN]:
         label = {"info": "Note", "partial": "Partial", "error": "Incomplete"}[note.level]

@@ -1,0 +1,296 @@
+"""A report for one pool, namespace or owner, which can be handed to that tenant.
+
+It is built from what is known to be theirs. Free text about the whole cluster may name anyone, so
+notes, sources and the config are left out, and not searched for names.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+from msgspec import structs
+
+from auditor.errors import InputError
+from auditor.inventory.coverage import Note
+from auditor.report.merge import worst
+from auditor.report.model import (
+    Baseline,
+    Cluster,
+    Coverage,
+    CrossCheck,
+    Finding,
+    Narrowed,
+    PoolPicture,
+    RegisterEntry,
+    Report,
+    RuleResult,
+    Scope,
+    Seen,
+)
+from auditor.text import globs
+from auditor.text.words import count, some, suggest
+
+_LEFT_OUT = "left out of this narrowed report"
+_ON_NODES = ("node-missing-taint", "node-missing-label")
+_Key = tuple[str, str | None]  # a cluster and a pool
+
+
+class _Owned(Protocol):
+    namespace: str
+    owner: str | None
+
+
+def narrow(report: Report, to: Narrowed) -> Report:
+    _check(report, to)
+    return _Narrowing(report, to).report()
+
+
+def _check(report: Report, to: Narrowed) -> None:
+    """A mistyped name would give a clean report."""
+    if report.narrowed:
+        raise InputError("the report is narrowed already: narrow the whole one")
+    pools = {name for pool in report.pools for name in (pool.name, pool.family) if name}
+    namespaces = {*report.coverage.namespaces, *(f.namespace for f in report.findings)} - {""}
+    if to.owners and not report.coverage.owners and report.complete:
+        raise InputError("--owner: the report has no owners. Set ownerLabel, and scan again")
+    for flag, names, known in (
+        ("--pool", to.pools, pools),
+        ("--namespace", to.namespaces, namespaces),
+        ("--owner", to.owners, set(report.coverage.owners)),
+    ):
+        for name in (name for name in names if name not in known and report.complete):
+            raise InputError(f"{flag} {name}: the report has none. {suggest(name, sorted(known))}")
+
+
+class _Narrowing:
+    def __init__(self, whole: Report, to: Narrowed) -> None:
+        self._whole, self._to = whole, to
+        self._by_tenant = bool(to.namespaces or to.owners)
+        chosen = [p for p in whole.pools if not to.pools or {p.name, p.family} & {*to.pools}]
+        self._chosen: set[_Key] = {(pool.cluster, pool.name) for pool in chosen}
+        self._chosen |= {(p.cluster, p.family) for p in chosen if p.family in to.pools}
+        self._behind = {each for pool in chosen for each in pool.findings}
+        self._present = {
+            (pool.cluster, each.kind, each.namespace, each.name)
+            for pool in chosen
+            for each in (*pool.inside, *pool.could_enter)
+        }
+        self._elsewhere = {
+            _about(f) for f in whole.open if f.pool and (f.cluster, f.pool) not in self._chosen
+        }
+        self._hosts = {(pool.cluster, node.name) for pool in chosen for node in pool.nodes}
+        self._findings = self._own(whole.findings)
+        self._ids = {finding.id for finding in self._findings}
+        self._named = {(finding.cluster, finding.pool) for finding in self._findings}
+        self._pools = [pool for pool in chosen if self._concerns(pool)]
+        self._kept: set[_Key] = {(pool.cluster, pool.name) for pool in self._pools}
+        hosting = {name for name, _ in self._chosen}
+        # A cluster that has no complete report may have the pool too.
+        self._clusters = [
+            each
+            for each in whole.clusters
+            if not to.pools or each.name in hosting or each.stale or not each.complete
+        ] or whole.clusters
+
+    def report(self) -> Report:
+        whole, pools = self._whole, list(map(self._picture, self._pools))
+        pods = {(p.cluster, e.namespace, e.name) for p in pools for e in p.inventory or ()}
+        nodes = {(pool.cluster, node.name) for pool in pools for node in pool.nodes}
+        namespaces = {namespace for _, namespace, _ in pods} | {f.namespace for f in self._findings}
+        said = Note("narrowed", f"it is narrowed to {self._to}", cluster=self._clusters[0].name)
+        notes = [said, *dict.fromkeys(self._notes())]
+        coverage = Coverage(len(nodes), len(pods), notes, namespaces=sorted(namespaces - {""}))
+        coverage.owners = self._to.owners
+        return Report(
+            schema_version=whole.schema_version,
+            complete=whole.complete,
+            engine=whole.engine,
+            clusters=list(map(_without_details, self._clusters)),
+            coverage=coverage,
+            cross_check=CrossCheck(
+                whole.cross_check.compared,
+                [
+                    structs.replace(each, pool=None, example=_LEFT_OUT)
+                    for each in whole.cross_check.disagreements
+                ],
+            ),
+            rules=list(map(self._rule, whole.rules)),
+            findings=self._findings,
+            pools=pools,
+            exemptions=list(self._register()),
+            baseline=self._baseline(whole.baseline) if whole.baseline else None,
+            merged=whole.merged,
+            narrowed=self._to,
+        )
+
+    def _is_theirs(self, each: _Owned) -> bool:
+        to = self._to
+        return (not to.namespaces or each.namespace in to.namespaces) and (
+            not to.owners or each.owner in to.owners
+        )
+
+    def _own(self, findings: Iterable[Finding]) -> list[Finding]:
+        def in_pools(f: Finding) -> bool:
+            if not self._to.pools or f.id in self._behind or (f.cluster, f.pool) in self._chosen:
+                return True
+            return f.pool is None and _about(f) in self._present
+
+        return [self._finding(f) for f in findings if self._is_theirs(f) and in_pools(f)]
+
+    def _finding(self, finding: Finding) -> Finding:
+        """A workload's pods, and its fix, can reach into other pools."""
+        found = structs.replace(finding, read_from=None, bore_on=[])
+        found.unseen = finding.unseen and f"the cause is {_LEFT_OUT}"
+        if self._to.pools and (finding.cluster, finding.pool) not in self._chosen:
+            cluster, hosts = finding.cluster, self._hosts
+            found.objects = [o for o in finding.objects if not o.node or (cluster, o.node) in hosts]
+        wider = found.objects != finding.objects or _about(finding) in self._elsewhere
+        if self._to.pools and wider:
+            found.fix = f"# The fix also concerns other pools, and is {_LEFT_OUT}."
+        return found
+
+    def _concerns(self, pool: PoolPicture) -> bool:
+        if not self._by_tenant or self._to.pools:
+            return True
+        return (
+            (pool.cluster, pool.name) in self._named
+            or any(map(self._is_theirs, (*pool.inside, *(pool.inventory or ()))))
+            or any(map(self._is_theirs, pool.could_leave))
+        )
+
+    def _picture(self, pool: PoolPicture) -> PoolPicture:
+        found = structs.replace(
+            pool,
+            findings=[each for each in pool.findings if each in self._ids],
+            reasons=list(dict.fromkeys(self._reasons(pool))),
+            access_notes=[f"a note on the cluster's RBAC is {_LEFT_OUT}"] * bool(pool.access_notes),
+        )
+        # An untainted node lets in every workload of the cluster.
+        listed = [each for each in pool.could_enter if each.route != "untainted"]
+        found.more_could_enter += len(pool.could_enter) - len(listed)
+        found.could_enter = listed
+        if not self._by_tenant:
+            return found
+        found.audience, found.more_could_enter = "", 0
+        found.access, found.access_notes = None, [f"who holds a key is {_LEFT_OUT}"]
+        found.inside = list(filter(self._is_theirs, pool.inside))
+        found.could_enter = list(filter(self._is_theirs, pool.could_enter))
+        found.could_leave = list(filter(self._is_theirs, pool.could_leave))
+        own = list(filter(self._is_theirs, pool.inventory or ()))
+        found.inventory = None if pool.inventory is None else own
+        intruders = {each.node: 0 for each in own}
+        for each in own:
+            intruders[each.node] += each.standing == "unauthorized" and each.state != "rejected"
+        found.nodes = [
+            structs.replace(node, intruders=intruders[node.name])
+            for node in pool.nodes
+            if node.name in intruders
+        ]
+        return found
+
+    def _reasons(self, pool: PoolPicture) -> Iterator[str]:
+        notes = [note for note in self._whole.coverage.notes if note.cluster == pool.cluster]
+        of_notes = {note.as_reason(): _without_names(note).as_reason() for note in notes}
+        if not self._by_tenant:
+            yield from (of_notes.get(reason, reason) for reason in pool.reasons)
+            return
+        if own := [f for f in self._findings if f.id in pool.findings]:
+            names = some(dict.fromkeys(finding.target for finding in own))
+            yield f"{count(len(own), 'finding')} here bear{'s' * (len(own) == 1)} on it: {names}."
+        yield from (of_notes[reason] for reason in pool.reasons if reason in of_notes)
+        others = [reason for reason in pool.reasons if reason not in of_notes]
+        if len(own) < len(pool.findings) or (others and not own):
+            yield f"It is {pool.verdict} for a cause that is {_LEFT_OUT}."
+
+    def _notes(self) -> Iterator[Note]:
+        clusters = {cluster.name for cluster in self._clusters}
+        for note in self._whole.coverage.notes:
+            pools = tuple(name for name in note.pools if (note.cluster, name) in self._kept)
+            bears = note.unjudged and (pools or not note.pools or not self._to.pools)
+            if note.level != "info" or (bears and note.cluster in clusters):
+                yield structs.replace(_without_names(note), pools=pools)
+
+    def _rule(self, rule: RuleResult) -> RuleResult:
+        """What failed only for others has passed for these, unless it was in doubt."""
+        clusters = {cluster.name for cluster in self._clusters}
+        own = [f for f in self._findings if f.rule == rule.name and f.status == "open"]
+        families = {(p.cluster, p.name): p.family for p in self._pools}
+        behind = {(p.cluster, p.name): set(p.findings) for p in self._pools}
+        scopes = []
+        for scope in (scope for scope in rule.scopes if scope.cluster in clusters):
+            key = scope.cluster, scope.pool or ""
+            if scope.pool is not None and key not in self._kept and key not in self._named:
+                continue
+            fails = any(
+                f.cluster == scope.cluster
+                and (
+                    scope.pool in (None, f.pool)
+                    or (f.pool == families.get(key) and f.id in behind.get(key, ()))
+                )
+                for f in own
+            )
+            scopes.append(_scope(scope, fails, self._by_tenant and rule.name in _ON_NODES))
+        results = [scope.result for scope in scopes]
+        result = "failed" if own else worst(results or ["notEvaluated"])
+        if result == "passed" and not self._whole.complete:
+            result = "notEvaluated"
+        reasons = (scope.reason or scope.doubt for scope in scopes if scope.result == result)
+        reason = next(filter(None, reasons), None) or rule.reason or f"it is {_LEFT_OUT}"
+        return structs.replace(
+            rule, result=result, scopes=scopes, reason=reason if result == "notEvaluated" else None
+        )
+
+    def _register(self) -> Iterator[RegisterEntry]:
+        for entry in self._whole.exemptions:
+            if covers := [each for each in entry.covers if each in self._ids]:
+                pools = [
+                    pool.name
+                    for pool in self._pools
+                    if pool.cluster == entry.cluster and entry.pools
+                    if any(
+                        globs.matches(name or "", *entry.pools) for name in (pool.name, pool.family)
+                    )
+                ]
+                pools = pools or [f"pools that are {_LEFT_OUT}"] * bool(entry.pools)
+                yield structs.replace(
+                    entry, findings=len(covers), covers=covers, pools=pools, lets_in=0
+                )
+
+    def _baseline(self, whole: Baseline) -> Baseline:
+        changes = [
+            each
+            for each in whole.pool_changes
+            if (each.cluster, each.pool) in self._chosen and not self._by_tenant
+        ]
+        clusters = {cluster.name for cluster in self._clusters}
+        return Baseline(
+            whole.scanned_at,
+            self._own(whole.resolved),
+            self._own(whole.unverified),
+            changes,
+            [name for name in whole.not_compared if name in clusters],
+        )
+
+
+def _about(finding: Finding) -> tuple[str, str, str, str]:
+    return finding.cluster, finding.kind, finding.namespace, finding.name
+
+
+def _without_details(cluster: Cluster) -> Cluster:
+    provenance = structs.replace(cluster.provenance, config=None)
+    seen = cluster.seen and Seen(live=cluster.seen.live)
+    return structs.replace(cluster, provenance=provenance, seen=seen)
+
+
+def _without_names(note: Note) -> Note:
+    return structs.replace(note, message=f"{note.code}, whose details are {_LEFT_OUT}")
+
+
+def _scope(scope: Scope, fails: bool, about_nodes: bool) -> Scope:
+    if fails:
+        return structs.replace(scope, result="failed")
+    if scope.result != "failed":
+        return scope
+    if scope.doubt or about_nodes:
+        why = scope.doubt or f"its findings are {_LEFT_OUT}"
+        return structs.replace(scope, result="notEvaluated", reason=why)
+    return structs.replace(scope, result="passed")
