@@ -134,7 +134,8 @@ def test_a_stored_report_opens_whole(path):
 
     assert contains(json.loads(cli("report", path, "--format", "json", code=1).stdout), stored)
     for name in formats.FORMATS:
-        assert "unauthorized-pod" in formats.render(name, parse_report(path.read_bytes(), name))
+        expected = "Its pods are unknown" if name == "inventory" else "unauthorized-pod"
+        assert expected in formats.render(name, parse_report(path.read_bytes(), name))
 
 
 def test_a_report_with_only_the_required_fields_renders():
@@ -159,5 +160,8 @@ def test_a_report_with_only_the_required_fields_renders():
         "findings": [finding],
     }
     for name in formats.FORMATS:
-        assert "low" in formats.render(name, parse_report(json.dumps(bare).encode("utf-16"), name))
+        expected = "Pools: none" if name == "inventory" else "low"
+        assert expected in formats.render(
+            name, parse_report(json.dumps(bare).encode("utf-16"), name)
+        )
     assert "upgrade" in cli("report", write("new.json", bare | {"schemaVersion": 2}), code=2).stderr

@@ -69,7 +69,10 @@ class CannedApi(Api):
     def connect(self):
         return None
 
-    def request(self, method, path, body=None):
+    def host(self):
+        return "https://canned.test"
+
+    def request(self, method, path, body=None, **_):
         reply = self._replies.get(path.partition("?")[0], [])
         if isinstance(reply, int):
             raise ApiError(f"HTTP {reply}", reply)

@@ -74,7 +74,9 @@ class Api:
             tokens.add(token)
             query = {**query, "continue": token}
 
-    def request(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> bytes:
+    def request(
+        self, method: str, path: str, body: Mapping[str, Any] | None = None, *, once: bool = False
+    ) -> bytes:
         reconnected = timed_out = False
         for attempt in range(1, ATTEMPTS + 1):
             wait: float = FIRST_WAIT * 2 ** (attempt - 1)
@@ -94,7 +96,7 @@ class Api:
                 elif status != 429 and status < 500:
                     break
                 wait = max(wait, int(retry_after) if retry_after.isdecimal() else 0)
-            if wait > LONGEST_WAIT or attempt == ATTEMPTS:
+            if wait > LONGEST_WAIT or attempt == ATTEMPTS or once:
                 break
             time.sleep(wait)
         raise failure

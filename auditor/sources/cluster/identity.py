@@ -22,7 +22,9 @@ def introduce(api: Api) -> Server:
 
 def _text(api: Api, path: str, body: dict[str, str] | None, *keys: str) -> str:
     try:
-        found: Any = msgspec.json.decode(api.request("POST" if body else "GET", path, body))
+        found: Any = msgspec.json.decode(
+            api.request("POST" if body else "GET", path, body, once=True)
+        )
         for key in keys:
             found = found[key]
     except (IncompleteError, ValueError, KeyError, TypeError):
