@@ -4,6 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
+from msgspec import structs
 from typer import Argument, Exit, Option
 
 from auditor import clock
@@ -13,8 +14,9 @@ from auditor.cli.terminal import emit_report, read_stdin, say_why_incomplete
 from auditor.delivery.output_folder import LATEST, OutputFolder
 from auditor.delivery.saved import fetch_reports, opened
 from auditor.delivery.seal import Signer, Verifier
-from auditor.delivery.stores import Store, open_store
+from auditor.delivery.stores import open_store
 from auditor.errors import InputError
+from auditor.inventory.coverage import Note
 from auditor.report.load import parse_report
 from auditor.report.merge import mark_absent, mark_stale, merge
 from auditor.report.model import Narrowed
@@ -76,11 +78,12 @@ def report(
     if sign_key and not output_dir:
         raise InputError("--sign-key signs files: add --output-dir")
     if str(to) and output_dir:
-        _check_nothing_is_lost(open_store(output_dir))
+        _check_apart(output_dir, locations)
     signer = Signer(sign_key) if sign_key else None
     verifier = Verifier(public_key) if public_key else None
     reports = []
     failures: dict[str, str] = {}
+    unsigned: dict[str, Note] = {}
     fleet = len(locations) > 1 or bool(expect)
     for location in locations:
         if location == "-":
@@ -90,9 +93,13 @@ def report(
             reports += saved.reports
             failures |= saved.failures
             fleet |= saved.fleet
+            unsigned |= saved.unsigned
             if saved.ignored:
                 say(f"note: {location} has its own report, so {some(saved.ignored)} was not merged")
     merged = merge(reports)
+    for file, note in unsigned.items():
+        if not (output_dir and absolute(file).parent == absolute(output_dir)):  # to be replaced
+            merged.distrust(structs.replace(note, cluster=merged.clusters[0].name))
     present = {cluster.name for cluster in merged.clusters}
     for name, cause in (dict.fromkeys(expect or (), "it has no report") | failures).items():
         if name not in present or name in failures:
@@ -108,16 +115,19 @@ def report(
     if output_dir:
         folders = (absolute(location.removesuffix(f"/{LATEST}")) for location in locations)
         merged.merged |= fleet or any(absolute(output_dir) in each.parents for each in folders)
-        OutputFolder(open_store(output_dir), signer=signer).put(merged)
+        output = OutputFolder(open_store(output_dir), signer=signer)
+        output.check_replaceable_by(merged)
+        output.put(merged)
     emit_report(merged, format_name or "table")
     say_why_incomplete(merged)
     raise Exit(merged.exit_code(fail_on))
 
 
-def _check_nothing_is_lost(store: Store) -> None:
-    """A whole report there would be overwritten, or handed on beside the narrowed one."""
-    for name in (name for name in store.walk() if name.rpartition("/")[2] == LATEST):
-        if not parse_report(store.read(name) or b"", name).narrowed:
-            raise InputError(
-                f"--output-dir {store.location} holds a whole report: give a folder of its own"
-            )
+def _check_apart(output_dir: str, locations: list[str]) -> None:
+    """A narrowed report must not replace a whole one, be handed on with it, or pass for one."""
+    store, parents = open_store(output_dir), absolute(output_dir).parents
+    names = (name for name in store.walk() if name.rpartition("/")[2] == LATEST)
+    if any(absolute(each) in parents for each in locations if each != ".") or not all(
+        parse_report(store.read(name) or b"", name).narrowed for name in names
+    ):
+        raise InputError(f"--output-dir {output_dir} is with whole reports: give a folder apart")

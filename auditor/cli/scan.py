@@ -95,6 +95,10 @@ def scan(
         (publish and paths, "--publish is for live scans"),
         (history and not output_dir, "--history needs --output-dir"),
         (sign_key and not output_dir, "--sign-key signs files: with --format, add --output-dir"),
+        (
+            sign_key and metrics_file and sign_key.resolve() == metrics_file.resolve(),
+            "--metrics-file would overwrite the key",
+        ),
         (only_new and not (baseline or history), "--only-new needs --baseline or --history"),
     ):
         if wrong:
@@ -105,6 +109,8 @@ def scan(
     signer = Signer(sign_key) if sign_key else None
     output = OutputFolder(open_store(output_dir), history, signer) if output_dir else None
     earlier = merge(fetch_reports(baseline).reports) if baseline else None
+    if earlier and earlier.narrowed:
+        raise InputError(f"--baseline {baseline} is narrowed: give the whole report")
     source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)
     delivery = Delivery(earlier, output, source.api if publish else None, metrics_file, pushgateway)
     settings = Options(

@@ -15,7 +15,7 @@ from auditor import formats
 from auditor.delivery.history import DATED, MARKER, History
 from auditor.delivery.seal import SEAL, SIGNATURE, SUMS, Signer, listed_in
 from auditor.delivery.stores import Store
-from auditor.errors import IncompleteError
+from auditor.errors import IncompleteError, InputError
 from auditor.inventory.coverage import Note
 from auditor.report.load import parse_report
 from auditor.report.model import Report
@@ -47,6 +47,9 @@ class OutputFolder:
         self._store = store
         self._history = history
         self._dated = History(store, _ALL)
+        lines = ((signer and store.read(SUMS)) or b"").decode(errors="replace").splitlines()
+        if not all(line.endswith(_FILES) for line in lines):
+            raise InputError(f"{store.location}/{SUMS} lists other files: move it away")
 
     def last_complete(self) -> Report | None:
         """The report to compare with, in a folder that keeps a history."""
@@ -59,6 +62,16 @@ class OutputFolder:
         if self._history and self._latest and not self._latest_is_complete:
             return self._parse(self._latest, LATEST)
         return None
+
+    def check_replaceable_by(self, report: Report) -> None:
+        """A scan replaces the one before. A saved report must not take a signed one's place."""
+        if not (self._latest and self._is_sealed()):
+            return
+        there = self._parse(self._latest, LATEST)
+        alike = [c.name for c in there.clusters] == [c.name for c in report.clusters]
+        if not (self._signer and (there.merged or there.narrowed or alike)):
+            cure = "give another folder" + ", or --sign-key" * (not self._signer)
+            raise InputError(f"{self._store.location} holds a signed report: {cure}")
 
     def put(self, report: Report) -> None:
         self.write(report)

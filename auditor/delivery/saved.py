@@ -12,6 +12,9 @@ from auditor.inventory.coverage import Note
 from auditor.report.consistency import check_consistency
 from auditor.report.load import parse_report
 from auditor.report.model import Report
+from auditor.text.words import some
+
+_UNSIGNED = "signature-invalid"
 
 
 @dataclass
@@ -20,6 +23,8 @@ class Saved:
     failures: dict[str, str] = field(default_factory=dict)  # cluster: why it has no report
     fleet: bool = False  # from a folder for each cluster, however few
     ignored: list[str] = field(default_factory=list)  # folders below a scan's own output folder
+    # By file, what is wrong with the signature of an earlier merge, whose page people may read.
+    unsigned: dict[str, Note] = field(default_factory=dict)
 
 
 def fetch_reports(location: str, verifier: Verifier | None = None) -> Saved:
@@ -31,6 +36,9 @@ def fetch_reports(location: str, verifier: Verifier | None = None) -> Saved:
     folders = output_folders(store)
     fleet = _fleet(store, folders, verifier)
     if top and not _is_made_from(top, fleet):
+        for cluster in top.clusters if verifier and folders else ():
+            message = f"{_shown(store, LATEST)} hides the reports in {some(folders)}: move either"
+            top.distrust(Note(_UNSIGNED, message, "error", cluster.name))
         return Saved([top], ignored=folders)
     if not folders:
         raise InputError(f"{location}: no such report, and no folder with a {LATEST}")
@@ -71,12 +79,18 @@ def _fleet(store: Store, folders: Iterable[str], verifier: Verifier | None) -> S
 
 
 def _expect_clusters_of(merged: Report, file: str, fleet: Saved) -> None:
+    for note in (note for note in merged.coverage.notes if _is_about(note, file)):
+        fleet.unsigned[file] = note
     present = _present(fleet)
     for cluster in merged.clusters:
         if cluster.scanned_at and cluster.name not in present:
             fleet.failures[cluster.name] = (
                 f"it is in the merged {file}, and has no folder of its own"
             )
+
+
+def _is_about(note: Note, file: str) -> bool:
+    return note.code == _UNSIGNED and note.message.startswith(f"{file}: ")
 
 
 def _present(fleet: Saved) -> set[str]:
@@ -127,6 +141,6 @@ def opened(data: bytes, name: str, unsigned: str = "") -> Report:
             raise IncompleteError(f"{name}: {unsigned}") from None
         raise
     for cluster in report.clusters if unsigned else ():
-        report.distrust(Note("signature-invalid", f"{name}: {unsigned}", "error", cluster.name))
+        report.distrust(Note(_UNSIGNED, f"{name}: {unsigned}", "error", cluster.name))
     check_consistency(report)
     return report

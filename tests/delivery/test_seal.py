@@ -112,6 +112,32 @@ def test_somebody_elses_sums_are_left_alone(clean):
     write("out/SHA256SUMS.sig", "theirs")
     OutputFolder(Folder("out")).put(clean)
     assert Path("out/SHA256SUMS.sig").read_text() == "theirs"
+    key_pair()
+    with pytest.raises(InputError, match="lists other files"):
+        OutputFolder(Folder("out"), signer=Signer(Path("key.pem")))
+
+
+def test_nothing_in_a_fleets_folder_escapes_the_check_or_is_lost(clean):
+    key_pair()
+    signer, key = Signer(Path("key.pem")), "--public-key=public.pem"
+    breached = scan(*CLEAN, pod("stray", "r1"), cluster="prod")
+    for folder, report in (("fleet/local", clean), ("fleet/prod", breached)):
+        OutputFolder(Folder(folder), signer=signer).put(report)
+    checked = "report", "fleet", "--max-age=0", key
+    shutil.copytree("fleet/local", "fleet", dirs_exist_ok=True)
+    assert "hides the reports in local, prod" in cli(*checked, code=3).stderr
+    for name in ("report.json", "SHA256SUMS"):
+        Path("fleet", name).unlink()
+
+    cli(*checked, "--output-dir=fleet", "--sign-key=key.pem", code=1)
+    write("fleet/report.html", "All is well")
+    assert "report.html has changed" in cli(*checked, code=3).stderr
+    cli(*checked, "--output-dir=fleet", "--sign-key=key.pem", code=1)
+    cli(*checked, code=1)
+
+    for flags in ([], ["--sign-key=key.pem"]):
+        cli("report", "fleet/local", "--output-dir=fleet/prod", *flags, code=2)
+    assert checks_out("fleet/prod")
 
 
 def test_keys_as_people_save_them():

@@ -137,10 +137,12 @@ def test_a_mistyped_name_gives_no_clean_report(wholes):
 def test_the_command_never_overwrites_a_whole_report(wholes):
     write("out/report.json", whole := render("json", wholes["whole"]))
     cli("report", "out", "--owner=alpha-owner", "--output-dir=out", code=2)
+    cli("report", "out", "--owner=alpha-owner", "--output-dir=out/theirs", code=2)
     assert Path("out/report.json").read_text() == whole
     shown = cli("report", "out", "--namespace=team-alpha", "--output-dir=theirs", code=1).stdout
     assert shown.startswith("NARROWED  to namespace team-alpha\n")
     assert "omega" not in "".join(each.read_text() for each in Path("theirs").iterdir())
+    assert "is narrowed" in cli("scan", "x", "--baseline=theirs/report.json", code=2).stderr
 
 
 def test_a_report_of_the_first_release_can_be_narrowed():
