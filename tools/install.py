@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -29,6 +30,8 @@ CONDA = {
 }
 # conda-forge has neither. They are unpacked, not installed, so that no service is started.
 DEBIAN = {"promtool": "prometheus", "prometheus-pushgateway": "prometheus-pushgateway"}
+AXE_VERSION = "4.14.1"
+AXE = ROOT / f"axe-core-{AXE_VERSION}" / "axe.min.js"
 
 
 def chromium() -> str | None:
@@ -67,10 +70,26 @@ def _install_debian() -> None:
                 shutil.copy(found, BIN)
 
 
+def _install_axe() -> None:
+    """The browser tests need one file of the package, so none of its scripts is run."""
+    if AXE.exists() or not shutil.which("npm"):
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["npm", "pack", "--silent", f"axe-core@{AXE_VERSION}"]
+        subprocess.run(command, cwd=folder, check=True)
+        with tarfile.open(next(Path(folder).glob("*.tgz"))) as package:
+            script = package.extractfile(f"package/{AXE.name}")
+            if script is None:
+                raise RuntimeError(f"axe-core {AXE_VERSION} has no {AXE.name}")
+            AXE.parent.mkdir(parents=True, exist_ok=True)
+            AXE.write_bytes(script.read())
+
+
 def main() -> None:
     for name, specs in CONDA.items():
         asyncio.run(_install_conda(name, specs))
     _install_debian()
+    _install_axe()
     if not chromium():
         subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
 

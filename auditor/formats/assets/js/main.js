@@ -1,0 +1,52 @@
+// Links and controls change the address, and the page follows the address.
+function draw() {
+  const filters = address.filters;
+  showFilters(filters);
+  for (const list of [findings, inventory]) {
+    list.filter(filters);
+    list.show();
+  }
+}
+
+function follow({ scroll }) {
+  findings.filter(address.filters);
+  if (findings.hidesLinked()) address.set(address.anchor, [], { replace: true });
+  draw();
+  findings.openLinked();
+  history.replaceState({ typed: "" }, "");
+  const target = scroll && byId(address.anchor);
+  if (!target) return;
+  target.scrollIntoView();
+  const heading = target.querySelector("summary, h1, h2, h3") ?? target;
+  if (!heading.matches("summary")) heading.tabIndex = -1;
+  heading.focus({ preventScroll: true });
+}
+
+document.addEventListener("input", ({ target: { name, value, type } }) => {
+  const filters = address.filters;
+  if (value) filters.set(name, value);
+  else filters.delete(name);
+  const typed = type === "search" ? name : ""; // a word is one step back, not one for each letter
+  const section = name === "cluster" ? address.anchor || "verdict" : sectionOf(name);
+  findings.filter(filters);
+  const open = address.anchor.startsWith("f-");
+  const anchor = open && findings.hidesLinked() ? "findings" : open && section === "findings" ? address.anchor : section;
+  address.set(anchor, filters, { typed, replace: Boolean(typed) && history.state?.typed === typed });
+  draw();
+});
+
+// A link with a "?" gives all the filters. One without keeps those that are set.
+document.addEventListener("click", (event) => {
+  const href = event.target.closest("a")?.getAttribute("href");
+  if (!href || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const [anchor, query] = href.slice(1).split("?");
+  address.set(anchor, query ?? address.filters);
+  follow({ scroll: true });
+});
+
+addEventListener("popstate", ({ state }) => follow({ scroll: !state }));
+
+for (const each of all(".scripted")) each.hidden = false;
+follow({ scroll: true });
+document.body.classList.add("ready");
