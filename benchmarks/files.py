@@ -97,11 +97,11 @@ def html(folder: Path) -> None:
             page = playwright.chromium.launch(executable_path=chromium()).new_page()
             start = time.perf_counter()
             page.goto(report.as_uri())
-            page.wait_for_function("() => !document.querySelector('.filters').hidden")
+            page.wait_for_function("() => document.body.classList.contains('ready')")
             seconds = time.perf_counter() - start
             row(
                 title,
                 "report.html",
                 f"{report.stat().st_size / 1e6:.1f} MB, usable after {seconds:.2f} s, "
-                f"{page.inner_text('#shown')}",
+                f"{page.inner_text('#shown')}; {page.inner_text('#pods-shown')}",
             )

@@ -58,7 +58,7 @@ def embedded(data: object) -> tuple[Markup, Markup]:
     encoded = msgspec.json.encode(data)
     if len(encoded) <= PLAIN_BYTES:
         return Markup(encoded.decode().replace("<", "\\u003c")), Markup()
-    packed = gzip.compress(encoded, compresslevel=3, mtime=0)
+    packed = gzip.compress(encoded, compresslevel=5, mtime=0)
     return Markup(), Markup(base64.b64encode(packed).decode())
 
 

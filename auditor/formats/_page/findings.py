@@ -137,4 +137,4 @@ def _options(report: Report, findings: Sequence[Finding]) -> dict[str, list[str]
         "owner": {f.owner for f in findings},
     }
     options = {name: sorted(filter(None, found)) for name, found in values.items()}
-    return {"severity": list(SEVERITIES)} | {name: each for name, each in options.items() if each}
+    return {"severity": [*SEVERITIES], **{name: each for name, each in options.items() if each}}

@@ -30,7 +30,8 @@ def pod_table(report: Report, links: Links) -> PodTable:
     with_findings = {(f.cluster, f.kind, f.namespace, f.name) for f in report.findings}
     pods = [(pool, pod) for pool in report.pools for pod in pool.inventory or ()]
     pods.sort(key=lambda pair: _STANDINGS.index(pair[1].standing))
-    table, cells = PodTable(), []
+    table = PodTable()
+    cells: list[Markup] = []
     places: dict[tuple[object, ...], int] = {}
     for pool, pod in pods:
         place = places.setdefault(_likeness(pool, pod), len(places))

@@ -99,7 +99,10 @@ def _combined(states: Iterable[State]) -> State:
 
 def _sum(parts: Sequence[Outcome], cluster: str = "") -> Outcome:
     state = _combined(each.state for each in parts)
-    return Outcome(cluster, state, sum(o.open for o in parts), sum(o.exceptions for o in parts))
+    total = Outcome(cluster, state, sum(o.open for o in parts), sum(o.exceptions for o in parts))
+    if state != "failed" and any(_PARTIAL in each.lines for each in parts):
+        total.lines.append(_PARTIAL)
+    return total
 
 
 def _control(cluster: str, outcomes: dict[str, Outcome]) -> Outcome:
@@ -116,8 +119,6 @@ def _control(cluster: str, outcomes: dict[str, Outcome]) -> Outcome:
     for pools, names in gaps.items():
         where = f" for {pools}" if pools else ""
         control.lines.append((LABELS["notEvaluated"] + where, ", ".join(names)))
-    if any(_PARTIAL in each.lines for each in outcomes.values()):
-        control.lines.append(_PARTIAL)
     return control
 
 
@@ -145,8 +146,11 @@ class _Judge:
                 outcome.unevaluated.append(scope.pool)
         for (label, why), pools in alike.items():
             names = some(pools, _POOLS_NAMED)
-            if text := f"{names} ({why})" if names and why else names or why:
-                outcome.lines.append(("" if not pools and label == outcome.label else label, text))
+            text = f"{names} ({why})" if names and why else names or why
+            if text and len(alike) == 1 and label == outcome.label:
+                outcome.lines.append(("", f"for {text}" if names else text))
+            elif text:
+                outcome.lines.append((label, text))
         if cluster.name in self._partial and state in ("passed", "partly"):
             outcome.lines.append(_PARTIAL)
         return outcome

@@ -17,6 +17,13 @@ function showControls(filters) {
   }
 }
 
+// With a cluster chosen, a select offers only the values that this cluster has.
+function offer(name, cluster, valuesOf) {
+  const control = controls.find((each) => each.name === name);
+  const values = new Set(cluster && control ? valuesOf() : []);
+  for (const option of control?.options ?? []) option.hidden = Boolean(cluster && option.value) && !values.has(option.value);
+}
+
 function showChips(filters) {
   const active = [...filters].filter(([name, value]) => value && FILTERS.test(name));
   const sentences = [];

@@ -132,6 +132,13 @@ const findings = (() => {
     }
     matching = rows.filter((row) => row.matching.length).sort(order(filters.get("sort")));
     limit = FIRST;
+    const cluster = filters.get("cluster");
+    const ofCluster = rows.filter((row) => row.cluster === cluster);
+    for (const name of ["rule", "namespace", "owner"]) offer(name, cluster, () => ofCluster.map((row) => row[name]));
+    offer("pool", cluster, () => [
+      ...ofCluster.flatMap((row) => row.parts.map((f) => f.pool)),
+      ...data.members.filter(([each]) => each === cluster).flatMap(([, ...names]) => names),
+    ]);
   }
 
   // Whether the filters hide the finding that the address names.

@@ -45,6 +45,10 @@ const inventory = (() => {
       (!node || pod.node === node) &&
       words.every((word) => has(pod, word)));
     limit = FIRST;
+    const ofCluster = pods.filter((pod) => pod.about.cluster === value("cluster"));
+    for (const name of ["pool", "node", "namespace", "owner"]) {
+      offer(`pods.${name}`, value("cluster"), () => ofCluster.map((pod) => pod[name] ?? pod.about[name]));
+    }
     const onNode = [["cluster", value("cluster")], ["node", node]].filter(([, each]) => each);
     Object.assign(byId("node-findings"), { hidden: !node, href: address.href("findings", onNode) });
   }
