@@ -278,3 +278,23 @@ def families():
 @maker
 def plain_pools():
     return _tenants(*daemon("spy", "shop"), pools=list(map(plain, VALUES)))
+
+
+@maker
+def blocked():
+    report = get("clean")
+    report.findings = [next(f for f in report.findings if f.status == "exempt")]
+    report.findings[0].blocked_by_enforcement = True
+    return report
+
+
+@maker
+def passing():
+    """With only the rules that passed, or had nothing to judge."""
+    report = get("clean")
+    report.rules = [
+        rule
+        for rule in report.rules
+        if rule.result == "passed" or rule.vacuous or rule.name == "unapproved-access"
+    ]
+    return report
