@@ -17,19 +17,17 @@ _WHEN_STORED = frozenset(
     {
         "args",
         "command",
-        "containerStatuses",
         "env",
         "envFrom",
         "images",
-        "initContainerStatuses",
+        "lastState",
         "lifecycle",
         "livenessProbe",
-        "ports",
+        "projected",
         "readinessProbe",
-        "securityContext",
         "startupProbe",
+        "state",
         "volumeMounts",
-        "volumes",
     }
 )
 

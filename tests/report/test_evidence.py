@@ -6,6 +6,7 @@ import json
 import random
 
 import pytest
+import yaml
 from msgspec import structs
 
 from auditor.config.written import as_written
@@ -18,6 +19,7 @@ from tests.support.objects import (
     GUARD,
     POOL,
     guarded,
+    listed,
     node,
     owned,
     pod,
@@ -25,7 +27,7 @@ from tests.support.objects import (
     workload,
 )
 from tests.support.rbac import config_with
-from tests.support.run import ROOT, codes, config_of, scan
+from tests.support.run import ROOT, codes, config_of, scan, scan_paths, write
 
 DIGEST = "sha256:" + "ab" * 32
 SAMPLE = (ROOT / "reports/sample/report.json").read_bytes()
@@ -99,6 +101,8 @@ def test_the_inventory_has_every_pod_on_a_pools_nodes():
         "hostPID, capability NET_ADMIN, hostPort 8081, privileged, hostPath /var/run",
     ]
     assert found["stray"]["host_access"].startswith("unknown")
+    saved = write("dump.yaml", yaml.dump(listed([guarded(), stored(ledger())])))
+    assert scan_paths(saved).pools[0].inventory == report.pools[0].inventory[2:3]
     assert not any("hunter2" in render(name, report) for name in FORMATS)
 
 
