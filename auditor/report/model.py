@@ -190,6 +190,7 @@ class Scope(_Part):
     result: Result
     doubt: str | None = None  # why it may have missed something, even if it failed
     reason: str | None = None  # why it was not evaluated
+    vacuous: bool = False  # as in a RuleResult, for this cluster
 
 
 class RuleResult(_Part):

@@ -79,10 +79,17 @@ def rule_results(
         reason = doubt(None) or ("" if judged else f"needs {subject.needs}")
         overall = result(bool(failed[rule.name]), not reason)
 
+        vacuous = not doubt(None) and not judged and subject.vacuous(scan.inventory)
+
         def scope(pool: str | None, own: Result) -> Scope:
             why = doubt(pool) or f"needs {subject.needs}"
             return Scope(
-                cluster, pool, own, doubt(pool) or None, why if own == "notEvaluated" else None
+                cluster,
+                pool,
+                own,
+                doubt(pool) or None,
+                why if own == "notEvaluated" else None,
+                vacuous,
             )
 
         scopes = [
@@ -97,7 +104,7 @@ def rule_results(
             description=rule.description,
             severity=scan.config.severity(rule.name) or rule.severity,
             reason=reason if overall == "notEvaluated" else None,
-            vacuous=not doubt(None) and not judged and subject.vacuous(scan.inventory),
+            vacuous=vacuous,
             controls=list(rule.controls),
             scopes=scopes or [scope(None, overall)],
         )

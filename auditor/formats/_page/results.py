@@ -186,4 +186,5 @@ def _nothing_to_judge(rule: RuleResult, scopes: Sequence[Scope]) -> str:
     # With `access` and without RBAC, the scope would have a doubt.
     if rule.name == _ACCESS_RULE:
         return "no pool has an access list"
-    return (scopes[0].reason or "nothing that it applies to") if rule.vacuous else ""
+    vacuous = rule.vacuous or scopes[0].vacuous
+    return (scopes[0].reason or "nothing that it applies to") if vacuous else ""
