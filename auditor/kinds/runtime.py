@@ -76,10 +76,14 @@ _security = msgspec.json.Decoder(_Security | None).decode
 _containers = msgspec.json.Decoder(Containers).decode
 
 
-def whole_containers(*lists: Raw) -> tuple[Containers, ...] | None:
+def whole_containers(own: Raw, init: Raw, ephemeral: Raw) -> tuple[Containers, ...] | None:
     """One for each role, or None if any is malformed."""
     try:
-        return tuple([None if each is NULL else _containers(each) for each in lists])
+        return (
+            _containers(own),
+            None if init is NULL else _containers(init),
+            None if ephemeral is NULL else _containers(ephemeral),
+        )
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
 
@@ -100,8 +104,13 @@ class RuntimeReader:
         if containers is None:
             return None
         try:
-            reported = tuple([None if each is NULL else _statuses(each) for each in statuses])
-            mounted = None if volumes is NULL else _volumes(volumes)
+            first, init, ephemeral = statuses
+            reported = (
+                _statuses(first),
+                None if init is NULL else _statuses(init),
+                None if ephemeral is NULL else _statuses(ephemeral),
+            )
+            mounted = _volumes(volumes)
             own = None if security is NULL else _security(security)
             return self._shared(containers, reported, mounted, own, host_namespaces)
         except (msgspec.DecodeError, UnicodeDecodeError, TypeError):

@@ -20,7 +20,11 @@ _Object = Pod | Node | NodeTemplate
 
 def seen_in(inventory: Inventory) -> Seen:
     stored = defaultdict(set)
-    objects: list[_Object] = [*inventory.nodes, *inventory.pods, *inventory.node_templates]
+    ran = [pod for pod in inventory.pods if pod.stored and pod.kind == "Pod"]  # nearly all
+    rest = (pod for pod in inventory.pods if not (pod.stored and pod.kind == "Pod"))
+    objects: list[_Object] = [*inventory.nodes, *rest, *inventory.node_templates]
+    if ran and not inventory.live:
+        stored["Pod"] = {pod.workload.namespace for pod in ran}
     for each in () if inventory.live else objects:
         if each.from_cluster:
             stored[_kind(each)].add(_ref(each).namespace)
