@@ -142,5 +142,7 @@ def opened(data: bytes, name: str, unsigned: str = "") -> Report:
         raise
     for cluster in report.clusters if unsigned else ():
         report.distrust(Note(_UNSIGNED, f"{name}: {unsigned}", "error", cluster.name))
+    for finding in report.findings if unsigned else ():  # people paste them into a shell
+        finding.fix = "# Withheld: the report is not signed as it should be."
     check_consistency(report)
     return report

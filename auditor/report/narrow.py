@@ -30,7 +30,6 @@ from auditor.text import globs
 from auditor.text.words import count, some, suggest
 
 _LEFT_OUT = "left out of this narrowed report"
-_ON_NODES = ("node-missing-taint", "node-missing-label")
 _Key = tuple[str, str | None]  # a cluster and a pool
 
 
@@ -210,7 +209,6 @@ class _Narrowing:
                 yield structs.replace(_without_names(note), pools=pools)
 
     def _rule(self, rule: RuleResult) -> RuleResult:
-        """What failed only for others has passed for these, unless it was in doubt."""
         clusters = {cluster.name for cluster in self._clusters}
         own = [f for f in self._findings if f.rule == rule.name and f.status == "open"]
         families = {(p.cluster, p.name): p.family for p in self._pools}
@@ -228,7 +226,7 @@ class _Narrowing:
                 )
                 for f in own
             )
-            scopes.append(_scope(scope, fails, self._by_tenant and rule.name in _ON_NODES))
+            scopes.append(_scope(scope, fails))
         results = [scope.result for scope in scopes]
         result = "failed" if own else worst(results or ["notEvaluated"])
         if result == "passed" and not self._whole.complete:
@@ -285,12 +283,10 @@ def _without_names(note: Note) -> Note:
     return structs.replace(note, message=f"{note.code}, whose details are {_LEFT_OUT}")
 
 
-def _scope(scope: Scope, fails: bool, about_nodes: bool) -> Scope:
+def _scope(scope: Scope, fails: bool) -> Scope:
+    """What failed for others has not passed, whatever is kept of it."""
     if fails:
         return structs.replace(scope, result="failed")
     if scope.result != "failed":
         return scope
-    if scope.doubt or about_nodes:
-        why = scope.doubt or f"its findings are {_LEFT_OUT}"
-        return structs.replace(scope, result="notEvaluated", reason=why)
-    return structs.replace(scope, result="passed")
+    return structs.replace(scope, result="notEvaluated", reason=f"its findings are {_LEFT_OUT}")

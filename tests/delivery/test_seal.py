@@ -135,6 +135,10 @@ def test_nothing_in_a_fleets_folder_escapes_the_check_or_is_lost(clean):
     cli(*checked, "--output-dir=fleet", "--sign-key=key.pem", code=1)
     cli(*checked, code=1)
 
+    key_pair("other.pem", "other-public.pem")
+    shown = cli("report", "fleet/prod", "--public-key=other-public.pem", "--format=csv", code=3)
+    assert ("kubectl" in shown.stdout, "Withheld" in shown.stdout) == (False, True)
+
     for flags in ([], ["--sign-key=key.pem"]):
         cli("report", "fleet/local", "--output-dir=fleet/prod", *flags, code=2)
     assert checks_out("fleet/prod")

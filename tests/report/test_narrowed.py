@@ -110,10 +110,15 @@ def test_nothing_of_another_tenant_is_left(wholes, name, to):
     assert "alpha-1" in {each.ticket for each in report.exemptions}
 
 
-def test_the_exit_code_and_the_rules_follow_what_is_kept_and_the_verdict_does_not(wholes):
+def test_the_exit_code_follows_what_is_kept_and_nothing_passes_by_being_left_out(wholes):
     report = narrow(wholes["whole"], Narrowed(namespaces=["ops"]))
     assert (report.exit_code("low"), report.open) == (0, [])
-    assert {rule.name: rule.result for rule in report.rules}["unauthorized-pod"] == "passed"
+    assert {rule.name: rule.result for rule in report.rules}["unauthorized-pod"] == "notEvaluated"
+    passed = [
+        {rule.name for rule in r.rules if rule.result == "passed"}
+        for r in (report, wholes["whole"])
+    ]
+    assert set() < passed[0] <= passed[1]
     assert report.pools[0].reasons == [
         "It is breached for a cause that is left out of this narrowed report."
     ]
