@@ -22,7 +22,9 @@ def render(report: Report) -> str:
         {
             "rows": findings.rows,
             "members": [list(map(visible, member)) for member in members],
-            "selections": selections(report),
+            "clusters": [visible(cluster.name) for cluster in report.clusters],
+            "selections": selections(report)
+            | {k: v for p in pools for k, v in p.selections.items()},
             "pods": pods.rows,
             "shared": pods.shared,
         }

@@ -242,6 +242,12 @@ def large():
 
 
 @maker
+def crowded():
+    inside = (pod(f"in-{n}", "r1") for n in range(2))
+    return scan(guarded(), *inside, *(pod(f"near-{n}", None, [GUARD]) for n in range(3)))
+
+
+@maker
 def hostile():
     return hostile_report()
 

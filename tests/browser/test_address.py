@@ -81,3 +81,10 @@ def test_a_link_leads_to_one_pool_of_a_row_even_if_a_filter_hides_it(show, packe
     page.click(f"#f-{first.id} .copy")
     expect(page.locator(f"#f-{first.id} .copy")).to_have_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()") == first.fix
+
+
+def test_a_link_to_what_the_report_lacks_says_so(show):
+    for fragment, words in (("#f-0123", "finding 0123"), ("#verdict?cluster=no", "cluster no")):
+        page, _ = show("fleet", fragment)
+        expect(page.locator("#absent")).to_have_text(f"This report has no {words}.")
+    expect(show("fleet")[0].locator("#absent")).to_be_hidden()

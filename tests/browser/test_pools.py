@@ -67,3 +67,13 @@ def test_workloads_and_counts_lead_to_their_findings_or_pods(show):
     assert pods(page) == [f"payments/ledger-{n}" for n in range(3)]
     page.click("#pool-0 a:has-text('pods on its nodes')")
     assert len(pods(page)) == len(report.pools[0].inventory)
+
+
+def test_a_count_of_workloads_leads_to_those_workloads(show):
+    page, _ = show("crowded")
+    groups = page.locator(".reach > div > div", has=page.locator("h5 a[href*='of=pool-']")).all()
+    assert len(groups) == 2
+    for group in groups:
+        names = group.locator("li > .name:not(.soft)").all_text_contents()
+        group.locator("h5 a").click()
+        assert set(page.locator("#list .who b").all_text_contents()) == set(names)

@@ -1,12 +1,12 @@
 """Each pool's picture: its nodes by their state, and its workloads with where they lead."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from auditor.formats import _wording
-from auditor.formats._page.text import Links, workload_key
-from auditor.report.model import VERDICTS, PoolNode, PoolPicture, PoolWorkload, Report
+from auditor.formats._page.text import Links, visible, workload_key
+from auditor.report.model import VERDICTS, Finding, PoolNode, PoolPicture, PoolWorkload, Report
 from auditor.text.words import count
 
 LISTED = 100
@@ -18,6 +18,7 @@ _NODE_STATES: dict[NodeState, str] = {
     "quiet": "with no unauthorized pod seen",
     "isolated": "isolated",
 }
+_About = tuple[str, str, str, str]  # a cluster, and a workload's kind, namespace and name
 _Side = Literal["Inside", "Could get in", "Could leave"]
 
 
@@ -50,11 +51,14 @@ class Picture:
     doubtful: bool  # its counts are minimums
     nodes: list[NodeGroup]  # each node is in exactly one
     sides: dict[_Side, list[WorkloadGroup]]
+    selections: dict[str, dict[str, object]]  # the findings that its groups lead to
 
 
 def pictures(report: Report, links: Links) -> list[Picture]:
     """The worst verdict comes first."""
-    with_findings = {(f.cluster, f.kind, f.namespace, f.name) for f in report.findings}
+    with_findings: dict[_About, list[Finding]] = defaultdict(list)
+    for f in report.findings:
+        with_findings[f.cluster, f.kind, f.namespace, f.name].append(f)
     with_gaps = {note.cluster for note in _wording.gaps(report)}
     checked = {
         (scope.cluster, scope.pool)
@@ -72,8 +76,9 @@ def pictures(report: Report, links: Links) -> list[Picture]:
             or (pool.cluster, pool.name) not in checked
         )
         nodes = _nodes(report, pool, doubtful, links)
-        sides = _Workloads(pool, f"pool-{number}", with_findings, links).sides()
-        found.append(Picture(pool, f"pool-{number}", number, doubtful, nodes, sides))
+        workloads = _Workloads(pool, anchor := f"pool-{number}", with_findings, links)
+        sides = workloads.sides()
+        found.append(Picture(pool, anchor, number, doubtful, nodes, sides, workloads.selections))
     return sorted(found, key=lambda each: VERDICTS.index(each.pool.verdict))
 
 
@@ -113,8 +118,9 @@ def _node_note(node: PoolNode, pods: int | None) -> str:
 class _Workloads:
     pool: PoolPicture
     anchor: str
-    with_findings: set[tuple[str, str, str, str]]
+    with_findings: dict[_About, list[Finding]]
     links: Links
+    selections: dict[str, dict[str, object]] = field(default_factory=dict)
 
     def sides(self) -> dict[_Side, list[WorkloadGroup]]:
         members: dict[_Side, list[PoolWorkload]] = {
@@ -138,22 +144,38 @@ class _Workloads:
             if total := len(found) + self.pool.more_could_enter * by_node:
                 title = standing.capitalize()
                 title += f": {_wording.ROUTES.get(route, route)}" if route else ""
-                link = self._group_link(side, standing, by_node)
+                link = self._group_link(side, title, found, by_node)
                 listed = [self._entry(side, each, inside, link) for each in found[:LISTED]]
                 link = listed[0][1] if total == 1 and listed else link
                 groups.append(WorkloadGroup(title, standing, total, listed, link))
         return groups
 
-    def _group_link(self, side: _Side, standing: str, by_node: bool) -> str:
+    def _group_link(self, side: _Side, title: str, found: list[PoolWorkload], by_node: bool) -> str:
+        """To these workloads and no others, or ''."""
         pool, links = self.pool, self.links
         if by_node:
             return links.findings(pool.cluster, rule="node-missing-taint", pool=pool.name)
-        if side != "Could get in" and pool.inventory is not None:
+        standing = found[0].standing
+        if side == "Inside" and standing != "unauthorized" and pool.inventory is not None:
             return links.pods(pool.cluster, pool=pool.name, standing=standing)
-        if standing == "exempt":
-            return links.findings(pool.cluster, status="exempt")
-        behind = standing == "unauthorized" and pool.findings
-        return links.findings(pool.cluster, of=self.anchor) if behind else ""
+        own = [
+            [
+                finding.id
+                for finding in self.with_findings.get(
+                    (pool.cluster, w.kind, w.namespace, w.name), ()
+                )
+                if finding.pool in (None, pool.name, pool.family)
+            ]
+            for w in found
+        ]
+        if len(own) == 1 or not all(own):
+            return ""
+        key, label = (
+            f"{self.anchor}-{len(self.selections)}",
+            f"{pool.name}: {side}, {title}".lower(),
+        )
+        self.selections[key] = {"label": visible(label), "ids": [i for ids in own for i in ids]}
+        return links.findings(pool.cluster, of=key)
 
     def _entry(
         self, side: _Side, each: PoolWorkload, inside: set[tuple[str, str, str]], fallback: str

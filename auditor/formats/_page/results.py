@@ -169,7 +169,7 @@ class _Judge:
         if scope.result == "notEvaluated":
             stale = "its report is not current" if cluster.stale else ""
             own = rule.reason if self._alone else ""  # a fleet's may be another cluster's
-            why = scope.reason or scope.doubt or stale or own or "the report does not say why"
+            why = stale or scope.reason or scope.doubt or own or "the report does not say why"
             return LABELS["notEvaluated"], why
         pools = {scope.pool, self._family.get((cluster.name, scope.pool or "")) or scope.pool}
         exceptions = sum(self._exempt[cluster.name, rule.name, pool] for pool in pools)

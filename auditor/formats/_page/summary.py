@@ -12,6 +12,7 @@ from auditor.rules.catalog import SEVERITIES, Severity
 
 _AGAIN = "Remove this cause, and scan again."
 _ADD_INPUT = "Add what is missing to the input, or scan the cluster itself."
+_FORGED = ("signature-invalid", "report-inconsistent")
 _NEXT_STEPS = {
     "cluster-unreachable": "Check the kubeconfig context, its credentials and the network with "
     "kubectl get nodes, and scan again.",
@@ -24,6 +25,9 @@ _NEXT_STEPS = {
     "engine-failed": "Scan again. If it fails again, try another --engine.",
     "engines-disagree": "Report this as a bug, and do not enforce the admission policies yet.",
     "delivery-failed": "Check that destination and its credentials, and scan again.",
+    "signature-invalid": "Rely on nothing that it says. Check that this is the right public key, "
+    "and find out who changed the folder.",
+    "report-inconsistent": "Rely on nothing that it says. Find out who changed it, and scan again.",
     "interrupted": "Scan again, and let it finish.",
     "out-of-memory": "Scan again with more memory.",
     "file-unreadable": "Correct or exclude the file, and scan again.",
@@ -65,6 +69,8 @@ def _state(report: Report, cluster: Cluster) -> str:
         return "no report"
     if cluster.stale:
         return "report from the future" if cluster.future else "old report"
+    if any(n.code in _FORGED and n.cluster == cluster.name for n in report.coverage.notes):
+        return "not to be trusted"
     levels = {note.level for note in _wording.gaps(report) if note.cluster == cluster.name}
     if not cluster.complete or "error" in levels:
         return "incomplete"

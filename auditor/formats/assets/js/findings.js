@@ -152,5 +152,5 @@ const findings = (() => {
   }
 
   byId("more").onclick = () => show((limit += MORE));
-  return { filter, show, hidesLinked, openLinked };
+  return { filter, show, linked, hidesLinked, openLinked };
 })();

@@ -6,6 +6,11 @@ function draw() {
     list.filter(filters);
     list.show();
   }
+  const cluster = filters.get("cluster");
+  const finding = address.anchor.startsWith("f-") && !findings.linked() && `finding ${address.anchor.slice(2)}`;
+  const absent = finding || (cluster && !data.clusters.includes(cluster) && `cluster ${cluster}`);
+  byId("absent").hidden = !absent;
+  byId("absent").textContent = absent ? `This report has no ${absent}.` : "";
 }
 
 function follow({ scroll }) {
