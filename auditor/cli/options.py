@@ -15,6 +15,7 @@ from auditor.errors import IncompleteError, InputError
 from auditor.formats import FORMATS
 from auditor.inputs.injection import with_injections
 from auditor.inventory.inventory import Inventory, Progress
+from auditor.kinds.wanted import Wanted
 from auditor.kube.names import DNS_LABEL
 from auditor.report.model import Threshold
 from auditor.sources.files import read_files
@@ -123,12 +124,14 @@ class Input:
         flags = {"kubeconfig": self.kubeconfig, "context": self.context}
         return tuple(f"--{name}={value}" for name, value in flags.items() if value)
 
-    def read(self, show: Progress) -> Inventory:
+    def read(self, show: Progress, config: Config | None = None) -> Inventory:
+        """With a config, what it has no use for is left out."""
+        wanted = Wanted(config.needs_containers_on) if config else None
         if self.paths:
-            return read_files(self.paths, self.exclude or (), show, self.default_namespace)
+            return read_files(self.paths, self.exclude or (), show, self.default_namespace, wanted)
         from auditor.sources.cluster.listing import read_cluster
 
-        return read_cluster(self.api, show)
+        return read_cluster(self.api, show, wanted)
 
     def read_whole(self, allow_partial: bool) -> Inventory:
         """For the commands that have no report in which to say what is missing."""

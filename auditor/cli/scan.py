@@ -124,7 +124,7 @@ def scan(
     )
     try:
         with progress() as show:
-            inventory = source.read(show)
+            inventory = source.read(show, loaded)
             show("Evaluating")
             report = audit(inventory, loaded, now, settings)
             del inventory  # the reports are rendered in its room

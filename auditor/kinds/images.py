@@ -23,6 +23,9 @@ class Images(Struct, frozen=True, cache_hash=True, gc=False):
         return self.containers + self.init + self.ephemeral
 
 
+UNREAD = Images((UNSEEN,))
+
+
 class _Container(Struct, frozen=True, gc=False):
     image: str | None = None
 

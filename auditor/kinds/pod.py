@@ -11,7 +11,7 @@ from msgspec import UNSET, Raw, Struct, field, structs
 
 from auditor.errors import InputError
 from auditor.kinds import fields, other_forms
-from auditor.kinds.images import ImageReader, Images
+from auditor.kinds.images import UNREAD, ImageReader, Images
 from auditor.kinds.kind import (
     NULL,
     ApiObject,
@@ -27,6 +27,7 @@ from auditor.kinds.runtime import Runtime, RuntimeReader, whole_containers
 from auditor.kinds.strays import stray_tolerations
 from auditor.kinds.stripped import Stripped
 from auditor.kinds.unjudged import OTHER_FORM, UNREADABLE, Unjudged, UnjudgedNodeName
+from auditor.kinds.wanted import Wanted
 from auditor.kube.names import MIRROR_ANNOTATION
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.kube.resources import is_extended_resource
@@ -105,7 +106,7 @@ class Pod(Record):
     idle: bool = False  # an old ReplicaSet or a finished Job, which the inventory leaves out
     partitioned: bool = False  # a StatefulSet that still makes some pods from its old template
     held: Held | None = None
-    runtime: Runtime | None = None  # of a stored pod that has a node, unless it is malformed
+    runtime: Runtime | None = None  # of a stored pod that has a node, if it was wanted and readable
     own_labels: dict[str, str] | None = None  # of the workload that holds a template
 
     incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read", "runtime")
@@ -270,8 +271,11 @@ class PodBuilder:
             terms, pinned = self._affinity(raw.affinity)
             placement = self._placement(raw, terms)
         owner = self._controller(raw.owner_references, namespace)
-        lists = spec.containers, spec.init_containers, spec.ephemeral_containers
-        containers = whole_containers(*lists) if ran and node_name else None
+        images, containers = UNREAD, None
+        if not ran or context.shared(Wanted).by_node.get(node_name, True):
+            lists = spec.containers, spec.init_containers, spec.ephemeral_containers
+            containers = whole_containers(*lists) if ran and node_name else None
+            images = self._images.of(containers) if containers else self._images.read(*lists)
         pod = Pod(
             kind,
             namespace,
@@ -283,7 +287,7 @@ class PodBuilder:
             self._share(node_name, node_name),
             "manifest",
             raw,
-            self._images.of(containers) if containers else self._images.read(*lists),
+            images,
             pinned,
         )
         pod.owner = owner

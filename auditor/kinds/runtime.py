@@ -69,7 +69,7 @@ class Runtime(Struct, frozen=True, gc=False):
 Containers = tuple[Container, ...] | None
 ROLES = ("container", "init", "ephemeral")
 _HOST_NAMESPACES = ("hostNetwork", "hostPID", "hostIPC")
-_UNREADABLE = "unknown: its spec is malformed"
+_UNREADABLE = "unknown: its spec could not be read"
 _statuses = msgspec.json.Decoder(tuple[_Status, ...] | None).decode
 _volumes = msgspec.json.Decoder(tuple[_Volume, ...] | None).decode
 _security = msgspec.json.Decoder(_Security | None).decode

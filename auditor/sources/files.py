@@ -14,6 +14,7 @@ from auditor.kinds.kind import Defaults, Record
 from auditor.kinds.pod import Pod
 from auditor.kinds.rbac import BadRbac
 from auditor.kinds.stripped import Stripped
+from auditor.kinds.wanted import Wanted
 from auditor.sources import file_names, members, stand_ins, unreadable
 from auditor.sources.content import read_content
 from auditor.sources.helm import Charts
@@ -32,8 +33,10 @@ def read_files(
     exclude: Sequence[str] = (),
     progress: Progress = silent,
     default_namespace: str | None = None,
+    wanted: Wanted | None = None,
 ) -> Inventory:
-    reader = _Reader(exclude, progress, Defaults(default_namespace))
+    shared: Shared = {Defaults: Defaults(default_namespace), Wanted: wanted or Wanted()}
+    reader = _Reader(exclude, progress, shared)
     for path in paths:
         reader.named(path)
     return reader.finish()
@@ -44,10 +47,10 @@ def _shown(name: str) -> str:
 
 
 class _Reader:
-    def __init__(self, exclude: Sequence[str], progress: Progress, defaults: Defaults) -> None:
+    def __init__(self, exclude: Sequence[str], progress: Progress, shared: Shared) -> None:
         self._exclude = [glob.removeprefix("./").rstrip("/") for glob in exclude]
         self._progress = progress
-        self._shared: Shared = {Defaults: defaults}
+        self._shared = shared
         self._inventory = Inventory()
         self._records: list[Record] = []
         self._charts = Charts()

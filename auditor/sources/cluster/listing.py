@@ -8,15 +8,16 @@ from auditor.inventory.coverage import Note, Part
 from auditor.inventory.inventory import Inventory, Progress, Server, silent
 from auditor.kinds import node, pod, registry
 from auditor.kinds.kind import Kinds, Listing, Record, Unlisted
+from auditor.kinds.wanted import Wanted
 from auditor.sources.cluster.api import Api, ApiError
 from auditor.sources.cluster.identity import introduce
 from auditor.sources.objects import Shared, read_records
 from auditor.text.words import count, some
 
 
-def read_cluster(api: Api, progress: Progress = silent) -> Inventory:
+def read_cluster(api: Api, progress: Progress = silent, wanted: Wanted | None = None) -> Inventory:
     """What could be read. A failure becomes a note, and makes the scan incomplete."""
-    lister = _Lister(api, progress)
+    lister = _Lister(api, progress, wanted or Wanted())
     try:
         api.connect()
         lister.inventory.server = Server(api.host())
@@ -29,12 +30,12 @@ def read_cluster(api: Api, progress: Progress = silent) -> Inventory:
 
 
 class _Lister:
-    def __init__(self, api: Api, progress: Progress) -> None:
+    def __init__(self, api: Api, progress: Progress, wanted: Wanted) -> None:
         self.inventory = Inventory(live=True, sources=[f"cluster {api.name}"])
         self.records: list[Record] = []
         self._api = api
         self._progress = progress
-        self._shared: Shared = {}
+        self._shared: Shared = {Wanted: wanted}
         self._refused: dict[Unlisted, dict[str, int]] = defaultdict(dict)  # resource: status
 
     def read_all(self) -> None:
