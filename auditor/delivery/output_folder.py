@@ -16,6 +16,7 @@ from auditor.delivery.history import DATED, MARKER, History
 from auditor.delivery.seal import SEAL, SIGNATURE, SUMS, Signer, listed_in
 from auditor.delivery.stores import Store
 from auditor.errors import IncompleteError, InputError
+from auditor.formats.json import as_bytes
 from auditor.inventory.coverage import Note
 from auditor.report.load import parse_report
 from auditor.report.model import Report
@@ -82,7 +83,8 @@ class OutputFolder:
             self._remember()
         else:
             self._keep_last_complete(report)
-        files = {name: formats.render(name.rpartition(".")[2], report).encode() for name in _FILES}
+        files = {n: formats.render(n.rpartition(".")[2], report).encode() for n in _FILES[:-1]}
+        files[LATEST] = as_bytes(report)
         files = (self._signer.seal(files) if self._signer else {}) | files
         dated = self._dated.files_of(report.scanned_at, files) if self._history else {}
         self._store.write(dated | files)

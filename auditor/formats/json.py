@@ -6,4 +6,9 @@ from auditor.report.model import Report
 
 
 def render(report: Report) -> str:
-    return msgspec.json.format(msgspec.json.encode(report), indent=2).decode() + "\n"
+    return as_bytes(report).decode()
+
+
+def as_bytes(report: Report) -> bytes:
+    """A large report's text is then in memory twice at most."""
+    return msgspec.json.format(msgspec.json.encode(report), indent=2) + b"\n"

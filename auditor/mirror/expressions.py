@@ -1,5 +1,6 @@
 """Evaluating a policy's CEL, with its `variables` computed on first use, as the API server does."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,8 @@ from auditor.admission.literals import value_of
 from auditor.errors import IncompleteError
 
 Json = dict[str, Any]
+# These are read again for each pool, and hold no error that laziness would hide.
+_HOISTED = ("pod", "held", "mirrorPod")
 
 
 @dataclass(eq=False)
@@ -86,10 +89,25 @@ class Cel:
     def _evaluate(self, expression: str) -> Any:
         program = self._programs.get(expression)
         if program is None:
-            text = VARIABLE.sub(lambda m: f"variable('{m[1]}')" if m[1] else m[0], expression)
-            program = self._programs[expression] = self._environment.compile(text)
+            program = self._programs[expression] = self._environment.compile(_calling(expression))
         result = program.eval(self._activation)
         value = result.plain_value()
         if type(value) is not bool and result.type() == self._error_type:  # it is not raised
             raise RuntimeError(str(value))
         return value
+
+
+def _calling(expression: str) -> str:
+    """With a call for each variable. A call copies its value, so some are made only once."""
+    hoisted = [name for name in _HOISTED if name in used_variables(expression)]
+    hoisted = hoisted if ".filter(p," in expression else []
+
+    def use(match: re.Match[str]) -> str:
+        if match[1] in hoisted:
+            return f"the_{match[1]}"
+        return f"variable('{match[1]}')" if match[1] else match[0]
+
+    text = VARIABLE.sub(use, expression)
+    for name in hoisted:
+        text = f"[variable('{name}')].map(the_{name}, {text})[0]"
+    return text
