@@ -20,8 +20,9 @@ def test_opa_the_embedded_engine_and_cel_agree(seed):
 
 
 def test_the_engines_agree_on_the_example_which_breaks_every_rule_for_files():
+    env = {"SOURCE_DATE_EPOCH": "1800000000"}
     embedded, opa = (
-        cli("scan", *EXAMPLE, "--format", "csv", "--engine", e, code=1).stdout
+        cli("scan", *EXAMPLE, "--format", "csv", "--engine", e, env=env, code=1).stdout
         for e in ("embedded", "opa")
     )
     assert embedded == opa
