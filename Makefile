@@ -17,10 +17,9 @@ test: tools
 # The tests that best guard against a false pass and need no cluster. Under a minute on two cores.
 test-quick: tools
 	.tools/main/bin/opa test policies/rego examples/policy
-	.venv/bin/pytest -q -n 2 tests/verdicts tests/access/test_routes.py tests/judged tests/rules tests/findings tests/admission tests/config \
-		tests/engines/test_agreement.py tests/report/test_released.py tests/sources/test_forms.py \
-		tests/sources/test_templates.py tests/advice/test_authorization.py \
-		tests/advice/test_comparisons.py --ignore tests/rules/test_custom.py $(ARGS)
+	.venv/bin/pytest -q -n 2 tests/verdicts tests/judged tests/findings tests/admission tests/config \
+		tests/rules/test_core.py tests/access/test_routes.py tests/engines/test_cross_check.py \
+		tests/report/test_released.py $(ARGS)
 
 # The core tests, on the newest supported Python.
 test-newest: tools
