@@ -19,10 +19,6 @@ class Step(Struct, gc=False):
         """In sentences."""
         return 1 + sum(each.length for each in self._before())
 
-    @property
-    def origin(self) -> Holding:
-        return self.holding.origin
-
     def sentences(self) -> Iterator[str]:
         for each in self._before():
             yield from each.sentences()

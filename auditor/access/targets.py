@@ -9,6 +9,7 @@ from functools import cached_property
 
 from auditor.access.ways import Question
 from auditor.admission.instances import PREFIX
+from auditor.admission.tables import SYSTEM_EXEMPTION
 from auditor.config.exemptions import ENTRY_RULES, SYSTEM_NAMESPACE
 from auditor.config.model import ANY, Config, Pool, lifts
 from auditor.config.schema import Exemption
@@ -22,8 +23,6 @@ from auditor.kube.selectors import is_satisfiable
 from auditor.text import globs
 
 Alike = Sequence[Pod]  # pods of one workload, with one account
-_SYSTEM = Exemption(ENTRY_RULES, "", namespace=SYSTEM_NAMESPACE, kind="DaemonSet")
-_GLOB = re.compile(r"[*?]")
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,10 @@ class Targets:
         self, inventory: Inventory, config: Config, today: date, alike: Sequence[Alike]
     ) -> None:
         self._inventory, self._alike = inventory, alike
-        self._exemptions = [*config.exemptions_on(today), *[_SYSTEM] * config.system_exemption]
+        self._exemptions = [
+            *config.exemptions_on(today),
+            *[SYSTEM_EXEMPTION] * config.system_exemption,
+        ]
         self._bound = dict.fromkeys(sorted({b.namespace for b in inventory.of(Binding)} - {""}))
         # Without them, any name may be that of a pod that matters.
         self._saw_pods = any(pods[0].kind == "Pod" and pods[0].stored for pods in alike)
@@ -124,7 +126,7 @@ class Targets:
             yield Target(Question("workloads", each, exempt=True), namespaces, is_named, words)
         for custom in self._custom(Question("workloads", exempt=True), namespaces, kind, words):
             yield Target(custom.question, custom.namespaces, is_named, words)
-        if not kinds and not _GLOB.search(kind) and kind not in self._custom_kinds:
+        if not kinds and not globs.is_glob(kind) and kind not in self._custom_kinds:
             # No object of it shows its API group.
             question = Question("workloads", kind, f"{_plural(kind)}.*", exempt=True)
             yield Target(question, namespaces, is_named, words)
@@ -148,9 +150,7 @@ class Targets:
                     yield Target(own, where, words=words)
 
     def _new_namespace(self, glob: str, whose: str) -> Target:
-        question = Question(
-            "namespace", glob=bool(_GLOB.search(glob)), exists=glob in self._existing
-        )
+        question = Question("namespace", glob=globs.is_glob(glob), exists=glob in self._existing)
         return Target(question, words=f", such as {glob}, which {whose} names")
 
     def _has_pod(self, pods: Mapping[str, Sequence[Alike]]) -> Callable[[str, str], bool]:
@@ -166,7 +166,7 @@ class Targets:
         """Of the namespaces that have bindings."""
         for glob in patterns:
             if glob not in self._matched:
-                names = self._bound if _GLOB.search(glob) else [glob] * (glob in self._bound)
+                names = self._bound if globs.is_glob(glob) else [glob] * (glob in self._bound)
                 self._matched[glob] = [name for name in names if globs.matches(name, glob)]
         return list(dict.fromkeys(name for glob in patterns for name in self._matched[glob]))
 
@@ -200,7 +200,7 @@ def _namespace_globs(pool: Pool) -> list[str]:
     """Between them they match every namespace that the pool opens."""
     of_accounts = [each.partition("/")[0] for each in pool.service_accounts]
     options = [each for each in (list(pool.namespaces), of_accounts) if each] or [["*"]]
-    return min(options, key=lambda each: ("*" in each, sum(bool(_GLOB.search(g)) for g in each)))
+    return min(options, key=lambda each: ("*" in each, sum(globs.is_glob(g) for g in each)))
 
 
 def _by_namespace(alike: Iterable[Alike]) -> dict[str, list[Alike]]:
@@ -219,7 +219,7 @@ def _may_be_called(pod: Pod, name: str) -> bool:
 
 
 def _exempt_words(exemption: Exemption) -> str:
-    if exemption is _SYSTEM:
+    if exemption is SYSTEM_EXEMPTION:
         return ", where DaemonSets are exempt"
     what = " ".join(filter(None, [exemption.kind, exemption.name]))
     account = exemption.service_account and f"account {exemption.service_account}"

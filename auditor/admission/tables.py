@@ -10,7 +10,7 @@ from auditor.config.schema import Exemption
 from auditor.kube import images
 from auditor.kube.selectors import Selector
 from auditor.kube.taints import Taint
-from auditor.text.globs import matches, to_regex
+from auditor.text.globs import is_glob, matches, to_regex
 
 Row = dict[str, Any]
 POD_RULES = (BLANKET_RULE, *ENTRY_RULES, "pod-not-confined")
@@ -63,7 +63,7 @@ def exemption_rows(exemptions: Sequence[Exemption]) -> list[Row]:
     names: dict[tuple[str, str, str, str, str], list[str]] = defaultdict(list)
     for each in exemptions:
         if each.namespace and (rules := " ".join(r for r in POD_RULES if r in each.rules)):
-            scope = "*" if {"*", "?"} & set(each.namespace) else each.namespace
+            scope = "*" if is_glob(each.namespace) else each.namespace
             workload = f"{each.namespace}/{each.kind or '*'}/{each.name or '*'}"
             listed = images.to_regex(*each.images) if each.images else ""  # '' matches any
             spaces = to_regex(each.namespace) if listed and scope == "*" else ""

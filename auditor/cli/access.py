@@ -53,7 +53,8 @@ def access(
     if format_name == "json":
         keys = ("cluster", "name", "enforcement", "access")
         listed = [{key: getattr(each, key) for key in keys} for each in pools]
-        notes = [*_access.notes_of(pools), *(g for g in gaps if g not in _said(pools))]
+        said = {note for each in pools for note in each.access_notes}
+        notes = [*_access.notes_of(pools), *(g for g in gaps if g not in said)]
         head = {"schemaVersion": SCHEMA_VERSION, "complete": report.complete}
         emit_json(head | {"pools": listed, "notes": notes})
     elif format_name == "csv":
@@ -64,10 +65,6 @@ def access(
     report.complete = report.complete and not unread  # --allow-partial cannot accept nothing
     say_why_incomplete(report, tip=not unread)
     raise Exit(0 if report.complete else 3)
-
-
-def _said(pools: list[PoolPicture]) -> set[str]:
-    return {note for each in pools for note in each.access_notes}
 
 
 def _chosen(report: Report, names: list[str]) -> list[PoolPicture]:

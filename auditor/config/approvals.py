@@ -37,7 +37,7 @@ class Approvals:
         self._by_name: dict[Ref, list[tuple[int, Approval]]] = defaultdict(list)
         self._patterns: list[tuple[Ref, tuple[int, Approval]]] = []
         for position, each in enumerate(listed):
-            if (named := each.subject).namespace and {"*", "?"} & {*named.namespace, *named.name}:
+            if (named := each.subject).namespace and globs.is_glob(named.namespace + named.name):
                 self._patterns.append((named, (position, each)))
             else:
                 self._by_name[named].append((position, each))

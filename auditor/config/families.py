@@ -6,6 +6,7 @@ from itertools import combinations
 
 from msgspec import structs
 
+from auditor.config.exemptions import SYSTEM_NAMESPACE
 from auditor.config.model import ANY, Pool, value_in
 from auditor.config.schema import PoolEntry
 from auditor.config.structure import Mistake, Path
@@ -13,7 +14,6 @@ from auditor.kube.selectors import Requirement
 from auditor.kube.taints import Taint, TaintPattern
 from auditor.text import globs
 
-_SYSTEM = "kube-system"
 _ONE = "so two tenants could count as one"
 
 
@@ -78,8 +78,8 @@ def check_family(family: Pool, path: Path) -> None:
     if family.confine and not (family.pod_selector or listed) and _takes_in_system(family):
         raise Mistake(
             (*path, "confine"),
-            f"{_SYSTEM} would be a tenant's, and confined. Give the namespaces a prefix, as in "
-            f"team-{ANY}, or list the tenants in nodeSelector",
+            f"{SYSTEM_NAMESPACE} would be a tenant's, and confined. Give the namespaces a "
+            f"prefix, as in team-{ANY}, or list the tenants in nodeSelector",
         )
 
 
@@ -88,8 +88,8 @@ def _takes_in_system(family: Pool) -> bool:
 
     def covers(pattern: str) -> bool:
         if ANY in pattern:
-            return family.takes(value_in(pattern, _SYSTEM))
-        return globs.matches(_SYSTEM, pattern)
+            return family.takes(value_in(pattern, SYSTEM_NAMESPACE))
+        return globs.matches(SYSTEM_NAMESPACE, pattern)
 
     accounts = [each.split("/") for each in family.service_accounts]
     spaces = [space for space, name in accounts if ANY in space + name]
@@ -105,7 +105,7 @@ def check_unguarded(family: Pool, pattern: TaintPattern, key: str, path: Path) -
             (pattern.key, taint.key),
             ("*" if pattern.value is None else pattern.value, taint.value),
         )
-        literal = not any(ANY in text and {"*", "?"} & set(glob) for glob, text in pairs)
+        literal = not any(ANY in text and globs.is_glob(glob) for glob, text in pairs)
         if all(could_name(family, *pair) for pair in pairs) and not (literal and key == "open"):
             cure = "list each value" if key == "open" else "narrow it"
             problem = f"it matches taints that guard tenants of {family.name}: {cure}"
@@ -128,7 +128,7 @@ def check_apart(names: Sequence[Sequence[str]], path: Path) -> None:
     """No name may belong to two values. Each is given as its parts between slashes."""
     own = [(index, parts) for index, parts in enumerate(names) if ANY in "".join(parts)]
     for index, parts in own:
-        if any(ANY in part and {"*", "?"} & set(part) for part in parts):
+        if any(ANY in part and globs.is_glob(part) for part in parts):
             raise Mistake(
                 (*path, index),
                 f"a glob beside {ANY} also matches the names of a tenant with a longer value, "
@@ -148,7 +148,7 @@ def check_apart(names: Sequence[Sequence[str]], path: Path) -> None:
 
 def may_meet(one: str, other: str) -> bool:
     """Whether some name could match both. A glob is taken to match any."""
-    if {"*", "?"} & {*one, *other}:
+    if globs.is_glob(one + other):
         return True
     if ANY not in one or ANY not in other:
         return one == other or (value_in(one, other), value_in(other, one)) != (None, None)

@@ -3,12 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import get_args
 
-from auditor.report.model import Holder, HolderStanding, PoolPicture
+from auditor.report.model import HOLDER_STANDINGS, Holder, PoolPicture
 from auditor.rules.routes import ROUTES, Route
 
-_STANDINGS = get_args(HolderStanding)
 LIMITS = (
     "RBAC does not show who is in a group, or what a cloud's identity system or another authorizer "
     "grants."
@@ -68,4 +66,10 @@ def open_to_all(names: str) -> str:
 
 def _order(row: HolderRow) -> tuple[object, ...]:
     each = row.holder
-    return _STANDINGS.index(each.standing), -len(row.pools), row.cluster, each.kind, each.target
+    return (
+        HOLDER_STANDINGS.index(each.standing),
+        -len(row.pools),
+        row.cluster,
+        each.kind,
+        each.target,
+    )

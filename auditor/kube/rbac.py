@@ -1,6 +1,6 @@
 """RBAC's subjects, and what one of its rules allows."""
 
-from typing import Literal, Self, get_args
+from typing import Literal, Self
 
 from msgspec import Struct
 
@@ -8,7 +8,6 @@ from auditor.kube.refs import Ref
 
 GROUP = "rbac.authorization.k8s.io"
 SubjectKind = Literal["User", "Group", "ServiceAccount"]
-SUBJECT_KINDS: tuple[SubjectKind, ...] = get_args(SubjectKind)
 _ACCOUNT_USER = "system:serviceaccount:"
 _ACCOUNTS = "system:serviceaccounts"
 _ANY = "*"

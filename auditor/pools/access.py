@@ -1,7 +1,7 @@
 """For each pool: who holds a route into it, and how they stand."""
 
 from collections.abc import Iterable, Iterator
-from typing import cast, get_args
+from typing import cast
 
 from auditor.access.doubts import doubts_about
 from auditor.access.graph import Chain, Graph, Held, Holders
@@ -16,12 +16,10 @@ from auditor.findings.results import Results
 from auditor.kinds.rbac import ServiceAccount
 from auditor.kube.rbac import SubjectKind
 from auditor.kube.refs import Ref
-from auditor.report.model import Evidence, HeldRoute, Holder, HolderStanding
+from auditor.report.model import HOLDER_STANDINGS, Evidence, HeldRoute, Holder, HolderStanding
 from auditor.rules.routes import ROUTES, Route
 from auditor.subjects import Scan
 from auditor.text.words import some
-
-_STANDINGS = get_args(HolderStanding)
 
 
 def review(scan: Scan, results: Results, ask: AskRoutes) -> dict[Pool, Holders]:
@@ -67,7 +65,9 @@ def describe(scan: Scan, results: Results) -> dict[Pool, tuple[list[Holder] | No
 
     described: dict[Pool, tuple[list[Holder] | None, list[str]]] = {}
     for pool in scan.shown_pools:
-        own = sorted(holders(pool, scan.holders[pool]), key=lambda h: _STANDINGS.index(h.standing))
+        own = sorted(
+            holders(pool, scan.holders[pool]), key=lambda h: HOLDER_STANDINGS.index(h.standing)
+        )
         absent = [
             each.target
             for each in own
@@ -96,7 +96,9 @@ def add_chains(built: Iterable[Built], scan: Scan) -> None:
         subject = occurrences[0].ref
         finding.evidence = [_evidence(name, chains[name], subject) for name in finding.routes]
         if finding.read_from:
-            bindings = [g.bound.binding for c in chains.values() for g in c[0].origin.grants]
+            bindings = [
+                g.bound.binding for c in chains.values() for g in c[0].holding.origin.grants
+            ]
             files = [(b.origin.file, b.from_cluster) for b in bindings if b and b.origin]
             finding.read_from.dumps = sorted({file for file, stored in files if stored})
             finding.read_from.manifests = sorted({file for file, stored in files if not stored})
@@ -104,7 +106,7 @@ def add_chains(built: Iterable[Built], scan: Scan) -> None:
 
 def _evidence(route: Route, chain: Chain, subject: Ref) -> Evidence:
     found = Evidence(route, "; ".join(_via(chain)))
-    for grant in chain[0].origin.grants[:1]:
+    for grant in chain[0].holding.origin.grants[:1]:
         if (binding := grant.bound.binding) and (origin := binding.origin):
             index = binding.subjects.index(subject) if subject in binding.subjects else 0
             found.file, found.line = (

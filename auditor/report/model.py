@@ -23,6 +23,7 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
 Enforcement = Literal["deny", "warn", "off", "drifted", "unknown"]
 WorkloadStanding = Literal["unauthorized", "exempt", "authorized"]
 HolderStanding = Literal["unapproved", "approved", "system"]
+HOLDER_STANDINGS: tuple[HolderStanding, ...] = get_args(HolderStanding)
 Threshold = Literal["critical", "high", "medium", "low", "never", "blocked"]
 
 

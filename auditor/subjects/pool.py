@@ -8,6 +8,7 @@ from auditor.inputs.facts import Facts, PoolFacts
 from auditor.kube import names
 from auditor.kube.refs import Ref
 from auditor.subjects._base import Ask, Scan, Subject
+from auditor.text.globs import is_glob
 
 
 class Input(Facts, frozen=True):
@@ -20,7 +21,7 @@ class Input(Facts, frozen=True):
 def questions(scan: Scan) -> Iterator[Ask]:
     for pool in scan.config.declared if scan.inventory.nodes else ():
         settable = {each.key for each in pool.node_selector if names.kubelet_may_set(each.key)}
-        globs = tuple(each for each in pool.namespaces if {"*", "?"} & set(each))
+        globs = tuple(filter(is_glob, pool.namespaces))
         nodes = scan.groups.nodes_of(pool).bit_count()
         about = [[Ref("", "Pool", "", pool.name)]]
         yield Ask(Input(facts.pool(pool), nodes, tuple(sorted(settable)), globs), about, pool)

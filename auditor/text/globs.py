@@ -4,6 +4,11 @@ import re
 from functools import lru_cache
 
 
+def is_glob(text: str) -> bool:
+    """Whether it can match more than one text."""
+    return "*" in text or "?" in text
+
+
 def to_regex(*globs: str) -> str:
     """An anchored expression that matches any of the globs."""
 
