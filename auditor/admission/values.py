@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from auditor.admission.literals import literal
 from auditor.config.exemptions import BLANKET_RULE
 from auditor.config.model import ANY, OPAQUE, Config, Pool
-from auditor.inventory.owners import CRON_SUFFIX
+from auditor.kube.owners import CRON_SUFFIX
 from auditor.text.globs import to_regex
 from auditor.text.words import some
 

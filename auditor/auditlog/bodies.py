@@ -9,10 +9,8 @@ from msgspec import Raw, field, msgpack, structs
 
 from auditor.auditlog.entries import ABSENT, UNREADABLE
 from auditor.errors import InputError
-from auditor.inventory.owners import GO_BETWEENS, top_controller
 from auditor.kinds import fields, node, pod
 from auditor.kinds.kind import NULL, Fields, Kind, Locate, Record
-from auditor.kinds.wanted import Wanted
 from auditor.kube.refs import Ref
 from auditor.records.model import NodeShape
 from auditor.records.state import node_shape, pod_shape
@@ -127,22 +125,19 @@ class Shapes:
 
     def __init__(self, kept: Kept) -> None:
         self._kept = kept
-        self._wanted = Wanted(on_other_nodes=kept.images)
-        self._shared: dict[Callable[[], Any], Any] = {Wanted: self._wanted}
+        self._shared: dict[Callable[[], Any], Any] = {}
         self._made: dict[tuple[object, ...], bytes] = {}
 
     def pod(self, body: Raw) -> tuple[bytes, str] | None:
         """Its packed shape, and its node."""
         if len(self._made) > _CACHED_PODS:
-            self._shared, self._made = {Wanted: self._wanted}, {}
+            self._shared, self._made = {}, {}
         found = self._record(pod.KINDS[0], body)
         if not (isinstance(found, pod.Pod) and found.stored):
             return None
         own_node = found.pinned_to == found.node_name
         key = found.as_read, found.workload, found.images, found.static, own_node
         if (shape := self._made.get(key)) is None:
-            if found.workload.kind in GO_BETWEENS:
-                found.workload = top_controller(found, {})
             made = structs.replace(pod_shape(found, *self._kept), ended="")
             shape = self._made[key] = msgpack.encode(made)
         return shape, found.node_name
@@ -153,7 +148,7 @@ class Shapes:
 
     def _record(self, kind: Kind[Any], body: Raw) -> Record | None:
         try:
-            return next(iter(kind.read(fields.decoder(kind.fields).decode(body), self)))
+            return next(iter(kind.read(kind.decode(body), self)))
         except (*UNREADABLE, InputError):
             return None
 

@@ -10,7 +10,7 @@ from auditor.admission.instances import PREFIX
 from auditor.auditlog.bodies import Meta, decoded, head_of
 from auditor.auditlog.entries import Entry, ObjectRef
 from auditor.auditlog.events import Objection
-from auditor.inventory.owners import controller_by_name
+from auditor.kube.owners import controller_by_name
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 
 KINDS = {resource: kind for kind, (_, resource, _) in WORKLOAD_KINDS.items()}

@@ -44,7 +44,7 @@ def access(
     source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)
     cluster = FILES_CLUSTER if paths else source.api.name
     with progress() as show:
-        inventory = source.read(show, loaded)
+        inventory = source.read(show)
         show("Evaluating")
         settings = Options(cluster, allow_partial=allow_partial, needs_access=True)
         report = audit(inventory, loaded, clock.now(), settings)

@@ -1,5 +1,6 @@
 """taint-auditor explain"""
 
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Option
@@ -34,7 +35,7 @@ def explain(
     inventory = options.Input(paths, kubeconfig, context, exclude, timeout).read_whole(
         allow_partial=True
     )
-    inventory.pods = lookup.find_pods(inventory, workload, namespace)
+    inventory = replace(inventory, pods=lookup.find_pods(inventory, workload, namespace))
     nodes = [lookup.find_node(inventory, node)] if node else inventory.nodes
     if not nodes:
         raise IncompleteError(

@@ -46,7 +46,7 @@ def fix(
 
         def audit(changed: Mapping[Path, bytes]) -> tuple[Report, Plans]:
             plans: Plans = {}
-            return auditor.audit(source.read(show, loaded, changed), now, plans), plans
+            return auditor.audit(source.read(show, changed), now, plans), plans
 
         result = rehearse(audit)
     changed, report = result.changed, result.report

@@ -15,7 +15,6 @@ from auditor.errors import IncompleteError, InputError
 from auditor.formats import FORMATS
 from auditor.inputs.injection import with_injections
 from auditor.inventory.inventory import Inventory, Progress
-from auditor.kinds.wanted import Wanted
 from auditor.kube.names import DNS_LABEL
 from auditor.report.model import Threshold
 from auditor.sources.files import Changed, read_files
@@ -137,17 +136,13 @@ class Input:
         flags = {"kubeconfig": self.kubeconfig, "context": self.context}
         return tuple(f"--{name}={value}" for name, value in flags.items() if value)
 
-    def read(
-        self, show: Progress, config: Config | None = None, changed: Changed | None = None
-    ) -> Inventory:
-        """With a config, what it has no use for is left out."""
-        wanted = Wanted(config.needs_containers_on) if config else None
+    def read(self, show: Progress, changed: Changed | None = None) -> Inventory:
         if self.paths:
             exclude, namespace = self.exclude or (), self.default_namespace
-            return read_files(self.paths, exclude, show, namespace, wanted, changed)
+            return read_files(self.paths, exclude, show, namespace, changed)
         from auditor.sources.cluster.listing import read_cluster
 
-        return read_cluster(self.api, show, wanted)
+        return read_cluster(self.api, show)
 
     def read_whole(self, allow_partial: bool) -> Inventory:
         """For the commands that have no report in which to say what is missing."""
@@ -165,7 +160,7 @@ class Input:
 
 def as_admitted(inventory: Inventory, config: Config) -> Inventory:
     """With what the API server would add to each template. Says what of that is unknown."""
-    injected = with_injections(replace(inventory, notes=[]), config)
+    injected = with_injections(replace(inventory, source_notes=(), content_notes=()), config)
     for note in injected.notes:
         say(f"note: {note.message}")
     return injected

@@ -143,7 +143,7 @@ def scan(
     try:
         with progress() as show:
             began = clock.exact()
-            inventory = source.read(show, loaded)
+            inventory = source.read(show)
             if history:
                 timed = inventory.live and not clock.override()
                 observed = Observed(
@@ -151,13 +151,13 @@ def scan(
                 )
             show("Evaluating")
             report = audit(inventory, loaded, now, settings)
-            del inventory  # the reports are rendered in its room
+            del inventory  # Free the inventory before rendering, to lower peak memory.
     except (Interrupted, MemoryError) as stop:
         stop.__traceback__ = None  # its frames hold what was read
         if isinstance(stop, MemoryError):
-            inventory = Inventory(notes=[Note("out-of-memory", OUT_OF_MEMORY, "error")])
+            inventory = Inventory(source_notes=[Note("out-of-memory", OUT_OF_MEMORY, "error")])
         else:
-            inventory = Inventory(notes=[Note("interrupted", str(stop), "error")])
+            inventory = Inventory(source_notes=[Note("interrupted", str(stop), "error")])
         report = audit(inventory, loaded, now, settings)
         delivery = replace(delivery, cluster=None)
 

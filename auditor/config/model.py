@@ -213,12 +213,6 @@ class Config(Struct, frozen=True):
             for each in listed
         )
 
-    def needs_containers_on(self, node_labels: Mapping[str, str]) -> bool:
-        """For a pool's inventory, or for an exemption's `images`, which matter on any node."""
-        return any(each.images for each in self.exemptions) or any(
-            selects(pool.selects, node_labels) for pool in self.pools
-        )
-
     def enabled(self, rule: str) -> bool:
         return rule not in self.rules or self.rules[rule].enabled
 

@@ -12,10 +12,10 @@ from auditor.fixes.edits import Edit
 from auditor.fixes.revoke import RevokePlanner
 from auditor.fixes.room import makes_only
 from auditor.fixes.workloads import WorkloadPlanner
-from auditor.inventory.owners import GO_BETWEENS
 from auditor.kinds.node import Node
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kinds.pod import Pod
+from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
 from auditor.kube.taints import Taint, evicted_after
 from auditor.report.model import Evidence

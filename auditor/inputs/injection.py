@@ -57,8 +57,8 @@ def with_injections(inventory: Inventory, config: Config) -> Inventory:
         )
 
     combined = cache(_combined)
-    notes = [*inventory.notes, *_unknown(inventory, config)]
-    return replace(inventory, pods=list(map(inject, inventory.pods)), notes=notes)
+    notes = [*inventory.content_notes, *_unknown(inventory, config)]
+    return replace(inventory, pods=list(map(inject, inventory.pods)), content_notes=notes)
 
 
 def _combined(own: Placement, added: Placement, manifest: bool) -> Placement:

@@ -1,27 +1,28 @@
-"""The inventory, and how sources fill it."""
+"""The inventory: every object that was read, and what could not be read."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from itertools import chain, groupby
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, Self, TypeVar
 
 from msgspec import structs
 
+from auditor.inventory.copies import distinct
 from auditor.inventory.coverage import Note
-from auditor.inventory.owners import GO_BETWEENS, top_controller
+from auditor.kinds import node, pod
 from auditor.kinds.kind import Kinds, Listing, Record
 from auditor.kinds.node import Node
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kinds.pod import Pod
-from auditor.kube.refs import Ref
+from auditor.kinds.stripped import Stripped
+from auditor.kube.owners import GO_BETWEENS
+from auditor.text.words import count, some
 
 Progress = Callable[[str], None]
 R = TypeVar("R", bound=Record)
-
-_IDENTITY = ("kind", "namespace", "name")
-_BLANKED_UID = re.compile(r"(?i)redact|hidden|mask|remov|[*<\[]|^[x0-]+$|^(uid|none|null)$")
+_SAVE_AGAIN = "save the objects again with `kubectl get -o json`"
 
 
 def silent(_: str) -> None:
@@ -37,97 +38,126 @@ class Server:
     user: str = ""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Inventory:
+    """It never changes. `adding`, `replacing` and `removing` each give a new one.
+
+    Whatever the order of those steps, the result is that of reading the final objects afresh.
+    """
+
+    # What the source says of its reading.
     live: bool = False
     server: Server = Server()
-    nodes: list[Node] = field(default_factory=list)
-    pods: list[Pod] = field(default_factory=list)  # pod templates too
-    node_templates: list[NodeTemplate] = field(default_factory=list)
-    others: dict[type[Record], list[Any]] = field(default_factory=dict)  # see `of`
-    # What a live cluster listed whole, with the API version, and what it refused to list.
-    listed: dict[Listing, str] = field(default_factory=dict)
-    forbidden: set[Listing] = field(default_factory=set)
-    sources: list[str] = field(default_factory=list)
+    listed: Mapping[Listing, str] = field(default_factory=dict)  # whole, in this API version
+    forbidden: Collection[Listing] = ()
+    sources: Sequence[str] = ()
     files_read: int = 0
-    skipped: dict[str, str] = field(default_factory=dict)  # file: reason
-    notes: list[Note] = field(default_factory=list)
+    skipped: Mapping[str, str] = field(default_factory=dict)  # file: reason
+    source_notes: Sequence[Note] = ()
+    records: Sequence[Record] = ()  # as they were read
+    # What follows from the records.
+    nodes: Sequence[Node] = ()
+    pods: Sequence[Pod] = ()  # pod templates too
+    node_templates: Sequence[NodeTemplate] = ()
+    others: Mapping[type[Record], Sequence[Any]] = field(default_factory=dict)
+    content_notes: Sequence[Note] = ()
 
-    def of(self, record_type: type[R]) -> list[R]:
-        """Every record of this type."""
-        return self._by_type().get(record_type, [])
+    def adding(self, records: Iterable[Record]) -> Self:
+        """An object that is there already counts once. Of a stored one, the newer copy counts."""
+        return self._with_records([*self.records, *records])
+
+    def replacing(self, records: Sequence[Record], removed: Iterable[str] = ()) -> Self:
+        """With these in place of all that it had of their objects, and without the removed keys."""
+        keys = {*removed, *(record.key for record in records)}
+        return self._with_records([*(old for old in self.records if old.key not in keys), *records])
+
+    def removing(self, keys: Iterable[str]) -> Self:
+        return self.replacing((), keys)
+
+    @property
+    def notes(self) -> list[Note]:
+        return [*self.source_notes, *self.content_notes]
+
+    def of(self, record_type: type[R]) -> Sequence[R]:
+        """The records of a type other than Node, Pod and NodeTemplate."""
+        return self.others.get(record_type, ())
 
     def has_listed(self, kinds: Kinds) -> bool:
         """Whether a live cluster gave all its objects of these kinds. No file can promise that."""
         return all(kind.listing in self.listed for kind in kinds)
 
-    def fill(self, records: Iterable[Record]) -> None:
-        """Keep each object once, and tie each pod to its workload."""
+    def _with_records(self, records: Sequence[Record]) -> Self:
         read: dict[type[Record], list[Record]] = defaultdict(list)
         for record_type, run in groupby(records, type):
             read[record_type] += run
+        kept: dict[type[Record], list[Any]] = defaultdict(list)
         for record_type, copies in read.items():
-            for kept_type, kept in groupby(record_type.resolve(_distinct(copies)), type):
-                if kept_type not in self._by_type():
-                    self.others[kept_type] = []
-                self._by_type()[kept_type].extend(kept)
-        self.nodes.sort(key=lambda node: node.name)
-        owners = {pod.workload: pod.owner for pod in self.pods if pod.kind in GO_BETWEENS}
-        if not self.nodes:  # these are manifests, and the API server drops a manifest's status
-            for pod in self.pods:
-                pod.idle = pod.idle and pod.kind != "Job"
-                pod.state = "manifest" if pod.terminated else pod.state
-        self.pods = [pod for pod in self.pods if not pod.idle]
-        found: dict[tuple[Ref, int], Ref] = {}
-        for pod in self.pods:
-            if pod.workload.kind in GO_BETWEENS:
-                key = pod.workload, id(pod.labels)
-                pod.workload = found.get(key) or found.setdefault(key, top_controller(pod, owners))
+            for kept_type, run in groupby(record_type.resolve(distinct(copies)), type):
+                kept[kept_type] += run
+        nodes = sorted(kept.pop(Node, ()), key=attrgetter("name", "key"))
+        pods = _with_workloads(kept.pop(Pod, []), in_cluster=bool(nodes))
+        notes = list(_stripped_notes(kept[Stripped], read[Pod]))
+        if unknown := unknown_nodes(nodes, pods):
+            notes += self._unknown_node_notes(unknown)
+        return replace(
+            self,
+            records=records,
+            nodes=nodes,
+            pods=pods,
+            node_templates=kept.pop(NodeTemplate, ()),
+            others=dict(kept),
+            content_notes=notes,
+        )
 
-    def unknown_nodes(self) -> list[str]:
-        """Nodes that running pods name and the inventory lacks."""
-        # Beside nodes, what looks like a pod's manifest may be a dump without uid and status.
-        states = ("running", "manifest") if self.nodes else ("running",)
-        named = {pod.node_name for pod in self.pods if pod.state in states and pod.kind == "Pod"}
-        return sorted(named - {"", *(node.name for node in self.nodes)})
-
-    def _by_type(self) -> dict[type[Record], list[Any]]:
-        return {Node: self.nodes, Pod: self.pods, NodeTemplate: self.node_templates, **self.others}
+    def _unknown_node_notes(self, names: list[str]) -> Iterator[Note]:
+        number, listed = count(len(names), "node"), some(names)
+        if not self.live:
+            message = f"pods run on {number} that the input lacks: {listed}"
+            yield Note("node-unknown", message, "partial")
+        elif self.has_listed([*node.KINDS, *pod.KINDS]):
+            yield Note("node-gone", f"pods name {number} that no longer exist: {listed}")
 
 
-def _distinct(records: list[Record]) -> list[Record]:
-    """Of the copies of a stored object, the newest. Copies that cannot be ordered all count."""
-    stored: dict[str, Record] = {}
-    repeated: dict[str, list[Record]] = {}
-    others = []
-    for record in records:
-        if not record.uid:
-            others.append(record)
-        elif (first := stored.setdefault(record.uid, record)) is not record:
-            repeated.setdefault(record.uid, [first]).append(record)
-    for uid, copies in repeated.items():
-        by_object = defaultdict(list)
-        for each in copies:
-            by_object[tuple(getattr(each, key, "") for key in _IDENTITY)].append(each)
-        blanked = len(by_object) > 1 or _BLANKED_UID.search(uid)
-        kept = (_different(each if blanked else _newest(each)) for each in by_object.values())
-        stored[uid], *rest = chain.from_iterable(kept)
-        others += rest
-    return [*stored.values(), *others]
+def unknown_nodes(nodes: Sequence[Node], pods: Iterable[Pod]) -> list[str]:
+    """The nodes that running pods name, and that are not among these."""
+    # Beside nodes, what looks like a pod's manifest may be a dump without uid and status.
+    states = ("running", "manifest") if nodes else ("running",)
+    named = {pod.node_name for pod in pods if pod.state in states and pod.kind == "Pod"}
+    return sorted(named - {"", *(node.name for node in nodes)})
 
 
-def _newest(copies: list[Record]) -> list[Record]:
-    newest = max(each.resource_version for each in copies)
-    return [each for each in copies if each.resource_version in (0, newest)]
+def _with_workloads(pods: list[Pod], in_cluster: bool) -> list[Pod]:
+    """The pods and templates that count, each with its top controller.
+
+    A record that must change is copied, since an earlier inventory may hold it too.
+    """
+    between = (pod for pod in pods if pod.kind in GO_BETWEENS)
+    tops = {
+        pod.workload: pod.owner or pod.workload for pod in sorted(between, key=attrgetter("key"))
+    }
+    found = []
+    for record in pods:
+        # Without nodes these are manifests, and the API server drops a manifest's status.
+        if record.idle and (in_cluster or record.kind != "Job"):
+            continue
+        if not in_cluster and record.terminated:
+            record = structs.replace(record, state="manifest")
+        direct = record.owner if record.kind == "Pod" and not record.static else record.workload
+        if direct and (top := tops.get(direct)) and top != record.workload:
+            record = structs.replace(record, workload=top)
+        found.append(record)
+    return found
 
 
-def _different(copies: list[Record]) -> list[Record]:
-    kept: list[Record] = []
-    for each in copies:
-        if not any(_alike(each, other) for other in kept):
-            kept.append(each)
-    return kept
-
-
-def _alike(one: Record, other: Record) -> bool:
-    return structs.replace(one, **{name: getattr(other, name) for name in one.incidental}) == other
+def _stripped_notes(stripped: Sequence[Stripped], pods: Sequence[Any]) -> Iterator[Note]:
+    """For the objects that have lost what they are judged by, unless a whole copy was read too."""
+    whole = {(p.kind, p.namespace, p.name, p.uid) for p in pods if p.uid} if stripped else set()
+    found = defaultdict(set)
+    for record in stripped:
+        if (record.kind, record.namespace, record.name, record.uid) not in whole:
+            name = f"{record.namespace}/{record.name}".lstrip("/")
+            file = record.origin.file if record.origin else ""
+            found[file, record.lacks].add(f"{record.kind} {name}")
+    for (file, lacks), names in sorted(found.items()):
+        message = f"{file}: the {lacks} of {some(sorted(names))} is missing: {_SAVE_AGAIN}"
+        yield Note("file-incomplete", message, "partial")

@@ -1,12 +1,7 @@
 """The images of a pod's containers."""
 
-from functools import cache
-
 import msgspec
 from msgspec import Raw, Struct
-
-from auditor.kinds.kind import NULL
-from auditor.kinds.runtime import Containers
 
 UNSEEN = ""  # in place of an image that the input does not show
 
@@ -26,39 +21,20 @@ class Images(Struct, frozen=True, cache_hash=True, gc=False):
 UNREAD = Images((UNSEEN,))
 
 
-class _Container(Struct, frozen=True, gc=False):
+class _Container(Struct, gc=False):
     image: str | None = None
 
 
-_Containers = tuple[_Container, ...] | None
-_decode = msgspec.json.Decoder(_Containers).decode
-_MALFORMED = (_Container(),)
+_decode = msgspec.json.Decoder(tuple[_Container, ...] | None).decode
 
 
-class ImageReader:
-    def __init__(self) -> None:
-        self._shared = cache(_images)
-
-    def of(self, decoded: tuple[Containers, ...]) -> Images:
-        return self._shared(*decoded)
-
-    def read(self, containers: Raw, init: Raw, ephemeral: Raw) -> Images:
-        """Whatever else is wrong with the containers."""
-        return self._shared(
-            _containers(containers),
-            None if init is NULL else _containers(init),
-            None if ephemeral is NULL else _containers(ephemeral),
-        )
+def read_images(containers: Raw, init: Raw, ephemeral: Raw) -> Images:
+    """From the three lists of a pod spec, whatever else is wrong with the containers."""
+    return Images(_images(containers) or (UNSEEN,), _images(init), _images(ephemeral))
 
 
-def _containers(raw: Raw) -> _Containers:
+def _images(containers: Raw) -> tuple[str, ...]:
     try:
-        found: _Containers = _decode(raw)
+        return tuple([container.image or UNSEEN for container in _decode(containers) or ()])
     except (msgspec.DecodeError, UnicodeDecodeError):
-        return _MALFORMED
-    return found
-
-
-def _images(*lists: _Containers | Containers) -> Images:
-    containers, init, ephemeral = (tuple(c.image or UNSEEN for c in each or ()) for each in lists)
-    return Images(containers or (UNSEEN,), init, ephemeral)
+        return (UNSEEN,)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, ValidationError, json
 
 from auditor.errors import InputError
 from auditor.kube.refs import Origin
@@ -44,6 +44,8 @@ class ApiObject(Fields):
 class Record(Struct, kw_only=True, gc=False):
     """What is kept of an object. The reader fills in these fields."""
 
+    # Names its object in an inventory: the uid, or for a manifest its file, kind and name.
+    key: str = ""
     uid: str = ""
     resource_version: int = 0  # 0 if it has none that can be compared
     origin: Origin | None = None
@@ -140,6 +142,15 @@ class Kind(Generic[F]):
     audited: bool = True  # whether losing such an object from a file could hide a finding
     # For a kind that matters only to some configs: a record that says why some of it was lost.
     lost: Callable[[str], Record] | None = None
+    looser_fields: type[F] | None = None  # for an object that does not fit `fields`
+
+    def decode(self, text: bytes | Raw) -> F:
+        try:
+            return json.decode(text, type=self.fields)
+        except (ValidationError, UnicodeDecodeError):
+            if self.looser_fields is None:
+                raise
+            return json.decode(text, type=self.looser_fields)
 
     def matches(self, group: str, name: str) -> bool:
         """Groups without a dot are Kubernetes' own, and kinds have moved between them."""

@@ -8,7 +8,6 @@ from msgspec import Raw, Struct
 
 from auditor.kinds import fields
 from auditor.kinds.kind import NULL, ApiObject, Context, Fields, Kind, Listing, Metadata, Record
-from auditor.kinds.wanted import Wanted
 from auditor.kube import names
 from auditor.kube.refs import Ref
 from auditor.kube.taints import Taint
@@ -59,7 +58,6 @@ def _read(obj: _Node, context: Context) -> list[Node]:
     meta, spec = obj.metadata or Metadata(), obj.spec or _Spec()
     name, raw = meta.required_name(), NodeAsRead(bytes(meta.labels), bytes(spec.taints))
     labels, taints = fields.decode_labels(raw.labels), context.shared(_taint_cache)(raw.taints)
-    context.shared(Wanted).add_node(name, labels)
     return [Node(name, labels, taints, raw, bool(spec.unschedulable))]
 
 

@@ -11,7 +11,7 @@ from msgspec import UNSET, Raw, Struct, field, structs
 
 from auditor.errors import InputError
 from auditor.kinds import fields, other_forms
-from auditor.kinds.images import UNREAD, ImageReader, Images
+from auditor.kinds.images import Images, read_images
 from auditor.kinds.kind import (
     NULL,
     ApiObject,
@@ -19,16 +19,17 @@ from auditor.kinds.kind import (
     Defaults,
     Fields,
     Kind,
+    Kinds,
     Listing,
     Metadata,
     Record,
 )
-from auditor.kinds.runtime import Runtime, RuntimeReader, whole_containers
+from auditor.kinds.runtime import Containers, Runtime, Security, Statuses, Volume, runtime_of
 from auditor.kinds.strays import stray_tolerations
 from auditor.kinds.stripped import Stripped
 from auditor.kinds.unjudged import OTHER_FORM, UNREADABLE, Unjudged, UnjudgedNodeName
-from auditor.kinds.wanted import Wanted
 from auditor.kube.names import MIRROR_ANNOTATION
+from auditor.kube.owners import controller_by_name
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.kube.resources import is_extended_resource
 from auditor.kube.selectors import Selector, Term, from_labels
@@ -95,7 +96,7 @@ class Pod(Record):
     kind: str  # HELD for another kind's, which could be a namesake of a built-in one
     namespace: str
     name: str
-    workload: Ref  # the direct controller, until the inventory has found the top one
+    workload: Ref  # its top controller, or itself
     labels: dict[str, str]
     service_account: str
     placement: Placement
@@ -111,7 +112,7 @@ class Pod(Record):
     partitioned: bool = False  # a StatefulSet that still makes some pods from its old template
     vital: bool = False  # it uses its node's network, or is critical to the node
     held: Held | None = None
-    runtime: Runtime | None = None  # of a stored pod that has a node, if it was wanted and readable
+    runtime: Runtime | None = None  # of a stored pod, unless its containers are malformed
     own_labels: dict[str, str] | None = None  # of the workload that holds a template
 
     incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read", "runtime")
@@ -182,7 +183,7 @@ class PodMetadata(Metadata):
     owner_references: Raw = NULL
 
 
-class PodSpec(Fields):
+class _Spec(Fields):
     """What replicas share stays raw, so that each distinct text is decoded once."""
 
     node_name: str | None = None
@@ -193,23 +194,48 @@ class PodSpec(Fields):
     affinity: Raw = NULL
     runtime_class_name: str | None = None
     priority_class_name: Any = None
+    host_network: Any = None
+
+
+class PodSpec(_Spec):
+    """As in a manifest, whose containers may be anything."""
+
     containers: Raw = NULL
     init_containers: Raw = NULL
     ephemeral_containers: Raw = NULL
-    volumes: Raw = NULL
-    security_context: Raw = NULL
-    host_network: Any = None
+
+    def container_lists(self) -> tuple[Raw, ...]:
+        return self.containers, self.init_containers, self.ephemeral_containers
+
+
+class _ValidSpec(_Spec):
+    """As in a stored pod. Decoding the containers with the rest spares a second pass over them."""
+
+    containers: Containers = None
+    init_containers: Containers = None
+    ephemeral_containers: Containers = None
+    volumes: tuple[Volume, ...] | None = None
+    security_context: Security | None = None
     host_pid: Any = field(default=None, name="hostPID")
     host_ipc: Any = field(default=None, name="hostIPC")
+
+    def container_lists(self) -> tuple[Raw, ...]:
+        lists = self.containers, self.init_containers, self.ephemeral_containers
+        return tuple(Raw(msgspec.json.encode(containers)) for containers in lists)
 
 
 class _Status(Fields):
     phase: str | None = None
     reason: str | None = None
     host_ip: Raw = field(default=NULL, name="hostIP")
-    container_statuses: Raw = NULL
-    init_container_statuses: Raw = NULL
-    ephemeral_container_statuses: Raw = NULL
+    container_statuses: Any = None
+    init_container_statuses: Any = None
+
+
+class _ValidStatus(_Status):
+    container_statuses: Statuses = None
+    init_container_statuses: Statuses = None
+    ephemeral_container_statuses: Statuses = None
 
 
 class _Pod(ApiObject):
@@ -218,7 +244,14 @@ class _Pod(ApiObject):
     status: _Status | None = None
 
 
-NO_METADATA, _NO_SPEC, _NO_STATUS = PodMetadata(), PodSpec(), _Status()
+class _ValidPod(ApiObject):
+    metadata: PodMetadata | None = None
+    spec: _ValidSpec | None = None
+    status: _ValidStatus | None = None
+
+
+NO_METADATA, _NO_SPEC, _NO_STATUS = PodMetadata(), PodSpec(), _ValidStatus()
+_as_key = msgspec.msgpack.Encoder().encode
 
 
 class PodBuilder:
@@ -232,7 +265,8 @@ class PodBuilder:
         self._affinity = cache(fields.decode_affinity)
         self._controller = cache(fields.decode_controller)
         self._tolerations = cache(fields.decode_tolerations)
-        self._images, self._runtime = ImageReader(), RuntimeReader().read
+        self._runtimes: dict[bytes, tuple[Images, Runtime]] = {}
+        self._workloads: dict[tuple[Ref, bytes], Ref] = {}
         self._names_a_resource = cache(_names_a_resource)
         self._placements: dict[tuple[bytes, bytes, tuple[Term, ...] | None], Placement] = {}
 
@@ -242,7 +276,7 @@ class PodBuilder:
         name: str,
         meta: PodMetadata,
         labels: Raw,
-        spec: PodSpec | None,
+        spec: PodSpec | _ValidSpec | None,
         context: Context,
         *,
         status: _Status | None = None,
@@ -271,7 +305,7 @@ class PodBuilder:
             spec.service_account_name,
             spec.service_account,
             spec.runtime_class_name,
-            fields.resource_names(spec.containers, spec.init_containers) if asks else (),
+            fields.resource_names(*spec.container_lists()[:2]) if asks else (),
         )
         if first := self._first.get(raw):
             raw, pod_labels, account = first.as_read, first.labels, first.service_account
@@ -283,16 +317,17 @@ class PodBuilder:
             terms, pinned = self._affinity(raw.affinity)
             placement = self._placement(raw, terms)
         owner = self._controller(raw.owner_references, namespace)
-        images, containers = UNREAD, None
-        if not ran or context.shared(Wanted).containers_at(node_name):
-            lists = spec.containers, spec.init_containers, spec.ephemeral_containers
-            containers = whole_containers(*lists) if ran and node_name else None
-            images = self._images.of(containers) if containers else self._images.read(*lists)
+        if isinstance(spec, _ValidSpec) and isinstance(status, _ValidStatus):
+            images, runtime = self._running(spec, status)
+        else:
+            images, runtime = read_images(*spec.container_lists()), None
+            images = self._share(images, images)
+        of_owner = owner and kind == "Pod" and self._workload(owner, raw, pod_labels)
         pod = Pod(
             kind,
             namespace,
             name,
-            owner or Ref("", kind, namespace, name),
+            of_owner or owner or Ref("", kind, namespace, name),
             pod_labels,
             account,
             placement,
@@ -302,24 +337,37 @@ class PodBuilder:
             images,
             pinned,
         )
-        pod.owner = owner
+        pod.owner, pod.runtime = owner, runtime
         pod.vital = spec.host_network is True or spec.priority_class_name == "system-node-critical"
-        if status and containers:
-            statuses = (
-                status.container_statuses,
-                status.init_container_statuses,
-                status.ephemeral_container_statuses,
-            )
-            host = spec.host_network, spec.host_pid, spec.host_ipc
-            pod.runtime = self._runtime(
-                containers, statuses, spec.volumes, spec.security_context, host
-            )
-        elif kind != "Pod":
+        if kind != "Pod":
             with suppress(InputError):  # they only name its owner
                 pod.own_labels = self._labels(bytes(meta.labels))
         if first is None:
             self._first[raw] = pod if ran else structs.replace(pod)  # a manifest may gain mistakes
         return pod
+
+    def _running(self, spec: _ValidSpec, status: _ValidStatus) -> tuple[Images, Runtime]:
+        parts = (
+            (spec.containers, spec.init_containers, spec.ephemeral_containers),
+            (
+                status.container_statuses,
+                status.init_container_statuses,
+                status.ephemeral_container_statuses,
+            ),
+            spec.volumes,
+            spec.security_context,
+            (spec.host_network, spec.host_pid, spec.host_ipc),
+        )
+        if (found := self._runtimes.get(key := _as_key(parts))) is None:
+            images, runtime = read_images(*spec.container_lists()), runtime_of(*parts)
+            found = self._runtimes[key] = self._share(images, images), self._share(runtime, runtime)
+        return found
+
+    def _workload(self, owner: Ref, raw: AsRead, labels: dict[str, str]) -> Ref:
+        """A guess from the owner's name. The inventory corrects it if it has that owner."""
+        if (found := self._workloads.get(key := (owner, raw.labels))) is None:
+            found = self._workloads[key] = controller_by_name(owner, labels)
+        return found
 
     def _with_shared_texts(self, raw: AsRead) -> AsRead:
         share = self._share
@@ -378,17 +426,19 @@ def unjudged_in(pod: Pod, spec: PodSpec | None) -> Iterator[Record]:
         yield Unjudged(pod.workload, *OTHER_FORM)
 
 
-def is_empty(spec: PodSpec | None) -> bool:
-    return spec is None or (not spec.node_name and spec == _NO_SPEC)
+def is_empty(spec: _Spec | None) -> bool:
+    return spec is None or (not spec.node_name and spec == type(spec)())
 
 
-def _read(obj: _Pod, context: Context) -> tuple[Record, ...]:
+def _read(obj: _ValidPod | _Pod, context: Context) -> tuple[Record, ...]:
     meta = obj.metadata or NO_METADATA
     name = meta.name or meta.required_name()
     status, spec = obj.status or _NO_STATUS, obj.spec or _NO_SPEC
     if not spec.node_name and (lacks := _lacks(meta, spec, status)):
         return (Stripped("Pod", meta.namespace or "", name, lacks),)
     stored = bool(meta.uid or (status.phase and spec.node_name))
+    if not stored:
+        spec = msgspec.json.decode(context.text(), type=_Pod).spec or _NO_SPEC
     pod = context.shared(PodBuilder).build(
         "Pod", name, meta, meta.labels, spec, context, status=status if stored else None
     )
@@ -400,25 +450,22 @@ def _read(obj: _Pod, context: Context) -> tuple[Record, ...]:
     if annotations and annotations.mirror is not UNSET and pod.node_name:
         pod.static = True
         pod.workload = Ref("", "Pod", pod.namespace, name.removesuffix(f"-{pod.node_name}"))
-    return (pod,) if stored else (pod, *unjudged_in(pod, spec))
+    return (pod, *unjudged_in(pod, spec)) if not stored and isinstance(spec, PodSpec) else (pod,)
 
 
-def _lacks(meta: PodMetadata, spec: PodSpec, status: _Status) -> str:
+def _lacks(meta: PodMetadata, spec: _Spec, status: _Status) -> str:
     """What was taken out of a pod that has no nodeName, or ''."""
     if is_empty(spec) and (meta.uid or meta.resource_version or status.phase):
         return "spec"
-    on_a_node = status.host_ip != NULL or status.container_statuses != NULL
+    on_a_node = status.host_ip != NULL or status.container_statuses is not None
     return "spec.nodeName" if meta.uid and status.phase == "Running" and on_a_node else ""
 
 
 def _state(status: _Status, node_name: str) -> State:
     if status.phase not in ("Succeeded", "Failed"):
         return "running" if node_name else "pending"
-    if status.phase == "Failed" and status.reason:
-        statuses = status.container_statuses, status.init_container_statuses
-        if not any(map(msgspec.json.decode, statuses)):
-            return "rejected"
-    return "finished"
+    started = status.container_statuses or status.init_container_statuses
+    return "rejected" if status.phase == "Failed" and status.reason and not started else "finished"
 
 
-KINDS = [Kind("", "Pod", _Pod, _read, Listing("v1", "pods", None))]
+KINDS: Kinds = [Kind("", "Pod", _ValidPod, _read, Listing("v1", "pods", None), looser_fields=_Pod)]

@@ -1,54 +1,50 @@
-"""What a pod on a node runs, and what it may touch there. For the inventory, and not for rules."""
+"""What a stored pod runs, and what it may touch on its node. Reports show it; rules do not."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
-from auditor.kinds.kind import NULL
+from auditor.kinds.kind import NULL, Fields
 
 
-class _Part(Struct, frozen=True, rename="camel", gc=False):
-    pass
-
-
-class _Capabilities(_Part, frozen=True):
+class _Capabilities(Fields):
     add: tuple[str, ...] | None = None
 
 
-class _Windows(_Part, frozen=True):
+class _Windows(Fields):
     host_process: bool | None = None
 
 
-class _Security(_Part, frozen=True):
+class Security(Fields):
     privileged: bool | None = None
     capabilities: _Capabilities | None = None
     windows_options: _Windows | None = None
 
 
-class _Port(_Part, frozen=True):
+class _Port(Fields):
     host_port: int | None = None
 
 
-class Container(_Part, frozen=True):
+class Container(Fields):
     name: str | None = None
     image: str | None = None
-    security_context: _Security | None = None
+    security_context: Security | None = None
     ports: tuple[_Port, ...] | None = None
+    resources: Raw = NULL
 
 
-class _Status(_Part, frozen=True):
+class ContainerStatus(Fields):
     name: str | None = None
     image_id: str | None = msgspec.field(default=None, name="imageID")
 
 
-class _HostPath(_Part, frozen=True):
+class _HostPath(Fields):
     path: str | None = None
 
 
-class _Volume(_Part, frozen=True):
+class Volume(Fields):
     host_path: _HostPath | None = None
 
 
@@ -59,7 +55,7 @@ class Running(Struct, frozen=True, gc=False):
     digest: str  # '' until its kubelet has reported one
 
 
-class Runtime(Struct, frozen=True, gc=False):
+class Runtime(Struct, frozen=True, cache_hash=True, gc=False):
     """Replicas share one instance."""
 
     containers: tuple[Running, ...]
@@ -67,86 +63,43 @@ class Runtime(Struct, frozen=True, gc=False):
 
 
 Containers = tuple[Container, ...] | None
-ROLES = ("container", "init", "ephemeral")
+Statuses = tuple[ContainerStatus, ...] | None
+_ROLES = ("container", "init", "ephemeral")
 _HOST_NAMESPACES = ("hostNetwork", "hostPID", "hostIPC")
 _UNREADABLE = "unknown: its spec could not be read"
-_statuses = msgspec.json.Decoder(tuple[_Status, ...] | None).decode
-_volumes = msgspec.json.Decoder(tuple[_Volume, ...] | None).decode
-_security = msgspec.json.Decoder(_Security | None).decode
-_containers = msgspec.json.Decoder(Containers).decode
-
-
-def whole_containers(own: Raw, init: Raw, ephemeral: Raw) -> tuple[Containers, ...] | None:
-    """One for each role, or None if any is malformed."""
-    try:
-        return (
-            _containers(own),
-            None if init is NULL else _containers(init),
-            None if ephemeral is NULL else _containers(ephemeral),
-        )
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return None
-
-
-class RuntimeReader:
-    def __init__(self) -> None:
-        self._shared = cache(_runtime)
-
-    def read(
-        self,
-        containers: tuple[Containers, ...] | None,
-        statuses: tuple[Raw, Raw, Raw],
-        volumes: Raw,
-        security: Raw,
-        host_namespaces: tuple[Any, Any, Any],
-    ) -> Runtime | None:
-        """None if something is malformed."""
-        if containers is None:
-            return None
-        try:
-            first, init, ephemeral = statuses
-            reported = (
-                _statuses(first),
-                None if init is NULL else _statuses(init),
-                None if ephemeral is NULL else _statuses(ephemeral),
-            )
-            mounted = _volumes(volumes)
-            own = None if security is NULL else _security(security)
-            return self._shared(containers, reported, mounted, own, host_namespaces)
-        except (msgspec.DecodeError, UnicodeDecodeError, TypeError):
-            return None
 
 
 def unreadable(images: tuple[tuple[str, ...], ...]) -> Runtime:
     """For a pod of which only the images, by role, could be read."""
-    listed = zip(ROLES, images, strict=True)
-    found = (Running("", role, image, "") for role, each in listed for image in each)
+    by_role = zip(_ROLES, images, strict=True)
+    found = (Running("", role, image, "") for role, listed in by_role for image in listed)
     return Runtime(tuple(found), (_UNREADABLE,))
 
 
-def _runtime(
+def runtime_of(
     containers: tuple[Containers, ...],
-    statuses: tuple[tuple[_Status, ...] | None, ...],
-    volumes: tuple[_Volume, ...] | None,
-    security: _Security | None,
+    statuses: tuple[Statuses, ...],
+    volumes: tuple[Volume, ...] | None,
+    security: Security | None,
     host_namespaces: tuple[Any, ...],
 ) -> Runtime:
-    digests = {each.name: _digest(each.image_id) for listed in statuses for each in listed or ()}
-    running = tuple(
-        Running(each.name or "", role, each.image or "", digests.get(each.name, ""))
-        for role, listed in zip(ROLES, containers, strict=True)
-        for each in listed or ()
-    )
+    """`containers` and `statuses` have one list for each role."""
+    reported = [status for listed in statuses for status in listed or ()]
+    digests = {status.name: _digest(status.image_id) for status in reported}
+    running = []
     access = [name for name, on in zip(_HOST_NAMESPACES, host_namespaces, strict=True) if on]
     access += _powers(security)
-    for each in (each for listed in containers for each in listed or ()):
-        access += _powers(each.security_context)
-        access += (f"hostPort {port.host_port}" for port in each.ports or () if port.host_port)
-    access += (f"hostPath {each.host_path.path}" for each in volumes or () if each.host_path)
-    return Runtime(running, tuple(dict.fromkeys(access)))
+    for role, listed in zip(_ROLES, containers, strict=True):
+        for container in listed or ():
+            name, ports = container.name, container.ports or ()
+            running.append(Running(name or "", role, container.image or "", digests.get(name, "")))
+            access += _powers(container.security_context)
+            access += (f"hostPort {port.host_port}" for port in ports if port.host_port)
+    access += (f"hostPath {volume.host_path.path}" for volume in volumes or () if volume.host_path)
+    return Runtime(tuple(running), tuple(dict.fromkeys(access)))
 
 
-def _powers(security: _Security | None) -> Iterator[str]:
+def _powers(security: Security | None) -> Iterator[str]:
     if security and security.privileged:
         yield "privileged"
     if security and security.windows_options and security.windows_options.host_process:

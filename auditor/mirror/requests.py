@@ -7,9 +7,9 @@ from typing import Any
 from auditor.admission.values import CONTROLLER_MANAGER
 from auditor.config.model import Config
 from auditor.inventory.inventory import Inventory
-from auditor.inventory.owners import GO_BETWEENS
 from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
+from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.mirror import objects
 from auditor.mirror.objects import REQUIRED, Json

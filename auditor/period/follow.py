@@ -8,7 +8,7 @@ from msgspec import structs
 from auditor.auditlog import events
 from auditor.auditlog.events import Event, Request
 from auditor.clock import at
-from auditor.inventory.owners import GO_BETWEENS
+from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
 from auditor.period.sampled import moved
 from auditor.period.world import NOBODY, Host, PodLife, Who, World

@@ -8,8 +8,8 @@ from msgspec import structs
 
 from auditor.config.exemptions import Exemptions
 from auditor.findings.results import Results
-from auditor.inventory.owners import GO_BETWEENS
 from auditor.kinds.pod import Pod
+from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
 from auditor.kube.taints import is_transient
 from auditor.mirror.requests import Request, Requests

@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from msgspec import structs
-
 from auditor.config.exemptions import ref_of
 from auditor.findings.occurrences import Occurrence
-from auditor.inventory.owners import top_controller
 from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
+from auditor.kube.owners import controller_by_name
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.mirror.requests import Request, Requests
 from auditor.mirror.server import Server
@@ -149,5 +147,5 @@ def _names_its_workload(pod: Pod) -> bool:
     if own or not direct:
         group = WORKLOAD_KINDS[pod.kind][0].rpartition("/")[0]
         direct = Ref(group, pod.kind, pod.namespace, pod.name)
-    by_name = top_controller(structs.replace(pod, workload=direct), {})
+    by_name = controller_by_name(direct, pod.labels)
     return by_name == pod.workload or (own and by_name == direct)

@@ -37,7 +37,7 @@ def coverage_of(inventory: Inventory, notes: Iterable[Note], cluster: str) -> Co
         workloads=len(inventory.pods) - pods,
         node_templates=len(inventory.node_templates),
         namespaces=sorted({pod.namespace for pod in inventory.pods}),
-        sources=inventory.sources,
+        sources=list(inventory.sources),
         files_read=inventory.files_read,
         files_skipped=[Skipped(*pair) for pair in sorted(inventory.skipped.items())],
         notes=[structs.replace(note, cluster=cluster) for note in (*notes, *skips)],

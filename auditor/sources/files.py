@@ -13,16 +13,12 @@ from auditor.inventory.inventory import Inventory, Progress, silent
 from auditor.kinds.kind import Defaults, Record
 from auditor.kinds.pod import Pod
 from auditor.kinds.rbac import BadRbac
-from auditor.kinds.stripped import Stripped
-from auditor.kinds.wanted import Wanted
 from auditor.sources import file_names, members, stand_ins, unreadable
 from auditor.sources.content import read_content
 from auditor.sources.helm import Charts
 from auditor.sources.members import Budget, Member
 from auditor.sources.objects import ObjectReader, Shared
 from auditor.sources.stream import LimitError, ReadError, Stream, check_size
-from auditor.sources.wrappers import SAVE_AGAIN
-from auditor.text.words import count, some
 
 _NARROW_DUMP = "a cluster-info dump of at most two namespaces: make it with --all-namespaces"
 _VALUES = "values with tolerations: render their chart with `helm template`, and scan that"
@@ -34,10 +30,9 @@ def read_files(
     exclude: Sequence[str] = (),
     progress: Progress = silent,
     default_namespace: str | None = None,
-    wanted: Wanted | None = None,
     changed: Changed | None = None,
 ) -> Inventory:
-    shared: Shared = {Defaults: Defaults(default_namespace), Wanted: wanted or Wanted()}
+    shared: Shared = {Defaults: Defaults(default_namespace)}
     reader = _Reader(exclude, progress, shared, changed or {})
     for path in paths:
         reader.named(path)
@@ -56,7 +51,10 @@ class _Reader:
         self._exclude = [glob.removeprefix("./").rstrip("/") for glob in exclude]
         self._progress = progress
         self._shared = shared
-        self._inventory = Inventory()
+        self._sources: list[str] = []
+        self._files_read = 0
+        self._skipped: dict[str, str] = {}  # file: reason
+        self._notes: list[Note] = []
         self._records: list[Record] = []
         self._charts = Charts()
         self._lists: dict[str, set[PurePosixPath]] = defaultdict(set)  # typed lists, by kind
@@ -64,12 +62,12 @@ class _Reader:
     def named(self, argument: str) -> None:
         path = Path(argument)
         file = "stdin" if argument == "-" else _shown(path.as_posix())
-        self._inventory.sources.append(file)
+        self._sources.append(file)
         try:
             if argument == "-":
                 self._file(members.stdin_member(), file, named=True)
             elif self._excluded(file):
-                self._inventory.skipped[file] = "excluded"
+                self._skipped[file] = "excluded"
             elif path.is_dir():
                 inside = members.folder_members(path, lambda n: self._excluded(f"{file}/{n}"))
                 self._members(inside, file, None, 0)
@@ -79,40 +77,22 @@ class _Reader:
             raise InputError(f"{file}: {error}") from None
 
     def finish(self) -> Inventory:
-        inventory = self._inventory
         self._shared.clear()
         self._charts.point_at_sources(self._records)
-        inventory.fill(self._records)
-        self._charts.point_at_sources(inventory.node_templates)
         for nodes in sorted(self._lists["NodeList"]):
             root = nodes.parent
             folders = [p for p in self._lists["PodList"] if p.parts[:-2] == root.parts]
             if nodes.name in ("nodes.json", "nodes.yaml") and _is_narrow(folders):
                 self._note("dump-narrow", f"{root}: {_NARROW_DUMP}")
-        self._note_stripped()
-        if unknown := inventory.unknown_nodes():
-            message = f"pods run on {count(len(unknown), 'node')} that the input lacks"
-            self._note("node-unknown", f"{message}: {some(unknown)}")
-        return inventory
-
-    def _note_stripped(self) -> None:
-        """Unless the input also has the object whole."""
-        stripped = self._inventory.of(Stripped)
-        pods = (each for each in self._records if isinstance(each, Pod)) if stripped else ()
-        whole = {(pod.kind, pod.namespace, pod.name, pod.uid) for pod in pods if pod.uid}
-        found = defaultdict(set)
-        for each in stripped:
-            if (each.kind, each.namespace, each.name, each.uid) not in whole:
-                name = f"{each.namespace}/{each.name}".lstrip("/")
-                found[each.origin.file if each.origin else "", each.lacks].add(
-                    f"{each.kind} {name}"
-                )
-        for (file, lacks), names in sorted(found.items()):
-            message = f"{file}: the {lacks} of {some(sorted(names))} is missing: {SAVE_AGAIN}"
-            self._note("file-incomplete", message)
+        return Inventory(
+            sources=self._sources,
+            files_read=self._files_read,
+            skipped=self._skipped,
+            source_notes=self._notes,
+        ).adding(self._records)
 
     def _note(self, code: str, message: str) -> None:
-        self._inventory.notes.append(Note(code, message, "partial"))
+        self._notes.append(Note(code, message, "partial"))
 
     def _excluded(self, file: str) -> bool:
         """A glob may match any run of the path's parts."""
@@ -132,7 +112,7 @@ class _Reader:
                 self._note("file-unreadable", f"{file}: {error}")
 
     def _member(self, member: Member, file: str, budget: Budget | None, depth: int) -> None:
-        skipped = self._inventory.skipped
+        skipped = self._skipped
         if self._excluded(file):
             skipped[file] = "excluded"
         elif file_names.is_log(file):
@@ -230,14 +210,14 @@ class _Reader:
         for kind in kinds.keys() & {"NodeList", "PodList"}:
             self._lists[kind].add(PurePosixPath(file))
         if found.audited or kinds["PodList"]:
-            self._inventory.files_read += 1
+            self._files_read += 1
         elif not found.missing:
             reason = "no nodes, pods or workloads" if kinds else "no Kubernetes objects"
             self._skip(stream, file, reason)
 
     def _skip(self, stream: Stream, file: str, reason: str) -> None:
         values = unreadable.is_values_with_tolerations(stream, file)
-        self._inventory.skipped[file] = _VALUES if values else reason
+        self._skipped[file] = _VALUES if values else reason
 
 
 def _is_narrow(pod_lists: list[PurePosixPath]) -> bool:

@@ -16,7 +16,7 @@ from auditor.errors import InputError
 from auditor.inventory.inventory import Progress, silent
 from auditor.kinds import rbac, registry
 from auditor.kinds.fields import decoder
-from auditor.kinds.kind import ApiObject, Fields, Kind, Locate, Record, group_of
+from auditor.kinds.kind import ApiObject, Fields, Kind, Locate, Metadata, Record, group_of
 from auditor.kinds.managers import manager_in
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import Origin
@@ -28,6 +28,7 @@ from auditor.sources.wrappers import Embedded, Path, Unread
 from auditor.text.yamltree import line_of, steps
 
 T = TypeVar("T")
+_NO_METADATA = Metadata()
 Shared = dict[Callable[[], Any], Any]  # what the kinds cache while one inventory is read
 
 
@@ -297,14 +298,17 @@ class ObjectReader:
         if type(fields) is not kind.fields:
             self._likely = kind.fields
             try:
-                fields = decoder(kind.fields).decode(obj.text())
+                fields = kind.decode(obj.text())
             except msgspec.ValidationError:
                 if kind.audited:
                     raise
                 fields = kind.fields()
+        meta = fields.metadata or _NO_METADATA
+        uid = str(meta.uid or "")
+        key = uid or f"{self.file} {obj.kind} {meta.namespace}/{meta.name}"
         for record in kind.read(fields, obj):
-            if meta := fields.metadata:
-                record.uid = str(meta.uid or "")
+            record.key, record.uid = key, uid
+            if fields.metadata:
                 if record.may_be_managed:
                     record.manager = manager_in(meta.labels, meta.annotations)
                 version = str(meta.resource_version)

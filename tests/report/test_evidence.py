@@ -12,9 +12,6 @@ from msgspec import structs
 from auditor.config.written import as_written
 from auditor.delivery.saved import opened
 from auditor.formats import FORMATS, render
-from auditor.kinds.wanted import Wanted
-from auditor.scan.audit import Options, audit
-from auditor.sources.files import read_files
 from tests.support import families, randomized
 from tests.support.objects import (
     AUTHORIZED,
@@ -30,7 +27,7 @@ from tests.support.objects import (
     workload,
 )
 from tests.support.rbac import config_with
-from tests.support.run import NOW, ROOT, codes, config_of, scan, scan_paths, write
+from tests.support.run import ROOT, codes, config_of, scan, scan_paths, write
 
 DIGEST = "sha256:" + "ab" * 32
 SAMPLE = (ROOT / "reports/sample/report.json").read_bytes()
@@ -239,16 +236,3 @@ def test_an_edited_report_is_noticed_without_a_key(edit):
     report = opened(json.dumps(tree).encode(), "edited")
     assert (report.exit_code("never"), codes(report)[-1]) == (3, "report-inconsistent")
     assert "isolated" not in {pool.verdict for pool in report.pools}
-
-
-@pytest.mark.parametrize("images", [{}, {"images": ["registry.example/app:*"]}])
-def test_leaving_out_other_nodes_containers_changes_nothing(images):
-    exemption = {"rules": ["blanket-toleration"], "namespace": "shop", "reason": "Agreed"} | images
-    config = config_of({"pools": [POOL], "exemptions": [exemption]})
-    objects = [guarded(), node("g1"), ledger(), pod("agent", "g1", [BLANKET])]
-    for file in (write("a.json", listed(objects)), write("b.json", listed(objects[::-1]))):
-        lean = read_files([file], wanted=Wanted(config.needs_containers_on))
-        assert audit(lean, config, NOW, Options()) == audit(
-            read_files([file]), config, NOW, Options()
-        )
-        assert any(each.runtime is None for each in lean.pods) == (file == "a.json" and not images)

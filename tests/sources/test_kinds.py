@@ -11,7 +11,6 @@ from auditor.inventory.coverage import Note, Part
 from auditor.kinds import registry
 from auditor.kinds.admission import VALIDATING, AdmissionObject
 from auditor.kinds.kind import NULL, ApiObject, Kind, Listing, Record, Unlisted
-from auditor.kinds.pod import Pod
 from auditor.sources.cluster.api import Api, ApiError
 from auditor.sources.cluster.listing import read_cluster
 from auditor.sources.files import read_files
@@ -84,7 +83,7 @@ def test_a_new_kind_is_read_from_files(dumps):
     text = dumps(listed([toy() | {"inside": pod("inner")}, toy(version="other.test/v1")]))
     inventory = read_files([write("toys", text)])
     (ball,) = inventory.of(Toy)
-    assert (ball.colour, ball.holds, inventory.of(Pod)) == ("red", ["inner"], [])
+    assert (ball.colour, ball.holds, inventory.pods) == ("red", ["inner"], [])
     assert "colour" in text.splitlines()[ball.origin.lines["colour"] - 1]
     assert (inventory.files_read, inventory.has_listed([TOY])) == (1, False)
 
@@ -95,7 +94,7 @@ def test_its_stored_copies_count_once():
     assert [each.colour for each in kept] == ["red"]
     blanked = toy("blue", uid="u", name="kite")  # so the two balls may be two objects
     kept = read_files([write("toys", [*copies, blanked, blanked, *copies])]).of(Toy)
-    assert [each.colour for each in kept] == ["red", "old", "blue"]
+    assert sorted(each.colour for each in kept) == ["blue", "old", "red"]
 
 
 def test_a_broken_file_of_it_makes_the_input_partial():
@@ -105,7 +104,7 @@ def test_a_broken_file_of_it_makes_the_input_partial():
 
 def test_a_new_kind_is_listed_live():
     inventory = read_cluster(CannedApi({TOYS: [toy(uid="u")]}))
-    assert inventory.of(Toy) == [Toy("ball", "red", [], uid="u")]
+    assert inventory.of(Toy) == [Toy("ball", "red", [], key="u", uid="u")]
     assert (inventory.has_listed([TOY]), inventory.notes) == (True, [])
 
 

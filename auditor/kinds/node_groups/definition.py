@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import msgspec
 from msgspec import structs
@@ -32,6 +32,8 @@ class Definition(Record):
     read: "Reader"
     default_namespace: str
 
+    incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "locate")
+
     @classmethod
     def resolve(cls, records: list[Self]) -> Iterator[NodeTemplate]:
         others = Definitions(records)
@@ -42,7 +44,7 @@ class Definition(Record):
                 unknown = str(error)
                 templates = [NodeTemplate(each.ref, each.ref.name, "spec", {}, (), unknown=unknown)]
             for template in templates:
-                yield structs.replace(template, uid=each.uid, manager=each.manager)
+                yield structs.replace(template, key=each.key, uid=each.uid, manager=each.manager)
 
     @property
     def name(self) -> str:
@@ -115,6 +117,8 @@ class Definition(Record):
         for taint in template.taints:
             if placeholder := PLACEHOLDER.search(str(taint)):
                 template.unknown = f"its taints depend on {placeholder[0]}"
+        if self.origin and self.origin.file != self.file:  # a chart rendered it
+            return structs.replace(template, origin=self.origin)
         if self.file:
             line = self.locate(steps(template.path))
             return structs.replace(template, origin=Origin(self.file, line))

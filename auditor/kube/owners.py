@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 
-from auditor.kinds.pod import Pod
 from auditor.kube.refs import Ref
 
 # Kinds that usually stand between a pod and the object that people edit. The climb stops at a
@@ -16,14 +15,6 @@ _HASH_LABELS = {
 }
 # A CronJob names its Jobs by the minute since 1970. The range (2017 to 2046) excludes dates.
 CRON_SUFFIX = r"-(2[5-9]|3[0-9])[0-9]{6}$"
-
-
-def top_controller(pod: Pod, owners: Mapping[Ref, Ref | None]) -> Ref:
-    """For a pod of a go-between: follow `owners` if the input has it, or else go by its name."""
-    direct = pod.workload
-    if direct.is_workload and direct in owners:
-        return owners[direct] or direct
-    return controller_by_name(direct, pod.labels)
 
 
 def controller_by_name(direct: Ref, labels: Mapping[str, str]) -> Ref:
