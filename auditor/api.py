@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from auditor import clock
+from auditor.advice.audit import Options, audit
 from auditor.config.load import load_config
 from auditor.errors import InputError
-from auditor.scan.audit import Options, audit
 from auditor.sources.files import read_files
 
 __all__ = ["InputError", "scan_files"]

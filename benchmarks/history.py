@@ -12,12 +12,12 @@ from pathlib import Path
 
 from msgspec import structs
 
+from auditor.advice.audit import Options, audit
 from auditor.config.model import Config
 from auditor.delivery.record_folder import Name, RecordFolder
 from auditor.delivery.stores import Folder
 from auditor.records.state import Observed, State, state_of
 from auditor.report.model import Report
-from auditor.scan.audit import Options, audit
 from auditor.sources.files import read_files
 from benchmarks import objects
 from benchmarks.generator import Spec, write_dump

@@ -22,11 +22,12 @@ import yaml
 with atheris.instrument_imports(include=["auditor"]):
     from auditor import formats
     from auditor.admission.render import validating
+    from auditor.advice.audit import Options, audit, audit_with
     from auditor.config.load import parse_config
     from auditor.errors import AuditError
     from auditor.inventory.inventory import silent
     from auditor.period.denials import denials
-    from auditor.scan.audit import Auditor, Options, audit
+    from auditor.scan.judge import Judge
     from auditor.sources.files import read_files
     from tests.support import history, rbac
     from tests.support.damage import with_wrong_value
@@ -51,12 +52,12 @@ def now_and_then(data):
 
 
 def files():
-    auditor = Auditor(config_of({"pools": [POOL, FAMILY]}), Options())
+    judge = Judge(config_of({"pools": [POOL, FAMILY]}), Options())
 
     def run(data):
         inventory = read_files([write("input.yaml", data)])
         if now_and_then(data):
-            report = auditor.audit(inventory, NOW)
+            report = audit_with(judge, inventory, NOW, Options())[0]
             for name in formats.FORMATS:
                 formats.render(name, report)
 

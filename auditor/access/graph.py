@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -25,21 +25,23 @@ class Held:
 
 
 Holders = dict[Ref, dict[Route, Held]]
+# Holdings that lead to a subject's identity, with a key that is equal where subjects share them.
+_Entrance = tuple[Hashable, list[Holding], Target]
 
 
 class Graph:
     def __init__(self, holdings: Holdings, targets: Targets, ask: AskRoutes) -> None:
         self._holdings, self._targets, self._ask = holdings, targets, ask
-        self._entrances: dict[Ref, list[tuple[list[Holding], Target]]] = {}
+        self._entrances: dict[Ref, list[_Entrance]] = {}
         self._split: dict[Way, dict[str, tuple[list[Holding], list[Holding]]]] = {}
 
     def holders(self, targets: Iterable[Target]) -> Holders:
         found: Holders = defaultdict(dict)
-        seen: set[tuple[Route, int]] = set()
+        seen: set[tuple[Route, Hashable]] = set()
         for target in targets:
-            for route, unnamed, named in self._reaching(target):
-                fresh = unnamed if (route, id(unnamed)) not in seen else ()
-                seen.add((route, id(unnamed)))
+            for route, key, unnamed, named in self._reaching(target):
+                fresh = unnamed if (route, key) not in seen else ()
+                seen.add((route, key))
                 for each in fresh:
                     _note(found, route, (Step(each, "", target.words),))
                 for each, name in named:
@@ -49,8 +51,8 @@ class Graph:
 
     def _reaching(
         self, target: Target
-    ) -> Iterator[tuple[Route, list[Holding], list[tuple[Holding, str]]]]:
-        """The holdings for any name, in lists that targets share, and those for its own names."""
+    ) -> Iterator[tuple[Route, Hashable, list[Holding], list[tuple[Holding, str]]]]:
+        """The holdings for any name, under a key that targets share, and those for its names."""
         for route, way in self._ask(target.question):
             by_namespace = self._by_naming(way)
             for namespace in ("", *target.namespaces) if by_namespace else ():
@@ -61,7 +63,7 @@ class Graph:
                         for each in named
                         if (name := _first_name(each, target)) is not None
                     ]
-                    yield route, unnamed, own
+                    yield route, (way, namespace), unnamed, own
 
     def _by_naming(self, way: Way) -> dict[str, tuple[list[Holding], list[Holding]]]:
         if way not in self._split:
@@ -86,13 +88,13 @@ class Graph:
             queue.append((_length(chain), next(order), subject, subject, chain))
         heapq.heapify(queue)
         ends: dict[Ref, list[Ref]] = defaultdict(list)
-        followed: dict[int, list[Ref]] = defaultdict(list)  # likewise, for a shared list
+        followed: dict[Hashable, list[Ref]] = defaultdict(list)  # likewise, for a shared list
         while queue:
             length, _, subject, end, chain = heapq.heappop(queue)
             if not _takes(ends[subject], end):
                 continue
-            for holdings, target in self._entrances_of(subject):
-                for each in holdings if _takes(followed[id(holdings)], end) else ():
+            for key, holdings, target in self._entrances_of(subject):
+                for each in holdings if _takes(followed[key], end) else ():
                     if each.subject in (end, subject):
                         continue
                     name = "" if each.names is None else _first_name(each, target) or ""
@@ -102,15 +104,15 @@ class Graph:
                         entry = length + step.length, next(order), each.subject, end, longer
                         heapq.heappush(queue, entry)
 
-    def _entrances_of(self, subject: Ref) -> list[tuple[list[Holding], Target]]:
+    def _entrances_of(self, subject: Ref) -> list[_Entrance]:
         if subject not in self._entrances:
-            self._entrances[subject] = [
-                (holdings, target)
-                for target in self._targets.identity_of(subject)
-                for _, unnamed, named in self._reaching(target)
-                for holdings in (unnamed, [each for each, _ in named])
-                if holdings
-            ]
+            found = self._entrances[subject] = []
+            for target in self._targets.identity_of(subject):
+                for _, key, unnamed, named in self._reaching(target):
+                    if unnamed:
+                        found.append((key, unnamed, target))
+                    if named:
+                        found.append(((subject, len(found)), [held for held, _ in named], target))
         return self._entrances[subject]
 
 

@@ -53,7 +53,7 @@ class Roles:
 
     def _with_aggregated(self, own: Iterable[Role]) -> list[Role]:
         """A stored ClusterRole has the rules of other stored ones filled in already."""
-        found = {id(each): each for each in own}
+        found = {role.key: role for role in own}
         waiting = [(each, True) for each in found.values()]
         passed = set()
         while waiting:
@@ -62,9 +62,9 @@ class Roles:
                 if any(selects(selector, other.labels) for selector in role.aggregates):
                     new = not other.from_cluster or (gives_rules and not role.from_cluster)
                     if new:
-                        found.setdefault(id(other), other)
-                    if (id(other), new) not in passed:
-                        passed.add((id(other), new))
+                        found.setdefault(other.key, other)
+                    if (other.key, new) not in passed:
+                        passed.add((other.key, new))
                         waiting.append((other, new))
         return list(found.values())
 

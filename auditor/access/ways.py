@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -93,12 +94,6 @@ def _order(way: Way) -> tuple[object, ...]:
 
 
 def load_routes(engine: Engine) -> AskRoutes:
-    evaluate = engine.load(_Routes())
-    answers: dict[Question, Ways] = {}
-
-    def ask(question: Question) -> Ways:
-        if question not in answers:
-            (answers[question],) = evaluate("target", [question])
-        return answers[question]
-
-    return ask
+    """They are compiled for the first question, since most inputs have no RBAC."""
+    evaluate = cache(lambda: engine.load(_Routes()))
+    return cache(lambda question: evaluate()("target", [question])[0])

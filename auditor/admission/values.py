@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from auditor.admission.controllers import controllers
 from auditor.admission.literals import literal
 from auditor.config.exemptions import BLANKET_RULE
 from auditor.config.model import ANY, OPAQUE, Config, Pool
@@ -9,24 +10,8 @@ from auditor.kube.owners import CRON_SUFFIX
 from auditor.text.globs import to_regex
 from auditor.text.words import some
 
-CONTROLLER_MANAGER = "system:kube-controller-manager"
 PINNED_MARK = "taint-auditor/pinned"
 RELABELLED_MARK = "taint-auditor/relabelled"
-CONTROLLERS = (
-    CONTROLLER_MANAGER,
-    *(
-        f"system:serviceaccount:kube-system:{name}-controller"
-        for name in (
-            "cronjob",
-            "daemon-set",
-            "deployment",
-            "job",
-            "replicaset",
-            "replication",
-            "statefulset",
-        )
-    ),
-)
 
 
 def values_for(
@@ -36,7 +21,7 @@ def values_for(
     keys = {taint.key.replace(ANY, "*") for pool in pools for taint in pool.taints}
     families = sum(bool(pool.for_each) for pool in pools)
     return {
-        "controllers": literal([*CONTROLLERS, *admission.controllers]),
+        "controllers": literal(controllers(admission)),
         "schedulers": literal(admission.schedulers),
         "break_glass_users": literal(admission.break_glass.users),
         "break_glass_groups": literal(admission.break_glass.groups),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
+from auditor.advice.audit import Options
 from auditor.advice.drafting import lines
 from auditor.advice.drafting.agents import draft_exemptions
 from auditor.advice.drafting.approvals import draft_approvals
@@ -18,9 +19,8 @@ from auditor.advice.drafting.workloads import Workloads
 from auditor.config.load import parse_config
 from auditor.config.model import Config
 from auditor.inputs.injection import with_injections
-from auditor.inputs.members import with_members
-from auditor.inputs.transient import with_transient_marked
 from auditor.inventory.inventory import Inventory
+from auditor.scan.judge import Judge
 
 _INTRO = (
     "Drafted by `taint-auditor init`. It describes what is, which may not be what should be: an "
@@ -28,7 +28,9 @@ _INTRO = (
 )
 
 
-def draft_config(inventory: Inventory, now: datetime, *, access: bool = False) -> str:
+def draft_config(
+    inventory: Inventory, now: datetime, options: Options, *, access: bool = False
+) -> str:
     as_read, inventory = inventory, with_injections(inventory, Config())
     hosts, workloads, naming = Hosts(inventory), Workloads(inventory), Names()
     unguarded = find_unguarded(inventory, hosts, workloads)
@@ -45,10 +47,8 @@ def draft_config(inventory: Inventory, now: datetime, *, access: bool = False) -
     pools = sorted([*families, *plain], key=lambda each: each.pool.name)
     body = [*lines.pools(pools, {}), *lines.taints(unguarded)]
 
-    # Agents are held to the pools as a scan will read them.
-    config = parse_config("\n".join(body).encode())
-    config = with_members(config, with_transient_marked(inventory, config))
-    exemptions, left_out = draft_exemptions(config, hosts, workloads, now.date())
+    with Judge(parse_config("\n".join(body).encode()), options) as judge:
+        exemptions, left_out = draft_exemptions(judge, inventory, hosts, workloads, now.date())
     hints = list(controller_hints(exemptions, workloads))
 
     def written(approvals: Mapping[str, Sequence[DraftedApproval]]) -> str:
@@ -66,7 +66,7 @@ def draft_config(inventory: Inventory, now: datetime, *, access: bool = False) -
 
     if not access:
         return written({})
-    approvals, doubts = draft_approvals(as_read, parse_config(written({}).encode()), now)
+    approvals, doubts = draft_approvals(as_read, parse_config(written({}).encode()), now, options)
     remarks += doubts
     return written(approvals)
 

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from typer import Exit, Option
 
 from auditor import clock
+from auditor.advice.audit import FILES_CLUSTER, Options, audit
 from auditor.cli import options
 from auditor.cli.terminal import emit, emit_json, progress, say_why_incomplete
 from auditor.config.load import load_config
 from auditor.errors import InputError
 from auditor.report.model import SCHEMA_VERSION, PoolPicture, Report
-from auditor.scan.audit import FILES_CLUSTER, Options, audit
 from auditor.text.words import suggest
 
 
@@ -46,7 +46,7 @@ def access(
     with progress() as show:
         inventory = source.read(show)
         show("Evaluating")
-        settings = Options(cluster, allow_partial=allow_partial, needs_access=True)
+        settings = Options(cluster=cluster, allow_partial=allow_partial, needs_access=True)
         report = audit(inventory, loaded, clock.now(), settings)
     pools = _chosen(report, pool or [])
     gaps = [note.message for note in report.coverage.notes if note.level != "info"]

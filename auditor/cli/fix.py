@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from auditor import clock
+from auditor.advice.audit import Options, audit_with
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit, progress, say_if_no_pool, say_why_incomplete
@@ -17,7 +18,7 @@ from auditor.fixes.edits import Obstacle
 from auditor.report.model import Finding, Report
 from auditor.rewrite.rehearse import Plans, Rehearsal, rehearse
 from auditor.rewrite.save import save
-from auditor.scan.audit import Auditor, Options
+from auditor.scan.judge import Judge
 from auditor.text.words import count, printable
 
 
@@ -42,11 +43,11 @@ def fix(
     now, config = clock.now(), config_file(config)
     loaded = load_config(config, None)
     source = options.Input(paths, None, None, exclude, default_namespace=default_namespace)
-    with Auditor(loaded, Options(allow_partial=allow_partial)) as auditor, progress() as show:
+    settings = Options(allow_partial=allow_partial)
+    with Judge(loaded, settings) as judge, progress() as show:
 
         def audit(changed: Mapping[Path, bytes]) -> tuple[Report, Plans]:
-            plans: Plans = {}
-            return auditor.audit(source.read(show, changed), now, plans), plans
+            return audit_with(judge, source.read(show, changed), now, settings)
 
         result = rehearse(audit)
     changed, report = result.changed, result.report

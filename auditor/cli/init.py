@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from auditor import clock
+from auditor.advice.audit import Options
 from auditor.cli import options
 from auditor.cli.terminal import emit
 
@@ -17,6 +18,7 @@ def init(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     exclude: options.Exclude = None,
+    engine: options.Engine = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
     """Draft a config from a cluster, a dump or node templates.
@@ -26,4 +28,5 @@ def init(
     from auditor.advice.draft import draft_config
 
     source = options.Input(paths, kubeconfig, context, exclude, timeout)
-    emit(draft_config(source.read_whole(allow_partial=True), clock.now(), access=access))
+    inventory, settings = source.read_whole(allow_partial=True), Options(engine or "embedded")
+    emit(draft_config(inventory, clock.now(), settings, access=access))

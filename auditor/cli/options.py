@@ -11,6 +11,7 @@ from typer import Argument, Option
 from auditor.cli.streams import say
 from auditor.cli.terminal import progress
 from auditor.config.model import Config
+from auditor.engines.choice import EngineName
 from auditor.errors import IncompleteError, InputError
 from auditor.formats import FORMATS
 from auditor.inputs.injection import with_injections
@@ -57,6 +58,10 @@ Exclude = Annotated[
 ]
 DefaultNamespace = Annotated[
     str | None, Option(metavar="NS", help="The namespace of manifests that name none.")
+]
+Engine = Annotated[
+    EngineName | None,
+    Option(envvar="TAINT_AUDITOR_ENGINE", help="Default: embedded. opa starts the `opa` on PATH."),
 ]
 AllowPartial = Annotated[bool, Option("--allow-partial", help="Accept partial input, with a note.")]
 Format = Annotated[

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from auditor import clock
+from auditor.advice.audit import FILES_CLUSTER, Options, audit
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit_report, progress, say_if_no_pool, say_why_incomplete
@@ -19,7 +20,6 @@ from auditor.delivery.record_folder import DEFAULT_DAYS, RecordFolder
 from auditor.delivery.saved import fetch_reports
 from auditor.delivery.seal import Signer
 from auditor.delivery.stores import open_store
-from auditor.engines.choice import EngineName
 from auditor.errors import OUT_OF_MEMORY, InputError, Interrupted
 from auditor.fixes.commands import Invocation
 from auditor.inventory.coverage import Note
@@ -27,7 +27,6 @@ from auditor.inventory.inventory import Inventory
 from auditor.records.state import Observed, state_of
 from auditor.report.merge import merge
 from auditor.rules.custom import load_policy
-from auditor.scan.audit import FILES_CLUSTER, Options, audit
 
 DEFAULT_OUTPUT = "reports"
 
@@ -46,12 +45,7 @@ def scan(
     ] = False,
     exclude: options.Exclude = None,
     default_namespace: options.DefaultNamespace = None,
-    engine: Annotated[
-        EngineName | None,
-        Option(
-            envvar="TAINT_AUDITOR_ENGINE", help="Default: embedded. opa starts the `opa` on PATH."
-        ),
-    ] = None,
+    engine: options.Engine = None,
     opa_url: Annotated[
         str | None, Option(metavar="URL", help="Use a running OPA, with the token in OPA_TOKEN.")
     ] = None,

@@ -20,7 +20,7 @@ SYSTEM_NAMESPACE = "kube-system"
 SYSTEM_REASON = "Node agents and static pods in kube-system (systemExemption)"
 BLANKET_RULE = "blanket-toleration"
 # An exemption from one of these lets a workload into a pool. No other does.
-ENTRY_RULES = ("unauthorized-pod", "unauthorized-toleration")
+ENTRY_RULES = POD_RULE, TOLERATION_RULE = "unauthorized-pod", "unauthorized-toleration"
 
 
 @dataclass(frozen=True, order=True)

@@ -223,6 +223,14 @@ class Config(Struct, frozen=True):
         return [each for each in self.exemptions if not each.expired(day)]
 
 
+def filed_pools(offended: Mapping[str | None, str]) -> dict[str | None, str | None]:
+    """From the pools that one workload offends, each with its family, the pool to file each under.
+
+    What it does to a whole family takes in what it does to the members.
+    """
+    return {pool: family if family in offended else pool for pool, family in offended.items()}
+
+
 def lifts(exemption: Exemption, rule: str, pool: Pool | None) -> bool:
     """`pools` narrows only the findings that have a pool."""
     if rule not in exemption.rules:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from auditor.errors import IncompleteError
-from auditor.rules.catalog import CUSTOM_PREFIX, ROOT_PACKAGE, Module, Policy, Severity
+from auditor.rules.catalog import ROOT_PACKAGE, Module, Policy, Severity
 
 _STANDING = "#standing"  # no rule can have this name
 
@@ -42,6 +42,10 @@ class Violation(Struct, frozen=True, forbid_unknown_fields=True):
     pool: str | None = None
     severity: Severity | None = None
     route: str | None = None
+
+    @property
+    def remedy(self) -> Remedy:
+        return Remedy(advice=self.fix) if isinstance(self.fix, str) else self.fix
 
 
 class Standing(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -116,9 +120,7 @@ class Program:
                 raise IncompleteError(f"`findings` is undefined, or failed, in one of: {places}")
             try:
                 violations = msgspec.convert(result[rule.name], list[Violation])
-                if rule.name.startswith(CUSTOM_PREFIX) and any(
-                    isinstance(each.fix, Remedy) for each in violations
-                ):
+                if rule.is_custom and any(isinstance(each.fix, Remedy) for each in violations):
                     raise msgspec.ValidationError("`fix` must be text")
             except msgspec.ValidationError as error:
                 line = rule.module.source.partition("\nfindings")[0].count("\n") + 2

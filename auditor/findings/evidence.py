@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from auditor.config.exemptions import ref_of
-from auditor.findings.occurrences import Occurrence
 from auditor.kinds import Target
 from auditor.kinds.node import Node
 from auditor.kinds.node_template import NodeTemplate
@@ -13,6 +12,7 @@ from auditor.kube.refs import Origin, Ref
 from auditor.kube.selectors import describe
 from auditor.kube.taints import Injector, Toleration
 from auditor.report.model import Evidence, Object
+from auditor.subjects.situation import Occurrence
 from auditor.text.words import some
 
 _IN_OBJECT = "object:"  # starts a path in the whole object, where others are in its pod
@@ -28,7 +28,7 @@ def evidence_of(occurrences: Sequence[Occurrence]) -> list[Evidence]:
     found: dict[tuple[bool, str, str, str, int], Evidence] = {}
     for occurrence in occurrences:
         stored = [pod for pod in occurrence.pods if pod.state != "manifest"]
-        others = [t for t in occurrence.targets if not isinstance(t, Pod) or t.state == "manifest"]
+        others = [t for t in occurrence.objects if not isinstance(t, Pod) or t.state == "manifest"]
         for target in (*others, *([min(stored, key=lambda pod: pod.name)] if stored else ())):
             ran = isinstance(target, Pod) and target.state != "manifest"
             for path in occurrence.violation.evidence or ("spec",):
@@ -44,7 +44,7 @@ def objects_of(occurrences: Sequence[Occurrence]) -> list[Object]:
     pods = {(p.name, p.node_name) for each in occurrences for p in each.pods if p.kind == "Pod"}
     if pods:
         return [Object(name, node or None) for name, node in sorted(pods)]
-    ref = ref_of(occurrences[0].targets[0])
+    ref = ref_of(occurrences[0].objects[0])
     return [Object(ref.name, ref.name if ref.kind == "Node" else None, ref.kind)]
 
 

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 
-from auditor.config.exemptions import ENTRY_RULES, Exemptions, Lapse
-from auditor.findings.occurrences import Occurrence
+from auditor.config.exemptions import ENTRY_RULES, TOLERATION_RULE, Exemptions, Lapse
+from auditor.engines.base import Remedy, Violation
+from auditor.kinds import Target
 from auditor.kinds.images import UNSEEN
+from auditor.kinds.pod import Pod
+from auditor.subjects.situation import Occurrence
 from auditor.text.words import printable, some
 
 
-def lapse_of(occurrence: Occurrence, exemptions: Exemptions) -> Lapse | None:
-    if occurrence.exemption or not occurrence.pods:
+def lapse_of(
+    rule: str, violation: Violation, target: Target, exemptions: Exemptions
+) -> Lapse | None:
+    if not isinstance(target, Pod):
         return None
-    rule, remedy = occurrence.rule, occurrence.remedy
-    # An exemption from either rule lets an accepted blanket toleration in.
-    uninvited = rule == "unauthorized-toleration" and not remedy.drop_tolerations
-    rules = ENTRY_RULES if uninvited and remedy.keep_out else (rule,)
-    return exemptions.lapse(rules, occurrence.violation.pool, occurrence.pods[0])
+    # An exemption from either entry rule lets an accepted blanket toleration in.
+    uninvited = violation.remedy == Remedy(keep_out=True) and rule == TOLERATION_RULE
+    return exemptions.lapse(ENTRY_RULES if uninvited else (rule,), violation.pool, target)
 
 
 def unlisted_images(occurrences: Sequence[Occurrence]) -> list[str]:

@@ -1,7 +1,8 @@
 """The placement fields of one pod spec, as they were read and as a fix would leave them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from copy import copy, deepcopy
+from typing import Any, Self
 
 import msgspec
 from msgspec import structs
@@ -28,6 +29,12 @@ class Draft:
         self._made: tuple[bytes, Pod] | None = None
         own = selectors.from_labels(fields.labels(self.before.get("nodeSelector")))
         self._given = tuple(each for each in base.placement.node_selector if each not in own)
+
+    def copy(self) -> Self:
+        """One whose changes leave this one as it is."""
+        twin = copy(self)
+        twin.words, twin._spec = list(self.words), deepcopy(self._spec)
+        return twin
 
     def _read(self) -> dict[str, Any]:
         base, raw = self.base, self.base.as_read

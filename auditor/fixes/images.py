@@ -7,9 +7,9 @@ enforcement a deleted pod does not come back while its template or a webhook sup
 from collections.abc import Iterator, Sequence
 
 from auditor.findings.lapses import unlisted_images
-from auditor.findings.occurrences import Occurrence
 from auditor.fixes.edits import Advice
 from auditor.kinds.images import UNSEEN
+from auditor.subjects.situation import Occurrence
 from auditor.text.words import some
 
 

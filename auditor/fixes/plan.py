@@ -1,12 +1,13 @@
 """From the remedies that the rules name to the edits that close a finding."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES
 from auditor.config.model import Pool
 from auditor.findings.evidence import places
-from auditor.findings.occurrences import Occurrence
+from auditor.findings.grouping import JudgedFinding
 from auditor.fixes import edits
 from auditor.fixes.edits import Edit
 from auditor.fixes.revoke import RevokePlanner
@@ -19,30 +20,35 @@ from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
 from auditor.kube.taints import Taint, evicted_after
 from auditor.report.model import Evidence
-from auditor.subjects import Scan
+from auditor.scan.judgement import Judgement
+from auditor.subjects.situation import Occurrence
 
 
 class Planner:
-    def __init__(self, scan: Scan, unrecognized: Container[Ref]) -> None:
-        """Enforcement would refuse the `unrecognized` workloads, although they are exempt."""
-        self._unrecognized = unrecognized
-        self._scan = scan
-        self._pools = {pool.name: pool for pool in scan.config.pools}
-        self._workloads = WorkloadPlanner(scan)
-        self._revoking = RevokePlanner(scan)
+    def __init__(self, judgement: Judgement) -> None:
+        self._judgement = judgement
+        self._workloads = WorkloadPlanner(judgement)
+        self._revoking = RevokePlanner(judgement)
+        self._open: dict[Ref, list[Occurrence]] = defaultdict(list)
+        for key, finding in judgement.findings.items():
+            if not key.exempt:
+                self._open[key.ref] += finding.occurrences
+        refused = (BLANKET_RULE, *ENTRY_RULES)
+        violating = {o.ref for own in self._open.values() for o in own if o.rule.name in refused}
+        # Enforcement would refuse these workloads, although they are exempt.
+        self._unrecognized = judgement.blocked - violating
 
-    def plan(
-        self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
-    ) -> list[Edit]:
-        """`own` make the finding. `related` are all of its workload's that are open."""
-        if own[0].exemption and own[0].ref in self._unrecognized:
+    def plan(self, finding: JudgedFinding) -> list[Edit]:
+        own, evidence = finding.occurrences, finding.evidence
+        if finding.key.exempt and own[0].ref in self._unrecognized:
             return [_recognize(own)]
+        related = [] if finding.key.exempt else self._open[finding.key.ref]
         general = [edit for each in own for edit in _general(each, evidence)]
         general += (edit for each in own for edit in self._taint_templates(each))
         planned = [*sorted(general, key=repr), *self._taint_nodes(own)]
-        target = own[0].targets[0]
+        target = own[0].objects[0]
         if isinstance(target, Node) and own[0].remedy.label:
-            planned.append(_label(target, self._pools[own[0].violation.pool or ""]))
+            planned.append(_label(target, self._judgement.pools[own[0].violation.pool or ""]))
         elif isinstance(target, Pod):
             planned += self._workloads.plan(own, related, evidence)
         elif own[0].remedy.revoke:
@@ -51,18 +57,18 @@ class Planner:
             planned.append(self._install())
         return planned
 
-    def manager(self, own: Sequence[Occurrence], planned: Sequence[Edit]) -> str:
+    def manager(self, finding: JudgedFinding, planned: Sequence[Edit]) -> str:
         """What deploys the object that the fix would change."""
-        target = own[0].targets[0]
+        target = finding.occurrences[0].objects[0]
         if isinstance(target, Pod):
-            return self._workloads.manager(own)
+            return self._workloads.manager(finding.occurrences)
         bindings = (each.manager for each in planned if isinstance(each, edits.RemoveEntries))
         return (
             target.manager if isinstance(target, NodeTemplate) else next(filter(None, bindings), "")
         )
 
     def _install(self) -> Edit:
-        found, marked = self._scan.drift, self._scan.config.admission.pinning == "marked"
+        found, marked = self._judgement.drift, self._judgement.config.admission.pinning == "marked"
         version = found.mutating_version if found else None
         if marked and not version:
             return edits.Advice(
@@ -72,9 +78,9 @@ class Planner:
         return edits.InstallPolicies(version, bool(found and found.mutates))
 
     def _taint_templates(self, occurrence: Occurrence) -> Iterator[Edit]:
-        pool = self._pools.get(occurrence.violation.pool or "")
+        pool = self._judgement.pools.get(occurrence.violation.pool or "")
         taints = tuple(map(Taint.parse, occurrence.remedy.taint))
-        for each in occurrence.targets if taints else ():
+        for each in occurrence.objects if taints else ():
             if not isinstance(each, NodeTemplate):
                 continue
             if pool and not makes_only(each, pool):
@@ -89,7 +95,7 @@ class Planner:
     def _taint_nodes(self, occurrences: Sequence[Occurrence]) -> Iterator[Edit]:
         nodes: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for each in (each for each in occurrences if each.remedy.taint):
-            for target in each.targets:
+            for target in each.objects:
                 if isinstance(target, Pod | Node):
                     nodes[each.remedy.taint].add(
                         target.node_name if isinstance(target, Pod) else target.name
@@ -106,7 +112,7 @@ class Planner:
     @cached_property
     def _running(self) -> dict[str, list[Pod]]:
         found = defaultdict(list)
-        for pod in self._scan.inventory.pods:
+        for pod in self._judgement.inventory.pods:
             if pod.state == "running" and not pod.static:
                 found[pod.node_name].append(pod)
         return found

@@ -7,16 +7,16 @@ workload still has somewhere to run.
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from auditor.config.exemptions import ENTRY_RULES
+from auditor.config.exemptions import ENTRY_RULES, TOLERATION_RULE
 from auditor.config.model import Pool
 from auditor.engines.base import Remedy
-from auditor.findings.occurrences import Occurrence
 from auditor.fixes.draft import Draft
 from auditor.fixes.room import NoSafeFix, Room
 from auditor.kinds.pod import Pod
 from auditor.kube import selectors
 from auditor.kube.taints import Toleration, tolerates
-from auditor.subjects import Scan
+from auditor.scan.judgement import Judgement
+from auditor.subjects.situation import Occurrence
 
 
 @dataclass
@@ -36,15 +36,15 @@ def dropped(occurrences: Iterable[Occurrence]) -> frozenset[Toleration]:
     )
 
 
-def correct(scan: Scan, base: Pod, occurrences: Sequence[Occurrence]) -> Correction:
+def correct(judgement: Judgement, base: Pod, occurrences: Sequence[Occurrence]) -> Correction:
     found = Correction(draft := Draft(base))
     if base.placement.templated or any(not each.path for each in base.placement.mistakes):
         found.obstacle = "Its tolerations are not a plain list: correct them by hand."
         return found
     hosts = {p.node_name for each in occurrences for p in each.pods if p.state == "running"}
-    room = Room(scan, draft, ran=bool(hosts))
+    room = Room(judgement, draft, ran=bool(hosts))
     try:
-        _change(scan, draft, room, occurrences, hosts)
+        _change(judgement, draft, room, occurrences, hosts)
     except NoSafeFix as error:
         found.obstacle = str(error)
     found.cautions = room.cautions
@@ -55,16 +55,24 @@ def correct(scan: Scan, base: Pod, occurrences: Sequence[Occurrence]) -> Correct
 
 
 def _change(
-    scan: Scan, draft: Draft, room: Room, occurrences: Sequence[Occurrence], hosts: set[str]
+    judgement: Judgement,
+    draft: Draft,
+    room: Room,
+    occurrences: Sequence[Occurrence],
+    hosts: set[str],
 ) -> None:
     def pools(wish: Callable[[Remedy], bool]) -> list[Pool]:
         names = {each.violation.pool for each in occurrences if wish(each.remedy)}
-        return [pool for pool in scan.config.pools if pool.name in names]
+        return [pool for pool in judgement.config.pools if pool.name in names]
 
     base, unwanted = draft.base, dropped(occurrences)
-    tolerated = [p for p in scan.config.pools if tolerates(base.placement.tolerations, p.taints)]
+    tolerated = [
+        p for p in judgement.config.pools if tolerates(base.placement.tolerations, p.taints)
+    ]
     # It keeps the access that it may have.
-    kept = [p for p in (*pools(lambda r: r.tolerate), *tolerated) if _may_tolerate(scan, p, base)]
+    kept = [
+        p for p in (*pools(lambda r: r.tolerate), *tolerated) if _may_tolerate(judgement, p, base)
+    ]
     needed = {Toleration.of(taint) for pool in kept for taint in pool.taints}
     draft.drop([each for each in unwanted if each not in needed])
     for pool in kept:
@@ -87,7 +95,7 @@ def _change(
             "Add this rule to that exemption."
         )
     entered.update(pool.name for pool in lost)
-    left = [p for p in scan.config.pools if p.name in entered and not room.welcomes(p)]
+    left = [p for p in judgement.config.pools if p.name in entered and not room.welcomes(p)]
     room.leave(left)
     if any(not each.key and each not in now for each in unwanted):
         room.keep_other_nodes(hosts)
@@ -105,9 +113,9 @@ def _change(
 
 
 def _entered(occurrences: Sequence[Occurrence]) -> set[str | None]:
-    return {each.violation.pool for each in occurrences if each.rule in ENTRY_RULES}
+    return {each.violation.pool for each in occurrences if each.rule.name in ENTRY_RULES}
 
 
-def _may_tolerate(scan: Scan, pool: Pool, pod: Pod) -> bool:
-    exempt = scan.exemptions.match(["unauthorized-toleration"], pool.name, pod)
+def _may_tolerate(judgement: Judgement, pool: Pool, pod: Pod) -> bool:
+    exempt = judgement.exemptions.match([TOLERATION_RULE], pool.name, pod)
     return not pool.for_each and (pool.authorizes(pod) or exempt is not None)

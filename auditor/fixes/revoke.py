@@ -8,27 +8,26 @@ import msgspec
 
 from auditor.access.holdings import Holding
 from auditor.findings.evidence import places
-from auditor.findings.occurrences import Occurrence
 from auditor.fixes import edits
 from auditor.fixes.edits import Edit
 from auditor.kinds.rbac import Binding, Role
 from auditor.kube import rbac
 from auditor.kube.refs import Ref
 from auditor.rules.routes import ROUTES
-from auditor.subjects import Scan
+from auditor.scan.judgement import Judgement
+from auditor.subjects.situation import Occurrence
 
 _MOST_EDITS = 20
 _RESTORED = "kubernetes.io/bootstrapping"  # the API server puts back what such a role loses
 
 
 class RevokePlanner:
-    def __init__(self, scan: Scan) -> None:
-        self._scan = scan
-        self._pools = {pool.name: pool for pool in scan.config.pools}
+    def __init__(self, judgement: Judgement) -> None:
+        self._judgement = judgement
 
     def plan(self, own: Sequence[Occurrence]) -> list[Edit]:
-        subject, holders = own[0].ref, self._scan.holders or {}
-        pools = [self._pools[each.violation.pool or ""] for each in own]
+        subject, holders = own[0].ref, self._judgement.answers.holders or {}
+        pools = [self._judgement.pools[each.violation.pool or ""] for each in own]
         routes = tuple(name for name in ROUTES if any(name in each.remedy.revoke for each in own))
         starts = [
             holding
@@ -45,14 +44,14 @@ class RevokePlanner:
 
     def _removals(self, subject: Ref, starts: Sequence[Holding]) -> Iterator[Edit]:
         """A way's first need is its rarest, so that is the grant to take away."""
-        bindings: dict[int, Binding] = {}
-        rules: dict[int, set[int]] = defaultdict(set)
+        bindings: dict[str, Binding] = {}
+        rules: dict[str, set[int]] = defaultdict(set)
         for each in starts:
             if not each.grants:
                 yield edits.Advice("Remove it from admission.breakGlass.")
             elif binding := each.grants[0].bound.binding:
-                bindings[id(binding)] = binding
-                rules[id(binding)].update(each.grants[0].permission.rules)
+                bindings[binding.key] = binding
+                rules[binding.key].update(each.grants[0].permission.rules)
             else:
                 yield edits.Advice("Kubernetes itself gives it this, so it can only be approved.")
         for key, binding in sorted(bindings.items(), key=lambda pair: pair[1].ref):
@@ -66,7 +65,7 @@ class RevokePlanner:
 
     def _own_role(self, binding: Binding) -> Role | None:
         """Its role, if a change to that would last and reach nobody else."""
-        roles = self._scan.roles
+        roles = self._judgement.roles
         match roles.by_ref.get(binding.role):
             case [role] if self._uses[binding.role] == 1 and not role.aggregates:
                 shared = _RESTORED in role.labels or roles.is_aggregated(role)
@@ -75,7 +74,7 @@ class RevokePlanner:
 
     @cached_property
     def _uses(self) -> Counter[Ref]:
-        return Counter(each.role for each in self._scan.roles.bindings for _ in each.subjects)
+        return Counter(each.role for each in self._judgement.roles.bindings for _ in each.subjects)
 
 
 def _removal(record: Role | Binding, as_read: bytes, indexes: Sequence[int]) -> Edit:

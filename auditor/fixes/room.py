@@ -1,7 +1,6 @@
 """Whether a workload still has somewhere to run once it is fixed, and what gives it a place."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import deepcopy
 from functools import cached_property, reduce
 from operator import or_
 
@@ -16,7 +15,7 @@ from auditor.kube.names import CONTROL_PLANE
 from auditor.kube.resources import is_extended_resource
 from auditor.kube.selectors import Requirement, Selector, Term
 from auditor.kube.taints import Taint, tolerates
-from auditor.subjects import Scan
+from auditor.scan.judgement import Judgement
 
 _EVERYWHERE = ("kubernetes.io/os", "kubernetes.io/arch", "beta.kubernetes.io/os", CONTROL_PLANE)
 _CHOICES = "Give it other nodes first, remove it, or let it in."
@@ -29,13 +28,13 @@ class NoSafeFix(Exception):
 class Room:
     """The nodes that one workload may use."""
 
-    def __init__(self, scan: Scan, draft: Draft, ran: bool) -> None:
-        self._scan, self._draft, self._scheduler = scan, draft, scan.groups.scheduler
+    def __init__(self, judgement: Judgement, draft: Draft, ran: bool) -> None:
+        self._judgement, self._draft, self._scheduler = judgement, draft, judgement.groups.scheduler
         self._before = draft.pod
-        self._let_into = scan.exemptions.allowance(draft.base).pools
+        self._let_into = judgement.exemptions.allowance(draft.base).pools
         self._had = self._scheduler.allowed(self._before)
         # A workload that has no node today may be waiting for a group that has scaled to zero.
-        self._known = bool(self._had or (ran and scan.inventory.nodes))
+        self._known = bool(self._had or (ran and judgement.inventory.nodes))
         self.cautions: list[str] = []
 
     def welcomes(self, pool: Pool) -> bool:
@@ -73,7 +72,7 @@ class Room:
     def keep_other_nodes(self, hosts: Iterable[str]) -> None:
         """In place of a blanket toleration, those that it needs for nodes outside the pools."""
         draft, scheduler = self._draft, self._scheduler
-        guards = {taint for pool in self._scan.config.pools for taint in pool.taints}
+        guards = {taint for pool in self._judgement.config.pools for taint in pool.taints}
         wanted = scheduler.wanted(draft.pod.placement)
         usable = self._had & wanted & ~self._barred
         if not draft.base.daemon and wanted == scheduler.everywhere:
@@ -90,7 +89,7 @@ class Room:
         taints = sorted({t for each in groups[: None if draft.base.daemon else 1] for t in each})
         lacking = [t for t in taints if not tolerates(draft.pod.placement.tolerations, [t])]
         draft.tolerate(lacking, f"tolerate {' and '.join(map(str, lacking))}, as it does now")
-        if draft.base.bare or (draft.base.daemon and not self._scan.inventory.nodes):
+        if draft.base.bare or (draft.base.daemon and not self._judgement.inventory.nodes):
             self.cautions.append(
                 "If it has to run on tainted nodes outside the pools, as a node agent does, give "
                 "it a toleration for each of their taints."
@@ -98,7 +97,7 @@ class Room:
 
     def check(self, left: Sequence[Pool], confined: Sequence[Pool]) -> None:
         pod = self._draft.pod
-        waits = any(p.allow_empty and not self._scan.groups.members[p] for p in confined)
+        waits = any(p.allow_empty and not self._judgement.groups.members[p] for p in confined)
         contradicts = _satisfiable(self._before.placement) and not _satisfiable(pod.placement)
         held = any(_requires(pod.placement, pool.selects) for pool in left)
         if contradicts or held or (self._known and not waits and not self._left()):
@@ -127,11 +126,11 @@ class Room:
 
     def _only_in(self, pool: Pool) -> bool:
         wanted = self._scheduler.wanted(self._draft.pod.placement)
-        inside = wanted & self._scan.groups.nodes_of(pool)
+        inside = wanted & self._judgement.groups.nodes_of(pool)
         return bool(inside) and wanted != self._scheduler.everywhere and not wanted & ~self._barred
 
     def _frees(self, wanted: Selector | list[Requirement], pool: Pool) -> bool:
-        trial = deepcopy(self._draft, {id(p): p for p in (self._draft.base, self._draft.pod)})
+        trial = self._draft.copy()
         trial.unselect(wanted, pool.name)
         return bool(self._scheduler.allowed(trial.pod) & ~self._barred)
 
@@ -141,7 +140,7 @@ class Room:
     @cached_property
     def _barred(self) -> NodeSet:
         """Whether or not these have their taints yet."""
-        members = self._scan.groups.members.items()
+        members = self._judgement.groups.members.items()
         return reduce(or_, (nodes for p, nodes in members if nodes and not self.welcomes(p)), 0)
 
 

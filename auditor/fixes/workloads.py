@@ -1,7 +1,7 @@
 """Where a workload's pod spec can be changed, and which of its pods must then go."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
 import msgspec
@@ -9,7 +9,7 @@ from msgspec import structs
 
 from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES
 from auditor.findings.evidence import places
-from auditor.findings.occurrences import Occurrence
+from auditor.findings.runs import filed_under
 from auditor.fixes import edits
 from auditor.fixes.draft import Draft
 from auditor.fixes.edits import Advice, ChangePodSpec, Delete, Edit
@@ -20,7 +20,8 @@ from auditor.kinds.managers import manager_of
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import Ref
 from auditor.report.model import Evidence
-from auditor.subjects import Scan
+from auditor.scan.judgement import Judgement
+from auditor.subjects.situation import Occurrence
 from auditor.text.yamltree import steps
 
 _ROLLS_OUT = ("Deployment", "StatefulSet", "DaemonSet")
@@ -34,9 +35,9 @@ _HELD_BACK = (
 
 
 class WorkloadPlanner:
-    def __init__(self, scan: Scan) -> None:
-        self._scan = scan
-        self._corrections: dict[tuple[int, frozenset[int]], Correction] = {}
+    def __init__(self, judgement: Judgement) -> None:
+        self._judgement = judgement
+        self._corrections: dict[Hashable, Correction] = {}
 
     def plan(
         self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
@@ -56,7 +57,7 @@ class WorkloadPlanner:
             injected = any(each.injected_by for each in unwanted)
             planned += self._in_cluster(self._correct(base, together), own, injected)
         withheld = any(isinstance(each, edits.Obstacle) for each in planned)
-        accepted = own[0].rule in (BLANKET_RULE, *ENTRY_RULES) and not own[0].exemption
+        accepted = own[0].rule.name in (BLANKET_RULE, *ENTRY_RULES) and not own[0].exemption
         if accepted and (withheld or base.daemon or _owner_of(base) or self.manager(own)):
             planned.append(_exemption(own[0], base))
         return planned
@@ -70,11 +71,15 @@ class WorkloadPlanner:
         about = [
             each
             for each in occurrences
-            if any(pod is base or (pod.stored and not (pod.held or base.held)) for pod in each.pods)
+            if any(
+                pod.key == base.key or (pod.stored and not (pod.held or base.held))
+                for pod in each.pods
+            )
         ]
-        key = id(base), frozenset(map(id, about))  # the same for each of a workload's findings
+        # It is the same for each of a workload's findings.
+        key = base.key, frozenset((o.rule, o.violation, o.key, o.pods[0].key) for o in about)
         if key not in self._corrections:
-            self._corrections[key] = correct(self._scan, base, about)
+            self._corrections[key] = correct(self._judgement, base, about)
         return self._corrections[key]
 
     def _in_cluster(
@@ -87,7 +92,8 @@ class WorkloadPlanner:
             return  # a new pod would be given the same
         change = _change(fixed)
         if fixed.obstacle:
-            yield from [edits.Obstacle(fixed.obstacle, change.words)] * base.stored
+            if base.stored:
+                yield edits.Obstacle(fixed.obstacle, change.words)
             return
         yield from map(edits.Caution, fixed.cautions)
         hidden = not fixed.draft.sees_affinity and change.touches("affinity")
@@ -96,7 +102,8 @@ class WorkloadPlanner:
         elif manager and (changes or not ref.is_workload) and not owner:
             yield structs.replace(change, where="source", by=manager)
         elif owner or hidden:
-            yield from [structs.replace(change, where="owner", by=owner or str(ref))] * base.stored
+            if base.stored:
+                yield structs.replace(change, where="owner", by=owner or str(ref))
         elif ref.kind in ("Pod", "Job"):
             if base.stored:
                 yield structs.replace(change, where="replacement")
@@ -124,14 +131,14 @@ class WorkloadPlanner:
     @cached_property
     def _stored_templates(self) -> dict[Ref, list[Pod]]:
         found = defaultdict(list)
-        for pod in self._scan.inventory.pods:
+        for pod in self._judgement.inventory.pods:
             if pod.is_own_template and pod.stored:
                 found[pod.workload].append(pod)
         return found
 
 
 def _templates(own: Sequence[Occurrence]) -> list[Pod]:
-    found = {id(p): p for each in own if each.pods[0].state == "manifest" for p in each.pods}
+    found = {p.key: p for each in own if each.pods[0].state == "manifest" for p in each.pods}
     return sorted(found.values(), key=_first)
 
 
@@ -201,7 +208,7 @@ def _exemption(own: Occurrence, base: Pod) -> Edit:
     ref, pool = own.ref, own.violation.pool
     rules = ENTRY_RULES if pool else (BLANKET_RULE, *(ENTRY_RULES if base.daemon else ()))
     entry = {"namespace": ref.namespace, "kind": ref.kind, "name": ref.name}
-    if own.filed_under != ref:  # the next run has another name
+    if filed_under(own.pods[0]) != ref:  # the next run has another name
         entry = {
             "namespace": ref.namespace,
             "kind": ref.kind,

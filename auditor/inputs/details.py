@@ -1,36 +1,34 @@
-"""Which fields the built-in rules read.
+"""The fields that are in Rego's input only if some rule declares that it reads them.
 
-A pod's namespace or a node's name would make nearly every question distinct. So such a detail is in
-the input, and thereby in the cache key, only when some rule mentions it.
+A pod's namespace or a node's name would make nearly every question distinct.
 """
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from typing import Any, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from auditor.errors import IncompleteError
 from auditor.inputs import facts
-from auditor.inputs.facts import Facts, Labels
+from auditor.inputs.facts import Facts, Labels, NodeFacts, PodFacts
 from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
-from auditor.rules.catalog import Policy, Rule
+from auditor.rules.catalog import Rule
 
 Details = tuple[tuple[str, object], ...]
-_POD: dict[str, Callable[[Pod], tuple[str, object]]] = {
-    "namespace": lambda pod: ("namespace", pod.namespace),
-    "serviceAccount": lambda pod: ("service_account", pod.service_account),
-    "labels": lambda pod: ("labels", Labels(pod.labels)),
-    "tolerations": lambda pod: ("tolerations", facts.tolerations(pod.placement.tolerations)),
+
+_OF_POD: dict[str, Callable[[Pod], object]] = {
+    "namespace": lambda pod: pod.namespace,
+    "service_account": lambda pod: pod.service_account,
+    "labels": lambda pod: Labels(pod.labels),
+    "tolerations": lambda pod: facts.tolerations(pod.placement.tolerations),
 }
-_NODE: dict[str, Callable[[Node], tuple[str, object]]] = {
-    "name": lambda node: ("name", node.name),
-    "labels": lambda node: ("labels", Labels(node.labels)),
-    "taints": lambda node: ("taints", facts.taints(node.taints)),
+_OF_NODE: dict[str, Callable[[Node], object]] = {
+    "name": lambda node: node.name,
+    "labels": lambda node: Labels(node.labels),
+    "taints": lambda node: facts.taints(node.taints),
 }
-_TEXT_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|`[^`]*`|#.*')
 
 
 @dataclass(frozen=True)
@@ -39,56 +37,33 @@ class WantedDetails:
     node: tuple[str, ...] = ()
 
     def of_pod(self, pod: Pod) -> Details:
-        return tuple([_POD[name](pod) for name in self.pod])
-
-    def of_labels(self, pod: Pod) -> Labels | None:
-        return Labels(pod.labels) if "labels" in self.pod else None
+        return tuple([(name, _OF_POD[name](pod)) for name in self.pod])
 
     def of_node(self, node: Node) -> Details:
-        return tuple([_NODE[name](node) for name in self.node])
+        return tuple([(name, _OF_NODE[name](node)) for name in self.node])
 
 
-@cache
-def wanted_by(policy: Policy) -> WantedDetails:
-    codes = [_code(module.source) for module in policy.modules]
-
-    def mentioned(fields: Iterable[str], owner: str, others: tuple[str, ...]) -> tuple[str, ...]:
-        """Errs toward yes: any variable might hold the owner, unless it is named for another."""
-        found = {
-            field
-            for code in codes
-            if re.search(owner, code)
-            for holder, field in re.findall(r"\b(\w+)(?=\.(\w+))", code)
-            if holder not in others
-        }
-        found |= {field for code in codes for field in re.findall(r"[\])]\.(\w+)", code)}
-        return tuple(field for field in fields if field in found)
-
+def wanted_by(rules: Iterable[tuple[Rule, type[Facts]]]) -> WantedDetails:
+    """From each rule with the type of its input. One that does not declare `reads` gets all."""
+    read: set[tuple[type, str]] = set()
+    for rule, input_type in rules:
+        if rule.reads is None:
+            return WantedDetails(tuple(_OF_POD), tuple(_OF_NODE))
+        read.update(field for path in rule.reads for field in _fields_on(path, input_type, rule))
     return WantedDetails(
-        mentioned(_POD, "pod", ("node", "pool")),
-        mentioned(_NODE, "node|reachable", ("pod", "pool")),
+        tuple(name for name in _OF_POD if (PodFacts, name) in read),
+        tuple(name for name in _OF_NODE if (NodeFacts, name) in read),
     )
 
 
-def check_reads(rule: Rule, example: Facts) -> None:
+def _fields_on(path: str, holder: Any, rule: Rule) -> Iterator[tuple[type, str]]:
     """In Rego a missing field is only undefined, so a rule that read one would always pass."""
-    for path in re.findall(r"\binput((?:\.\w+)+)", _code(rule.module.source)):
-        value: object = example
-        for step in path.split(".")[1:]:
-            if not isinstance(value, Struct):
-                break
-            names = dict(zip(value.__struct_encode_fields__, value.__struct_fields__, strict=True))
-            if step not in names:
-                raise IncompleteError(
-                    f"{rule.module.path}: reads input{path}, which subject {rule.subject} lacks"
-                )
-            value = getattr(value, names[step])
-
-
-def _code(source: str) -> str:
-    """Without comments and texts. A text that could be a key, as in `pod["labels"]`, is a field."""
-
-    def replace(match: re.Match[str]) -> str:
-        return f" key.{match[0][1:-1]}" if re.fullmatch(r'["`]\w+["`]', match[0]) else " "
-
-    return _TEXT_OR_COMMENT.sub(replace, source)
+    for step in path.split("."):
+        known = structs.fields(holder) if holder else ()
+        if (field := next((field for field in known if field.encode_name == step), None)) is None:
+            raise IncompleteError(
+                f"{rule.module.path}: reads input.{path}, which subject {rule.subject} lacks"
+            )
+        yield holder, field.name
+        options = field.type, *get_args(field.type)  # of a list, or of a field that may be null
+        holder = next((option for option in options if isinstance(option, type(Struct))), None)

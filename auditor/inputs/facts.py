@@ -70,6 +70,11 @@ class NodeFacts(Facts, frozen=True):
     taints: tuple[TaintFacts, ...] | UnsetType = UNSET
 
 
+class NodeInPool(Facts, frozen=True):
+    node: NodeFacts
+    pool: PoolFacts
+
+
 class PodFacts(Facts, frozen=True):
     """Relevant means: to the pools and taints that the question is about."""
 

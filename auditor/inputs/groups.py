@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import chain
 from operator import attrgetter
 
+from msgspec import Struct
+
 from auditor.config.exemptions import Exemptions
 from auditor.config.model import Config, Pool
 from auditor.inputs.details import WantedDetails
@@ -19,17 +21,28 @@ _NOWHERE = (None,)
 _NONE: frozenset[str] = frozenset()
 
 
-@dataclass(eq=False)
+class Replicas(Struct, frozen=True, gc=False):
+    """Pods of one workload that no rule and no exemption can tell apart, by name."""
+
+    key: str  # that of its first pod. A part of these pods keeps the key of the whole
+    pods: Sequence[Pod]
+
+    @property
+    def first(self) -> Pod:
+        return self.pods[0]
+
+
+@dataclass(frozen=True, eq=False)
 class NodeGroup:
     traits: NodeTraits
-    alike: list[list[Node]]  # one node in each, since an exemption can name any
-    nodes: NodeSet = 0
+    members: Sequence[Node]
+    nodes: NodeSet
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class PodGroup:
     traits: PodTraits
-    alike: list[list[Pod]]  # in each, by name, pods of a workload that no exemption tells apart
+    replicas: Sequence[Replicas]
 
 
 class Groups:
@@ -54,30 +67,36 @@ class Groups:
     def pools_of(self, node: NodeTraits | None) -> tuple[Pool, ...]:
         return self._pools[node] if node else ()
 
-    def reach(self, alike: Sequence[Pod]) -> Iterator[tuple[NodeSet, Sequence[Pod]]]:
+    @property
+    def replicas(self) -> Iterator[Replicas]:
+        return chain.from_iterable(group.replicas for group in self.pods)
+
+    def reach(self, replicas: Replicas) -> Iterator[tuple[NodeSet, Replicas]]:
         """Where the pods could run. Only those that name a node can differ."""
-        first = alike[0]
+        first = replicas.first
         if not (first.pinned_to or first.static or (first.state == "manifest" and first.node_name)):
-            yield self.scheduler.allowed(first), alike
+            yield self.scheduler.allowed(first), replicas
             return
         by_name = defaultdict(list)
-        for pod in alike:
+        for pod in replicas.pods:
             by_name[pod.pinned_to, pod.node_name].append(pod)
-        yield from ((self.scheduler.allowed(pods[0]), pods) for pods in by_name.values())
+        for pods in by_name.values():
+            yield self.scheduler.allowed(pods[0]), Replicas(replicas.key, pods)
 
 
 def _group_nodes(
     nodes: Sequence[Node], pools: Sequence[Pool], wanted: WantedDetails
 ) -> list[NodeGroup]:
     mentioned = Mentioned(pool.node_selector for pool in pools)
-    groups: dict[NodeTraits, NodeGroup] = {}
-    for index, node in enumerate(nodes):
+    positions: dict[NodeTraits, list[int]] = defaultdict(list)
+    for position, node in enumerate(nodes):
         lasting = tuple([taint for taint in node.taints if taint.lasting])
         traits = NodeTraits(mentioned.labels(node.labels), lasting, wanted.of_node(node))
-        group = groups.get(traits) or groups.setdefault(traits, NodeGroup(traits, []))
-        group.alike.append([node])
-        group.nodes |= 1 << index
-    return list(groups.values())
+        positions[traits].append(position)
+    return [
+        NodeGroup(traits, [nodes[n] for n in own], sum(1 << n for n in own))
+        for traits, own in positions.items()
+    ]
 
 
 def _group_pods(
@@ -89,9 +108,9 @@ def _group_pods(
 ) -> list[PodGroup]:
     # Dumps of two clusters can each have a node of one name: a pod is then held to both.
     named: dict[str, dict[NodeTraits, None]] = defaultdict(dict)
-    for each in nodes:
-        for node in chain.from_iterable(each.alike):
-            named[node.name][each.traits] = None
+    for group in nodes:
+        for node in group.members:
+            named[node.name][group.traits] = None
     mentioned = Mentioned(pool.pod_selector for pool in pools)
     by_namespace = [pool for pool in pools if pool.namespaces]
     by_account = [pool for pool in pools if pool.service_accounts]
@@ -130,15 +149,14 @@ def _group_pods(
             details=wanted.of_pod(pod),
         )
 
-    # Traits are found once for each list of alike pods, which is several times quicker.
-    label_keys: dict[int, Hashable] = {}  # replicas share one dict of labels
-    distinct: dict[Hashable, Hashable] = {}
+    # Traits are found once for each set of replicas, which is several times quicker.
+    label_keys: dict[bytes, Hashable] = {}
     lists: dict[Hashable, list[Pod]] = {}
-    groups: dict[PodTraits, PodGroup] = {}
+    groups: dict[PodTraits, list[list[Pod]]] = defaultdict(list)
     for pod in pods:
-        if (labels := label_keys.get(id(pod.labels))) is None:
-            labels = frozenset(mentioned.labels(pod.labels).items()), wanted.of_labels(pod)
-            labels = label_keys[id(pod.labels)] = distinct.setdefault(labels, labels)
+        if (labels := label_keys.get(text := pod.as_read.labels)) is None:
+            read = pod.labels if "labels" in wanted.pod else mentioned.labels(pod.labels)
+            labels = label_keys[text] = frozenset(read.items())
         pin, name = pod.pinned_to, pod.node_name
         for host in named.get(name, _NOWHERE):
             tied_to = next(iter(named.get(pin, _NOWHERE))) if pin and pin != name else host
@@ -161,14 +179,21 @@ def _group_pods(
                 not name,
             )
             if (alike := lists.get(key)) is None:
-                traits = traits_of(pod, host, tied_to)
-                group = groups.get(traits) or groups.setdefault(traits, PodGroup(traits, []))
-                group.alike.append(lists.setdefault(key, [pod]))
+                groups[traits_of(pod, host, tied_to)].append(lists.setdefault(key, [pod]))
             else:
                 alike.append(pod)
-    for alike in lists.values():
-        alike.sort(key=attrgetter("name"))
-    return list(groups.values())
+
+    def as_replicas(alike: list[Pod], host: NodeTraits | None) -> Replicas:
+        alike.sort(key=attrgetter("name", "key"))
+        key, hosts = alike[0].key, named.get(alike[0].node_name, ())
+        if host and len(hosts) > 1:
+            key = f"{key} on node {list(hosts).index(host) + 1} of that name"
+        return Replicas(key, alike)
+
+    return [
+        PodGroup(traits, [as_replicas(alike, traits.node) for alike in own])
+        for traits, own in groups.items()
+    ]
 
 
 def tie_of(pod: Pod) -> str:

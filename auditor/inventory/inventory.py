@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, Self, TypeVar
@@ -77,6 +78,10 @@ class Inventory:
     @property
     def notes(self) -> list[Note]:
         return [*self.source_notes, *self.content_notes]
+
+    @cached_property
+    def nodes_with_pods(self) -> Collection[str]:
+        return {pod.node_name for pod in self.pods}
 
     def of(self, record_type: type[R]) -> Sequence[R]:
         """The records of a type other than Node, Pod and NodeTemplate."""

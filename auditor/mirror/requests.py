@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from auditor.admission.values import CONTROLLER_MANAGER
+from auditor.admission.controllers import CONTROLLER_MANAGER
 from auditor.config.model import Config
 from auditor.inventory.inventory import Inventory
 from auditor.kinds.node import Node

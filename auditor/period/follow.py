@@ -58,6 +58,7 @@ class Follower:
         self.creators: dict[Ref, Who] = {}
         self._cluster, self._world = cluster, world
         self._owners: dict[Ref, Ref | None] = {}
+        self._owner_creators: dict[Ref | None, str] = {}
         self._strays: dict[PodKey, _Stray] = {}
         self._nowhere: dict[str, float] = {}  # names that got a pod, and were no node's
         self._generations: dict[tuple[str, str], int] = {}
@@ -132,6 +133,7 @@ class Follower:
                 time, who = self._turned_up(event, stray)
         if event.fate == "created":
             life.creator, stray = who, self._strays.get(key)
+            life.owner_creator = self._owner_creators.get(shape.owner, "")
             if stray and stray.time >= time - SKEW:
                 del self._strays[key]
                 host = world.host(node := stray.node)
@@ -179,6 +181,7 @@ class Follower:
     def _workload(self, event: events.WorkloadCreated) -> None:
         if event.whole and event.workload.kind in GO_BETWEENS:
             self._owners[event.workload] = event.owner
+            self._owner_creators[event.workload] = event.user
         if not (event.owner and event.workload.kind in GO_BETWEENS):
             self.creators[event.workload] = _who(event)
 

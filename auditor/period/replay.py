@@ -20,7 +20,7 @@ from auditor.config.model import Config
 from auditor.errors import InputError
 from auditor.inventory.inventory import Progress
 from auditor.period.follow import POLICY, SKEW, Follower
-from auditor.period.judge import Judge
+from auditor.period.judge import judge_spells
 from auditor.period.reconcile import Reconciler
 from auditor.period.scans import Sample
 from auditor.period.visits import episodes_of
@@ -28,6 +28,8 @@ from auditor.period.world import Spell, World
 from auditor.records.model import NodeShape
 from auditor.records.state import lists_images, pools_of, selected_labels
 from auditor.report.period import Change, Episode, Gap, LogRead
+from auditor.scan.judge import Judge
+from auditor.scan.judgement import JudgeOptions
 from auditor.text.words import some
 
 _JUDGED_AT_ONCE = 20_000  # spells
@@ -147,9 +149,9 @@ class _Replay:
                 later = self._scans[bisect_right(self._scans, until) :]
                 yield Hole(max(since, first), later[0] if later else math.inf, reason)
         for spell in self.kept:
-            if spell.unproven and spell.life and spell.pod:
+            if spell.unproven_by and spell.life and spell.pod:
                 reason = (
-                    f"{spell.life.creator.user} made a pod that is exempt only as one of "
+                    f"{spell.unproven_by} made a pod that is exempt only as one of "
                     f"{spell.pod.workload}: if that user is a controller, name it with --controller"
                 )
                 yield Hole(spell.start, min(spell.end, spell.life.ended), reason)
@@ -159,8 +161,7 @@ class _Replay:
         if not self._judge or self._judge.config is not config:
             self._flush()
             self._engines.close()
-            self._judge = Judge(config, self._options.controllers)
-            self._engines.enter_context(self._judge.auditor)
+            self._judge = self._engines.enter_context(Judge(config, JudgeOptions()))
             self._today = sample.time.date()
             self.follower.pools_of = _pool_finder(config)
             self._world.renew(began)
@@ -219,8 +220,8 @@ class _Replay:
         spells, world.unjudged = [each for each in world.unjudged if not each.void], []
         if self._judge and self._scans and spells:
             nodes = ((name, host.spell.node_shape) for name, host in world.hosts.items())
-            self._judge.judge(spells, nodes, self._today)
-            self.kept += (each for each in spells if each.broken)
+            judge_spells(self._judge, spells, nodes, self._today, self._options.controllers)
+            self.kept += (each for each in spells if each.broken or each.unproven_by)
 
 
 def _listing(sample: Sample) -> tuple[float, float]:
@@ -229,8 +230,7 @@ def _listing(sample: Sample) -> tuple[float, float]:
 
 
 def _expiries(configs: Sequence[Config]) -> set[date]:
-    distinct = {id(each): each for each in configs}.values()
-    last_days = {each.expires for config in distinct for each in config.exemptions}
+    last_days = {exemption.expires for config in configs for exemption in config.exemptions}
     return {day + timedelta(days=1) for day in last_days if day and day < date.max}
 
 

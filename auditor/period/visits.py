@@ -7,14 +7,13 @@ from datetime import datetime, timedelta
 
 from auditor.clock import at
 from auditor.kube.refs import Ref
+from auditor.period.judge import followed_rules
 from auditor.period.sampled import LATEST, PODS_LISTED, Sighting
 from auditor.period.world import Broken, Spell, Who
 from auditor.report.model import VERDICTS
 from auditor.report.period import Episode, Gap, Visit
 from auditor.rules.catalog import SEVERITIES
 
-# A replay knows all that these rules look at. The others also judge templates, which it does not.
-_EXACT = ("unauthorized-pod", "node-missing-taint", "node-missing-label")
 LISTING = timedelta(minutes=15)  # a scan sees the cluster at most this long after its own time
 
 
@@ -30,7 +29,7 @@ def episodes_of(
         ref = spell.pod.workload if spell.pod else Ref("", "Node", "", spell.node)
         start, end = at(spell.start), at(ended) if ended < math.inf else LATEST
         for broken in spell.broken:
-            key = ref, broken.rule, broken.pool, broken.exemption is None
+            key = ref, broken.rule.name, broken.pool, broken.exemption is None
             if key not in going or going[key][0].end < start:
                 creator = creators.get(ref) or (spell.life.creator if spell.life else spell.by)
                 episodes.append(_episode(cluster, ref, broken, spell, creator))
@@ -38,7 +37,7 @@ def episodes_of(
             episode, visits = going[key]
             episode.end = max(episode.end, end)
             episode.severity = min(episode.severity, broken.severity, key=SEVERITIES.index)
-            if spell.life or spell.hosted or broken.rule != "node-missing-label":
+            if spell.life or spell.hosted or broken.rule.claim != "occupants":
                 episode.verdicts.update(broken.verdicts)
             if visit := visits.get(spell.life):
                 visit.end, visit.node = max(visit.end or end, end), spell.node or None
@@ -55,7 +54,7 @@ def _episode(cluster: str, ref: Ref, broken: Broken, spell: Spell, creator: Who)
     return Episode(
         cluster,
         broken.pool,
-        broken.rule,
+        broken.rule.name,
         "open" if broken.exemption is None else "exempt",
         ref.kind,
         ref.namespace,
@@ -79,10 +78,12 @@ def together(
     period: tuple[datetime, datetime],
 ) -> Iterator[Episode]:
     """A log narrows a scan's episode only if it is whole there, and has it at each of its scans."""
+    # A replay knows all that these rules look at. The others also judge templates, and it does not.
+    exact = {rule.name for rule in followed_rules("pods on nodes", "nodes")}
     by_key = defaultdict(list)
     for each in logged:
         by_key[each.key].append(each)
-    absorbed: set[int] = set()
+    absorbed: set[tuple[object, datetime]] = set()
     for episode, times in sighted:
         same = [e for e in by_key[episode.key] if e.start <= episode.end and e.end >= episode.start]
         doubted = any(gap.start < episode.end and gap.end > episode.start for gap in gaps)
@@ -91,15 +92,15 @@ def together(
             continue
         within = [time for time in times if period[0] <= time <= period[1]]
         found = (any(e.start - LISTING <= time <= e.end for e in same) for time in within)
-        if episode.rule in _EXACT and not doubted and all(found):
+        if episode.rule in exact and not doubted and all(found):
             for each in same:
                 each.id = episode.id
             continue
         for each in same:
-            absorbed.add(id(each))
+            absorbed.add((each.key, each.start))
             _absorb(episode, each)
         yield episode
-    yield from (each for each in logged if id(each) not in absorbed)
+    yield from (each for each in logged if (each.key, each.start) not in absorbed)
 
 
 def _absorb(episode: Episode, logged: Episode) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from auditor.records.model import NodeShape, PodShape
 from auditor.records.state import PodKey
 from auditor.report.model import Verdict
-from auditor.rules.catalog import Severity
+from auditor.rules.catalog import Rule, Severity
 
 
 class Who(NamedTuple):
@@ -22,7 +22,7 @@ NOBODY = Who()
 class Broken(NamedTuple):
     """A rule that a pod or node breaks."""
 
-    rule: str
+    rule: Rule
     pool: str | None
     severity: Severity
     exemption: str | None  # its reason
@@ -42,7 +42,7 @@ class Spell:
     end: float = math.inf
     broken: tuple[Broken, ...] = ()
     hosted: bool = False  # the node had pods
-    unproven: bool = False  # it is exempt only by an owner that anyone could have written
+    unproven_by: str = ""  # who wrote the owner that alone exempts it, if that is no controller
     void: bool = False  # a scan has shown that it was otherwise
 
 
@@ -52,6 +52,7 @@ class PodLife:
     uid: str = ""  # unknown for one that only a scan has shown
     version: int = 0
     creator: Who = NOBODY
+    owner_creator: str = ""  # the user who made its ReplicaSet or Job, if the log shows that
     touched: float = -math.inf  # by the log
     leaving: float | None = None  # since when it may be gone
     surely: bool = False  # it was named in that request

@@ -4,47 +4,32 @@ from collections.abc import Mapping
 from typing import Literal, cast
 
 from auditor.config.model import Pool
-from auditor.findings.results import Results
 from auditor.kinds.pod import Pod
 from auditor.kinds.runtime import Runtime, unreadable
 from auditor.report.model import Image, InventoryPod, WorkloadStanding
-from auditor.subjects import Scan
+from auditor.scan.judgement import Judgement
 
 _Images = tuple[tuple[Image, ...], tuple[Image, ...]]
 
 
-def inventories(scan: Scan, results: Results) -> Mapping[Pool, list[InventoryPod] | None]:
-    groups = [g for g in scan.groups.pods if g.traits.stored and g.traits.state != "manifest"]
-    if not (groups and scan.inventory.nodes):
-        return dict.fromkeys(scan.shown_pools)
-    standings = _standings(scan, results)
+def inventories(judgement: Judgement) -> Mapping[Pool, list[InventoryPod] | None]:
+    groups = [g for g in judgement.groups.pods if g.traits.stored and g.traits.state != "manifest"]
+    if not (groups and judgement.inventory.nodes):
+        return dict.fromkeys(judgement.shown_pools)
     images: dict[Runtime, _Images] = {}
-    found: dict[Pool, dict[int, InventoryPod]] = {pool: {} for pool in scan.config.pools}
+    found: dict[Pool, dict[str, InventoryPod]] = {pool: {} for pool in judgement.shown_pools}
     for group in groups:
-        for pool in scan.groups.pools_of(group.traits.node):
-            for alike in group.alike:
-                standing = standings.get((pool.name, id(alike)), "unauthorized")
-                for pod in alike:
-                    entry = _entry(pod, standing if results.finished else "unknown", images)
-                    found[pool][id(pod)] = entry
+        for pool in filter(found.__contains__, judgement.groups.pools_of(group.traits.node)):
+            for replicas in group.replicas:
+                standing = judgement.traffic[pool].standings.get(replicas.key, "unauthorized")
+                for pod in replicas.pods:
+                    found[pool][pod.key] = _entry(
+                        pod, standing if judgement.answers.finished else "unknown", images
+                    )
     return {
-        pool: sorted(found[pool].values(), key=lambda each: (each.node, each.namespace, each.name))
-        for pool in scan.shown_pools
+        pool: sorted(pods.values(), key=lambda pod: (pod.node, pod.namespace, pod.name))
+        for pool, pods in found.items()
     }
-
-
-def _standings(scan: Scan, results: Results) -> dict[tuple[str | None, int], WorkloadStanding]:
-    """By pool and list of alike pods. A pod that is inside stands as unauthorized-pod says."""
-    found: dict[tuple[str | None, int], WorkloadStanding] = {}
-    for pool in scan.shown_pools:
-        for standing, about in results.standings[pool]:
-            for alike in about if standing.let_in else ():
-                found[pool.name, id(alike)] = "authorized" if standing.authorized else "exempt"
-    for each in (*results.occurrences, *results.unreported):
-        if each.rule == "unauthorized-pod":
-            key = each.violation.pool, id(each.targets)
-            found[key] = "exempt" if each.exemption else "unauthorized"
-    return found
 
 
 def _entry(

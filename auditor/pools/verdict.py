@@ -1,109 +1,119 @@
 """Whether a pool is breached, exposed, unknown or isolated, and why."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from auditor.config.approvals import ACCESS_RULE
-from auditor.config.exemptions import BLANKET_RULE
 from auditor.config.model import Pool
-from auditor.findings.build import Built
+from auditor.findings.grouping import FindingKey, JudgedFinding
 from auditor.inventory.coverage import Note
-from auditor.pools.picture import Traffic
-from auditor.report.model import Finding, PoolPicture, Verdict
-from auditor.subjects import Scan
+from auditor.kinds.node import Node
+from auditor.pools.traffic import Traffic
+from auditor.report.model import VERDICTS, Verdict
+from auditor.rules.catalog import Rule
+from auditor.subjects.situation import Occurrence, Situation
 from auditor.text.words import count, some
 
-# The causes that are findings, worst first: the verdict, what is counted, and the sentence.
-_INSIDE = "inside"
-_CAUSES: dict[str, tuple[Verdict, str, str]] = {
-    _INSIDE: ("breached", "unauthorized workload", "Its nodes run, or ran, {}"),
-    "unauthorized-pod": ("exposed", "unauthorized workload", "nodeName would put {} on its nodes"),
-    "node-missing-taint": ("exposed", "node", "Its taints are missing on {}"),
-    "unauthorized-toleration": (
-        "exposed",
-        "unauthorized workload",
-        "Its taints are tolerated by {}",
-    ),
-    BLANKET_RULE: ("exposed", "workload", "A blanket toleration would let in {}"),
-    "template-missing-taint": ("exposed", "node template", "Its taints are missing in {}"),
-    "pod-not-confined": ("exposed", "confined workload", "Nothing holds {} inside it"),
-    ACCESS_RULE: ("exposed", "unapproved subject", "A route into it is held by {}"),
-}
 
-_UNLABELLED = "node-missing-label"
-_NOT_CHECKED: tuple[Verdict, str, str] = (
-    "unknown",
-    "node",
-    "Pods were not checked on {} with its taints but not its label",
-)
+@dataclass(frozen=True)
+class PoolVerdict:
+    verdict: Verdict
+    reasons: Sequence[str]
+    findings: Sequence[FindingKey]  # those behind it
 
 
-def verdict_from(rule: str, ran: bool) -> Verdict | None:
-    """What an open finding that bears on a pool makes of it. `ran`: its pods have been there."""
-    if rule == _UNLABELLED:
-        return _NOT_CHECKED[0]
-    return _CAUSES[_cause(rule, ran)][0] if rule in _CAUSES else None
+def verdict_from(rule: Rule, *, ran: bool) -> Verdict | None:
+    """What an open finding makes of a pool that it concerns. `ran`: its pods have been there."""
+    if rule.claim is None:
+        return None
+    if rule.cause.only_doubts:
+        return "unknown"
+    return "breached" if ran and rule.claim == "occupants" else "exposed"
 
 
-def _cause(rule: str, ran: bool) -> str:
-    return _INSIDE if ran and rule == "unauthorized-pod" else rule
+def pools_concerned(occurrence: Occurrence, traffic: Mapping[Pool, Traffic]) -> list[str]:
+    """The pool that it names, or else those that its object is in or could get into."""
+    if occurrence.violation.pool:
+        return [occurrence.violation.pool]
+    if isinstance(node := occurrence.about, Node):
+        return [pool.name for pool in traffic if pool.has(node.labels)]
+    if not occurrence.pods:
+        return [pool.name for pool in traffic]
+    if occurrence.rule.claim == "workloads":
+        return [pool.name for pool, own in traffic.items() if occurrence.key in own.uninvited]
+    return [pool.name for pool, own in traffic.items() if occurrence.key in own.standings]
 
 
-def give_verdicts(
-    scan: Scan,
-    pools: Sequence[tuple[Pool, Traffic, PoolPicture]],
-    built: Sequence[Built],
+def pool_verdicts(
+    situation: Situation,
+    traffic: Mapping[Pool, Traffic],
+    findings: Iterable[JudgedFinding],
     notes: Sequence[Note],
-) -> None:
-    opened: dict[str | None, list[Built]] = defaultdict(list)
-    for each in built:
-        if each.finding.status == "open" and each.finding.rule in (*_CAUSES, _UNLABELLED):
-            for name in {one.violation.pool for one in each.occurrences}:  # a family's members too
-                opened[name].append(each)
-    for pool, traffic, picture in pools:
-        causes: dict[str, list[Finding]] = {cause: [] for cause in (*_CAUSES, _UNLABELLED)}
-        for finding, occurrences in opened[pool.name]:
-            ran = any(pod.state != "manifest" for each in occurrences for pod in each.pods[:1])
-            causes[_cause(finding.rule, ran)].append(finding)
-        causes[BLANKET_RULE] = [
-            finding
-            for finding, occurrences in opened[None]
-            if any(id(each.targets) in traffic.uninvited for each in occurrences)
-        ]
-        unlabelled = causes[_UNLABELLED]
-        hosts = {pod.node_name for pod in scan.inventory.pods} if unlabelled else ()
-        causes[_UNLABELLED] = [finding for finding in unlabelled if finding.name in hosts]
-        picture.verdict, picture.reasons = "isolated", []
-        for cause, findings in causes.items():
-            if findings:
-                verdict, noun, sentence = _CAUSES.get(cause, _NOT_CHECKED)
-                names = some(finding.target for finding in findings)
-                picture.lower(verdict, f"{sentence.format(count(len(findings), noun))}: {names}.")
-                picture.findings += [finding.id for finding in findings]
-        if traffic.unseen and picture.verdict == "isolated":
-            names = some(map(str, sorted(traffic.unseen)))
-            picture.lower(
-                "unknown",
-                f"Its next node may get pods of {names}: add the DaemonSets to the input.",
-            )
-        for doubt in _doubts(scan, pool, notes):
-            picture.lower("unknown", doubt)
+) -> Iterator[tuple[str, PoolVerdict]]:
+    # By pool, then by rule and whether the pods have not run.
+    causes: dict[str, dict[tuple[Rule, bool], list[FindingKey]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    for finding in _counting(findings, situation):
+        rule, own = finding.rule, finding.occurrences
+        ran = any(pod.state != "manifest" for occurrence in own for pod in occurrence.pods[:1])
+        cause = rule, rule.claim == "occupants" and not ran
+        for name in {name for found in own for name in pools_concerned(found, traffic)}:
+            causes[name][cause].append(finding.key)
+    for pool, flow in traffic.items():
+        verdicts: list[Verdict] = ["isolated"]
+        reasons, behind = [], []
+        for rule, not_run in sorted(causes[pool.name], key=lambda c: (*_order(c[0]), c[1])):
+            keys, words = causes[pool.name][rule, not_run], rule.cause
+            sentence = (not_run and words.for_manifests) or words.sentence
+            names = some(key.target for key in keys)
+            reasons.append(f"{sentence.replace('{}', count(len(keys), words.counts))}: {names}.")
+            verdicts.append(verdict_from(rule, ran=not not_run) or "unknown")
+            behind += keys
+        doubts = list(_doubts(situation, pool, notes))
+        if flow.unseen and not behind:
+            names = some(map(str, sorted(flow.unseen)))
+            doubt = f"Its next node may get pods of {names}: add the DaemonSets to the input."
+            doubts.insert(0, doubt)
+        if doubts:
+            verdicts.append("unknown")
+        yield pool.name, PoolVerdict(min(verdicts, key=VERDICTS.index), reasons + doubts, behind)
 
 
-def _doubts(scan: Scan, pool: Pool, notes: Sequence[Note]) -> Iterator[str]:
+def _counting(findings: Iterable[JudgedFinding], situation: Situation) -> Iterator[JudgedFinding]:
+    """The open findings that bear on a claim. A node without pods says nothing of occupants."""
+    for finding in findings:
+        if finding.rule.claim and not finding.key.exempt:
+            node = finding.occurrences[0].about
+            about_its_pods = finding.rule.claim == "occupants" and isinstance(node, Node)
+            if not about_its_pods or finding.key.ref.name in situation.inventory.nodes_with_pods:
+                yield finding
+
+
+def _order(rule: Rule) -> tuple[int, str]:
+    return rule.cause.order, rule.name
+
+
+def _doubts(situation: Situation, pool: Pool, notes: Sequence[Note]) -> Iterator[str]:
+    config, groups = situation.config, situation.groups
     if errors := [note for note in notes if note.level == "error"]:
         yield errors[0].as_reason()
         return  # whatever else is missing follows from that
     yield from _first_few([note for note in notes if note.level == "partial"])
-    if not scan.inventory.nodes:
+    if not situation.inventory.nodes:
         yield "The input has no nodes: add them, or scan the cluster."
-    elif not scan.groups.members[pool] and not pool.allow_empty:
+    elif not groups.members[pool] and not pool.allow_empty:
         cure = "if tenants may scale to zero," if pool.family else "correct its nodeSelector, or"
         yield f"No node is in it: {cure} set allowEmpty."
-    if not any(g.traits.stored and g.traits.state != "manifest" for g in scan.groups.pods):
+    if not any(group.traits.stored and group.traits.state != "manifest" for group in groups.pods):
         yield "The input has no pods from a cluster: add them, or scan the cluster."
-    asked = (r for r in _CAUSES if r != ACCESS_RULE or scan.config.approvals(pool) is not None)
-    if off := [rule for rule in asked if not scan.config.enabled(rule)]:
+    off = [
+        rule.name
+        for rule in sorted(situation.rules, key=_order)
+        if rule.claim and not (rule.cause.only_doubts or config.enabled(rule.name))
+        if rule.claim != "access" or config.approvals(pool) is not None
+    ]
+    if off:
         yield f"The config switches off {', '.join(off)}."
     yield from _first_few([n for n in notes if n.level == "info" and n.bears_on(pool.name)])
 

@@ -5,6 +5,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from msgspec import json
+
 from auditor.config.model import Config
 from auditor.inventory.inventory import Inventory
 from auditor.kinds.images import UNREAD, Images
@@ -15,7 +17,6 @@ from auditor.kube.taints import Taint, Toleration
 from auditor.records.model import OWN_NODE, NodeShape, Pods, PodShape, StateChange, Tolerated
 
 PodKey = tuple[str, str]  # namespace and name
-_NOT_KEPT = AsRead(b"null", b"null", b"null", b"null", b"null", None, None)
 
 
 @dataclass
@@ -131,12 +132,12 @@ def pod_shape(pod: Pod, labels: Container[str], images: bool) -> PodShape:
     )
 
 
-def as_node(name: str, shape: NodeShape) -> Node:
+def as_node(key: str, name: str, shape: NodeShape) -> Node:
     taints = tuple(map(Taint.parse, shape.taints))
-    return Node(name, dict(shape.labels), taints, NodeAsRead(b"null", b"null"))
+    return Node(name, dict(shape.labels), taints, NodeAsRead(b"null", b"null"), key=key)
 
 
-def as_pod(shape: PodShape, node: str) -> Pod:
+def as_pod(key: str, shape: PodShape, node: str) -> Pod:
     """For Rego, and not for the mirror, which needs the text that a shape does not keep."""
     tolerations = tuple(
         Toleration(t.key, t.operator, t.value, t.effect, t.seconds) for t in shape.tolerations
@@ -151,10 +152,11 @@ def as_pod(shape: PodShape, node: str) -> Pod:
         Placement(tolerations, shape.node_selector, shape.affinity),
         node,
         shape.ended or ("running" if node else "pending"),
-        _NOT_KEPT,
+        AsRead(json.encode(dict(shape.labels)), b"null", b"null", b"null", b"null", None, None),
         Images(shape.images) if shape.images else UNREAD,
         node if shape.pinned_to == OWN_NODE else shape.pinned_to,
         shape.static,
         stored=True,
         owner=shape.owner,
+        key=key,
     )

@@ -7,6 +7,7 @@ from auditor.config.exemptions import BLANKET_RULE
 from auditor.pools.verdict import verdict_from
 from auditor.records.model import RecordedFinding, RecordedPool, ScanRecord
 from auditor.report.model import PREDATES_VERDICTS, VERDICTS, Finding, PoolPicture, Report, Verdict
+from auditor.rules.catalog import builtin
 
 PODS_KEPT = 20  # of each finding
 
@@ -17,13 +18,20 @@ def record_of(report: Report) -> ScanRecord:
     assert cluster.scanned_at
     bearing: dict[str, dict[str, Verdict]] = defaultdict(dict)
     opened, pools = {finding.id: finding for finding in report.open}, []
+    rules = {rule.name: rule for rule in builtin().rules}
     for pool in report.pools:
         inside = {
             (w.kind, w.namespace, w.name) for w in pool.inside if w.standing == "unauthorized"
         }
         verdicts = [pool.verdict]
         for each in _behind(pool, opened):
-            if verdict := verdict_from(each.rule, (each.kind, each.namespace, each.name) in inside):
+            ran = (each.kind, each.namespace, each.name) in inside
+            # Only a custom rule is unknown here, and its claim is not in the report.
+            if (
+                verdict := verdict_from(rules[each.rule], ran=ran)
+                if each.rule in rules
+                else "exposed"
+            ):
                 bearing[each.id][pool.name] = verdict
                 verdicts.append(verdict)
         worst, nodes = min(verdicts, key=VERDICTS.index), tuple(node.name for node in pool.nodes)

@@ -13,6 +13,7 @@ from auditor.text import yamltree
 
 Severity = Literal["critical", "high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+Claim = Literal["occupants", "workloads", "confinement", "access", "enforcement"]
 ROOT_PACKAGE = "taint_auditor"
 CUSTOM_PREFIX = "custom/"
 
@@ -21,10 +22,24 @@ _PACKAGE = Path(__file__).parents[1]
 POLICIES = next(p for p in (_PACKAGE / "_policies", _PACKAGE.parent / "policies") if p.is_dir())
 
 
-class _Custom(msgspec.Struct):
+class Cause(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    """How a pool's verdict words the open findings of a rule."""
+
+    sentence: str  # {} stands for their number and what they count, as in "2 nodes"
+    counts: str = "object"
+    order: int = 100  # among the causes of one verdict
+    for_manifests: str = ""  # in place of `sentence`, for pods that have not run
+    only_doubts: bool = False  # they leave the claim unproven, and do not show it to be false
+
+
+class _Custom(msgspec.Struct, rename="camel"):
     severity: Severity
     subject: str
     controls: tuple[str, ...] = ()
+    reads: tuple[str, ...] | None = None
+    opaque_names: bool = False
+    claim: Claim | None = None
+    cause: Cause | None = None
 
 
 class _Metadata(msgspec.Struct):
@@ -39,7 +54,7 @@ class Module:
     source: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     name: str
     package: str
@@ -49,6 +64,14 @@ class Rule:
     subject: str  # the kind of input that it reads
     controls: tuple[str, ...]
     module: Module
+    reads: tuple[str, ...] | None  # the fields of its input that it uses. None gives it them all
+    opaque_names: bool  # it only compares texts and prints them, so they may be renamed
+    claim: Claim | None  # with one, its open findings lower the verdict of the pools they concern
+    cause: Cause
+
+    @property
+    def is_custom(self) -> bool:
+        return self.name.startswith(CUSTOM_PREFIX)
 
     def page(self) -> str:
         body = self.module.path.with_name("README.md").read_text(encoding="utf-8")
@@ -77,15 +100,20 @@ def read_rule(module: Module, prefix: str = "") -> Rule | None:
     except (msgspec.ValidationError, InputError) as error:
         line = module.source.count("\n", 0, found.start()) + 1
         raise InputError(f"{module.path}:{line}: in the METADATA block: {error}") from None
+    name, custom = prefix + found[2].rpartition(".")[2].replace("_", "-"), metadata.custom
     return Rule(
-        name=prefix + found[2].rpartition(".")[2].replace("_", "-"),
+        name=name,
         package=found[2],
         title=metadata.title,
         description=metadata.description.strip(),
-        severity=metadata.custom.severity,
-        subject=metadata.custom.subject,
-        controls=metadata.custom.controls,
+        severity=custom.severity,
+        subject=custom.subject,
+        controls=custom.controls,
         module=module,
+        reads=custom.reads,
+        opaque_names=custom.opaque_names,
+        claim=custom.claim,
+        cause=custom.cause or Cause(f"It fails {name} for {{}}"),
     )
 
 

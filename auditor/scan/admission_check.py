@@ -1,58 +1,67 @@
 """What a scan learns from running the admission policies: the cross-check, and who is blocked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date
 
-from msgspec import structs
+from msgspec import json, structs
 
 from auditor.config.model import Config, Pool
 from auditor.config.schema import Exemption
-from auditor.findings.results import Results
 from auditor.inventory.coverage import Note
 from auditor.kube.refs import Ref
 from auditor.mirror.expressions import Cel
-from auditor.mirror.requests import Requests
-from auditor.mirror.server import Server
+from auditor.mirror.requests import Request, Requests
+from auditor.mirror.server import Review, Server
 from auditor.report.model import BLOCKED_NOTE, CrossCheck, Disagreement
 from auditor.scan.blocked import blocked_workloads
+from auditor.scan.cache import AnswerCache
 from auditor.scan.cross_check import cross_check
-from auditor.subjects import Mirror, Scan
+from auditor.subjects.situation import Situation
 from auditor.text.words import count, some
 
 
-@dataclass
+@dataclass(frozen=True)
 class Checked:
     cross_check: CrossCheck = field(default_factory=lambda: CrossCheck(0, []))
-    blocked: set[Ref] = field(default_factory=set)
-    notes: list[Note] = field(default_factory=list)
+    blocked: Set[Ref] = frozenset()
+    notes: Sequence[Note] = ()
 
 
 class AdmissionCheck:
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, cache: AnswerCache) -> None:
+        self._config, self._cache = config, cache
         self._cel: Cel | None = None
         self._rendered: tuple[list[Exemption], Server, Server] | None = None
 
-    def run(self, scan: Scan, results: Results, mirrors: Sequence[Mirror], cluster: str) -> Checked:
-        exact, configured = self._servers(scan.today)
-        requests = Requests(scan.inventory, scan.config)
-        mirrors = [mirror for mirror in mirrors if self._config.enabled(mirror.rule)]
-        compared, refused = cross_check(scan, results.occurrences, mirrors, exact, requests)
+    def run(self, situation: Situation) -> Checked:
+        inventory, config = situation.inventory, situation.config
+        exact, configured = self._servers(situation.today)
+        rendering = f"policies with {len(config.exemptions_on(situation.today))} exemptions"
+
+        def review(request: Request, rules: Iterable[str]) -> list[Review]:
+            asked = [json.encode([request, rules])]
+            return self._cache.answers(
+                rendering, asked, lambda _: [list(exact.review(request, rules))]
+            )[0]
+
+        def refuses(request: Request) -> bool:
+            asked = [json.encode(request)]
+            return self._cache.answers(rendering, asked, lambda _: [configured.refuses(request)])[0]
+
+        compared, refused = cross_check(situation, review, Requests(inventory, config))
         if any(pool.admission != "deny" for pool in self._config.pools):
             refused = set()
-        requests = Requests(scan.inventory, scan.config, merging=True)
-        checked = Checked(compared, blocked_workloads(scan, results, configured, requests, refused))
-        for each in checked.cross_check.disagreements:
-            each.cluster = cluster
-            checked.notes.append(_disagreement(each))
-        if unmarked := sorted(checked.blocked - {each.ref for each in results.occurrences}):
+        requests = Requests(inventory, config, merging=True)
+        blocked = blocked_workloads(situation, refuses, requests, refused)
+        notes = list(map(_disagreement, compared.disagreements))
+        if unmarked := sorted(blocked - {found.ref for found in situation.answers.occurrences}):
             message = (
                 f"admission --enforce would also refuse {count(len(unmarked), 'workload')} without "
                 f"a finding: {some(map(str, unmarked), 10)}"
             )
-            checked.notes.append(Note(BLOCKED_NOTE, message))
-        return checked
+            notes.append(Note(BLOCKED_NOTE, message))
+        return Checked(compared, blocked, notes)
 
     def close(self) -> None:
         if self._cel:
@@ -83,10 +92,10 @@ def _with(config: Config, pinning: str, pools: tuple[Pool, ...]) -> Config:
     return structs.replace(config, admission=admission, pools=pools)
 
 
-def _disagreement(each: Disagreement) -> Note:
-    finds, misses = ("Rego", "CEL") if each.rego else ("CEL", "Rego")
+def _disagreement(disagreement: Disagreement) -> Note:
+    finds, misses = ("Rego", "CEL") if disagreement.rego else ("CEL", "Rego")
     message = (
-        f"the engines disagree on {each.rule} for {count(each.objects, 'object')}, such as "
-        f"{each.example}: {finds} finds a violation and {misses} does not"
+        f"the engines disagree on {disagreement.rule} for {count(disagreement.objects, 'object')}, "
+        f"such as {disagreement.example}: {finds} finds a violation and {misses} does not"
     )
     return Note("engines-disagree", message, "error")

@@ -1,54 +1,54 @@
 """Which workloads `admission --enforce` would refuse, as new objects or in their next pods."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import chain
 
 from msgspec import structs
 
 from auditor.config.exemptions import Exemptions
-from auditor.findings.results import Results
 from auditor.kinds.pod import Pod
 from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
 from auditor.kube.taints import is_transient
 from auditor.mirror.requests import Request, Requests
-from auditor.mirror.server import Server
-from auditor.subjects import Scan
+from auditor.subjects.situation import Situation
 
 _Record = tuple[Pod, bool]  # and whether its author set its nodeName
 
 
 def blocked_workloads(
-    scan: Scan, results: Results, server: Server, requests: Requests, refused: Container[int]
+    situation: Situation,
+    refuses: Callable[[Request], bool],
+    requests: Requests,
+    refused: Container[str],
 ) -> set[Ref]:
-    """`refused` has the ids of pods and templates that need not be asked about again."""
-    suspects = {each.ref for each in results.occurrences if each.pods}
-    suspects.update(ref for ref, _ in chain.from_iterable(results.let_in.values()))
-    confining = [p for p in scan.config.pools if p.confine and scan.config.admission.confine]
+    """`refused` has the keys of pods and templates that need not be asked about again."""
+    config, answers, exemptions = situation.config, situation.answers, situation.exemptions
+    suspects = {found.ref for found in answers.occurrences if found.pods}
+    suspects.update(ref for ref, _ in chain.from_iterable(answers.let_in.values()))
+    confining = [pool for pool in config.pools if pool.confine and config.admission.confine]
     # A stored pod does not show whether its author set nodeName, unless no scheduler would have.
-    direct = {id(each.targets) for each in results.occurrences if each.violation.route == "direct"}
-    found: dict[Ref, list[_Record]] = defaultdict(list)
-    for group in scan.groups.pods:
-        for alike in group.alike:
-            pod, pinned = alike[0], group.traits.sets_node_name or id(alike) in direct
-            found[pod.workload].append((_as_created(pod), pinned))
+    direct = {found.key for found in answers.occurrences if found.violation.route == "direct"}
+    records: dict[Ref, list[_Record]] = defaultdict(list)
+    for group in situation.groups.pods:
+        for replicas in group.replicas:
+            pod, pinned = replicas.first, group.traits.sets_node_name or replicas.key in direct
+            records[pod.workload].append((_as_created(pod), pinned))
             # No rule minds nodeName outside the pools, a name that poses as another's, or a pod
             # that stays in its pool only for want of other nodes.
             if not pod.bare and (
                 pinned
-                or (pod.kind in GO_BETWEENS and scan.exemptions.concern(pod.namespace))
+                or (pod.kind in GO_BETWEENS and exemptions.concern(pod.namespace))
                 or any(pool.for_each or pool.authorizes(pod) for pool in confining)
             ):
                 suspects.add(pod.workload)
 
     def is_blocked(ref: Ref) -> bool:
-        deciding = _deciding(found[ref], scan.exemptions)
-        known = (id(pod) in refused and not requests.is_added_to(pod) for pod, _ in deciding)
+        deciding = _deciding(records[ref], exemptions)
+        known = (pod.key in refused and not requests.is_added_to(pod) for pod, _ in deciding)
         return any(known) or any(
-            server.refuses(request)
-            for pod, pinned in deciding
-            for request in _next(pod, pinned, requests)
+            refuses(request) for pod, pinned in deciding for request in _next(pod, pinned, requests)
         )
 
     return set(filter(is_blocked, suspects))
@@ -58,7 +58,8 @@ def _as_created(pod: Pod) -> Pod:
     """Ephemeral containers are added to a running pod, and its successor has none."""
     if pod.kind != "Pod" or not pod.images.ephemeral:
         return pod
-    return structs.replace(pod, images=structs.replace(pod.images, ephemeral=()))
+    images = structs.replace(pod.images, ephemeral=())
+    return structs.replace(pod, key=f"{pod.key} as created", images=images)
 
 
 def _deciding(records: Sequence[_Record], exemptions: Exemptions) -> Sequence[_Record]:

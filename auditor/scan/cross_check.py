@@ -2,69 +2,68 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from auditor.admission.definitions import definitions
 from auditor.config.exemptions import ref_of
-from auditor.findings.occurrences import Occurrence
+from auditor.config.model import filed_pools
 from auditor.kinds.node import Node
 from auditor.kinds.pod import Pod
 from auditor.kube.owners import controller_by_name
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.mirror.requests import Request, Requests
-from auditor.mirror.server import Server
+from auditor.mirror.server import Review
 from auditor.report.model import CrossCheck, Disagreement
-from auditor.subjects import Mirror, Scan
+from auditor.rules.catalog import Rule
+from auditor.subjects import subject_of
+from auditor.subjects.pods import creation
+from auditor.subjects.situation import Situation
 
 SAMPLE = 300  # a scan with no more pods than this, or nodes, checks them all
-_TOLERATION_RULES = ("blanket-toleration", "unauthorized-toleration")
 _T = TypeVar("_T")
+_Offended = dict[str | None, str]  # pools, each with its family or ''
 
 
 def cross_check(
-    scan: Scan,
-    occurrences: Sequence[Occurrence],
-    mirrors: Sequence[Mirror],
-    server: Server,
+    situation: Situation,
+    review: Callable[[Request, list[str]], Sequence[Review]],
     requests: Requests,
-) -> tuple[CrossCheck, set[int]]:
-    """Also the ids of the pods and templates that were refused for their tolerations."""
-    chosen = {id(each): each for each in _chosen(scan, occurrences)}
-    expected: dict[tuple[int, str], set[str | None]] = defaultdict(set)
-    mirrored = {mirror.rule for mirror in mirrors}
-    for each in occurrences:
+) -> tuple[CrossCheck, set[str]]:
+    """Also gives the keys of the pods and templates that were refused for their tolerations."""
+    config = situation.config
+    in_policies = {definition.rule for definition in definitions()}
+    rules = [r for r in situation.rules if r.name in in_policies and config.enabled(r.name)]
+    on_creation = {rule.name for rule in rules if subject_of(rule).requests is creation}
+    chosen = {(type(target), target.key): target for target in _chosen(situation)}
+    families: dict[str | None, str] = {pool.name: pool.family for pool in config.pools}
+    expected: dict[tuple[type, str, str], _Offended] = defaultdict(dict)
+    for found in situation.answers.occurrences:
         # Refusing a static pod would only hide it, so the policies must not.
-        if each.rule in mirrored and not each.exemption and not (each.pods and each.pods[0].static):
-            for identity in chosen.keys() & map(id, each.targets):
-                expected[identity, each.rule].add(each.violation.pool)
-
-    families: dict[str | None, str] = {pool.name: pool.family for pool in scan.config.pools}
-    undecided: dict[int, set[str | None]] = defaultdict(set)
-    for pool, pod, _ in scan.undecided:
-        undecided[id(pod)].add(pool.name)
+        if found.rule in rules and not (found.exemption or (found.pods and found.pods[0].static)):
+            pool = found.violation.pool
+            for target in found.objects:
+                if not isinstance(target, Ref) and (key := (type(target), target.key)) in chosen:
+                    expected[*key, found.rule.name][pool] = families.get(pool, "")
+    undecided: dict[str, set[str | None]] = defaultdict(set)
+    for open_pool, _, replicas in situation.answers.undecided():
+        for pod in replicas.pods:
+            undecided[pod.key].add(open_pool.name)
     compared, refused = 0, set()
     differing: dict[tuple[str, str, bool], list[Ref]] = defaultdict(list)
-    for target in chosen.values():
-        open_ = undecided.get(id(target), ())
-        for request, rules in _requests(target, mirrors, requests):
-            reviews = list(server.review(request, rules))
+    for key, target in chosen.items():
+        for request, names in _requests(target, rules, requests):
+            reviews = review(request, names)
             compared += len(reviews)
-            cel = _whole(
-                (each.rule, name, family)
-                for each in reviews
-                for name, family in each.objections.items()
-                if name not in open_ and family not in open_
-            )
-            rego = _whole(
-                (rule, name, families.get(name, ""))
-                for rule in rules
-                for name in expected.get((id(target), rule), ())
-                if families.get(name) not in open_
-            )
-            if any(rule in _TOLERATION_RULES for rule, _ in cel):
-                refused.add(id(target))
-            for rule, name in cel ^ rego:
-                differing[rule, name or "", (rule, name) in cel].append(ref_of(target))
+            for name in names:
+                objections = (r.objections.items() for r in reviews if r.rule == name)
+                by_cel = {pool: family for pairs in objections for pool, family in pairs}
+                cel = _filed(by_cel, undecided.get(target.key, ()))
+                rego = _filed(expected.get((*key, name), {}), undecided.get(target.key, ()))
+                if cel and name in on_creation:
+                    refused.add(target.key)
+                for pool in cel ^ rego:
+                    differing[name, pool or "", pool in cel].append(ref_of(target))
     disagreements = [
         Disagreement(rule, pool or None, not cel, cel, str(min(refs)), len(refs))
         for (rule, pool, cel), refs in sorted(differing.items())
@@ -72,30 +71,34 @@ def cross_check(
     return CrossCheck(compared, disagreements), refused
 
 
-def _whole(found: Iterable[tuple[str, str | None, str]]) -> set[tuple[str, str | None]]:
-    """Each rule with each pool. A family stands for its members, which CEL cannot list."""
-    triples = list(found)
-    pairs = {(rule, name) for rule, name, _ in triples}
-    return {(r, name) for r, name, family in triples if name == family or (r, family) not in pairs}
+def _filed(offended: _Offended, undecided: Container[str | None]) -> set[str | None]:
+    """A family stands for its members, which CEL cannot list."""
+    decided = {p: f for p, f in offended.items() if p not in undecided and f not in undecided}
+    return set(filed_pools(decided).values())
 
 
 def _requests(
-    target: Pod | Node, mirrors: Sequence[Mirror], requests: Requests
-) -> Iterable[tuple[Request, list[str]]]:
-    found: dict[int, tuple[Request, list[str]]] = {}
-    for mirror in mirrors:
-        for request in mirror.requests(requests, target):
-            found.setdefault(id(request), (request, []))[1].append(mirror.rule)
-    return found.values()
+    target: Pod | Node, rules: Iterable[Rule], requests: Requests
+) -> list[tuple[Request, list[str]]]:
+    """Each request once, with the rules that it is to be reviewed for."""
+    found: list[tuple[Request, list[str]]] = []
+    for rule in rules:
+        making = subject_of(rule).requests
+        for request in making(requests, target) if making else ():
+            if found and found[-1][0] is request:
+                found[-1][1].append(rule.name)
+            else:
+                found.append((request, [rule.name]))
+    return found
 
 
-def _chosen(scan: Scan, occurrences: Sequence[Occurrence]) -> Iterator[Pod | Node]:
+def _chosen(situation: Situation) -> Iterator[Pod | Node]:
     """One object for each finding, group and placement, and a sample. Never by input order."""
-    nodes, groups = scan.inventory.nodes, scan.groups
-    yield from _sample(nodes)
-    yield from (group.alike[0][0] for group in groups.nodes)
-    yield from (target for each in occurrences if isinstance(target := each.targets[0], Node))
-
+    everyone, groups = situation.inventory.pods, situation.groups
+    occurrences = situation.answers.occurrences
+    yield from _sample(situation.inventory.nodes)
+    yield from (group.members[0] for group in groups.nodes)
+    yield from (found.about for found in occurrences if isinstance(found.about, Node))
     picks: dict[Hashable, Pod] = {}
 
     def offer(key: Hashable, pod: Pod) -> None:
@@ -103,27 +106,26 @@ def _chosen(scan: Scan, occurrences: Sequence[Occurrence]) -> Iterator[Pod | Nod
         if held is not pod and pod.name <= held.name and _order(pod) < _order(held):
             picks[key] = pod
 
-    for each in (each for each in occurrences if each.pods):
-        offer((each.rule, each.violation.pool, each.ref, not each.exemption), each.pods[0])
+    for found in (found for found in occurrences if found.pods):
+        offer((found.rule, found.violation.pool, found.ref, not found.exemption), found.pods[0])
     for group in groups.pods:
-        for alike in group.alike:
-            offer(group, alike[0])
+        for replicas in group.replicas:
+            offer(group, replicas.first)
     # By their text, so that a mistake in reading one cannot make it look like another.
-    for pod in scan.inventory.pods:
+    for pod in everyone:
         raw = pod.as_read
         offer((raw.tolerations, raw.node_selector, not pod.pinned_to and raw.affinity), pod)
-    everyone = scan.inventory.pods
-    firsts = (alike[0] for group in groups.pods for alike in group.alike)
+    firsts = (replicas.first for replicas in groups.replicas)
     sample = everyone if len(everyone) <= SAMPLE else _sample(sorted(firsts, key=_order))
     for pod in (*picks.values(), *sample):
         if _names_its_workload(pod) or not any(
-            map(scan.exemptions.concern, {pod.namespace, pod.workload.namespace})
+            map(situation.exemptions.concern, {pod.namespace, pod.workload.namespace})
         ):
             yield pod
 
 
 def _order(pod: Pod) -> tuple[str, ...]:
-    return pod.name, pod.namespace, pod.kind, pod.node_name
+    return pod.name, pod.namespace, pod.kind, pod.node_name, pod.key
 
 
 def _sample(ordered: Sequence[_T]) -> Sequence[_T]:

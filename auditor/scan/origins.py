@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from auditor.findings.build import Built
 from auditor.findings.evidence import injectors_of
+from auditor.findings.grouping import JudgedFinding
 from auditor.inventory.inventory import Inventory
 from auditor.kinds.kind import Record
 from auditor.kinds.namespace import Namespace
@@ -37,21 +37,21 @@ def seen_in(inventory: Inventory) -> Seen:
     )
 
 
-def mark_origins(built: Iterable[Built], inventory: Inventory) -> None:
-    annotated = [each for each in inventory.of(Namespace) if each.tolerations]
-    for finding, occurrences in built:
-        objects = [t for each in occurrences for t in each.targets if not isinstance(t, Ref)]
-        stored = [each for each in objects if inventory.live or each.from_cluster]
-        namespaces = {by.name for by in injectors_of(occurrences) if by.kind == "Namespace"}
-        records = [*objects, *(each for each in annotated if each.name in namespaces)]
-        finding.read_from = ReadFrom(
-            manifests=_inputs(each for each in records if not each.from_cluster),
-            dumps=_inputs(each for each in records if each.from_cluster),
-            kinds=sorted(set(map(_kind, stored))),
-            charts=_charts(objects),
-            namespaces=sorted(namespaces),
-            live=inventory.live,
-        )
+def read_from(finding: JudgedFinding, inventory: Inventory) -> ReadFrom:
+    objects = [o for found in finding.occurrences for o in found.objects if not isinstance(o, Ref)]
+    stored = [record for record in objects if inventory.live or record.from_cluster]
+    namespaces = {by.name for by in injectors_of(finding.occurrences) if by.kind == "Namespace"}
+    records: list[Record] = [*objects]
+    if namespaces:
+        records += (n for n in inventory.of(Namespace) if n.tolerations and n.name in namespaces)
+    return ReadFrom(
+        manifests=_inputs(record for record in records if not record.from_cluster),
+        dumps=_inputs(record for record in records if record.from_cluster),
+        kinds=sorted(set(map(_kind, stored))),
+        charts=_charts(objects),
+        namespaces=sorted(namespaces),
+        live=inventory.live,
+    )
 
 
 def _inputs(objects: Iterable[Record]) -> list[str]:

@@ -1,27 +1,29 @@
 """Whose each finding, workload and pod is, by the config's ownerLabel."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
-from auditor.findings.build import Built
+from auditor.findings.grouping import FindingKey
 from auditor.kinds.namespace import Namespace
 from auditor.kinds.node import Node
 from auditor.kinds.node_template import NodeTemplate
-from auditor.report.model import PoolPicture
-from auditor.subjects import Scan
+from auditor.report.model import Finding, PoolPicture
+from auditor.scan.judgement import Judgement
 
 
-def mark(scan: Scan, built: Sequence[Built], pools: Iterable[PoolPicture]) -> list[str]:
+def mark(
+    judgement: Judgement, findings: Mapping[FindingKey, Finding], pools: Iterable[PoolPicture]
+) -> list[str]:
     """Also returns every owner that the input names."""
-    if not (label := scan.config.owner_label):
+    if not (label := judgement.config.owner_label):
         return []
     spaces = {
         each.name: each.labels[label]
-        for each in scan.inventory.of(Namespace)
+        for each in judgement.inventory.of(Namespace)
         if each.labels and each.labels.get(label)
     }
     # A workload's own label outranks its template's, and that outranks its pods'.
     ranked: dict[tuple[str, str, str], tuple[int, str]] = {}
-    for pod in scan.inventory.pods:
+    for pod in judgement.inventory.pods:
         own = (pod.own_labels or {}).get(label) if pod.is_own_template else None
         if owner := own or pod.labels.get(label):
             key = pod.workload.kind, pod.workload.namespace, pod.workload.name
@@ -31,8 +33,9 @@ def mark(scan: Scan, built: Sequence[Built], pools: Iterable[PoolPicture]) -> li
     def owner_of(kind: str, namespace: str, name: str) -> str | None:
         return ranked.get((kind, namespace, name), (0, spaces.get(namespace)))[1]
 
-    for finding, occurrences in built:
-        if isinstance(target := occurrences[0].targets[0], Node | NodeTemplate):
+    for finding_key, finding in findings.items():
+        occurrences = judgement.findings[finding_key].occurrences
+        if isinstance(target := occurrences[0].about, Node | NodeTemplate):
             finding.owner = target.labels.get(label) or None
         else:
             finding.owner = owner_of(finding.kind, finding.namespace, occurrences[0].ref.name)
@@ -41,5 +44,5 @@ def mark(scan: Scan, built: Sequence[Built], pools: Iterable[PoolPicture]) -> li
             each.owner = owner_of(each.kind, each.namespace, each.name)
         for entry in pool.inventory or ():
             entry.owner = owner_of(entry.kind, entry.namespace, entry.workload)
-    named = {each.finding.owner for each in built} | {owner for _, owner in ranked.values()}
+    named = {f.owner for f in findings.values()} | {owner for _, owner in ranked.values()}
     return sorted(filter(None, named | {*spaces.values()}))

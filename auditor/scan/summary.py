@@ -1,18 +1,18 @@
 """The parts of a report that say what was read, what passed and what was accepted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
 from msgspec import structs
 
 from auditor.config.exemptions import SYSTEM_NAMESPACE, SYSTEM_REASON
-from auditor.findings.build import Built
-from auditor.findings.results import Results
+from auditor.findings.grouping import FindingKey
 from auditor.inventory.coverage import Note, Part
 from auditor.inventory.inventory import Inventory
 from auditor.report.model import Coverage, RegisterEntry, Result, RuleResult, Scope, Skipped
 from auditor.rules.catalog import Rule
-from auditor.subjects import Scan, subject_of
+from auditor.scan.judgement import Judgement
+from auditor.subjects import subject_of
 from auditor.text.words import count, some
 
 _UNJUDGED: dict[Part, str] = {
@@ -44,29 +44,25 @@ def coverage_of(inventory: Inventory, notes: Iterable[Note], cluster: str) -> Co
     )
 
 
-def rule_results(
-    rules: Iterable[Rule],
-    scan: Scan,
-    results: Results,
-    notes: Sequence[Note],
-    cluster: str,
-    complete: bool,
-) -> list[RuleResult]:
+def rule_results(judgement: Judgement, cluster: str, complete: bool) -> list[RuleResult]:
     failed: dict[str, set[str | None]] = defaultdict(set)
-    for each in (each for each in results.occurrences if not each.exemption):
-        failed[each.rule].add(each.violation.pool)
-        if each.ref.kind == "Pool":  # a fault in a family's config is one in each member's
-            failed[each.rule] |= {p.name for p in scan.config.pools if p.family == each.ref.name}
-    shown = set(scan.shown_pools)
+    for found in (found for found in judgement.answers.occurrences if not found.exemption):
+        pools, ref = failed[found.rule.name], found.ref
+        pools.add(found.violation.pool)
+        if ref.kind == "Pool":  # a fault in a family's config is one in each member's
+            pools.update(pool.name for pool in judgement.config.pools if pool.family == ref.name)
+    shown = set(judgement.shown_pools)
 
     def result_of(rule: Rule) -> RuleResult:
-        subject, judged = subject_of(rule), results.judged.get(rule.name, set())
+        subject, judged = subject_of(rule), judgement.answers.judged.get(rule.name, set())
         unjudged = [
-            n for n in notes if (rule.name in n.rules if n.rules else n.unjudged == subject.part)
+            n
+            for n in judgement.notes
+            if (rule.name in n.rules if n.rules else n.unjudged == subject.part)
         ]
 
         def doubt(pool: str | None) -> str:
-            if not scan.config.enabled(rule.name):
+            if not judgement.config.enabled(rule.name):
                 return "switched off in the config"
             if not complete:
                 return "the scan is incomplete"
@@ -79,7 +75,7 @@ def rule_results(
         reason = doubt(None) or ("" if judged else f"needs {subject.needs}")
         overall = result(bool(failed[rule.name]), not reason)
 
-        vacuous = not doubt(None) and not judged and subject.vacuous(scan.inventory)
+        vacuous = not doubt(None) and not judged and subject.vacuous(judgement.inventory)
 
         def scope(pool: str | None, own: Result) -> Scope:
             why = doubt(pool) or f"needs {subject.needs}"
@@ -94,7 +90,7 @@ def rule_results(
 
         scopes = [
             scope(name, result(name in failed[rule.name], name in judged and not doubt(name)))
-            for name in (p.name for p in scan.config.pools if p in shown or p.name in judged)
+            for name in (p.name for p in judgement.config.pools if p in shown or p.name in judged)
             if subject.per_pool
         ]
         return RuleResult(
@@ -102,25 +98,27 @@ def rule_results(
             result=overall,
             title=rule.title,
             description=rule.description,
-            severity=scan.config.severity(rule.name) or rule.severity,
+            severity=judgement.config.severity(rule.name) or rule.severity,
             reason=reason if overall == "notEvaluated" else None,
             vacuous=vacuous,
             controls=list(rule.controls),
             scopes=scopes or [scope(None, overall)],
         )
 
-    return list(map(result_of, rules))
+    return list(map(result_of, judgement.rules))
 
 
 def register(
-    scan: Scan, results: Results, built: Sequence[Built], cluster: str
+    judgement: Judgement, ids: Mapping[FindingKey, str], cluster: str
 ) -> list[RegisterEntry]:
     system = -1
     uses: dict[int, list[str]] = defaultdict(list)
-    for finding, occurrences in built:
-        matches = (each.exemption for each in occurrences if each.exemption)
+    for key, finding_id in ids.items():
+        matches = (
+            found.exemption for found in judgement.findings[key].occurrences if found.exemption
+        )
         for index in {index for match in matches for index in match.indexes or (system,)}:
-            uses[index].append(finding.id)
+            uses[index].append(finding_id)
     entries = [
         RegisterEntry(
             cluster=cluster,
@@ -128,18 +126,18 @@ def register(
             target=each.target,
             reason=each.reason.strip(),
             expires=str(each.expires) if each.expires else None,
-            expired=each.expired(scan.today),
+            expired=each.expired(judgement.today),
             findings=len(uses[index]),
             covers=uses[index],
             approved_by=each.approved_by,
             ticket=each.ticket,
             pools=list(each.pools),
-            lets_in=len({ref for ref, _ in results.let_in.get(index, ())}),
+            lets_in=len({ref for ref, _ in judgement.answers.let_in.get(index, ())}),
             images=list(each.images),
         )
-        for index, each in enumerate(scan.config.exemptions)
+        for index, each in enumerate(judgement.config.exemptions)
     ]
-    if scan.config.system_exemption:
+    if judgement.config.system_exemption:
         rules = ["every pod rule but invalid-toleration"]
         entries.append(
             RegisterEntry(

@@ -1,27 +1,27 @@
-"""A subject is a kind of question that rules answer. Each public module here has one, `SUBJECT`.
-
-A rule's METADATA names its subject: the module's name, with dashes.
-"""
-
-from functools import cache
-from importlib import import_module
+"""A subject is a kind of question that rules answer. A rule's METADATA names its subject."""
 
 from auditor.errors import IncompleteError
-from auditor.rules.catalog import CUSTOM_PREFIX, Rule
-from auditor.subjects._base import Alike, Ask, Mirror, Scan, Subject
+from auditor.rules.catalog import Rule
+from auditor.subjects import (
+    admission,
+    custom,
+    exemption,
+    holder,
+    nodes,
+    pods,
+    pools,
+    syntax,
+    templates,
+)
+from auditor.subjects.subject import Subject
 
-__all__ = ["Alike", "Ask", "Mirror", "Scan", "Subject", "subject_of"]
+_MODULES = admission, exemption, holder, nodes, pods, pools, syntax, templates
+SUBJECTS = {subject.name: subject for module in _MODULES for subject in module.SUBJECTS}
+_FOR_CUSTOM_RULES = {subject.name: subject for subject in custom.SUBJECTS}
 
 
 def subject_of(rule: Rule) -> Subject:
-    custom = "custom_" if rule.name.startswith(CUSTOM_PREFIX) else ""
-    try:
-        return _load(custom + rule.subject.replace("-", "_"))
-    except ModuleNotFoundError:
-        raise IncompleteError(f"{rule.module.path}: there is no subject {rule.subject}") from None
-
-
-@cache
-def _load(module: str) -> Subject:
-    subject: Subject = import_module(f"{__name__}.{module}").SUBJECT
-    return subject
+    known = _FOR_CUSTOM_RULES if rule.is_custom else SUBJECTS
+    if rule.subject not in known:
+        raise IncompleteError(f"{rule.module.path}: there is no subject {rule.subject}")
+    return known[rule.subject]

@@ -6,10 +6,11 @@ from auditor.inputs.facts import Facts
 from auditor.inventory.coverage import Note
 from auditor.kinds.admission import VALIDATING
 from auditor.kube.refs import Ref
-from auditor.subjects._base import Ask, Scan, Subject
+from auditor.subjects.situation import Situation
+from auditor.subjects.subject import Question, Subject
 
 
-class Input(Facts, frozen=True):
+class _Input(Facts, frozen=True):
     required: bool
     installed: int
     missing: tuple[str, ...]
@@ -18,35 +19,41 @@ class Input(Facts, frozen=True):
     extra: tuple[str, ...]
 
 
-def _questions(scan: Scan) -> Iterator[Ask]:
-    if scan.drift:
-        facts = Input(
-            scan.config.admission.required,
-            len(scan.drift.installed),
+def _questions(situation: Situation) -> Iterator[Question]:
+    if situation.drift:
+        facts = _Input(
+            situation.config.admission.required,
+            len(situation.drift.installed),
             *(
-                tuple(name for name, state in scan.drift.states.items() if state == wanted)
+                tuple(name for name, state in situation.drift.states.items() if state == wanted)
                 for wanted in ("missing", "warning", "changed", "extra")
             ),
         )
-        yield Ask(facts, [[Ref("", "AdmissionMirror", "", "taint-auditor")]])
+        yield Question(facts, [Ref("", "AdmissionMirror", "", "taint-auditor")])
 
 
-def _doubts(scan: Scan) -> Iterator[Note]:
-    if scan.drift:
+def _doubts(situation: Situation) -> Iterator[Note]:
+    if situation.drift:
         return
-    if scan.inventory.has_listed(VALIDATING):
+    if situation.inventory.has_listed(VALIDATING):
         message = (
             "cannot tell whether pinning: marked works: no permission to list mutating policies"
         )
         yield Note("admission-unknown", message)
-    if scan.config.admission.required:
+    if situation.config.admission.required:
         message = "admission.required is set, and the installed policies could not be checked"
-        if scan.inventory.live:
+        if situation.inventory.live:
             yield Note("admission-required", f"{message}: allow listing them", "error")
         else:
             yield Note("admission-required", f"{message}: only a live scan sees them", "partial")
 
 
-SUBJECT = Subject(
-    needs="a live scan that may list admission policies", questions=_questions, doubts=_doubts
-)
+SUBJECTS = [
+    Subject(
+        "admission",
+        _Input,
+        _questions,
+        needs="a live scan that may list admission policies",
+        doubts=_doubts,
+    )
+]

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from auditor.access.doubts import doubts_about
 from auditor.access.standing import is_system
-from auditor.config.approvals import ACCESS_RULE, Approvals
+from auditor.config.approvals import Approvals
 from auditor.config.model import Pool
 from auditor.inputs.facts import Facts
 from auditor.inventory.coverage import Note
 from auditor.rules.routes import ROUTES, Route
-from auditor.subjects._base import Ask, Scan, Subject
+from auditor.subjects.situation import Situation
+from auditor.subjects.subject import Question, Subject
 
 
-class Input(Facts, frozen=True):
+class _Input(Facts, frozen=True):
     pool: str
     system: bool
     held: tuple[Route, ...]
@@ -20,48 +20,57 @@ class Input(Facts, frozen=True):
     expired_after: str  # the last day of an approval that it has outlived, or ''
 
 
-def _reviewed(scan: Scan) -> list[Pool]:
-    return [pool for pool in scan.holders or () if scan.config.approvals(pool) is not None]
+def _reviewed(situation: Situation) -> list[Pool]:
+    return [
+        pool
+        for pool in situation.answers.holders or ()
+        if situation.config.approvals(pool) is not None
+    ]
 
 
-def _questions(scan: Scan) -> Iterator[Ask]:
-    for pool in _reviewed(scan):
-        approvals = Approvals(scan.config.approvals(pool) or (), scan.today)
-        for subject, routes in (scan.holders or {})[pool].items():
-            system = is_system(subject, scan.config)
+def _questions(situation: Situation) -> Iterator[Question]:
+    for pool in _reviewed(situation):
+        approvals = Approvals(situation.config.approvals(pool) or (), situation.today)
+        for subject, routes in (situation.answers.holders or {})[pool].items():
+            system = is_system(subject, situation.config)
             approved = {route for each in approvals.current(subject) for route in each.routes}
             lapsed = (
                 str(each.expires)
                 for _, each in approvals.naming(subject)
-                if each.expired(scan.today) and (routes.keys() - approved) & {*each.routes}
+                if each.expired(situation.today) and (routes.keys() - approved) & {*each.routes}
             )
-            facts = Input(
+            facts = _Input(
                 pool.name,
                 system,
                 () if system else tuple(each for each in ROUTES if each in routes),
                 tuple(each for each in ROUTES if each in approved),
                 max(lapsed, default=""),
             )
-            yield Ask(facts, [[subject]], pool)
+            yield Question(facts, [subject], pool)
 
 
-def _doubts(scan: Scan) -> Iterator[Note]:
-    config = scan.config
+def _doubts(situation: Situation) -> Iterator[Note]:
+    config = situation.config
     pools = tuple(pool.name for pool in config.pools if config.approvals(pool) is not None)
-    asked = scan.needs_access or (bool(pools) and config.enabled(ACCESS_RULE))
-    for each in doubts_about(scan.roles):
+    rules = situation.claiming("holder")
+    asked = situation.needs_access or (bool(pools) and any(map(config.enabled, rules)))
+    for each in situation.rbac_doubts:
         if asked and each.hides:
-            yield Note(each.code, each.message, each.level, "", "access", pools, (ACCESS_RULE,))
+            yield Note(each.code, each.message, each.level, "", "access", pools, rules)
         elif asked or each.always:
             yield Note(each.code, each.message)
 
 
-SUBJECT = Subject(
-    needs="RBAC, and a pool with access",
-    questions=_questions,
-    per_pool=True,
-    also_judged=_reviewed,
-    part="access",
-    doubts=_doubts,
-    last=True,
-)
+SUBJECTS = [
+    Subject(
+        "holder",
+        _Input,
+        _questions,
+        needs="RBAC, and a pool with access",
+        per_pool=True,
+        also_judged=_reviewed,
+        part="access",
+        doubts=_doubts,
+        last=True,
+    )
+]

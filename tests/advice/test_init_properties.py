@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 
+from auditor.advice.audit import Options
 from auditor.advice.draft import draft_config
 from auditor.kube.selectors import selects
 from auditor.sources.files import read_files
@@ -114,7 +115,7 @@ def test_the_work_grows_no_faster_than_the_pools(namespace):
             objects.append(pod(value, f"node-{value}", [BLANKET], owner=("DaemonSet", "logs")))
         inventory = read_files([dump(*objects)])
         with cProfile.Profile() as profile:
-            draft_config(inventory, NOW)
+            draft_config(inventory, NOW, Options())
         return pstats.Stats(profile).total_calls
 
     calls(10)  # fills the caches
@@ -131,7 +132,7 @@ def test_the_work_grows_no_faster_than_the_pools(namespace):
 )
 def test_a_real_cluster_is_quiet_under_its_own_draft(name, left):
     folder = shared(f"real/dumps/{name}")
-    text = draft_config(read_files([str(folder)]), NOW)
+    text = draft_config(read_files([str(folder)]), NOW, Options())
     report = scan_paths(folder, config=yaml.safe_load(text))
     assert report.complete
     assert found(report, *(rule.name for rule in report.rules)) == left

@@ -13,12 +13,12 @@ from unittest.mock import patch
 
 import msgspec
 
+from auditor.advice.audit import Options, audit
 from auditor.config.load import parse_config
 from auditor.report.baseline import compare
 from auditor.report.load import parse_report
 from auditor.report.merge import mark_absent, mark_stale, merge
 from auditor.report.model import Narrowed
-from auditor.scan.audit import Options, audit
 from auditor.sources.cluster.api import Api
 from auditor.sources.cluster.credentials import Credentials
 from auditor.sources.cluster.listing import read_cluster

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from auditor.advice.audit import Options, audit
 from auditor.config.model import Config
-from auditor.scan.audit import Options, audit
 from auditor.sources.cluster import api
 from auditor.sources.cluster.credentials import Credentials
 from auditor.sources.cluster.listing import read_cluster

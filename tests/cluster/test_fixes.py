@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from auditor.advice.audit import Options, audit
 from auditor.config.model import DEFAULT_POOL
 from auditor.rewrite.save import save
-from auditor.scan.audit import Options, audit
 from auditor.sources.cluster.api import Api
 from auditor.sources.cluster.credentials import Credentials
 from auditor.sources.cluster.listing import read_cluster

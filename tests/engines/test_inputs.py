@@ -6,9 +6,11 @@ import shutil
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
+from auditor.advice.audit import Options, audit_with
 from auditor.api import scan_files
 from auditor.engines.base import Program
 from auditor.errors import IncompleteError
@@ -16,16 +18,17 @@ from auditor.inputs import traits, views
 from auditor.inputs.details import WantedDetails, wanted_by
 from auditor.inputs.facts import Labels
 from auditor.rules import catalog
-from auditor.scan import renaming
-from auditor.scan.audit import Auditor, Options
+from auditor.scan import cache, renaming
+from auditor.scan.judge import Judge
 from auditor.sources.files import read_files
+from auditor.subjects import subject_of
 from tests.support import families, randomized
 from tests.support.objects import AUTHORIZED, BLANKET, GUARD, POOL, guarded, listed, node, pod
-from tests.support.run import NOW, codes, config_of, dump, found, scan, scan_paths, write
+from tests.support.run import NOW, config_of, dump, found, scan, scan_paths, write
 
 RULE = """# METADATA
 # title: New
-# custom: {{severity: high, subject: {subject}}}
+# custom: {{severity: high, subject: {subject}{declared}}}
 package taint_auditor.rules.added
 
 findings contains {{"message": "Found."}} if {{
@@ -36,9 +39,12 @@ findings contains {{"message": "Found."}} if {{
 
 @pytest.fixture
 def add_rule(tmp_path, monkeypatch):
-    def add(subject, body):
+    def add(subject, body, declared=""):
         shutil.copytree(catalog.POLICIES / "rego", tmp_path / "policies/rego")
-        write("policies/rego/added/rule.rego", RULE.format(subject=subject, body=body))
+        write(
+            "policies/rego/added/rule.rego",
+            RULE.format(subject=subject, body=body, declared=declared),
+        )
         monkeypatch.setattr(catalog, "POLICIES", tmp_path / "policies")
         catalog.builtin.cache_clear()
 
@@ -77,11 +83,31 @@ def test_a_new_rule_tells_apart_whatever_it_reads(add_rule, subject, body):
         assert found(scan(*objects), "added") == {"added high prod/b"}
 
 
-def test_a_rule_that_could_never_fire_does_not_pass(add_rule):
-    add_rule("pod", 'input.pod.image == "x"')
-    report = scan_paths(dump(*TWINS))
-    assert (report.exit_code("never"), codes(report)) == (3, ["engine-failed"])
-    assert "reads input.pod.image" in report.coverage.notes[0].message
+def test_a_new_rule_may_build_a_text_from_a_name(add_rule):
+    add_rule("pod-pool", 'input.pod.namespace == sprintf("team-%s", [input.pool.name])')
+    objects = [guarded(), pod("a", None, namespace="team-restricted"), pod("b", namespace="team-x")]
+    assert found(scan(*objects), "added") == {"added high team-restricted/a"}
+
+
+@pytest.mark.parametrize(
+    ("declared", "verdict"),
+    [("", "isolated"), (", claim: workloads", "exposed"), (", claim: occupants", "breached")],
+)
+def test_a_new_rule_moves_a_verdict_by_its_claim(add_rule, declared, verdict):
+    add_rule("pod-node-pool", 'input.pod.namespace == "shop"', declared)
+    write(
+        path := "policies/rego/added/rule.rego",
+        Path(path).read_text().replace('"Found."', '"Found.", "pool": input.pool.name'),
+    )
+    (pool,) = scan(guarded(), pod("a", "r1", [GUARD], AUTHORIZED)).pools
+    assert pool.verdict == verdict
+    assert pool.reasons == (["It fails added for 1 object: shop/a."] if declared else [])
+
+
+def test_a_rule_that_declares_a_field_which_its_input_lacks_is_an_error(add_rule):
+    add_rule("pod", 'input.pod.image == "x"', ", reads: [pod.image]")
+    with pytest.raises(IncompleteError, match=r"reads input\.pod\.image"):
+        scan_paths(dump(*TWINS))
 
 
 def test_a_rule_without_a_subject_is_an_error(add_rule):
@@ -91,7 +117,8 @@ def test_a_rule_without_a_subject_is_an_error(add_rule):
 
 
 def test_no_built_in_rule_pays_for_a_detail():
-    assert wanted_by(catalog.builtin()) == WantedDetails()
+    rules = catalog.builtin().rules
+    assert wanted_by((rule, subject_of(rule).input) for rule in rules) == WantedDetails()
 
 
 def near_twins(rng, pods):
@@ -130,8 +157,9 @@ def test_each_pod_alone_and_unreduced_gets_the_same_answer(seed, monkeypatch):
     monkeypatch.setattr(traits.Mentioned, "labels", lambda self, labels: Labels(labels))
     monkeypatch.setattr(traits.Mentioned, "requirements", lambda self, selector: selector)
     monkeypatch.setattr(views.View, "_is_relevant", lambda self, each: True)
-    with Auditor(config_of(config), Options(engine="opa")) as auditor:
-        reports = [auditor.audit(read_files([dump(*nodes, each)]), NOW) for each in pods]
+    with Judge(config_of(config), options := Options(engine="opa")) as judge:
+        inventories = (read_files([dump(*nodes, each)]) for each in pods)
+        reports = [audit_with(judge, inventory, NOW, options)[0] for inventory in inventories]
     assert all(report.complete for report in reports)
     assert set().union(*map(violations, reports)) == together
     assert len(together) > 10
@@ -148,7 +176,7 @@ def test_renaming_changes_no_answer_and_spares_questions(seed, monkeypatch):
     asked, read = [], Program.read
     monkeypatch.setattr(Program, "read", lambda *given: asked.append(1) or read(*given))
     renamed, fewer = scan(*nodes, *pods, config=config, engine="opa"), len(asked)
-    monkeypatch.setattr(renaming, "only_compares", lambda modules: False)
+    monkeypatch.setattr(renaming.Renamer, "renamed", lambda _, question: (question, []))
     monkeypatch.setattr(views.Views, "_values_of", lambda *_: None)
     assert scan(*nodes, *pods, config=config, engine="opa") == renamed
     assert 0 < fewer < (len(asked) - fewer) * 0.8
@@ -170,7 +198,9 @@ def test_another_tenant_only_adds_the_validation_of_its_taint_and_toleration(mon
     assert questions(12) - questions(4) == 2 * 8
 
 
-def test_one_auditor_keeps_nothing_of_the_inventories_that_it_has_judged():
+def test_one_judge_keeps_nothing_of_the_inventories_that_it_has_judged(monkeypatch):
+    monkeypatch.setattr(cache, "MOST_ANSWERS", 50)
+
     def judge(number):
         taint = {"key": f"key-{number % 3}", "effect": "NoSchedule"}
         objects = [guarded(), node(f"n{number}", {f"l{number}": "x"}, [taint])] + [
@@ -178,13 +208,13 @@ def test_one_auditor_keeps_nothing_of_the_inventories_that_it_has_judged():
             for n in range(5)
         ]
         inventory = read_files([dump(*objects)])
-        assert len(found(auditor.audit(inventory, NOW))) == 15
+        assert len(found(audit_with(opened, inventory, NOW, Options())[0])) == 15
         return weakref.ref(inventory)
 
     gc.collect()
     gc.disable()  # as the command does
     try:
-        with Auditor(config_of(None), Options()) as auditor:
+        with Judge(config_of(None), Options()) as opened:
             assert [judge(number)() for number in range(6)] == [None] * 6
             before = sys.getallocatedblocks()
             for number in range(6, 46):

@@ -270,7 +270,7 @@ def test_an_unlisted_image_in_an_ephemeral_container_ends_an_exemption():
 def test_an_owner_reference_that_a_person_wrote_earns_no_pass(clean):
     forged = pod("cni-x", None, [BLANKET], namespace="kube-system", owner=("DaemonSet", "cni"))
     assert gaps(history(log(*visit(5, 6, forged))), "joe made a pod that is exempt only") == [
-        (5, 6)
+        (4.99, 6)
     ]
     assert verdicts(history("audit.log", controllers=["joe"])) == ISOLATED
     real = visit(5, 6, forged, user="system:serviceaccount:kube-system:daemon-set-controller")
@@ -286,10 +286,24 @@ def test_a_replica_set_that_is_only_named_like_an_exempt_deployments():
     )
     own, pods = workload("ReplicaSet", "agent-5d"), visit(5, 6, replica, user=REPLICA_SETS)
     assert episodes(history(log(wrote(4, "create", own), *pods))) == [("agent-5d", 5, 6, "joe")]
-    assert (
-        verdicts(history(log(wrote(4, "create", owned(own, "Deployment", "agent")), *pods)))
-        == ISOLATED
-    )
+    claimed = owned(own, "Deployment", "agent")
+    forged = history(log(wrote(4, "create", claimed), *pods))
+    assert gaps(forged, "joe made a pod that is exempt only") == [(4.99, 6)]
+    deployments = "system:serviceaccount:kube-system:deployment-controller"
+    assert verdicts(history(log(wrote(4, "create", claimed, user=deployments), *pods))) == ISOLATED
+
+
+def test_a_service_account_that_names_an_exempt_rollout_as_its_pods_owner_earns_no_pass():
+    config = {"exemptions": [AGENT | {"kind": "Rollout", "name": "agent"}]}
+    record(0, *CLEAN, config=config)
+    record(60, *CLEAN, config=config)
+    forged, user = pod("agent-x", None, [GUARD]), "system:serviceaccount:shop:builder"
+    owner = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout", "name": "agent"}
+    forged["metadata"]["ownerReferences"] = [owner | {"controller": True, "uid": "u"}]
+    period = history(log(*visit(5, 6, forged, user=user)))
+    assert verdicts(period) == {"restricted": "unknown"}
+    assert gaps(period, f"{user} made a pod that is exempt only") == [(4.99, 6)]
+    assert verdicts(history("audit.log", controllers=[user])) == ISOLATED
 
 
 def test_a_pod_that_could_have_entered_exposes_the_pool(clean):

@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
+from auditor.advice.audit import Options, audit
 from auditor.formats import html
-from auditor.scan.audit import Options, audit
 from auditor.sources.files import read_files
 from tests.support import controllers
 from tests.support.fixes import patched

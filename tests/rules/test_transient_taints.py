@@ -2,6 +2,7 @@
 
 import pytest
 
+from auditor.advice.audit import Options
 from auditor.advice.draft import draft_config
 from auditor.errors import InputError
 from auditor.kube.taints import Taint, is_transient
@@ -38,7 +39,7 @@ def test_a_lasting_taint_can(text):
 @pytest.mark.parametrize("text", TRANSIENT + LASTING)
 def test_init_drafts_a_pool_only_for_a_lasting_taint(text):
     nodes = node("a", {"team": "x"}, [Taint.parse(text).to_json()]), node("b")
-    draft = draft_config(read_files([dump(*nodes)], ()), NOW)
+    draft = draft_config(read_files([dump(*nodes)], ()), NOW, Options())
     assert (text in draft) == (text in LASTING)
 
 

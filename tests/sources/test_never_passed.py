@@ -7,8 +7,9 @@ import random
 import pytest
 import yaml
 
+from auditor.advice.audit import Options, audit_with
 from auditor.config.model import Config
-from auditor.scan.audit import Auditor, Options
+from auditor.scan.judge import Judge
 from auditor.sources.files import read_files
 from tests.sources.test_forms import tar_of, zip_of
 from tests.support.objects import (
@@ -113,15 +114,15 @@ def disguised(rng, obj):
 
 
 @pytest.fixture(scope="module")
-def auditor():
-    with Auditor(Config(), Options()) as opened:
+def judge():
+    with Judge(Config(), Options()) as opened:
         yield opened
 
 
 @pytest.mark.parametrize("rule", VIOLATORS)
-def test_a_disguised_violation_never_passes(auditor, rule):
+def test_a_disguised_violation_never_passes(judge, rule):
     def result_with(*paths):
-        return result(auditor.audit(read_files([clean, *paths]), NOW), rule)
+        return result(audit_with(judge, read_files([clean, *paths]), NOW, Options())[0], rule)
 
     clean = write("clean.json", listed(CLEAN))
     assert result_with() == "passed"

@@ -3,6 +3,7 @@
 import pytest
 
 from auditor import formats
+from auditor.advice.audit import Options
 from auditor.advice.draft import draft_config
 from auditor.config.load import parse_config
 from auditor.sources.files import read_files
@@ -29,7 +30,7 @@ def test_dumps(name, nodes, pods, blanket, exempt):
     )
     assert report.exit_code("high") == 0
     assert len(formats.render("table", report).splitlines()) <= 48
-    drafted = parse_config(draft_config(read_files([str(folder)]), NOW).encode())
+    drafted = parse_config(draft_config(read_files([str(folder)]), NOW, Options()).encode())
     assert [pool.name for pool in drafted.pools] == ["control-plane"] * (nodes > 1)
 
 

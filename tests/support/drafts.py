@@ -4,6 +4,7 @@ import re
 
 import yaml
 
+from auditor.advice.audit import Options
 from auditor.advice.draft import draft_config
 from auditor.config.load import parse_config
 from auditor.sources.files import read_files
@@ -39,7 +40,7 @@ def node_pool(name, labels=None, **spec):
 
 def drafted(*objects, later=()):
     """The draft, its pools, and a scan under it, which also has the objects that came later."""
-    text = draft_config(read_files([dump(*objects)]), NOW)
+    text = draft_config(read_files([dump(*objects)]), NOW, Options())
     report = scan(*objects, *later, config=yaml.safe_load(text))
     return text, parse_config(text.encode()).pools, report
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import yaml
 
+from auditor.advice.audit import Options, audit_with
 from auditor.rewrite.rehearse import rehearse
-from auditor.scan.audit import Auditor, Options
+from auditor.scan.judge import Judge
 from auditor.sources.files import read_files
 from tests.support import randomized
 from tests.support.objects import VERSIONS, listed, node, stored, workload
@@ -45,11 +46,11 @@ def yaml_after(fix, words):
 
 def rehearsed(*paths, config=None):
     """What `fix` would do, in this process."""
-    with Auditor(config_of(config), Options()) as auditor:
+    with Judge(config_of(config), Options()) as judge:
 
         def audit(changed):
             inventory = read_files(paths, changed=changed)
-            return auditor.audit(inventory, NOW, plans := {}), plans
+            return audit_with(judge, inventory, NOW, Options())
 
         return rehearse(audit)
 

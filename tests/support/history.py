@@ -6,6 +6,7 @@ from itertools import count
 
 from msgspec import structs
 
+from auditor.advice.audit import Options, audit
 from auditor.delivery.record_folder import RecordFolder
 from auditor.delivery.stores import Folder
 from auditor.inventory.inventory import silent
@@ -13,7 +14,6 @@ from auditor.period.assess import Question, assess
 from auditor.period.replay import LogOptions
 from auditor.period.scans import read_scans
 from auditor.records.state import Observed, state_of
-from auditor.scan.audit import Options, audit
 from auditor.sources.files import read_files
 from tests.support.objects import AUTHORIZED, GUARD, guarded, node, pod, stored
 from tests.support.run import NOW, config_of, dump, write

@@ -10,9 +10,9 @@ from threading import current_thread, main_thread
 
 import pytest
 
+from auditor.advice.audit import Options, audit
 from auditor.config.load import parse_config
 from auditor.config.model import Config
-from auditor.scan.audit import Options, audit
 from auditor.sources.files import read_files
 from tests.support import forked
 from tests.support.objects import listed

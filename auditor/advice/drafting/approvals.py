@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 
+from auditor.advice.audit import Options, audit
 from auditor.advice.drafting.entries import DraftedApproval, every
 from auditor.config.model import ANY, Config, value_in
 from auditor.config.schema import Approval
@@ -15,17 +17,16 @@ from auditor.kube.rbac import accounts_in
 from auditor.kube.refs import Ref
 from auditor.report.model import Holder, PoolPicture
 from auditor.rules.routes import ROUTES
-from auditor.scan.audit import Options, audit
 
 _EVERYONE = ("system:authenticated", "system:unauthenticated", "system:anonymous")
 _Held = list[tuple[PoolPicture, Holder]]
 
 
 def draft_approvals(
-    inventory: Inventory, config: Config, now: datetime
+    inventory: Inventory, config: Config, now: datetime, options: Options
 ) -> tuple[dict[str, list[DraftedApproval]], list[str]]:
     """The entries by pool or family, and remarks for the top of the draft."""
-    report = audit(inventory, config, now, Options(allow_partial=True, needs_access=True))
+    report = audit(inventory, config, now, replace(options, allow_partial=True, needs_access=True))
     for note in report.coverage.notes:
         if note.level == "error" or note.code == "rbac-unread":
             raise IncompleteError(note.message)

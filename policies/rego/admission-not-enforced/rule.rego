@@ -4,6 +4,8 @@
 # custom:
 #   severity: low
 #   subject: admission
+#   reads: [changed, extra, installed, missing, required, warning]
+#   opaqueNames: true
 #   controls: [pod-placement, cm-6, soc2-cc6.1]
 package taint_auditor.rules.admission_not_enforced
 

@@ -4,6 +4,13 @@
 # custom:
 #   severity: high
 #   subject: pod
+#   reads: [pod]
+#   opaqueNames: true
+#   claim: workloads
+#   cause:
+#     order: 40
+#     counts: workload
+#     sentence: A blanket toleration would let in {}
 #   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21, soc2-cc6.1]
 package taint_auditor.rules.blanket_toleration
 

@@ -4,6 +4,8 @@
 # custom:
 #   severity: medium
 #   subject: control-plane
+#   reads: [alone, taints]
+#   opaqueNames: true
 #   controls: [pod-placement, sc-2]
 package taint_auditor.rules.control_plane_untainted
 

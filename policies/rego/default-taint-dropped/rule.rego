@@ -4,6 +4,8 @@
 # custom:
 #   severity: low
 #   subject: control-plane-template
+#   reads: [customTaints, taints]
+#   opaqueNames: true
 #   controls: [sc-2, cm-6]
 package taint_auditor.rules.default_taint_dropped
 

@@ -4,6 +4,7 @@
 # custom:
 #   severity: high
 #   subject: taint
+#   reads: [closestEffect, earlier, mistyped, taint]
 #   controls: [cm-6]
 package taint_auditor.rules.invalid_taint
 

@@ -4,6 +4,7 @@
 # custom:
 #   severity: high
 #   subject: toleration
+#   reads: [closestEffect, closestOperator, mistake, mistyped, stored, toleration, unknown]
 #   controls: [cm-6]
 package taint_auditor.rules.invalid_toleration
 

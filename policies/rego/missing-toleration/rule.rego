@@ -4,6 +4,8 @@
 # custom:
 #   severity: low
 #   subject: pod-pool
+#   reads: [pod, pool]
+#   opaqueNames: true
 #   controls: [cm-6]
 package taint_auditor.rules.missing_toleration
 

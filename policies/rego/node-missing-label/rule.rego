@@ -4,6 +4,14 @@
 # custom:
 #   severity: medium
 #   subject: node
+#   reads: [node, pools]
+#   opaqueNames: true
+#   claim: occupants
+#   cause:
+#     order: 80
+#     counts: node
+#     sentence: Pods were not checked on {} with its taints but not its label
+#     onlyDoubts: true
 #   controls: [cm-6]
 package taint_auditor.rules.node_missing_label
 

@@ -4,6 +4,13 @@
 # custom:
 #   severity: high
 #   subject: node-pool
+#   reads: [node, pool]
+#   opaqueNames: true
+#   claim: workloads
+#   cause:
+#     order: 20
+#     counts: node
+#     sentence: Its taints are missing on {}
 #   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21, cm-6, soc2-cc6.1]
 package taint_auditor.rules.node_missing_taint
 

@@ -4,6 +4,13 @@
 # custom:
 #   severity: medium
 #   subject: pod-reach
+#   reads: [node, pod, pools, reachable]
+#   opaqueNames: true
+#   claim: confinement
+#   cause:
+#     order: 60
+#     counts: confined workload
+#     sentence: Nothing holds {} inside it
 #   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21, soc2-cc6.1]
 package taint_auditor.rules.pod_not_confined
 

@@ -4,6 +4,8 @@
 # custom:
 #   severity: medium
 #   subject: pool
+#   reads: [nodes, pool]
+#   opaqueNames: true
 #   controls: [cm-6]
 package taint_auditor.rules.pool_empty
 

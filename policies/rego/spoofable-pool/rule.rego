@@ -4,6 +4,8 @@
 # custom:
 #   severity: low
 #   subject: pool-with-nodes
+#   reads: [kubeletLabels, namespaceGlobs, pool]
+#   opaqueNames: true
 #   controls: [pod-placement, cm-6]
 package taint_auditor.rules.spoofable_pool
 

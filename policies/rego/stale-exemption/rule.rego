@@ -4,6 +4,8 @@
 # custom:
 #   severity: low
 #   subject: exemption
+#   reads: [approval, expired, expires, path, sawEverything, used]
+#   opaqueNames: true
 #   controls: [cm-6]
 package taint_auditor.rules.stale_exemption
 

@@ -4,6 +4,8 @@
 # custom:
 #   severity: low
 #   subject: node-taint
+#   reads: [declared, keyDeclaredBy, open, taint]
+#   opaqueNames: true
 #   controls: [cm-6]
 package taint_auditor.rules.taint_without_pool
 

@@ -4,6 +4,13 @@
 # custom:
 #   severity: high
 #   subject: holder
+#   reads: [approved, expiredAfter, held, pool, system]
+#   opaqueNames: true
+#   claim: access
+#   cause:
+#     order: 70
+#     counts: unapproved subject
+#     sentence: A route into it is held by {}
 #   controls: [soc2-cc6.1, soc2-cc6.3]
 package taint_auditor.rules.unapproved_access
 

@@ -4,6 +4,14 @@
 # custom:
 #   severity: critical
 #   subject: pod-node-pool
+#   reads: [node, pod, pool]
+#   opaqueNames: true
+#   claim: occupants
+#   cause:
+#     order: 10
+#     counts: unauthorized workload
+#     sentence: Its nodes run, or ran, {}
+#     forManifests: nodeName would put {} on its nodes
 #   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21, sc-2, soc2-cc6.1]
 package taint_auditor.rules.unauthorized_pod
 

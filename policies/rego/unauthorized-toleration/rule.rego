@@ -4,6 +4,13 @@
 # custom:
 #   severity: high
 #   subject: pod-pool
+#   reads: [pod, pool]
+#   opaqueNames: true
+#   claim: workloads
+#   cause:
+#     order: 30
+#     counts: unauthorized workload
+#     sentence: Its taints are tolerated by {}
 #   controls: [pod-placement, sp800-190-4.3.4, pci-2.2.3, sc-7-21, soc2-cc6.1]
 package taint_auditor.rules.unauthorized_toleration
 

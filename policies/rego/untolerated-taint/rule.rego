@@ -4,6 +4,8 @@
 # custom:
 #   severity: medium
 #   subject: pod-node
+#   reads: [node, pod, pools]
+#   opaqueNames: true
 #   controls: [cm-6]
 package taint_auditor.rules.untolerated_taint
 

@@ -4,23 +4,18 @@ from collections.abc import Iterator
 
 from auditor.config.model import Pool
 from auditor.inputs import facts
-from auditor.inputs.facts import Facts, Labels, NodeFacts, PoolFacts
+from auditor.inputs.facts import Labels, NodeFacts, NodeInPool
 from auditor.inventory.coverage import Note
 from auditor.kinds.node_template import NodeTemplate
 from auditor.kube import names, selectors
-from auditor.subjects import _unread_groups
-from auditor.subjects._base import Ask, Scan, Subject
+from auditor.subjects import unread_groups
+from auditor.subjects.situation import Situation
+from auditor.subjects.subject import Question, Subject
 from auditor.text import globs
 from auditor.text.words import PLACEHOLDER, some
 
-_RULES = ("template-missing-taint",)
 # What any node may get from its machine, its cloud or a storage driver.
 _OPEN_LABELS = (*sorted(names.MACHINE_LABELS), "topology.*/*")
-
-
-class Input(Facts, frozen=True):
-    node: NodeFacts  # one that it would create
-    pool: PoolFacts
 
 
 def _labels_in(template: NodeTemplate, pool: Pool) -> tuple[Labels, list[str]] | None:
@@ -68,22 +63,25 @@ def _doubt(template: NodeTemplate, pool: Pool, unknown_labels: list[str]) -> str
     return adding[0] if adding and not missing else ""
 
 
-def _questions(scan: Scan) -> Iterator[Ask]:
-    for template in scan.inventory.node_templates:
-        for pool in () if template.unknown else scan.config.pools:
+def _questions(situation: Situation) -> Iterator[Question]:
+    for template in situation.inventory.node_templates:
+        for pool in () if template.unknown else situation.config.pools:
             found = _labels_in(template, pool)
             if found and not found[1] and not _doubt(template, pool, []):
                 taints, labels = facts.taints(template.taints), Labels(template.labels | found[0])
                 node = NodeFacts(found[0], taints, template.group, labels, taints)
-                yield Ask(Input(node, facts.pool(pool)), [[template]], pool)
+                yield Question(NodeInPool(node, facts.pool(pool)), [template], pool)
 
 
-def _doubts(scan: Scan) -> Iterator[Note]:
-    for template in scan.inventory.node_templates:
+def _doubts(situation: Situation) -> Iterator[Note]:
+    rules = situation.claiming("template-pool")
+    for template in situation.inventory.node_templates:
         group = f" ({template.group})" if template.group != template.ref.name else ""
         name = f"{template.ref}{group}"
         reached = {
-            pool: found[1] for pool in scan.config.pools if (found := _labels_in(template, pool))
+            pool: found[1]
+            for pool in situation.config.pools
+            if (found := _labels_in(template, pool))
         }
         if template.unknown:
             message = f"{name} is unknown: {template.unknown}"
@@ -92,28 +90,32 @@ def _doubts(scan: Scan) -> Iterator[Note]:
         for pool in () if template.unknown else reached:
             if pool.family not in doubted and (why := _doubt(template, pool, reached[pool])):
                 doubted.add(pool.name)
-                pools = [pool, *scan.config.members_of(pool)]
-                yield _unjudged("template-unknown", f"{name} is unknown: {why}", pools)
+                pools = [pool, *situation.config.members_of(pool)]
+                yield _unjudged("template-unknown", f"{name} is unknown: {why}", pools, rules)
         if refused := [key for key in template.kubelet_labels if not names.kubelet_may_set(key)]:
             message = (
                 f"{name} cannot work: a kubelet refuses to start with {some(refused)} in "
                 "--node-labels. Have a controller or an administrator set such a label"
             )
-            yield _unjudged("template-label-refused", message, list(reached))
-    yield from _unread_groups.notes(scan, _RULES)
+            yield _unjudged("template-label-refused", message, list(reached), rules)
+    yield from unread_groups.notes(situation, rules)
 
 
-def _unjudged(code: str, message: str, pools: list[Pool]) -> Note:
+def _unjudged(code: str, message: str, pools: list[Pool], rules: tuple[str, ...]) -> Note:
     if not pools:
         return Note(code, message)
     named = tuple(pool.name for pool in pools)
-    return Note(code, message, unjudged="nodeTemplates", pools=named, rules=_RULES)
+    return Note(code, message, unjudged="nodeTemplates", pools=named, rules=rules)
 
 
-SUBJECT = Subject(
-    needs="node templates of a pool",
-    questions=_questions,
-    per_pool=True,
-    part="nodeTemplates",
-    doubts=_doubts,
-)
+SUBJECTS = [
+    Subject(
+        "template-pool",
+        NodeInPool,
+        _questions,
+        needs="node templates of a pool",
+        per_pool=True,
+        part="nodeTemplates",
+        doubts=_doubts,
+    )
+]

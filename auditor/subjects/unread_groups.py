@@ -7,14 +7,14 @@ from auditor.config.model import Pool
 from auditor.inventory.coverage import Note, placed
 from auditor.kinds.node_groups.unread import ANY_LABEL, UnreadNodeGroup
 from auditor.kube import names
-from auditor.subjects._base import Scan
+from auditor.subjects.situation import Situation
 from auditor.text.words import PLACEHOLDER, some
 
 
-def notes(scan: Scan, rules: tuple[str, ...]) -> Iterator[Note]:
-    pools = scan.config.pools
+def notes(situation: Situation, rules: tuple[str, ...]) -> Iterator[Note]:
+    pools = situation.config.pools
     found: dict[tuple[str, tuple[str, ...]], list[UnreadNodeGroup]] = defaultdict(list)
-    for group in scan.inventory.of(UnreadNodeGroup):
+    for group in situation.inventory.of(UnreadNodeGroup):
         labelled = [pool.name for pool in pools if _has_label(group, pool)]
         if ANY_LABEL in group.labels:
             found["node labels from a template", ()].append(group)

@@ -1,0 +1,160 @@
+"""The one judge. A scan, the replay of an audit log, `init` and `fix` all ask it."""
+
+import gc
+from collections.abc import Container, Sequence
+from contextlib import ExitStack
+from dataclasses import fields, replace
+from datetime import date
+from typing import Self
+
+from auditor.access.doubts import doubts_about, was_read
+from auditor.access.roles import Roles
+from auditor.access.ways import AskRoutes, load_routes
+from auditor.admission.drift import drift
+from auditor.config.exemptions import Exemptions
+from auditor.config.model import Config
+from auditor.engines.choice import open_engine
+from auditor.errors import IncompleteError
+from auditor.findings.grouping import group_findings
+from auditor.inputs.details import wanted_by
+from auditor.inputs.groups import Groups
+from auditor.inputs.injection import with_injections
+from auditor.inputs.members import with_members
+from auditor.inputs.transient import with_transient_marked
+from auditor.inputs.views import Views
+from auditor.inventory.coverage import Note
+from auditor.inventory.inventory import Inventory
+from auditor.pools import access
+from auditor.pools.traffic import trace
+from auditor.pools.verdict import pool_verdicts
+from auditor.rules.catalog import Policy, builtin
+from auditor.scan import completeness
+from auditor.scan.admission_check import AdmissionCheck, Checked
+from auditor.scan.cache import AnswerCache
+from auditor.scan.evaluate import Gatherer, LoadedRules, load
+from auditor.scan.judgement import ENGINE_FAILED, Judgement, JudgeOptions
+from auditor.subjects import subject_of
+from auditor.subjects.situation import Answers, Situation
+from auditor.subjects.subject import Subject
+
+
+class Judge:
+    """A config and its engines. It keeps their answers, and nothing of what it has judged."""
+
+    def __init__(self, config: Config, options: JudgeOptions) -> None:
+        self.config, self._options = config, options
+        self._rules = (*builtin().rules, *(options.custom.rules if options.custom else ()))
+        self._details = wanted_by((rule, subject_of(rule).input) for rule in builtin().rules)
+        self._cache = AnswerCache()
+        self._admission = AdmissionCheck(config, self._cache)
+        # The engine is opened for the first inventory that has something to judge.
+        self._open = ExitStack()
+        self._engine_version = ""
+        self._loaded: Sequence[LoadedRules] = ()
+        self._routes: AskRoutes | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._admission.close()
+        self._close_engine()
+
+    def judge(
+        self, inventory: Inventory, today: date, subjects: Container[str] | None = None
+    ) -> Judgement:
+        """A failure of an engine becomes a note, and leaves every verdict unknown at best.
+
+        With `subjects`, only the rules about those are asked, and the admission policies are not.
+        """
+        situation, gatherer = self._situation(inventory, today), Gatherer(self._cache)
+        inventory, checked, notes = situation.inventory, Checked(), situation.inventory.notes
+        reviewed = (situation.needs_access or self.config.access) and situation.roles.bindings
+        has_objects = any((inventory.nodes, inventory.pods, inventory.node_templates, reviewed))
+        try:
+            if has_objects:
+                self._ask(situation, gatherer, subjects)
+                situation = replace(situation, answers=gatherer.answers(finished=True))
+                checked = self._admission.run(situation) if subjects is None else checked
+        except IncompleteError as error:
+            notes.append(Note(ENGINE_FAILED, str(error), "error"))
+            self._close_engine()  # the next inventory gets a new one
+            answers = gatherer.answers(finished=situation.answers.finished)
+            situation = replace(situation, answers=answers)
+        asked = [s for s in dict.fromkeys(map(subject_of, self._rules)) if _is_among(s, subjects)]
+        doubts = [note for subject in asked for note in subject.doubts(situation)]
+        notes += [*doubts, *checked.notes]
+        if not has_objects:
+            notes += completeness.if_empty(notes, doubts, allow_empty=self._options.allow_empty)
+        findings = group_findings(situation.answers.occurrences, situation.config)
+        traffic = trace(situation)
+        return Judgement(
+            **{field.name: getattr(situation, field.name) for field in fields(Situation)},
+            options=self._options,
+            findings=findings,
+            traffic=traffic,
+            verdicts=dict(pool_verdicts(situation, traffic, findings.values(), notes)),
+            blocked=checked.blocked,
+            cross_check=checked.cross_check,
+            notes=tuple(notes),
+            engine_version=self._engine_version,
+        )
+
+    def _situation(self, inventory: Inventory, today: date) -> Situation:
+        inventory = with_transient_marked(with_injections(inventory, self.config), self.config)
+        config, roles = with_members(self.config, inventory), Roles(inventory)
+        exemptions = Exemptions(config, today)
+        groups = Groups(inventory, config, exemptions, self._details)
+        declared = [taint for pool in config.pools for taint in pool.taints]
+        carried = [taint for group in groups.nodes for taint in group.traits.taints]
+        return Situation(
+            inventory=inventory,
+            config=config,
+            today=today,
+            rules=self._rules,
+            exemptions=exemptions,
+            groups=groups,
+            views=Views(declared + carried),
+            roles=roles,
+            rbac_doubts=tuple(doubts_about(roles)),
+            drift=drift(inventory, config, today),
+            needs_access=self._options.needs_access,
+            answers=Answers(),
+        )
+
+    def _ask(
+        self, situation: Situation, gatherer: Gatherer, subjects: Container[str] | None
+    ) -> None:
+        if self._loaded:
+            # The embedded engine leaves cycles, and the command does not look for any.
+            gc.collect(0)
+        else:
+            self._open_engine()
+        asked = [r for r in self._loaded if _is_among(r.subject, subjects)]
+        for loaded in (loaded for loaded in asked if not loaded.subject.last):
+            gatherer.ask(loaded, situation)
+        if self._routes and subjects is None and was_read(situation.roles):
+            answered = replace(situation, answers=gatherer.answers())
+            gatherer.holders = access.review(answered, self._routes)
+        for loaded in (loaded for loaded in asked if loaded.subject.last):
+            gatherer.ask(loaded, replace(situation, answers=gatherer.answers()))
+
+    def _open_engine(self) -> None:
+        options = self._options
+        engine = self._open.enter_context(open_engine(options.engine, options.opa_url))
+        self._engine_version = engine.version()
+        # A built-in rule that is switched off makes no finding, but a pool's traffic needs it.
+        loaded = list(load(engine, builtin()))
+        if custom := options.custom:
+            rules = tuple(rule for rule in custom.rules if self.config.enabled(rule.name))
+            unasked = (rule.module for rule in custom.rules if rule not in rules)  # may be imported
+            loaded += load(engine, Policy(rules, (*custom.helpers, *unasked)))
+        self._loaded, self._routes = loaded, load_routes(engine)
+
+    def _close_engine(self) -> None:
+        self._loaded, self._routes = (), None
+        self._open.close()
+
+
+def _is_among(subject: Subject, names: Container[str] | None) -> bool:
+    return names is None or subject.name in names
