@@ -19,7 +19,7 @@ from auditor.scan.report import report_of
 FILES_CLUSTER = "local"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Options(JudgeOptions):
     cluster: str = FILES_CLUSTER
     allow_partial: bool = False

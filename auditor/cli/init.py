@@ -28,5 +28,8 @@ def init(
     from auditor.advice.draft import draft_config
 
     source = options.Input(paths, kubeconfig, context, exclude, timeout)
-    inventory, settings = source.read_whole(allow_partial=True), Options(engine or "embedded")
+    inventory, settings = (
+        source.read_whole(allow_partial=True),
+        Options(engine=engine or "embedded"),
+    )
     emit(draft_config(inventory, clock.now(), settings, access=access))

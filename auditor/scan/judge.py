@@ -15,7 +15,6 @@ from auditor.config.exemptions import Exemptions
 from auditor.config.model import Config
 from auditor.engines.choice import open_engine
 from auditor.errors import IncompleteError
-from auditor.findings.grouping import group_findings
 from auditor.inputs.details import wanted_by
 from auditor.inputs.groups import Groups
 from auditor.inputs.injection import with_injections
@@ -25,8 +24,6 @@ from auditor.inputs.views import Views
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
 from auditor.pools import access
-from auditor.pools.traffic import trace
-from auditor.pools.verdict import pool_verdicts
 from auditor.rules.catalog import Policy, builtin
 from auditor.scan import completeness
 from auditor.scan.admission_check import AdmissionCheck, Checked
@@ -86,14 +83,9 @@ class Judge:
         notes += [*doubts, *checked.notes]
         if not has_objects:
             notes += completeness.if_empty(notes, doubts, allow_empty=self._options.allow_empty)
-        findings = group_findings(situation.answers.occurrences, situation.config)
-        traffic = trace(situation)
         return Judgement(
             **{field.name: getattr(situation, field.name) for field in fields(Situation)},
             options=self._options,
-            findings=findings,
-            traffic=traffic,
-            verdicts=dict(pool_verdicts(situation, traffic, findings.values(), notes)),
             blocked=checked.blocked,
             cross_check=checked.cross_check,
             notes=tuple(notes),

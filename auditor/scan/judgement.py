@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 
 from auditor.config.model import Pool
 from auditor.engines.choice import EngineName
-from auditor.findings.grouping import FindingKey, JudgedFinding
+from auditor.findings.grouping import FindingKey, JudgedFinding, group_findings
 from auditor.inventory.coverage import Note
 from auditor.kube.refs import Ref
-from auditor.pools.traffic import Traffic
-from auditor.pools.verdict import PoolVerdict, pools_concerned, verdict_from
+from auditor.pools.traffic import Traffic, trace
+from auditor.pools.verdict import PoolVerdict, pool_verdicts, pools_concerned, verdict_from
 from auditor.report.model import CrossCheck, Verdict
 from auditor.rules.catalog import Policy
 from auditor.subjects.situation import Occurrence, Situation
@@ -17,7 +18,7 @@ from auditor.subjects.situation import Occurrence, Situation
 ENGINE_FAILED = "engine-failed"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JudgeOptions:
     engine: EngineName = "embedded"
     opa_url: str | None = None
@@ -29,18 +30,30 @@ class JudgeOptions:
 @dataclass(frozen=True)
 class Judgement(Situation):
     options: JudgeOptions
-    findings: Mapping[FindingKey, JudgedFinding]
-    traffic: Mapping[Pool, Traffic]
-    verdicts: Mapping[str, PoolVerdict]  # by the pool's name
     blocked: Set[Ref]  # the workloads that `admission --enforce` would refuse
     cross_check: CrossCheck
     notes: Sequence[Note]  # on all that was not read or not judged
     engine_version: str  # its name and version, or '' if there was nothing to ask it
 
+    @cached_property
+    def findings(self) -> Mapping[FindingKey, JudgedFinding]:
+        return group_findings(self.answers.occurrences, self.config)
+
+    @cached_property
+    def traffic(self) -> Mapping[Pool, Traffic]:
+        return trace(self)
+
+    @cached_property
+    def verdicts(self) -> Mapping[str, PoolVerdict]:
+        """By the pool's name."""
+        return dict(pool_verdicts(self, self.traffic, self.findings.values(), self.notes))
+
     def verdicts_from(self, occurrence: Occurrence) -> dict[str, Verdict]:
         """What this occurrence alone makes of each pool that it concerns."""
         ran = any(pod.state != "manifest" for pod in occurrence.pods[:1])
         verdict = None if occurrence.exemption else verdict_from(occurrence.rule, ran=ran)
+        if verdict and (pool := occurrence.violation.pool):
+            return {pool: verdict}  # which spares a replay the tracing of traffic
         return dict.fromkeys(pools_concerned(occurrence, self.traffic), verdict) if verdict else {}
 
     @property

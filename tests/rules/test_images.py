@@ -1,5 +1,7 @@
 """An exemption with `images` holds only while every container matches."""
 
+from dataclasses import replace
+
 import pytest
 import yaml
 
@@ -156,7 +158,7 @@ def test_no_exemption_is_stale_because_an_image_lapsed(limited):
         for rule in ("blanket-toleration", "unauthorized-pod")
     ]
     inventory = read_files([dump(*NODES, stored(agent("CronJob", image=UNLISTED)))])
-    inventory.live = True
+    inventory = replace(inventory, live=True)
     config = config_with(
         *exemptions, exemption("removed"), injection={"namespaceTolerations": False}
     )

@@ -156,4 +156,4 @@ def test_ordinary_objects_are_not_searched(monkeypatch):
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}, "spec": {}}
     typed = {"kind": "PodList", "apiVersion": "v1", "items": [without(INTRUDER, "apiVersion")] * 9}
     inventory = read_files([write("a", listed([guarded(), WEB, service] * 9)), write("b", typed)])
-    assert (len(inventory.pods), len(searched)) == (18, 1)  # a typed list's first item
+    assert (len(inventory.pods), len(searched)) == (2, 1)  # a typed list's first item

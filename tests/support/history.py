@@ -45,7 +45,7 @@ def record(
     **pool,
 ):
     inventory, loaded = read_files([dump(*objects)], ()), config_of(config)
-    report = audit(inventory, loaded, minute(at), Options(cluster))
+    report = audit(inventory, loaded, minute(at), Options(cluster=cluster))
     report.pools = [structs.replace(each, **pool) for each in report.pools]
     observed = Observed(state_of(inventory, loaded), tuple(map(minute, listing)) or None)
     RecordFolder(Folder(folder)).add(report, observed, days, signer)

@@ -34,7 +34,7 @@ class _Needs:
 
     rules: set[str] = field(default_factory=set)
     entered: set[Pool] = field(default_factory=set)
-    fitting: set[Pool] = field(default_factory=set)  # nothing in its pods keeps them out of these
+    families: set[str] = field(default_factory=set)  # its pods fit any tenant's nodes in these
 
 
 def draft_exemptions(
@@ -96,28 +96,29 @@ def _arrived(pod: Pod) -> Pod:
 
 def _needs(judgement: Judgement, agent_of: Mapping[str, Ref]) -> dict[Ref, _Needs]:
     needs: dict[Ref, _Needs] = defaultdict(_Needs)
-    with_blanket = set()
+    roaming = set()  # with a blanket toleration, and not tied to a node
     for found in (found for found in judgement.answers.occurrences if found.rule.name in _RULES):
         for agent in {agent_of[pod.key] for pod in found.pods}:
             needs[agent].rules.add(found.rule.name)
             if found.violation.pool:
                 needs[agent].entered.add(judgement.pools[found.violation.pool])
-        if found.rule.name == BLANKET_RULE:
-            with_blanket.add(found.key)
+        if found.rule.name == BLANKET_RULE and not tie_of(found.pods[0]):
+            roaming.add(found.key)
     for pool, standings in judgement.answers.standings.items():
-        for replicas in (r for standing, about in standings if standing.fits for r in about):
+        fitting = [replicas for standing, about in standings if standing.fits for replicas in about]
+        for replicas in fitting if pool.for_each else ():
+            needs[agent_of[replicas.first.key]].families.add(pool.name)
+        # An accepted blanket toleration opens no pool, so the pool must let it in.
+        for replicas in [replicas for replicas in fitting if replicas.key in roaming]:
             own = needs[agent_of[replicas.first.key]]
-            own.fitting.add(pool)
-            # An accepted blanket toleration opens no pool, so the pool must let it in.
-            if replicas.key in with_blanket and not tie_of(replicas.first):
-                own.rules.add(POD_RULE)
-                own.entered.add(pool)
+            own.rules.add(POD_RULE)
+            own.entered.add(pool)
     return needs
 
 
 def _pool_names(needs: _Needs, members: Mapping[str, set[Pool]]) -> tuple[str, ...]:
     """A family's name stands for its members, unless the agent is meant for only some of them."""
-    whole = {pool.name for pool in needs.entered | needs.fitting if pool.for_each}
+    whole = needs.families | {pool.name for pool in needs.entered if pool.for_each}
     families = {pool.family for pool in needs.entered} - {""}
     whole.update(family for family in families if members[family] <= needs.entered)
     return tuple(sorted({p.family if p.family in whole else p.name for p in needs.entered}))
