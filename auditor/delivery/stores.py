@@ -2,7 +2,6 @@
 
 import glob
 import os
-import secrets
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -10,9 +9,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from auditor.errors import AuditError, IncompleteError, InputError
+from auditor.text.atomic import DRAFT, replace_files
 
 _ABANDONED_AFTER = 3600  # seconds
-_DRAFT = f".{{}}.{'[0-9a-f]' * 8}.draft"  # a glob, for the drafts of a name
 _CONTENT_TYPES = {"html": "text/html", "csv": "text/csv", "json": "application/json"}
 
 
@@ -65,27 +64,15 @@ class Folder:
         return None
 
     def write(self, files: Mapping[str, bytes]) -> None:
-        """Nothing is replaced until everything is on disk, so a full disk changes nothing."""
-        drafts: dict[Path, Path] = {}
+        paths = {self._root / name: data for name, data in files.items()}
         with _failing("write to", self.location):
-            try:
-                for name, data in files.items():
-                    path = self._root / name
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    _remove_abandoned(_drafts_of(path))
-                    drafts[path] = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
-                    with drafts[path].open("xb") as stream:
-                        stream.write(data)
-                        stream.flush()
-                        os.fsync(stream.fileno())
-                for path, draft in drafts.items():
-                    draft.replace(path)
-            finally:
-                for draft in drafts.values():
-                    draft.unlink(missing_ok=True)
+            for path in paths:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                _remove_abandoned(_drafts_of(path))
+            replace_files(paths)
 
     def sweep(self, folders: str, names: Iterable[str]) -> None:
-        patterns = (f"{folders}/{_DRAFT.format(name)}" for name in names)
+        patterns = (f"{folders}/{DRAFT.format(name)}" for name in names)
         drafts = [self._root / name for pattern in patterns for name in self.find(pattern)]
         _remove_abandoned(drafts)
         for folder in {draft.parent for draft in drafts}:
@@ -113,14 +100,14 @@ class Folder:
     def delete(self, name: str) -> None:
         path = self._root / name
         with _failing("delete", str(path)):
-            for each in (*_drafts_of(path), path):
-                each.unlink(missing_ok=True)
+            for file in (*_drafts_of(path), path):
+                file.unlink(missing_ok=True)
         with suppress(OSError):  # unless it still holds something
             path.parent.rmdir()
 
 
 def _drafts_of(path: Path) -> Iterator[Path]:
-    return path.parent.glob(_DRAFT.format(glob.escape(path.name)))
+    return path.parent.glob(DRAFT.format(glob.escape(path.name)))
 
 
 def _remove_abandoned(drafts: Iterable[Path]) -> None:

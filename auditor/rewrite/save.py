@@ -1,42 +1,34 @@
-"""Replacing files on disk."""
+"""Writing the changed manifests to disk."""
 
-import os
-import shutil
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from auditor.errors import IncompleteError
 from auditor.rewrite.manifest import Manifest
+from auditor.text.atomic import replace_files
 
 
 def save(manifests: Sequence[Manifest]) -> None:
-    """No file is replaced until all are on disk, so a full disk changes nothing."""
-    drafts: dict[Manifest, Path] = {}
-    done = 0
+    def refuse_if_changed() -> None:
+        for manifest in manifests:
+            if not _holds(manifest, manifest.original):
+                raise IncompleteError(
+                    f"{manifest.name} has changed meanwhile, so nothing was written"
+                )
+
+    files = {manifest.path: manifest.data for manifest in manifests}
     try:
-        for each in manifests:
-            handle, name = tempfile.mkstemp(".draft", ".taint-auditor-", each.path.parent)
-            drafts[each] = Path(name)
-            with os.fdopen(handle, "wb") as stream:
-                stream.write(each.data)
-                stream.flush()
-                os.fsync(handle)
-            with suppress(PermissionError, AttributeError):  # only root may, and not on Windows
-                os.chown(name, (info := each.path.stat()).st_uid, info.st_gid)
-            shutil.copymode(each.path, name)
-        for each in manifests:
-            if each.path.read_bytes() != each.original:
-                raise IncompleteError(f"{each.name} has changed meanwhile, so nothing was written")
-        for each, draft in drafts.items():
-            draft.replace(each.path)
-            done += 1
+        replace_files(files, keep_mode=True, before_replacing=refuse_if_changed)
     except OSError as error:
-        written = f"only {', '.join(m.name for m in manifests[:done])}" if done else "nothing"
+        failed = next(manifest.name for manifest in manifests if manifest.path == error.filename)
+        done = [manifest.name for manifest in manifests if _holds(manifest, manifest.data)]
+        written = f"only {', '.join(done)}" if done else "nothing"
         raise IncompleteError(
-            f"cannot write {each.name}: {error.strerror}; {written} was written"
+            f"cannot write {failed}: {error.strerror}; {written} was written"
         ) from None
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+
+
+def _holds(manifest: Manifest, data: bytes | None) -> bool:
+    try:
+        return manifest.path.read_bytes() == data
+    except OSError:
+        return False

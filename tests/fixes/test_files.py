@@ -1,7 +1,9 @@
 """taint-auditor fix"""
 
+import errno
 import gzip
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -206,3 +208,25 @@ def test_what_might_be_stranded_is_left(text):
     result = rehearsed(write("a.yaml", text), config={"pools": [POOL | {"namespaces": ["pci"]}]})
     assert any(isinstance(edit, Obstacle) for each in result.plans.values() for edit in each)
     assert not result.changed
+
+
+@pytest.mark.parametrize(
+    ("call", "written"), [("fsync", "nothing"), ("replace", "only k8s/a.yaml")]
+)
+def test_a_failed_write_says_what_was_written_and_leaves_no_draft(monkeypatch, call, written):
+    write("k8s/a.yaml", POD + ANY)
+    other = Path(write("k8s/b.yaml", POD.replace("web", "other") + ANY))
+    changed = sorted(rehearsed("k8s").changed, key=lambda manifest: manifest.name)
+    before, first_time = other.read_text(), [getattr(os, call)]
+
+    def fail_the_second_time(*arguments):
+        if not first_time:
+            raise OSError(errno.EIO, "Broken")
+        first_time.pop()(*arguments)
+
+    monkeypatch.setattr(os, call, fail_the_second_time)
+    with pytest.raises(IncompleteError, match=f"write k8s/b.yaml: Broken; {written} was written"):
+        save(changed)
+    assert sorted(path.name for path in Path("k8s").iterdir()) == ["a.yaml", "b.yaml"]
+    assert other.read_text() == before
+    assert (Path("k8s/a.yaml").read_text() == POD + ANY) == (written == "nothing")

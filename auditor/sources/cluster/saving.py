@@ -1,59 +1,47 @@
-"""Saving an auth provider's new tokens to the kubeconfig file that defines the user."""
+"""Saving an auth provider's new tokens to the kubeconfig file that defines the user.
+
+The Kubernetes client empties the file before it writes it, and drops its comments.
+"""
 
 import errno
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from auditor.errors import IncompleteError, InputError
 from auditor.sources.cluster.kubeconfig import Entry, User, parse
 from auditor.text import yamlout
+from auditor.text.atomic import replace_files
 
 
 @contextmanager
 def saving_tokens(user: Entry[User]) -> Iterator[dict[str, str]]:
-    """Saves what is put in the dict, by replacing the file in one step.
-
-    The draft is made first, so that a refresh token is not spent if its successor has no place.
-    """
+    """Saves what is put in the dict."""
     tokens: dict[str, str] = {}
     path = user.file.resolve()
     try:
-        descriptor, name = tempfile.mkstemp(".draft", f".{path.name}.", path.parent)
-        draft = Path(name)
+        # Try the folder first, so that a refresh token is not spent if the next has no place.
+        descriptor, probe = tempfile.mkstemp(".draft", ".", path.parent)
+        os.close(descriptor)
+        os.unlink(probe)  # noqa: PTH108
+        yield tokens
+        data = _with_tokens(path.read_bytes(), user, tokens)
         try:
-            with os.fdopen(descriptor, "wb") as stream:
-                yield tokens
-                stream.write(_with_tokens(path.read_bytes(), user, tokens))
-                stream.flush()
-                os.fsync(descriptor)
-            with suppress(PermissionError):  # only root may give a file away
-                shutil.chown(draft, path.stat().st_uid, path.stat().st_gid)
-            shutil.copymode(path, draft)
-            _replace(path, draft)
-        finally:
-            draft.unlink(missing_ok=True)
+            replace_files({path: data}, keep_mode=True)
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+            path.write_bytes(data)  # a file mounted into a container can only be written over
     except OSError as error:
         raise IncompleteError(f"cannot save new tokens to {user.file}: {error.strerror}") from None
-
-
-def _replace(path: Path, draft: Path) -> None:
-    try:
-        draft.replace(path)
-    except OSError as error:
-        if error.errno != errno.EBUSY:
-            raise
-        shutil.copyfile(draft, path)  # a file mounted into a container can only be written over
 
 
 def _with_tokens(data: bytes, user: Entry[User], tokens: Mapping[str, str]) -> bytes:
     """The same bytes but for the tokens, where swapping them is enough; else the same values."""
     try:
         tree = parse(data)
-        users = {each.get("name", ""): each for each in tree["users"]}
+        users = {entry.get("name", ""): entry for entry in tree["users"]}
         config = users[user.name]["user"]["auth-provider"]["config"]
     except (InputError, AttributeError, KeyError, TypeError):
         raise user.error("it was changed during the scan") from None

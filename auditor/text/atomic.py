@@ -1,0 +1,45 @@
+"""Replacing files so that each is whole at every moment, even if the process is killed."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+DRAFT = f".{{}}.{'[0-9a-f]' * 8}.draft"  # given a file's name, a glob for its drafts
+
+
+def replace_files(
+    files: Mapping[Path, bytes],
+    *,
+    keep_mode: bool = False,
+    before_replacing: Callable[[], None] = lambda: None,
+) -> None:
+    """Writes a draft beside each file and then renames them all, so a full disk changes nothing.
+
+    `keep_mode` keeps each file's mode and owner. An OSError's `filename` is the file that failed.
+    """
+    drafts: dict[Path, Path] = {}
+    opener = partial(os.open, mode=0o600 if keep_mode else 0o666)
+    try:
+        for path, data in files.items():
+            drafts[path] = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
+            with open(drafts[path], "xb", opener=opener) as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())
+            if keep_mode:
+                with suppress(PermissionError, AttributeError):  # only root may, and not on Windows
+                    os.chown(drafts[path], path.stat().st_uid, path.stat().st_gid)
+                shutil.copymode(path, drafts[path])
+        before_replacing()
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):  # it was renamed, or could not be made
+                draft.unlink()
