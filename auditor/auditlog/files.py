@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +12,6 @@ from auditor.auditlog.entries import DECODER, EVENTS, LISTS, UNREADABLE, AnyEntr
 from auditor.errors import InputError
 from auditor.sources import members
 from auditor.sources.json_stream import PIECE, JsonStream
-from auditor.sources.members import Member
-from auditor.sources.stream import Stream
 from auditor.text.encoding import utf8_pieces
 
 Entries = Sequence[Entry | None]  # None stands for one that cannot be read
@@ -48,13 +47,13 @@ def parts_of(paths: Iterable[str]) -> list[Part]:
         if given == "-":
             found[None] = "stdin"
         elif (path := Path(given)).is_dir():
-            listed = members.folder_members(path, lambda name: "/." in f"/{name}")
-            if not (shown := [each for each in listed if "/." not in f"/{each.name}"]):
+            listed = members.folder_members(path, partial(_is_hidden, path))
+            if not (shown := [file for file in listed if not _is_hidden(path, file.name)]):
                 raise InputError(f"{given}: the folder holds no log")
-            for each in shown:
-                if each.problem:
-                    raise InputError(f"{path / each.name}: {each.problem.partition(', or --')[0]}")
-                found[(path / each.name).resolve()] = str(path / each.name)
+            for file in shown:
+                if not file.path:
+                    raise InputError(f"{file.name}: it is not a regular file, or leads nowhere")
+                found[file.path.resolve()] = file.name
         elif path.exists():
             found[path.resolve() if path.is_file() else path] = given
         else:
@@ -62,6 +61,10 @@ def parts_of(paths: Iterable[str]) -> list[Part]:
     return [
         part for file in sorted(found, key=found.__getitem__) for part in _split(found[file], file)
     ]
+
+
+def _is_hidden(folder: Path, name: str) -> bool:
+    return any(part.startswith(".") for part in Path(name).parts[len(folder.parts) :])
 
 
 def _split(name: str, path: Path | None) -> list[Part]:
@@ -79,8 +82,10 @@ def logs_in(part: Part, count: Count) -> Iterator[tuple[str, Iterator[Entries]]]
     if part.path and part.start is not None:
         yield part.name, map(_decoded, _counted(_range(part.path, part.start, part.size), count))
     else:
-        member = members.path_member(part.path) if part.path else members.stdin_member()
-        yield from _unpacked(part.name, member, count, 0)
+        for member in members.unpacked(members.named_member(part.path, part.name), lambda _: True):
+            pieces = _counted(member.pieces(), count)
+            head = next(pieces, b"")
+            yield member.name, _entries(utf8_pieces(chain([head], pieces), head))
 
 
 def _range(path: Path, start: int, size: int) -> Iterator[bytes]:
@@ -91,23 +96,6 @@ def _range(path: Path, start: int, size: int) -> Iterator[bytes]:
             file.readline(LONGEST_LINE)
         while (left := start + size - file.tell()) > 0 and (piece := file.read(min(left, _PIECE))):
             yield piece if piece.endswith(b"\n") else piece + file.readline(LONGEST_LINE)
-
-
-def _unpacked(
-    name: str, member: Member, count: Count, depth: int
-) -> Iterator[tuple[str, Iterator[Entries]]]:
-    if member.problem:
-        raise InputError(member.problem.partition(", or --")[0])
-    pieces = member.pieces()
-    head = next(pieces, b"")
-    if not members.is_archive(head):
-        members.refuse_other_compression(head, name)
-        yield name, _entries(utf8_pieces(_counted(chain([head], pieces), count), head))
-    elif depth < members.MAX_ARCHIVE_DEPTH:
-        for inner, _ in members.archive_members(member, Stream(chain([head], pieces)), None):
-            yield from _unpacked(f"{name}/{inner.name}".rstrip("/"), inner, count, depth + 1)
-    else:
-        raise InputError("its archives are nested too deep")
 
 
 def _counted(pieces: Iterable[bytes], count: Count) -> Iterator[bytes]:

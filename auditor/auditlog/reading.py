@@ -47,8 +47,7 @@ def read_part(part: Part, kept: Kept, rows: Path, count: Callable[[int], object]
                 _FileReader(read, span, _shapes(kept), out).read(batches)
         except InputError as error:
             if isinstance(error, LimitError) or not span.entries:
-                cause = str(error).removesuffix(", or --exclude it")
-                raise InputError(f"{span.name}: {cause}") from None
+                raise InputError(f"{span.name}: {error}") from None
             read.damage.append(Hole(span.first, math.inf, _CUT.format(span.name)))
     return read
 

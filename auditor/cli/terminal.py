@@ -16,13 +16,13 @@ from auditor.formats import sarif
 from auditor.inventory.inventory import Progress, silent
 from auditor.report.model import Report
 from auditor.sources.cluster.prompt import clear_terminal
-from auditor.sources.members import stdin_member
+from auditor.sources.members import named_member
 from auditor.text.words import printable
 
 
 def read_stdin() -> bytes:
     try:
-        return b"".join(stdin_member().pieces())
+        return b"".join(named_member(None, "stdin").pieces())
     except InputError as error:
         raise InputError(f"stdin: {error}") from None
 

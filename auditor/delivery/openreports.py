@@ -19,7 +19,6 @@ _SOURCE = "taint-auditor"
 _STATUS = "taint-auditor-incomplete"
 _LONGEST_TEXT = 400  # keeps 1,000 results within what etcd stores
 _REFUSED = (400, 403, 404, 409, 413, 422)  # of one object, where other statuses are the server's
-_TERMINATING = "because it is being terminated"
 
 
 def publish(report: Report, api: Api) -> None:
@@ -62,7 +61,7 @@ class _Publisher:
                     if error.status not in _REFUSED:
                         raise
                     cluster_wide += each["results"]
-                    if error.status != 404 and _TERMINATING not in str(error):
+                    if error.status != 404 and "NamespaceTerminating" not in error.causes:
                         refusals.append(f"namespace {namespace} ({error})")
         for each in _objects("", cluster_wide):
             self.put(each)

@@ -23,7 +23,7 @@ from auditor.text.words import count, some
 
 Progress = Callable[[str], None]
 R = TypeVar("R", bound=Record)
-_SAVE_AGAIN = "save the objects again with `kubectl get -o json`"
+SAVE_AGAIN = "save the objects again with `kubectl get -o json`"
 
 
 def silent(_: str) -> None:
@@ -164,5 +164,5 @@ def _stripped_notes(stripped: Sequence[Stripped], pods: Sequence[Any]) -> Iterat
             file = record.origin.file if record.origin else ""
             found[file, record.lacks].add(f"{record.kind} {name}")
     for (file, lacks), names in sorted(found.items()):
-        message = f"{file}: the {lacks} of {some(sorted(names))} is missing: {_SAVE_AGAIN}"
+        message = f"{file}: the {lacks} of {some(sorted(names))} is missing: {SAVE_AGAIN}"
         yield Note("file-incomplete", message, "partial")

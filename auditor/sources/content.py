@@ -9,15 +9,20 @@ from typing import Any
 import msgspec
 
 from auditor.errors import InputError
+from auditor.inventory.inventory import SAVE_AGAIN
 from auditor.kinds.from_yaml import yaml_documents
-from auditor.sources import helm, stand_ins
+from auditor.sources import helm
 from auditor.sources.json_stream import TOO_DEEP, BrokenJson, CutJson, JsonStream
 from auditor.sources.logs import LOG_START, cut_logs
 from auditor.sources.objects import ObjectReader
 from auditor.sources.stream import Stream, pieces_of
 from auditor.text.encoding import as_utf8, utf8_pieces
+from auditor.text.yamltree import REPEATED
 
 _JSON_START = re.compile(rb'\s*(\{\s*("|\}|\Z)|\[\s*([{"\]]|\Z))')
+TEXT_AMONG_OBJECTS = (
+    f"a line of text, such as an error message, stands among its objects: {SAVE_AGAIN}"
+)
 
 
 def read_content(stream: Stream, new_reader: Callable[[], ObjectReader]) -> ObjectReader:
@@ -71,7 +76,10 @@ def _read_json(pieces: Iterable[bytes], reader: ObjectReader) -> ObjectReader:
 def _read_yaml(documents: Iterable[Any], reader: ObjectReader) -> ObjectReader:
     for document in documents:
         reader.yaml = document
-        reader.missing += filter(None, [stand_ins.in_document(document, reader.file)])
+        # With `2>&1`, a message with one colon becomes a key. No field's name has a space.
+        typed = isinstance(document, dict) and "kind" in document and "apiVersion" in document
+        if typed and any(" " in key and not key.endswith(REPEATED) for key in document):
+            reader.missing.append(TEXT_AMONG_OBJECTS)
         items = document.get("items") if isinstance(document, dict) else None
         if items and isinstance(items, list) and not document.get("kind"):
             raise InputError("the list has no `kind` after its items, so the file is cut short")

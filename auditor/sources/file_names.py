@@ -38,9 +38,9 @@ def is_dump(file: str) -> bool:
     return bool(_DUMP.search(file))
 
 
-def is_never_empty(file: str) -> bool:
-    """Whether, if it is empty, the command that was to fill it has failed."""
-    return file.endswith(".json") or is_dump(file) or bool(_WORKLOADS.search(file))
+def is_named_for_objects(file: str) -> bool:
+    """For nodes, pods or a kind of workload."""
+    return is_dump(file) or bool(_WORKLOADS.search(file))
 
 
 def is_error_list(file: str) -> bool:

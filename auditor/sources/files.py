@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -13,12 +13,13 @@ from auditor.inventory.inventory import Inventory, Progress, silent
 from auditor.kinds.kind import Defaults, Record
 from auditor.kinds.pod import Pod
 from auditor.kinds.rbac import BadRbac
-from auditor.sources import file_names, members, stand_ins, unreadable
+from auditor.sources import file_names, members
 from auditor.sources.content import read_content
 from auditor.sources.helm import Charts
-from auditor.sources.members import Budget, Member
+from auditor.sources.members import Member, Unreachable
 from auditor.sources.objects import ObjectReader, Shared
-from auditor.sources.stream import LimitError, ReadError, Stream, check_size
+from auditor.sources.stream import MAX_FILE_BYTES, LimitError, ReadError, Stream, check_size
+from auditor.sources.unread import UnreadFile
 
 _NARROW_DUMP = "a cluster-info dump of at most two namespaces: make it with --all-namespaces"
 _VALUES = "values with tolerations: render their chart with `helm template`, and scan that"
@@ -39,10 +40,6 @@ def read_files(
     return reader.finish()
 
 
-def _shown(name: str) -> str:
-    return name.encode(errors="surrogateescape").decode(errors="replace")
-
-
 class _Reader:
     def __init__(
         self, exclude: Sequence[str], progress: Progress, shared: Shared, changed: Changed
@@ -60,21 +57,23 @@ class _Reader:
         self._lists: dict[str, set[PurePosixPath]] = defaultdict(set)  # typed lists, by kind
 
     def named(self, argument: str) -> None:
-        path = Path(argument)
-        file = "stdin" if argument == "-" else _shown(path.as_posix())
+        path = None if argument == "-" else Path(argument)
+        file = members.shown(path.as_posix()) if path else "stdin"
         self._sources.append(file)
-        try:
-            if argument == "-":
-                self._file(members.stdin_member(), file, named=True)
-            elif self._excluded(file):
-                self._skipped[file] = "excluded"
-            elif path.is_dir():
-                inside = members.folder_members(path, lambda n: self._excluded(f"{file}/{n}"))
-                self._members(inside, file, None, 0)
-            else:
-                self._file(members.path_member(path), file, named=True)
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from None
+        is_folder = path and path.is_dir() and not self._excluded(file)
+        found = (
+            members.folder_members(path, self._excluded)
+            if path and is_folder
+            else [members.named_member(path, file)]
+        )
+        for member in (inner for outer in found for inner in members.unpacked(outer, self._opens)):
+            try:
+                self._member(member)
+            except InputError as error:
+                cure = ", or --exclude it" if isinstance(error, Unreachable) else ""
+                if member.named or isinstance(error, LimitError):
+                    raise InputError(f"{member.name}: {error}{cure}") from None
+                self._note("file-unreadable", f"{member.name}: {error}{cure}")
 
     def finish(self) -> Inventory:
         self._shared.clear()
@@ -99,106 +98,68 @@ class _Reader:
         patterns = (f"*/{glob.removeprefix('**/').lstrip('/')}/*" for glob in self._exclude)
         return any(fnmatchcase(f"/{file}/", pattern) for pattern in patterns)
 
-    def _members(
-        self, inside: Iterable[Member], parent: str, budget: Budget | None, depth: int
-    ) -> None:
-        for member in inside:
-            file = str(PurePosixPath(parent) / _shown(member.name).lstrip("/"))
-            try:
-                self._member(member, file, budget, depth)
-            except LimitError as error:
-                raise LimitError(f"{member.name}: {error}") from None
-            except InputError as error:
-                self._note("file-unreadable", f"{file}: {error}")
+    def _opens(self, member: Member) -> bool:
+        file = member.name
+        if self._excluded(file) or member.size > MAX_FILE_BYTES:
+            return False
+        is_data = file_names.is_data(file) or file_names.may_be_packed_data(file)
+        return member.named or (is_data and not file_names.is_log(file))
 
-    def _member(self, member: Member, file: str, budget: Budget | None, depth: int) -> None:
-        skipped = self._skipped
+    def _member(self, member: Member) -> None:
+        file, suffix = member.name, PurePosixPath(member.name).suffix
         if self._excluded(file):
-            skipped[file] = "excluded"
-        elif file_names.is_log(file):
-            skipped[file] = "a log"
-        elif member.problem:
-            if file_names.is_data(file) or not PurePosixPath(file).suffix:  # perhaps a folder
-                raise InputError(member.problem)
-            skipped[file] = "not JSON or YAML"
-        elif file_names.is_data(file) or file_names.may_be_packed_data(file):
-            self._file(member, file, named=False, budget=budget, depth=depth)
-        else:
+            self._skipped[file] = "excluded"
+        elif not member.named and file_names.is_log(file):
+            self._skipped[file] = "a log"
+        elif member.named or file_names.is_data(file) or file_names.may_be_packed_data(file):
+            self._progress(f"Reading {file}")
+            check_size(member.size)
+            if self._changed and member.path and member.path.resolve() in self._changed:
+                member = members.with_content(member, self._changed[member.path.resolve()])
             with member.open() as stream:
-                if not PurePosixPath(file).suffix:
-                    members.refuse_other_compression(stream.head, file)
-                if unreadable.looks_like_objects(stream, file):
-                    # It may be a log under another name, so it is never read unasked.
-                    raise InputError(
-                        "seems to hold objects; name it on the command line, or --exclude it"
-                    )
-                if unreadable.looks_like_rbac(stream):
-                    self._records.append(BadRbac(f"{file}: name it on the command line"))
-            skipped[file] = "not JSON or YAML"
+                self._read(stream, file, member.named)
+        else:
+            if member.is_file or not suffix:  # a link without an ending may stand for a folder
+                with member.open() as stream:
+                    self._glance_at(stream, file)
+            self._skipped[file] = "not JSON or YAML"
 
-    def _file(
-        self,
-        member: Member,
-        file: str,
-        *,
-        named: bool,
-        budget: Budget | None = None,
-        depth: int = 0,
-    ) -> None:
-        self._progress(f"Reading {file}")
-        if self._changed and member.path and member.path.resolve() in self._changed:
-            member = members.bytes_member(self._changed[member.path.resolve()])
-        check_size(member.size)
-        with member.open() as stream:
+    def _glance_at(self, stream: Stream, file: str) -> None:
+        """It may be a log under another name, so it is never read unasked."""
+        if not PurePosixPath(file).suffix:
             members.refuse_other_compression(stream.head, file)
-            if not members.is_archive(stream.head):
-                self._text(stream, file, named)
-                return
-            if depth >= members.MAX_ARCHIVE_DEPTH:
-                raise LimitError(
-                    f"archives nest deeper than the limit of {members.MAX_ARCHIVE_DEPTH}"
-                )
-            for inner, left in members.archive_members(member, stream, budget):
-                if inner.name:
-                    self._members([inner], file, left, depth + 1)
-                elif named:
-                    self._file(inner, file, named=True, budget=left, depth=depth + 1)
-                else:
-                    self._member(inner, str(PurePosixPath(file).with_suffix("")), left, depth + 1)
+        unread = UnreadFile(stream, file)
+        if unread.looks_like_objects():
+            raise Unreachable("seems to hold objects; name it on the command line")
+        if unread.looks_like_rbac():
+            self._records.append(BadRbac(f"{file}: name it on the command line"))
 
-    def _text(self, stream: Stream, file: str, named: bool) -> None:
+    def _read(self, stream: Stream, file: str, named: bool) -> None:
+        unread = UnreadFile(stream, file)
         try:
             found = read_content(stream, partial(ObjectReader, file, self._shared, self._progress))
         except ReadError:
             raise
         except InputError as error:
-            if cause := stand_ins.instead_of_objects(stream.head, file):
+            if cause := unread.instead_of_data():
                 raise InputError(cause) from None
-            if not (named or unreadable.should_hold_objects(stream, file)):
-                if unreadable.holds_rbac(stream):
-                    self._records.append(BadRbac(f"{file}: {error}"))
-                self._skip(stream, file, "no Kubernetes objects")
-                return
-            if unreadable.looks_like_template(stream):
-                hint = "an unrendered template? Scan `helm template` output"
-                raise InputError(f"{error} ({hint})") from None
-            raise
-        if not (found.kinds or found.audited):
-            if cause := stand_ins.instead_of_objects(stream.head, file):
-                found.missing = [cause]
-            elif not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", stream.head):
-                if named or file_names.is_never_empty(file):
-                    found.missing.append("it is empty")
-                elif file_names.is_named_for_rbac(file):
-                    self._records.append(BadRbac(f"{file}: it is empty"))
-            elif named and file_names.is_dump(file) and not found.missing:
-                found.missing.append("it holds no Kubernetes objects")
+            if named or unread.may_hide_objects():
+                raise InputError(f"{error}{unread.likely_cause()}") from None
+            if unread.holds_rbac():
+                self._records.append(BadRbac(f"{file}: {error}"))
+            self._skip(unread, file, "no Kubernetes objects")
+            return
+        if not (found.kinds or found.audited or found.missing):
+            if cause := unread.why_lost(named=named):
+                found.missing.append(cause)
+            elif file_names.is_named_for_rbac(file) and unread.is_empty():
+                self._records.append(BadRbac(f"{file}: it is empty"))
         if file_names.is_rbac_error_list(file) and re.search(rb'"\w', stream.head):
             self._records.append(BadRbac(f"{file}: the bundle could not list all of them"))
         self._charts.add(file, found.chart_files, named=named)
-        self._keep(found, stream)
+        self._keep(found, unread)
 
-    def _keep(self, found: ObjectReader, stream: Stream) -> None:
+    def _keep(self, found: ObjectReader, unread: UnreadFile) -> None:
         file, kinds = found.file, found.kinds
         self._records += found.records
         for problem in dict.fromkeys(found.missing):
@@ -213,11 +174,10 @@ class _Reader:
             self._files_read += 1
         elif not found.missing:
             reason = "no nodes, pods or workloads" if kinds else "no Kubernetes objects"
-            self._skip(stream, file, reason)
+            self._skip(unread, file, reason)
 
-    def _skip(self, stream: Stream, file: str, reason: str) -> None:
-        values = unreadable.is_values_with_tolerations(stream, file)
-        self._skipped[file] = _VALUES if values else reason
+    def _skip(self, unread: UnreadFile, file: str, reason: str) -> None:
+        self._skipped[file] = _VALUES if unread.is_values_with_tolerations() else reason
 
 
 def _is_narrow(pod_lists: list[PurePosixPath]) -> bool:

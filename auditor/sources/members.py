@@ -13,9 +13,10 @@ import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from itertools import chain
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from auditor.errors import InputError
@@ -56,19 +57,24 @@ NOT_READ_SUFFIXES = (
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 _DAMAGED = "the archive is damaged or cut short: "
-_DANGLING = "the link leads nowhere: restore its target, or --exclude it"
-_NOT_A_FILE = "it is not a regular file: name it on the command line, or --exclude it"
-_UNFOLLOWED = "the link was not followed: pack what it points to (`tar -h`), or --exclude it"
+_DANGLING = "the link leads nowhere: restore its target"
+_NOT_A_FILE = "it is not a regular file: name it on the command line"
+_UNFOLLOWED = "the link was not followed: pack what it points to (`tar -h`)"
 _ARCHIVE_DAMAGE = (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile)
+
+
+class Unreachable(InputError):
+    """A file's content is out of reach until the user does what this says, or leaves it out."""
 
 
 @dataclass(frozen=True)
 class Member:
-    name: str  # relative to its folder or archive; '' for the content of a compressed file
+    name: str  # its path, through any archives
     pieces: Callable[[], Generator[bytes, None, None]]
     size: int = 0  # where it is known beforehand
     path: Path | None = None  # of a regular file on disk
-    problem: str = ""  # why it has no content, as a dangling link has none
+    named: bool = False  # on the command line, and not only found in a folder or an archive
+    is_file: bool = True  # a dangling link is none, and reading it fails
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
@@ -76,22 +82,37 @@ class Member:
             yield Stream(pieces)
 
 
-def stdin_member() -> Member:
+def named_member(path: Path | None, name: str) -> Member:
+    """None stands for stdin."""
+    if path:
+        return replace(_path_member(path, name), named=True)
     if sys.stdin is None:
-        raise ReadError("it is closed")
-    return Member("", partial(_read, lambda: nullcontext(sys.stdin.buffer), ""))
+        return replace(_failing(name, ReadError("it is closed")), named=True)
+    return Member(name, partial(_read, lambda: nullcontext(sys.stdin.buffer), ""), named=True)
 
 
-def bytes_member(data: bytes) -> Member:
-    return Member("", partial(_read, partial(io.BytesIO, data), ""))
+def with_content(member: Member, data: bytes) -> Member:
+    return replace(member, pieces=partial(_read, partial(io.BytesIO, data), ""))
 
 
-def path_member(path: Path, name: str = "") -> Member:
+def shown(name: str) -> str:
+    """A file's name may hold bytes that are not text."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _path_member(path: Path, name: str) -> Member:
     pieces = partial(_read, partial(path.open, "rb"), "")
     with suppress(OSError):  # reading it gives the cause
         if path.is_file():
             return Member(name, pieces, path.stat().st_size, path)
     return Member(name, pieces)
+
+
+def _failing(name: str, error: InputError) -> Member:
+    def pieces() -> Generator[bytes, None, None]:
+        raise error
+
+    return Member(name, pieces, is_file=False)
 
 
 def _read(opener: Callable[[], Any], prefix: str) -> Generator[bytes, None, None]:
@@ -105,28 +126,64 @@ def _read(opener: Callable[[], Any], prefix: str) -> Generator[bytes, None, None
 def folder_members(root: Path, excluded: Callable[[str], bool]) -> Iterator[Member]:
     """Files in name order. An excluded folder is one member, and is not entered."""
     seen = set()
-    waiting = [(root, "")]
+    waiting = [root]
     while waiting:
-        path, name = waiting.pop()
+        path = waiting.pop()
+        name = shown(path.as_posix())
         try:
             info = path.stat()
-            if stat.S_ISREG(info.st_mode) or (name and excluded(name)):
-                yield path_member(path, name)
+            if stat.S_ISREG(info.st_mode) or (path != root and excluded(name)):
+                yield _path_member(path, name)
             elif not stat.S_ISDIR(info.st_mode):
-                yield _without_content(name, _NOT_A_FILE)
+                yield _failing(name, Unreachable(_NOT_A_FILE))
             elif (info.st_dev, info.st_ino) not in seen:
                 seen.add((info.st_dev, info.st_ino))
-                children = (c for c in sorted(path.iterdir(), reverse=True) if c.name != ".git")
-                waiting += [(child, f"{name}/{child.name}".lstrip("/")) for child in children]
+                waiting += (c for c in sorted(path.iterdir(), reverse=True) if c.name != ".git")
         except OSError as error:
-            if not name:
-                raise InputError("the folder cannot be listed") from None
+            if path == root:
+                raise InputError(f"{name}: the folder cannot be listed") from None
             dangling = error.errno in (errno.ENOENT, errno.ELOOP)
-            yield _without_content(name, _DANGLING) if dangling else path_member(path, name)
+            yield _failing(name, Unreachable(_DANGLING)) if dangling else _path_member(path, name)
 
 
-def _without_content(name: str, problem: str) -> Member:
-    return Member(name, partial(_read, io.BytesIO, ""), problem=problem)
+def unpacked(
+    member: Member, opens: Callable[[Member], bool], budget: "Budget | None" = None, depth: int = 0
+) -> Iterator[Member]:
+    """The member or, if it is an archive, the files in it. Read each before asking for the next.
+
+    What `opens` declines is passed on as it is. What cannot be unpacked fails when it is read.
+    An archive that is not a file on disk is held in memory, as packed as it came.
+    """
+    if not opens(member):
+        yield member
+        return
+    try:
+        with closing(member.pieces()) as pieces:
+            head = next(pieces, b"")
+            refuse_other_compression(head, member.name)
+            if not is_archive(head):
+                yield replace(member, pieces=lambda: (piece for piece in chain([head], pieces)))
+                return
+            if depth >= MAX_ARCHIVE_DEPTH:
+                raise LimitError(f"archives nest deeper than the limit of {MAX_ARCHIVE_DEPTH}")
+            rest = Stream(chain([head], pieces))
+            with member.path.open("rb") if member.path else io.BytesIO(rest.whole()) as packed:
+                budget = budget or Budget(packed.seek(0, os.SEEK_END))
+                packed.seek(0)
+                for inner in _unpack(packed, head, budget):
+                    yield from unpacked(_inside(member, inner), opens, budget, depth + 1)
+    except (InputError, *_ARCHIVE_DAMAGE) as error:
+        cause = error if isinstance(error, InputError) else InputError(f"{_DAMAGED}{error}")
+        yield replace(member, pieces=_failing(member.name, cause).pieces)
+
+
+def _inside(archive: Member, member: Member) -> Member:
+    """The content of a compressed file has no name of its own."""
+    path = PurePosixPath(archive.name)
+    if member.name:
+        return replace(member, name=str(path / shown(member.name).lstrip("/")))
+    name = archive.name if archive.named else str(path.with_suffix(""))
+    return replace(member, name=name, named=archive.named)
 
 
 def is_archive(data: bytes) -> bool:
@@ -137,7 +194,7 @@ def refuse_other_compression(head: bytes, file: str) -> None:
     name = next((name for magic, name in _NOT_READ.items() if head.startswith(magic)), "")
     if name or (file.lower().endswith(NOT_READ_SUFFIXES) and not is_archive(head)):
         how = f"with {name}, which" if name else "in a format that"
-        raise InputError(f"it is compressed {how} is not read: unpack it, or --exclude it")
+        raise Unreachable(f"it is compressed {how} is not read: unpack it")
 
 
 def _is_tar(data: bytes) -> bool:
@@ -158,23 +215,6 @@ class Budget:
             raise LimitError(f"expands past the limit of {self._limit >> 20:,} MiB for its size")
         if self._members > MAX_ARCHIVE_MEMBERS:
             raise LimitError(f"holds more than the limit of {MAX_ARCHIVE_MEMBERS:,} files")
-
-
-def archive_members(
-    member: Member, stream: Stream, budget: Budget | None
-) -> Iterator[tuple[Member, Budget]]:
-    """Each member must be read, if at all, before the next is asked for.
-
-    An archive that is not a file on disk is held in memory, as packed as it came.
-    """
-    try:
-        with member.path.open("rb") if member.path else io.BytesIO(stream.whole()) as packed:
-            budget = budget or Budget(packed.seek(0, os.SEEK_END))
-            packed.seek(0)
-            for each in _unpack(packed, stream.head, budget):
-                yield each, budget
-    except _ARCHIVE_DAMAGE as error:
-        raise InputError(f"{_DAMAGED}{error}") from None
 
 
 def _unpack(file: IO[bytes], head: bytes, budget: Budget) -> Iterator[Member]:
@@ -204,7 +244,7 @@ def _zip_members(file: IO[bytes], budget: Budget) -> Iterator[Member]:
             elif not info.is_dir():
                 links.add_file(name)
                 yield _member(name, info.file_size, partial(archive.open, info))
-    yield from (_without_content(name, _UNFOLLOWED) for name in links.unfollowed())
+    yield from (_failing(name, Unreachable(_UNFOLLOWED)) for name in links.unfollowed())
 
 
 def _tar_members(stream: IO[bytes], budget: Budget) -> Iterator[Member]:
@@ -219,7 +259,7 @@ def _tar_members(stream: IO[bytes], budget: Budget) -> Iterator[Member]:
                 yield _member(info.name, info.size, partial(archive.extractfile, info))
         if stream.tell() < archive.offset + tarfile.BLOCKSIZE:
             raise EOFError("no end-of-archive block")
-    yield from (_without_content(name, _UNFOLLOWED) for name in links.unfollowed())
+    yield from (_failing(name, Unreachable(_UNFOLLOWED)) for name in links.unfollowed())
 
 
 def _expand(file: IO[bytes], budget: Budget) -> Generator[bytes, None, None]:

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Raw, Struct, structs
 
 from auditor.errors import InputError
-from auditor.inventory.inventory import Progress, silent
+from auditor.inventory.inventory import SAVE_AGAIN, Progress, silent
 from auditor.kinds import rbac, registry
 from auditor.kinds.fields import decoder
 from auditor.kinds.kind import ApiObject, Fields, Kind, Locate, Metadata, Record, group_of
@@ -246,12 +246,7 @@ class ObjectReader:
             self._object(obj, kind, fields)
             return
         contents = wrappers.inspect(
-            obj.text(),
-            obj.kind,
-            obj.api_version,
-            file=self.file,
-            has_reader=bool(kind.name),
-            in_list=obj.parent.path is not None,
+            obj.text(), obj.kind, obj.api_version, file=self.file, has_reader=bool(kind.name)
         )
         if not (contents.is_object or kind.name):
             self.records += rbac.read_kindless(obj.text(), self.file)
@@ -282,7 +277,7 @@ class ObjectReader:
         # A deleted pod still ran where it ran. Anything else that is gone could pass for a guard.
         if found.deleted and not all(isinstance(each, Pod) for each in self.records[before:]):
             kind = _header(found.text).kind or "object"
-            cause = f"a {kind} was deleted, and is judged as it last was: {wrappers.SAVE_AGAIN}"
+            cause = f"a {kind} was deleted, and is judged as it last was: {SAVE_AGAIN}"
             self._unread(Unread(found.path, cause), locate)
 
     def _unread(self, found: Unread, locate: Locate) -> None:
@@ -329,9 +324,7 @@ class ObjectReader:
             if self._may_hold_audited(listed):
                 raise InputError("`items` is missing, or is not a list")
         elif obj.kind == "Status" and not group_of(obj.api_version):
-            self.missing.append(
-                f"it holds an error reply from the API server: {wrappers.SAVE_AGAIN}"
-            )
+            self.missing.append(f"it holds an error reply from the API server: {SAVE_AGAIN}")
 
 
 def _origin(obj: _Object, record: Record) -> Origin:

@@ -25,11 +25,8 @@ _SPEC_KEYS = frozenset(
 )
 _HOLDS_PODS = re.compile(rb'([tT]olerations|"containers|"taints)\\?"?\s*:')
 _NODE_MARK = re.compile(rb'"(kubernetes\.io/hostname|nodeInfo|node_info)"')
-_ERROR_KEYS = frozenset({"error", "errors", "message", "detail"})
-_BESIDE_ERROR = re.compile(
-    r"(error|status|request|trace).*|code|details|documentationurl|ok|path|reason|success|time.*"
-    r"|title|type"
-)
+_EXIT_CODE = re.compile(r"rc|(exit|return|response|ret)code|exitstatus")
+_OUTPUT = re.compile(r"std(out|err)(lines)?|standard(output|error)content|logs|output")
 _USER_KEYED = ("labels", "annotations", "node_selector", "match_labels")
 
 
@@ -89,10 +86,13 @@ def is_notebook_or_log(parts: Parts) -> bool:
     return bool(is_log) or keys >= {"cells", "nbformat"}
 
 
-def is_error(parts: Parts) -> bool:
-    """Whether it is all that a proxy or a web API says when it refuses."""
-    keys = loosely(parts).keys()
-    return bool(keys & _ERROR_KEYS) and all(map(_BESIDE_ERROR.fullmatch, keys - _ERROR_KEYS))
+def is_failed_command(parts: Parts) -> bool:
+    """Whether it has an exit code other than 0 beside an output, as Ansible saves a result."""
+    loose = loosely(parts)
+    codes = (decoded(part, int | str) for key, part in loose.items() if _EXIT_CODE.fullmatch(key))
+    is_http = "responsecode" in loose and "standardoutputcontent" not in loose
+    failed = any(re.fullmatch(r"-?[1-9]\d*", str(code)) for code in codes)
+    return failed and not is_http and any(map(_OUTPUT.fullmatch, loose))
 
 
 def lost_its_kind(parts: Parts, *, stands_alone: bool) -> bool:

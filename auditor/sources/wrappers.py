@@ -10,16 +10,15 @@ import msgspec
 from msgspec import Raw
 
 from auditor.errors import InputError
+from auditor.inventory.inventory import SAVE_AGAIN
 from auditor.kinds.kind import group_of
-from auditor.sources import command_results, file_names, shapes
+from auditor.sources import file_names, shapes
 from auditor.sources.shapes import Parts, decoded, parts_of, word
 from auditor.text import yamltree
 from auditor.text.words import PLACEHOLDER
 
 Path = tuple[str | int, ...]
 
-SAVE_AGAIN = "save the objects again with `kubectl get -o json`"
-ERROR_MESSAGE = f"it holds an error message: correct the cause, and {SAVE_AGAIN}"
 ONE_PAGE = "it is one page of a longer list"
 _FAILED = f"it holds the result of a command that failed: correct the cause, and {SAVE_AGAIN}"
 _NO_KIND = f"an object has no `kind`, and was not read: add it, or {SAVE_AGAIN}"
@@ -28,7 +27,7 @@ _ENCRYPTED = "an encrypted object places pods: scan the output of `sops -d`, or 
 _PLACES_PODS = re.compile(rb'"(containers|tolerations|taints)"')
 _OWN_KIND = re.compile(rb'\s*\{[^{\[]*?"kind"')
 _MAY_HOLD_OBJECTS = re.compile(rb'[mM]etadata|"spec"|node_?[nN]ame|nodeRegistration|"(items|rows)"')
-_MAY_HAVE_FAILED = re.compile(command_results.MAY_HAVE_FAILED)
+_MAY_HAVE_FAILED = re.compile(rb'(?i)"(rc|\w{3,8}code|exit_?status)"')
 _QUOTING_KEY = re.compile(
     r"annotations|env|examples?|managedFields|openAPIV3Schema|(any)?[pP]attern"
     r"|patch(es)?([A-Z]\w*)?|lastApplied\w*"
@@ -78,9 +77,7 @@ class _Place:
         return replace(self, path=(*self.path, step))
 
 
-def inspect(
-    text: bytes, kind: str, api_version: str, *, file: str, has_reader: bool, in_list: bool
-) -> Contents:
+def inspect(text: bytes, kind: str, api_version: str, *, file: str, has_reader: bool) -> Contents:
     """Look at a document, or a list's item, that is not plainly an object of a known kind."""
     if shapes.only_quotes(kind, api_version):
         return _PLAIN
@@ -101,8 +98,6 @@ def inspect(
     if not kind or not (api_version or named or "spec" in parts or kind.endswith("List")):
         if file_names.is_values(file):
             return _BYSTANDER
-        if not in_list and shapes.is_error(parts):
-            return _unread(ERROR_MESSAGE)
         return Contents(False, _untyped(Raw(text), parts, _Place()))
     if "api_version" in parts or (has_reader and shapes.is_snake_case(parts)):
         converted = {"kind": kind} | shapes.camel_case(msgspec.json.decode(text))
@@ -178,7 +173,7 @@ def _untyped(text: Raw, parts: Parts, place: _Place) -> Iterator[Found]:
     elif _lost_its_kind(parts, place):
         yield Unread(place.path, _NO_KIND)
     elif not shapes.is_notebook_or_log(parts):
-        if not place.in_object and command_results.has_failed(parts):
+        if not place.in_object and shapes.is_failed_command(parts):
             yield Unread(place.path, _FAILED)
         yield from _fields(_without_copies(parts), place)
 

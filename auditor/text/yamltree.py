@@ -116,7 +116,8 @@ def plain_scalar(text: str) -> Any:
     if text[0] in _NUMBER_START:
         digits = text.replace("_", "")
         if _INTEGER.fullmatch(digits):
-            return int(digits, 8 if digits.lstrip("+-").isdigit() and digits[0] == "0" else 0)
+            unsigned = digits.lstrip("+-")
+            return int(digits, 8 if unsigned.isdigit() and unsigned[0] == "0" else 0)
         if _FLOAT.fullmatch(digits):
             return float(digits)
     return text

@@ -16,6 +16,7 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl
 
+import kubernetes
 import pytest
 import trustme
 import yaml
@@ -195,6 +196,49 @@ def test_what_kubectl_refuses_is_refused_and_no_secret_is_shown(cluster, user, c
     script("login", f"print('{SECRET}')")
     configure(cluster.plane, user)
     assert cause in refused()
+
+
+def ask_library():
+    """Whom the server takes the Kubernetes client's own loader for, or None if it fails."""
+    with suppress(Exception):
+        api = kubernetes.config.new_client_from_config(os.environ["KUBECONFIG"], None, False)
+        reply = kubernetes.client.AuthenticationV1Api(api).create_self_subject_review(REVIEW)
+        return reply.status.user_info.username
+    return None
+
+
+@pytest.mark.parametrize(
+    "case",
+    ["plain", "empty file", "two contexts", "certificate", "tokenFile", "as", "plugin", "oidc"],
+)
+def test_only_what_the_kubernetes_client_gets_wrong_is_done_here(cluster, monkeypatch, case):
+    """When one of these starts to fail, the client can take over that part."""
+    plane = cluster.plane
+    tenant, admin = plane.tokens["tenant"], plane.tokens["admin"]
+    issued = plane.authority.issue_cert("tenant", common_name="tenant")
+    write("users/tls.crt", issued.cert_chain_pems[0].bytes())
+    write("users/tls.key", issued.private_key_pem.bytes())
+    write("users/token", tenant)
+    script("users/login", answer(token=tenant))
+    oidc = {"idp-issuer-url": plane.url, "client-id": "cli"}
+    user = {
+        "certificate": {"client-certificate": "tls.crt", "client-key": "tls.key"},
+        "tokenFile": {"tokenFile": "token", "token": admin},
+        "as": {"token": admin, "as": "tenant"},
+        "plugin": plugin(),
+        "oidc": {"auth-provider": {"name": "oidc", "config": oidc | {"id-token": admin}}},
+    }.get(case, {"token": tenant})
+    config = sections(plane, user)
+    files = [write("users/config", {"users": config.pop("users")}), write("config", config)]
+    if more := {"empty file": "\n", "two contexts": {"current-context": "other"}}.get(case):
+        files.append(write("more", more))
+    monkeypatch.setenv("KUBECONFIG", os.pathsep.join(files))
+    if case == "oidc":  # kubectl says that the token is no JWT, and the client goes on without it
+        assert "not a JWT" in refused()
+        kubernetes.config.new_client_from_config(os.environ["KUBECONFIG"], None, False)
+    else:
+        assert agreed()["username"] == "tenant"
+        assert (ask_library() == "tenant") == (case == "plain")
 
 
 def test_a_plugin_is_told_the_same(cluster):

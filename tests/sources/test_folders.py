@@ -43,28 +43,31 @@ spec:
 """
 
 ZSTD = b"\x28\xb5\x2f\xfd\0\0"
+# Only a file's name, or its being named, tells these from another tool's settings.
+LIKE_SETTINGS = [
+    "error: You must be logged in to the server (Unauthorized)\n",
+    "sudo: a password is required\n",
+    "bash: kubectl: command not found\n",
+    "ops@bastion: Permission denied (publickey).\n",
+    "x509: certificate signed by unknown authority\n",
+    '{"error": "invalid token", "code": 401}',
+    '{"message": "Hello, world"}',
+    '{"exitCode": 0, "logs": "Error from server (Forbidden): no"}',
+]
 STAND_INS = {
     "Error from server (Forbidden): pods is forbidden: User cannot list\n": "an error message",
-    "error: You must be logged in to the server (Unauthorized)\n": "an error message",
     "The connection to the server localhost:8080 was refused\n": "an error message",
     'E0115 06:00:00.1 7 memcache.go:265] "Unhandled Error" err="a: b"\n': "an error message",
-    "bash: kubectl: command not found\n": "an error message",
-    "Error response from daemon: No such container: kind\n": "an error message",
-    "sudo: a password is required\n": "an error message",
-    "ops@bastion: Permission denied (publickey).\n": "an error message",
-    "Failed to get credentials: the token has expired\n": "an error message",
+    "Die Verbindung wurde abgelehnt\n": "an error message",
     '{"rc": 1, "stdout": "", "stderr": "no"}': "a command that failed",
     '{"exitCode": "137", "logs": ""}': "a command that failed",
-    '{"exitCode": 0, "logs": "Error from server (Forbidden): no"}': "a command that failed",
     '{"results": [{"rc": 0, "stdout": ""}, {"rc": 2, "stdout": ""}]}': "a command that failed",
-    "stderr_lines:\n- 'Unable to connect to the server: EOF'\n": "a command that failed",
     json.dumps(MANIFEST.splitlines()): "a list of lines",
     yaml.safe_dump(json.dumps(WEB, indent=2).splitlines()): "a list of lines",
     json.dumps(json.dumps(WEB, indent=2).splitlines()): "a list of lines",
     ZSTD: "compressed with Zstandard",
     "Unauthorized\n": "an error message",
     "Error from server (Forbidden): no\r\n".encode("utf-16"): "an error message",
-    '{"error": "invalid token", "code": 401}': "an error message",
     "apiVersion: v1\nitems: []\nkind: List\nError from server (Forbidden): no\n": "an error",
     "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n": "git lfs pull",
     "<!DOCTYPE html>\n<title>Sign in</title>": "a web page",
@@ -114,7 +117,11 @@ BYSTANDERS = {
     "package.json": '{"name": "a", "scripts": {"up": "kubectl apply"}, "engines": {"node": "22"}}',
     "messages.json": '[{"message": "Hello"}, {"error": "Not found"}]',
     "compose.yaml": "services:\n  web:\n    image: a\n\tports: []",
-    "todo.yaml": "Nothing here yet\n",
+    "vault.yaml": "$ANSIBLE_VAULT;1.1;AES256\n3132\n",
+    "greeting.json": '{"message": "Hello, world"}',
+    "ci-jobs.yaml": "build:\n  script: make\n",
+    "shop/pods.json": "[]",
+    "zone.yaml": "offset: -0500\nother: +0100\n",
     "secret.yaml": "kind: ENC[AES256_GCM,data:a]\nmetadata:\n  name: ENC[AES256_GCM,data:b]\n",
     "pods-errors.json": "null",
     "app.log": json.dumps(WEB),
@@ -142,6 +149,18 @@ def test_what_was_saved_in_place_of_objects_is_named(name, content):
     assert note == when_named
     assert note.startswith(f"{path}: ")
     assert STAND_INS[content] in note
+
+
+@pytest.mark.parametrize("content", LIKE_SETTINGS, ids=lambda content: content[:20])
+def test_a_file_without_objects_counts_if_it_is_named_or_is_named_for_objects(content):
+    good, other = write("d/node.json", guarded()), write("d/other.yaml", content)
+    assert partial_notes("d") == []
+    try:
+        assert len(partial_notes(good, other)) == 1
+    except InputError as error:
+        assert str(error).startswith(f"{other}: ")
+    lost = [write(f"d/{name}", content) for name in ("deployments.yaml", "nodes.json", "pods.yaml")]
+    assert [note.partition(": ")[0] for note in partial_notes("d")] == lost
 
 
 @pytest.mark.parametrize("name", LOST)

@@ -265,7 +265,7 @@ def test_in_a_folder_a_file_is_skipped_or_makes_the_input_partial(name, content,
     ids=lambda value: str(value)[:14],
 )
 def test_a_named_file_that_cannot_be_read_is_an_error(content, message):
-    with pytest.raises(InputError, match=f"^input: .*{message}"):
+    with pytest.raises(InputError, match=f"^input[:/].*{message}"):
         scan_paths(dump(NODE), write("input", content))
 
 

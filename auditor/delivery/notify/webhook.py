@@ -1,6 +1,5 @@
 """Posting to a URL that is a secret: no message names it, or repeats what it answered."""
 
-import logging
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -12,10 +11,11 @@ from auditor.delivery.notify.news import Known, known_from, update
 from auditor.delivery.stores import Store
 from auditor.errors import IncompleteError, InputError
 from auditor.report.model import Report, Threshold
+from auditor.text.retry import Transient, retried
 
 STATE = "notified.json"
 _TIMEOUT = 15
-_RETRIES = 3
+_ATTEMPTS, _FIRST_WAIT = 4, 0.4
 
 
 class Webhook:
@@ -38,7 +38,8 @@ class Webhook:
             self._keep(known)
         finally:  # a full disk is worth telling too
             if known.unsent:
-                self._post(msgspec.json.encode(message(known.unsent, report)))
+                body = msgspec.json.encode(message(known.unsent, report))
+                retried(lambda: self._post(body), _ATTEMPTS, _FIRST_WAIT)
                 self._keep(structs.replace(known, unsent=None))
 
     def _stored(self, report: Report) -> Known | None:
@@ -55,32 +56,21 @@ class Webhook:
 
     def _post(self, body: bytes) -> None:
         import requests
-        from urllib3 import Retry
         from urllib3.exceptions import HTTPError
 
-        logging.getLogger("urllib3.connectionpool").disabled = True  # it logs each retry's path
-        retry = Retry(
-            _RETRIES,
-            allowed_methods=None,
-            status_forcelist=(408, 429, *range(500, 600)),
-            backoff_factor=0.5,
-            raise_on_status=False,
-            respect_retry_after_header=False,
-        )
-        with requests.Session() as session:
-            for scheme in ("http://", "https://"):
-                session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
-            try:
-                status = session.post(
-                    self._url,
-                    body,
-                    headers={"Content-Type": "application/json"},
-                    timeout=_TIMEOUT,
-                    allow_redirects=False,
-                    stream=True,
-                ).status_code
-            except (OSError, HTTPError, ValueError) as error:
-                cause = type(error).__name__
-                raise IncompleteError(f"cannot reach the --notify webhook ({cause})") from None
+        try:
+            with requests.post(
+                self._url,
+                body,
+                headers={"Content-Type": "application/json"},
+                timeout=_TIMEOUT,
+                allow_redirects=False,
+                stream=True,
+            ) as reply:
+                status = reply.status_code
+        except (OSError, HTTPError, ValueError) as error:
+            cause = f"cannot reach the --notify webhook ({type(error).__name__})"
+            raise Transient(IncompleteError(cause)) from None
         if not 200 <= status < 300:
-            raise IncompleteError(f"the --notify webhook answered HTTP {status}")
+            failure = IncompleteError(f"the --notify webhook answered HTTP {status}")
+            raise Transient(failure) if status in (408, 429) or status >= 500 else failure

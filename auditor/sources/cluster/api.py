@@ -1,7 +1,8 @@
 """Requests to the API server, with bounded retries and time."""
 
+import ssl
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -13,20 +14,21 @@ from auditor.errors import IncompleteError, InputError
 from auditor.sources.cluster.credentials import Credentials, Endpoint
 from auditor.sources.json_stream import CutJson
 from auditor.sources.objects import ListMetadata
+from auditor.text.retry import Transient, retried
 
 T = TypeVar("T")
 Objects = list[dict[str, Any]]
 PAGE_SIZE = 1000
 ATTEMPTS = 5
 FIRST_WAIT = 0.25
-LONGEST_WAIT = 60
 RESTARTS = 3
 
 
 class ApiError(IncompleteError):
-    def __init__(self, message: str, status: int = 0) -> None:
+    def __init__(self, message: str, status: int = 0, causes: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.status = status  # 0 if the server never answered
+        self.causes = causes  # the server's own codes, such as NamespaceTerminating
 
 
 class _Page(msgspec.Struct):
@@ -77,29 +79,30 @@ class Api:
     def request(
         self, method: str, path: str, body: Mapping[str, Any] | None = None, *, once: bool = False
     ) -> bytes:
-        reconnected = timed_out = False
-        for attempt in range(1, ATTEMPTS + 1):
-            wait: float = FIRST_WAIT * 2 ** (attempt - 1)
+        happened = set()  # each of these is worth only one more try
+
+        def attempt() -> bytes:
             try:
                 status, retry_after, data = self._send(method, path, body)
             except (urllib3.exceptions.HTTPError, OSError) as error:
                 failure = ApiError(f"{self.host()}: {_cause(error, self._timeout)}")
-                if _is_final(error) or (timed_out and _is_timeout(error)):
-                    break
-                timed_out |= _is_timeout(error)
-            else:
-                if 200 <= status < 300:
-                    return data
-                failure = ApiError(f"HTTP {status}: {_message(data)}", status)
-                if status == 401 and not reconnected:  # the token may have been renewed
-                    self._endpoint, reconnected = None, True
-                elif status != 429 and status < 500:
-                    break
-                wait = max(wait, int(retry_after) if retry_after.isdecimal() else 0)
-            if wait > LONGEST_WAIT or attempt == ATTEMPTS or once:
-                break
-            time.sleep(wait)
-        raise failure
+                untrusted = isinstance(next(iter(error.args), None), ssl.SSLCertVerificationError)
+                if untrusted or (_is_timeout(error) and "timeout" in happened):
+                    raise failure from None
+                if _is_timeout(error):
+                    happened.add("timeout")
+                raise Transient(failure) from None
+            if 200 <= status < 300:
+                return data
+            if status == 401 and "login" not in happened:  # the token may have been renewed
+                self._endpoint = None
+                happened.add("login")
+            elif status != 429 and status < 500:
+                raise _refusal(status, data)
+            after = int(retry_after) if retry_after.isdecimal() else 0
+            raise Transient(_refusal(status, data), after)
+
+        return retried(attempt, 1 if once else ATTEMPTS, FIRST_WAIT)
 
     def connect(self) -> Endpoint:
         if self._endpoint is None or self._endpoint.expires < time.time():
@@ -155,10 +158,6 @@ def _is_timeout(error: Exception) -> bool:
     return isinstance(error, TimeoutError | urllib3.exceptions.TimeoutError) and not refused
 
 
-def _is_final(error: Exception) -> bool:
-    return "CERTIFICATE_VERIFY_FAILED" in str(error)
-
-
 def _cause(error: BaseException, timeout: float) -> str:
     if isinstance(error, Exception) and _is_timeout(error):
         return f"timed out after {timeout:g} s (see --timeout)"
@@ -170,8 +169,10 @@ def _cause(error: BaseException, timeout: float) -> str:
     return f"{proxy}{getattr(error, 'strerror', None) or error}"
 
 
-def _message(data: bytes) -> str:
+def _refusal(status: int, data: bytes) -> ApiError:
     try:
-        return str(msgspec.json.decode(data)["message"])
-    except (msgspec.DecodeError, UnicodeError, KeyError, TypeError):
-        return data[:200].decode(errors="replace").strip()
+        reply = msgspec.json.decode(data)
+        causes = [cause.get("reason") for cause in (reply.get("details") or {}).get("causes", ())]
+        return ApiError(f"HTTP {status}: {reply['message']}", status, causes)
+    except (ValueError, AttributeError, KeyError, TypeError):  # the reply is not a Status
+        return ApiError(f"HTTP {status}: {data[:200].decode(errors='replace').strip()}", status)

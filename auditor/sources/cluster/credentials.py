@@ -1,6 +1,9 @@
-"""Finding the cluster and the credentials that kubectl would use."""
+"""Finding the cluster and the credentials that kubectl would use.
 
-import base64
+The Kubernetes client's loader gets one context, with its login settled. It is not given files to
+merge, paths, plugins or auth providers: tests beside kubectl show it to get each of those wrong.
+"""
+
 import math
 import os
 import re
@@ -10,8 +13,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
 import urllib3
 from kubernetes import client, config
+from msgspec import structs
 
 from auditor.errors import IncompleteError, InputError
 from auditor.sources.cluster import oidc
@@ -95,42 +100,41 @@ def _endpoint(cluster: Entry[Cluster], user: Entry[User], timeout: float) -> End
         "client-certificate", login.client_certificate, login.client_certificate_data
     )
     key = certificate and user.read("client-key", login.client_key, login.client_key_data)
-    authorization, expires = _authorization(user, timeout), math.inf
-    if login.plugin and not (authorization or certificate):
+    token, expires = _token(user, timeout), math.inf
+    if login.plugin and not (token or login.username or certificate):
         status = run_plugin(login.plugin, user, server, authority)
-        authorization = status.token and f"Bearer {status.token}"
+        token = status.token
         certificate, key = status.client_certificate_data.encode(), status.client_key_data.encode()
         if status.expiration_timestamp:
             expires = status.expiration_timestamp.timestamp()
-
-    host = server.server.rstrip("/")
-    if "://" not in host:
+    settings = msgspec.to_builtins(
+        structs.replace(server, certificate_authority="", certificate_authority_data="")
+    )
+    if "://" not in server.server:
         secure = authority or certificate or server.insecure_skip_tls_verify
-        host = f"{'https' if secure else 'http'}://{host}"
-    configuration = client.Configuration(host=host)
-    configuration.verify_ssl = not server.insecure_skip_tls_verify
-    configuration.tls_server_name = server.tls_server_name
+        settings["server"] = f"{'https' if secure else 'http'}://{server.server}"
+    settled = User(_header(token.strip(), "token", user), "", login.username, login.password)
+    context = {
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+        "clusters": [{"name": "it", "cluster": settings}],
+        "users": [{"name": "it", "user": msgspec.to_builtins(settled)}],
+    }
+    configuration = client.Configuration()
+    config.load_kube_config_from_dict(context, "it", configuration, persist_config=False)
     if server.proxy_url:
-        configuration.proxy, configuration.no_proxy = server.proxy_url, ""  # it outranks NO_PROXY
-    if authorization:
-        configuration.api_key["BearerToken"] = _header(authorization.strip(), "token", user)
+        configuration.no_proxy = ""  # it outranks NO_PROXY
     pool = open_pool(configuration, authority, certificate, key)
     return Endpoint(configuration, pool, impersonation, expires)
 
 
-def _authorization(user: Entry[User], timeout: float) -> str:
+def _token(user: Entry[User], timeout: float) -> str:
     login = user.value
-    token = user.read("tokenFile", login.token_file).decode(errors="replace").strip()
-    if token := token or login.token:
-        return f"Bearer {token}"
-    if login.username:
-        pair = f"{login.username}:{login.password}".encode()
-        return f"Basic {base64.b64encode(pair).decode()}"
-    if not login.auth_provider:
-        return ""
+    token = user.read("tokenFile", login.token_file).decode(errors="replace").strip() or login.token
+    if token or login.username or not login.auth_provider:
+        return token
     if (name := login.auth_provider.name) != "oidc":
         raise user.error(f"kubectl has no auth provider {name!r}; use a credential plugin")
-    return f"Bearer {oidc.id_token(user, timeout)}"
+    return oidc.id_token(user, timeout)
 
 
 def _impersonation(user: Entry[User]) -> list[tuple[str, str]]:

@@ -52,7 +52,7 @@ class AuthProvider(Struct):
     config: dict[str, str] = {}
 
 
-class User(Struct, rename="kebab"):
+class User(Struct, rename="kebab", omit_defaults=True):
     token: str = ""
     token_file: str = msgspec.field(default="", name="tokenFile")
     username: str = ""
