@@ -26,6 +26,14 @@ def no_real_cluster(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def stop_shared_planes():
+    from tests.support.cluster import shared_planes
+
+    with shared_planes:
+        yield
+
+
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

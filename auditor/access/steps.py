@@ -8,6 +8,8 @@ from auditor.access.authorizer import Grant
 from auditor.access.holdings import Holding
 from auditor.access.ways import Need
 
+_BREAK_GLASS = "admission.breakGlass: is never refused"
+
 
 class Step(Struct, gc=False):
     holding: Holding
@@ -19,17 +21,24 @@ class Step(Struct, gc=False):
         """In sentences."""
         return 1 + sum(each.length for each in self._before())
 
+    def first_bindings(self) -> str:
+        """Those with which its first sentence starts."""
+        return next((step.first_bindings() for step in self._before()), self._bindings())
+
+    def _bindings(self) -> str:
+        titles = dict.fromkeys(grant.bound.title for grant in self.holding.grants)
+        return " and ".join(titles) or _BREAK_GLASS
+
     def sentences(self) -> Iterator[str]:
         for each in self._before():
             yield from each.sentences()
         holding = self.holding
         if not holding.grants:
-            yield "admission.breakGlass: is never refused"
+            yield _BREAK_GLASS
             return
-        titles = dict.fromkeys(each.bound.title for each in holding.grants)
         may = " and ".join(map(self._may, holding.way.needs, holding.grants))
         listed = f", as one of admission.{holding.way.only}" if holding.way.only else ""
-        yield f"{' and '.join(titles)}: may {may}{listed}{self.outcome}"
+        yield f"{self._bindings()}: may {may}{listed}{self.outcome}"
 
     def _before(self) -> list["Step"]:
         if not (after := self.holding.after):

@@ -10,7 +10,7 @@ from functools import cached_property
 from auditor.access.ways import Question
 from auditor.admission.instances import PREFIX
 from auditor.admission.tables import SYSTEM_EXEMPTION
-from auditor.config.exemptions import ENTRY_RULES, SYSTEM_NAMESPACE
+from auditor.config.exemptions import SYSTEM_NAMESPACE
 from auditor.config.model import ANY, Config, Pool, lifts
 from auditor.config.schema import Exemption
 from auditor.inventory.inventory import Inventory
@@ -20,6 +20,7 @@ from auditor.kinds.rbac import Binding, ServiceAccount
 from auditor.kube import rbac
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.kube.selectors import is_satisfiable
+from auditor.rules.names import ENTRY_RULES
 from auditor.text import globs
 
 Alike = Sequence[Pod]  # pods of one workload, with one account

@@ -14,9 +14,9 @@ from auditor.text import yamltree
 
 _FOLDER = POLICIES / "admission"
 _PLACEHOLDER = re.compile(r"<<(\w+)>>")
-STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 # A string, to be passed over, or a use of a variable, as it is written or as it is rendered.
-_VARIABLE = re.compile(STRING + r"|\b(?:variables|dyn\(variables\))\.(\w+)")
+_VARIABLE = re.compile(_STRING + r"|\b(?:variables|dyn\(variables\))\.(\w+)")
 Need = Literal[
     "", "acceptedBlanket", "confine", "confiningPool", "exemptions", "images", "podSelector"
 ]
@@ -27,6 +27,8 @@ class Validation(Struct, rename="camel", forbid_unknown_fields=True):
     pools: str = ""  # the variable with the pools that the request offends, which must be empty
     expression: str = ""  # in place of that, where no pool is concerned
     with_images: str = ""  # ends the message, where some exemption has `images`
+    # The list under `admission` that lacks the user. ownerIfExempt: controllers, if that helps.
+    helped_by: Literal["", "controllers", "schedulers", "ownerIfExempt"] = ""
 
     @property
     def check(self) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
 
+from auditor.admission.definitions import definitions
 from auditor.admission.instances import PREFIX, instances
-from auditor.admission.literals import literal
 from auditor.admission.render import Json, mutating, policy_and_bindings
 from auditor.config.model import Config, Pool
 from auditor.inventory.inventory import Inventory
@@ -15,7 +15,6 @@ from auditor.kinds.admission import AdmissionObject
 from auditor.report.model import Enforcement
 
 State = Literal["current", "warning", "changed", "missing", "extra"]
-_OLD_POOL_LABEL = "taint-auditor/pool"  # of policies that were rendered for each pool
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,8 @@ class Drift:
     def enforcement(self, pool: Pool) -> Enforcement:
         """A member's is that of its family."""
         name = pool.family or pool.name
-        if not any(_mentions(each, name) for each in self.installed):
+        policies = (each for each in self.installed if each.kind == "ValidatingAdmissionPolicy")
+        if not any(policy.pools is None or name in policy.pools for policy in policies):
             return "off"
         states = {
             state
@@ -66,7 +66,8 @@ def drift(inventory: Inventory, config: Config, today: date) -> Drift | None:
         pools |= dict.fromkeys(own, each.pools)
     denying |= _specs(mutating(config, today, "", "mark"))
     optional = dict(_specs(mutating(config, today, "", "mutate")))
-    mutates = any(".add-" in key for key in have)
+    adding = tuple(f".{d.name}" for d in definitions() if d.mutations and not d.pinning)
+    mutates = any(key.endswith(adding) for key in have)
     denying |= optional if mutates else {}
 
     def state(key: str) -> State:
@@ -84,14 +85,6 @@ def drift(inventory: Inventory, config: Config, today: date) -> Drift | None:
 def _specs(objects: Iterable[Json]) -> Iterator[tuple[str, Json]]:
     for each in objects:
         yield f"{each['kind']}/{each['metadata']['name']}", _without_defaults(each["spec"])
-
-
-def _mentions(each: AdmissionObject, pool: str) -> bool:
-    variables = each.spec.get("variables", ()) if each.kind == "ValidatingAdmissionPolicy" else ()
-    row = f'{{"name": dyn({literal(pool)})'
-    return each.labels.get(_OLD_POOL_LABEL) == pool or any(
-        row in variable["expression"] for variable in variables
-    )
 
 
 def _without_defaults(value: Any) -> Any:

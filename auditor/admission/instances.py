@@ -17,10 +17,10 @@ from auditor.admission.definitions import (
 from auditor.admission.literals import literal, table
 from auditor.admission.tables import Row
 from auditor.admission.values import values_for
-from auditor.config.exemptions import BLANKET_RULE
 from auditor.config.model import DEFAULT_POOL, Config, Pool
 from auditor.kube.names import NAMESPACE_NAME, label_problem
 from auditor.kube.selectors import Requirement, Selector
+from auditor.rules.names import BLANKET_RULE
 
 PREFIX = "taint-auditor."
 # Pools that may only warn have policies of their own, and so have the users of breakGlass.
@@ -67,6 +67,18 @@ class Instance:
             also += "' Also pools: ' + names.join(', ')"
             text = f"[{pools}[0]].map(p, {text} + [{others}].map(names, {also})[0])[0]"
         return f"{self.fill(validation.check)} ? '' : {text}"
+
+    def facts(self, validation: Validation) -> dict[str, str]:
+        """What its message says, as fields for the audit log. The server leaves out empty ones."""
+        found = {"rule": literal(self.definition.rule)}
+        if validation.pools:
+            found["pools"] = f"variables.{validation.pools}.map(q, string(q.name)).join(' ')"
+        if validation.helped_by == "ownerIfExempt":
+            found["setting"] = "variables.onlyOwnerExempt ? 'controllers' : ''"
+        elif validation.helped_by:
+            found["setting"] = literal(validation.helped_by)
+        check = self.fill(validation.check)
+        return {key: f"{check} ? '' : string({value})" for key, value in found.items()}
 
     def variables(self, expressions: list[str]) -> dict[str, str]:
         """Those that the expressions need. A pool's row keeps only the fields that they mention."""

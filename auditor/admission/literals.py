@@ -1,14 +1,10 @@
 """Data as CEL. Text from the config enters a policy only through here."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from auditor.admission.definitions import STRING
-
 LONGEST_EXPRESSION = 100_000  # characters, in the API server
-_WRAPPING = re.compile(f"({STRING})|dyn\\(|\\)")
 
 
 def literal(value: Any) -> str:
@@ -21,14 +17,6 @@ def literal(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(literal, value)) + "]"
     return json.dumps(value, ensure_ascii=False)
-
-
-def value_of(expression: str) -> Any:
-    """What `literal` was given, or None if this is some other expression."""
-    try:
-        return json.loads(_WRAPPING.sub(lambda match: match[1] or "", expression))
-    except ValueError:
-        return None
 
 
 def table(name: str, rows: Sequence[Any]) -> dict[str, str]:

@@ -9,6 +9,7 @@ from auditor.admission.definitions import Definition, replace_variables
 from auditor.admission.instances import Instance, Purpose, instances
 from auditor.admission.joins import Join, join_of
 from auditor.config.model import Config
+from auditor.kinds.admission import POOLS_ANNOTATION
 from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.kube.selectors import Selector
 
@@ -32,6 +33,11 @@ def mutating_version(minor: int) -> str | None:
     return next((version for version, since in MUTATING_SINCE.items() if minor >= since), None)
 
 
+def fact_key(name: str, validation: int) -> str:
+    """In an audit log, the annotation has the policy's name and a slash before this."""
+    return f"{name}-{validation}"
+
+
 def policy_and_bindings(each: Instance, *, enforce: bool) -> Iterator[Json]:
     definition = each.definition
     deny = enforce and each.purpose == "deny" and not definition.warn_only
@@ -44,11 +50,21 @@ def policy_and_bindings(each: Instance, *, enforce: bool) -> Iterator[Json]:
         for one in definition.validations
     ]
     expressions = [one[key] for one in validations for key in ("expression", "messageExpression")]
+    audited = [
+        {"key": fact_key(name, index), "valueExpression": _untyped(expression)}
+        for index, one in enumerate(definition.validations)
+        for name, expression in each.facts(one).items()
+    ]
+    expressions += (annotation["valueExpression"] for annotation in audited)
     join = join_of(each) if definition.joins_nodes else Join(definition.object_selector, [])
     # Under Fail, an error in a policy denies the request even if its binding only warns.
     spec = _spec(each, "Fail" if deny else "Ignore", join.objects, expressions)
     spec |= {"paramKind": {"apiVersion": "v1", "kind": "Node"}} if join.bindings else {}
-    yield _object("v1", "ValidatingAdmissionPolicy", each.name, spec | {"validations": validations})
+    spec |= {"validations": validations, "auditAnnotations": audited}
+    policy = _object("v1", "ValidatingAdmissionPolicy", each.name, spec)
+    guarded = (pool.name for pool in each.pools if definition.per_pool)
+    policy["metadata"]["annotations"] = {POOLS_ANNOTATION: " ".join(guarded)}
+    yield policy
 
     plain = {"policyName": each.name, "validationActions": ["Deny" if deny else "Warn", "Audit"]}
     for number, binding in enumerate(

@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, SYSTEM_NAMESPACE
+from auditor.config.exemptions import SYSTEM_NAMESPACE
 from auditor.config.model import ANY, OPAQUE, Pool
 from auditor.config.schema import Exemption
 from auditor.kube import images
 from auditor.kube.selectors import Selector
 from auditor.kube.taints import Taint
+from auditor.rules.names import BLANKET_RULE, CONFINE_RULE, ENTRY_RULES, TAINT_RULE
 from auditor.text.globs import is_glob, matches, to_regex
 
 Row = dict[str, Any]
-POD_RULES = (BLANKET_RULE, *ENTRY_RULES, "pod-not-confined")
+POD_RULES = (BLANKET_RULE, *ENTRY_RULES, CONFINE_RULE)
 SYSTEM_EXEMPTION = Exemption(POD_RULES, "", namespace=SYSTEM_NAMESPACE, kind="DaemonSet")
 
 
@@ -87,7 +88,7 @@ def node_exemption_rows(exemptions: Sequence[Exemption]) -> list[Row]:
         {"names": to_regex(each.name), "pools": _pools(each)}
         for each in exemptions
         if each.kind == "Node"
-        and "node-missing-taint" in each.rules
+        and TAINT_RULE in each.rules
         and matches("", each.service_account or "*")
     ]
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from auditor.admission.controllers import controllers
 from auditor.admission.literals import literal
-from auditor.config.exemptions import BLANKET_RULE
 from auditor.config.model import ANY, OPAQUE, Config, Pool
 from auditor.kube.owners import CRON_SUFFIX
+from auditor.rules.names import BLANKET_RULE
 from auditor.text.globs import to_regex
 from auditor.text.words import some
 

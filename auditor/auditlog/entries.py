@@ -41,11 +41,6 @@ class Status(_Fields):
     message: str = ""
 
 
-class Annotations(_Fields):
-    failures: str = field(default="", name=FAILURES)
-    dry_run: str = field(default="", name=_GKE_DRY_RUN)
-
-
 class _Principal(_Fields):
     principal_email: str = ""
     principal_subject: str = ""
@@ -87,7 +82,7 @@ class Entry(_Fields, kw_only=True):
     response_object: Raw = ABSENT
     received: Time | None = field(default=None, name="requestReceivedTimestamp")
     logged: Time | None = field(default=None, name="stageTimestamp")
-    annotations: Annotations | None = None
+    annotations: Raw = ABSENT
 
 
 class AnyEntry(Entry, kw_only=True):
@@ -108,7 +103,7 @@ class AnyEntry(Entry, kw_only=True):
     proto_payload: _GkePayload | None = None
     insert_id: str = ""
     timestamp: Raw = ABSENT
-    labels: Annotations | None = None
+    labels: Raw = ABSENT
     resource: _GkeResource | str | None = None
     # A row of AKS's tables, in which a query's tool may have turned each object into text.
     row_id: str = field(default="", name="AuditId")
@@ -167,6 +162,16 @@ def from_text(text: str, milliseconds: Raw = ABSENT) -> Entry | None:
     return event if event.verb else None
 
 
+def annotations_with(raw: Raw, key: str) -> dict[str, str]:
+    """All of an entry's annotations if one has this key, as few entries do. Otherwise none."""
+    if key.rpartition("/")[2].encode() not in bytes(raw):
+        return {}
+    found = msgspec.json.decode(raw)
+    if not (isinstance(found, dict) and found.get(key)):
+        return {}
+    return {name: value for name, value in found.items() if isinstance(value, str)}
+
+
 def gke_cluster(entry: Entry) -> str:
     resource = entry.resource if isinstance(entry, AnyEntry) else None
     labels = resource.labels if isinstance(resource, _GkeResource) else None
@@ -190,7 +195,7 @@ def _from_gke(entry: AnyEntry, payload: _GkePayload) -> Entry | None:
         audit_id=entry.insert_id,
         stage="ResponseComplete",
         verb=verb,
-        uri="?dryRun=All" if entry.labels and entry.labels.dry_run else "",
+        uri="?dryRun=All" if annotations_with(entry.labels, _GKE_DRY_RUN) else "",
         user=User(who.principal_email or who.principal_subject),
         object_ref=ref,
         response_status=Status({0: 200, _GKE_TIMEOUT: 504}.get(code, 400)),
@@ -225,7 +230,7 @@ def _from_row(row: AnyEntry) -> Entry | None:
             response_object=Raw(cell(row.row_response)),
             received=row.row_received or row.row_generated,
             logged=row.row_logged,
-            annotations=decoded(row.row_annotations, Annotations),
+            annotations=Raw(cell(row.row_annotations)),
         )
     except UNREADABLE:
         return None

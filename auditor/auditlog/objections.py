@@ -1,54 +1,62 @@
 """What the admission policies said about a request."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import msgspec
 from msgspec import Raw
 
 from auditor.admission.instances import PREFIX
+from auditor.admission.render import fact_key
 from auditor.auditlog.bodies import Meta, decoded, head_of
-from auditor.auditlog.entries import Entry, ObjectRef
+from auditor.auditlog.entries import FAILURES, Entry, ObjectRef
 from auditor.auditlog.events import Objection
+from auditor.config.model import ANY, filed_pools, value_in
 from auditor.kube.owners import controller_by_name
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
+from auditor.report.upgrade import facts_in_message
 
 KINDS = {resource: kind for kind, (_, resource, _) in WORKLOAD_KINDS.items()}
 KINDS |= {"pods": "Pod", "bindings": "Pod", "nodes": "Node"}
-_RULE = re.compile(r"([a-z]+(?:-[a-z]+)+): ")
-_NAME = r"(?:[a-z0-9]|\{value\})(?:[-\w.]|\{value\})*"
-_POOL = re.compile(rf"(?<!every )\bpool ({_NAME})")
-_OTHERS = re.compile(rf" Also pools: ({_NAME}(?:, {_NAME})*)$")
-_SETTING = re.compile(r"to admission\.(controllers|schedulers)\b")
 
 
 class _Failure(msgspec.Struct, rename="camel"):
     policy: str = ""
     message: str = ""
+    expression_index: int = 0
     validation_actions: list[str] = []
 
 
-def objections(entry: Entry, ref: ObjectRef, failures: str) -> Iterator[Objection]:
-    for each in decoded(Raw(failures), list[_Failure]) or ():
-        if not each.policy.startswith(PREFIX):
+def objections(entry: Entry, ref: ObjectRef, annotations: Mapping[str, str]) -> Iterator[Objection]:
+    for failure in decoded(Raw(annotations[FAILURES]), list[_Failure]) or ():
+        if not failure.policy.startswith(PREFIX):
             continue
-        rule = _RULE.match(each.message)  # none if the policy itself failed
-        first = _POOL.search(each.message.partition(" Fix: ")[0])
-        others, setting = _OTHERS.search(each.message), _SETTING.search(each.message)
-        pools = [first[1].rstrip(".")] if first and rule else []
-        target, pod = _target(entry, ref)
-        yield Objection(
-            rule[1] if rule else each.policy,
-            (*pools, *(others[1].split(", ") if others else ())),
-            "break-glass"
-            if each.policy.endswith("-break-glass")
-            else "deny"
-            if "Deny" in each.validation_actions
-            else "warn",
-            target,
-            pod,
-            "" if not setting else "controllers" if setting[1] == "controllers" else "schedulers",
+        keys = (fact_key(name, failure.expression_index) for name in ("rule", "pools", "setting"))
+        # A policy that joins nodes runs several times, and the server joins its values by commas.
+        rule, pools, setting = (
+            annotations.get(f"{failure.policy}/{key}", "").replace(",", " ").split() for key in keys
         )
+        if not rule:
+            rule, pools, setting = facts_in_message(failure.message)
+        denied = "Deny" in failure.validation_actions
+        yield Objection(
+            rule[0] if rule else failure.policy,  # the policy itself failed
+            _filed(pools),
+            "break-glass"
+            if failure.policy.endswith("-break-glass")
+            else "deny"
+            if denied
+            else "warn",
+            *_target(entry, ref),
+            "controllers" if "controllers" in setting else "schedulers" if setting else "",
+        )
+
+
+def _filed(pools: list[str]) -> tuple[str, ...]:
+    families = [name for name in pools if ANY in name]
+    offended: dict[str | None, str] = {
+        name: next((f for f in families if value_in(f, name) is not None), "") for name in pools
+    }
+    return tuple(dict.fromkeys(filter(None, filed_pools(offended).values())))
 
 
 def _target(entry: Entry, ref: ObjectRef) -> tuple[Ref, str]:

@@ -10,7 +10,7 @@ from msgspec import Raw, structs
 from auditor.admission.instances import PREFIX
 from auditor.auditlog import events
 from auditor.auditlog.bodies import Head, Meta, Shapes, head_of, label_changes
-from auditor.auditlog.entries import Entry, ObjectRef
+from auditor.auditlog.entries import FAILURES, Entry, ObjectRef, annotations_with
 from auditor.auditlog.events import Cause, Event, Fate
 from auditor.auditlog.objections import KINDS, objections
 from auditor.kube.refs import Ref
@@ -35,7 +35,7 @@ def events_of(entry: Entry, ref: ObjectRef, shapes: Shapes) -> Iterator[Event]:
         if (ref.api_group, ref.resource) == ("", "pods") and code < 400:
             yield events.PodEntered(ref.namespace, ref.name, ref.subresource)
         return
-    failures = entry.annotations.failures if entry.annotations else ""
+    failures = annotations_with(entry.annotations, FAILURES)
     if not (
         failures or placing or entry.verb == "create" or code == 201 or ref.api_group == _ADMISSION
     ):

@@ -15,8 +15,6 @@ from auditor.kube import names
 from auditor.kube.refs import Ref
 from auditor.text import globs
 
-ACCESS_RULE = "unapproved-access"
-
 
 def approvals_of(pools: Sequence[PoolEntry]) -> dict[str, tuple[Approval, ...]]:
     """A key whose entries are all commented out still approves nobody."""

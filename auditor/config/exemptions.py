@@ -14,13 +14,11 @@ from auditor.kinds.images import UNSEEN
 from auditor.kinds.pod import Pod
 from auditor.kube import images
 from auditor.kube.refs import Ref
+from auditor.rules.names import BLANKET_RULE, ENTRY_RULES, INVALID_TOLERATION_RULE
 from auditor.text import globs
 
 SYSTEM_NAMESPACE = "kube-system"
 SYSTEM_REASON = "Node agents and static pods in kube-system (systemExemption)"
-BLANKET_RULE = "blanket-toleration"
-# An exemption from one of these lets a workload into a pool. No other does.
-ENTRY_RULES = POD_RULE, TOLERATION_RULE = "unauthorized-pod", "unauthorized-toleration"
 
 
 @dataclass(frozen=True, order=True)
@@ -103,7 +101,7 @@ class Exemptions:
         if indexes:
             first = listed[indexes[0]]
             return ExemptionMatch(indexes, first.reason.strip(), first.expires)
-        if system and rules != ("invalid-toleration",):
+        if system and rules != (INVALID_TOLERATION_RULE,):
             return ExemptionMatch((), SYSTEM_REASON)
         return None
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path as FilePath
 
 from auditor.config import families
-from auditor.config.approvals import ACCESS_RULE, approvals_of
+from auditor.config.approvals import approvals_of
 from auditor.config.model import ANY, DEFAULT_POOL, Config, Pool
 from auditor.config.schema import (
     Admission,
@@ -23,6 +23,7 @@ from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.kube.selectors import Requirement, Selector, from_labels
 from auditor.kube.taints import Taint, TaintPattern
 from auditor.rules.catalog import CUSTOM_PREFIX, builtin
+from auditor.rules.names import ACCESS_RULE
 from auditor.text import yamltree
 from auditor.text.encoding import as_utf8
 from auditor.text.words import suggest

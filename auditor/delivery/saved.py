@@ -49,7 +49,7 @@ def fetch_reports(location: str, verifier: Verifier | None = None) -> Saved:
     if not fleet.reports:
         raise InputError(next(iter(fleet.failures.values())))
     if top:
-        _expect_clusters_of(top, _shown(store, LATEST), fleet)
+        _expect_clusters_of(top, store, LATEST, verifier, fleet)
     return fleet
 
 
@@ -64,7 +64,7 @@ def _fleet(store: Store, folders: Iterable[str], verifier: Verifier | None) -> S
             fleet.failures[folder] = str(error)
             continue
         if _is_merged(report):
-            merges[_shown(store, file)] = report
+            merges[file] = report
             continue
         name = min(_names([report]), default=folder)
         if first.setdefault(name, folder).count("/") < folder.count("/"):
@@ -78,23 +78,24 @@ def _fleet(store: Store, folders: Iterable[str], verifier: Verifier | None) -> S
     outdated = {file: each for file, each in merges.items() if _names([each]) & own}
     fleet.reports += [each for file, each in merges.items() if file not in outdated]
     for file, report in outdated.items():
-        _expect_clusters_of(report, file, fleet)
+        _expect_clusters_of(report, store, file, verifier, fleet)
     return fleet
 
 
-def _expect_clusters_of(merged: Report, file: str, fleet: Saved) -> None:
-    for note in (note for note in merged.coverage.notes if _is_about(note, file)):
-        fleet.unsigned[file] = note
+def _expect_clusters_of(
+    merged: Report, store: Store, name: str, verifier: Verifier | None, fleet: Saved
+) -> None:
+    file = _shown(store, name)
+    if verifier and (problem := verifier.problem(store, name, store.read(name) or b"")):
+        fleet.unsigned[file] = Note(
+            _UNSIGNED, f"{file}: {problem}", "error", merged.clusters[-1].name
+        )
     present = _present(fleet)
     for cluster in merged.clusters:
         if cluster.scanned_at and cluster.name not in present:
             fleet.failures[cluster.name] = (
                 f"it is in the merged {file}, and has no folder of its own"
             )
-
-
-def _is_about(note: Note, file: str) -> bool:
-    return note.code == _UNSIGNED and note.message.startswith(f"{file}: ")
 
 
 def _present(fleet: Saved) -> set[str]:
@@ -108,10 +109,10 @@ def _is_made_from(report: Report, fleet: Saved) -> bool:
         return False
     if _is_merged(report):
         return True
-    # The first release left no mark on a fleet of one, which is a copy of its cluster's report.
+    # Without verdicts, a fleet of one had no mark, and was a copy of its cluster's report.
     (cluster,) = report.clusters
     originals = (c for each in fleet.reports for c in each.clusters if c.name == cluster.name)
-    return cluster.seen is None and any(
+    return cluster.predates_verdicts and any(
         each.scanned_at and cluster.scanned_at and each.scanned_at >= cluster.scanned_at
         for each in originals
     )

@@ -67,8 +67,8 @@ def places(evidence: Sequence[Evidence], fallback: Origin | None = None) -> str:
     if fallback and not located:
         located = [(fallback.file, fallback.line)]
     named = dict.fromkeys(f"{file}:{line}" if line else file for file, line in located)
-    if fallback and fallback.rendered_in:
-        return f"{some(named)}, rendered in {fallback.rendered_in}"
+    if fallback and (read := fallback.rendered_in) and read.file != "stdin":
+        return f"{some(named)}, rendered in {read.file}:{read.line}"
     return some(named) or "the object"
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from auditor.config.exemptions import ENTRY_RULES, TOLERATION_RULE, Exemptions, Lapse
+from auditor.config.exemptions import Exemptions, Lapse
 from auditor.engines.base import Remedy, Violation
 from auditor.kinds import Target
 from auditor.kinds.images import UNSEEN
 from auditor.kinds.pod import Pod
+from auditor.rules.names import ENTRY_RULES, TOLERATION_RULE
 from auditor.subjects.situation import Occurrence
 from auditor.text.words import printable, some
 

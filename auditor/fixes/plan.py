@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES
 from auditor.config.model import Pool
 from auditor.findings.evidence import places
 from auditor.findings.grouping import JudgedFinding
@@ -20,6 +19,7 @@ from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
 from auditor.kube.taints import Taint, evicted_after
 from auditor.report.model import Evidence
+from auditor.rules.names import BLANKET_RULE, ENTRY_RULES
 from auditor.scan.judgement import Judgement
 from auditor.subjects.situation import Occurrence
 

@@ -7,7 +7,6 @@ workload still has somewhere to run.
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from auditor.config.exemptions import ENTRY_RULES, TOLERATION_RULE
 from auditor.config.model import Pool
 from auditor.engines.base import Remedy
 from auditor.fixes.draft import Draft
@@ -15,6 +14,7 @@ from auditor.fixes.room import NoSafeFix, Room
 from auditor.kinds.pod import Pod
 from auditor.kube import selectors
 from auditor.kube.taints import Toleration, tolerates
+from auditor.rules.names import ENTRY_RULES, TOLERATION_RULE
 from auditor.scan.judgement import Judgement
 from auditor.subjects.situation import Occurrence
 

@@ -7,7 +7,6 @@ from functools import cached_property
 import msgspec
 from msgspec import structs
 
-from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES
 from auditor.findings.evidence import places
 from auditor.findings.runs import filed_under
 from auditor.fixes import edits
@@ -20,6 +19,7 @@ from auditor.kinds.managers import manager_of
 from auditor.kinds.pod import Pod
 from auditor.kube.refs import Ref
 from auditor.report.model import Evidence
+from auditor.rules.names import BLANKET_RULE, ENTRY_RULES
 from auditor.scan.judgement import Judgement
 from auditor.subjects.situation import Occurrence
 from auditor.text.yamltree import steps

@@ -72,7 +72,7 @@ def _routes(row: HolderRow) -> str:
 
 
 def _cells(row: HolderRow, total: int) -> list[str]:
-    first = dict.fromkeys(row.via[route][0].partition(": may ")[0] for route in row.routes)
+    first = dict.fromkeys(row.through[route] for route in row.routes)
     subject = f"{row.holder.kind} {row.holder.target}"
     return [subject, _pools(row, total), _routes(row), some(first, 2)]
 

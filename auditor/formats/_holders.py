@@ -19,6 +19,7 @@ class HolderRow:
     holder: Holder  # in the first of its pools
     pools: list[str] = field(default_factory=list)
     via: dict[Route, list[str]] = field(default_factory=dict)
+    through: dict[Route, str] = field(default_factory=dict)
 
     @property
     def routes(self) -> list[Route]:
@@ -29,12 +30,13 @@ def holder_rows(pools: Iterable[PoolPicture]) -> list[HolderRow]:
     rows: dict[tuple[object, ...], HolderRow] = {}
     for pool in pools:
         for each in pool.access or ():
-            bindings = frozenset(route.via[0].partition(": may ")[0] for route in each.routes)
+            bindings = frozenset(route.through for route in each.routes)
             about = pool.cluster, each.kind, each.namespace, each.name
             key = about, each.standing, each.reason, each.expires, bindings
             row = rows.get(key) or rows.setdefault(key, HolderRow(pool.cluster, each))
             row.pools.append(pool.name)
             row.via = {route.route: route.via for route in each.routes} | row.via
+            row.through = {route.route: route.through for route in each.routes} | row.through
     return sorted(rows.values(), key=_order)
 
 

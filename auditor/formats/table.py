@@ -38,7 +38,7 @@ def render(report: Report, *, colour: bool = False, with_findings: bool = True) 
     found = _wording.severities(report)
     tone = _wording.tone(report) if report.complete else "high"
     lines.append(paint(_wording.headline(report) + (f" ({found})" if found else ""), tone))
-    said = " ".join(reason for _, _, reasons in pools for reason in reasons)
+    said = {reason for _, _, reasons in pools for reason in reasons}
     return "\n".join([*lines, *_summary(report, said, with_findings)]) + "\n"
 
 
@@ -79,7 +79,7 @@ def _cells(row: Row) -> list[str]:
     return [first.kind, first.target, extent, " ".join(marks)]
 
 
-def _summary(report: Report, said: str, with_findings: bool) -> Iterator[str]:
+def _summary(report: Report, said: set[str], with_findings: bool) -> Iterator[str]:
     def line(label: str, text: str) -> list[str]:
         return paragraph(text, label, 12)
 
@@ -108,7 +108,7 @@ def _summary(report: Report, said: str, with_findings: bool) -> Iterator[str]:
     yield from line("Rules", f"{rules}; {_wording.cross_check(report)}")
     yield from line("Exempt", _wording.exempt(report))
     yield from line("Coverage", _wording.coverage(report))
-    notes = [n for n in report.coverage.notes if n.level != "info" or n.message not in said]
+    notes = [n for n in report.coverage.notes if n.level != "info" or n.as_reason() not in said]
     notes = [note for note in notes if note.code != "narrowed"]
     notes.sort(key=lambda note: note.level == "info")
     for note in notes[:NOTES_SHOWN]:

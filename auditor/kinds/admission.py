@@ -5,6 +5,7 @@ from typing import Any
 from auditor.kinds import fields
 from auditor.kinds.kind import ApiObject, Context, Kind, Listing, Metadata, Record, Unlisted
 
+POOLS_ANNOTATION = "taint-auditor/pools"
 _GROUP = "admissionregistration.k8s.io"
 _UNKNOWN = "cannot tell whether the admission mirror is on"
 _UNLISTED = Unlisted(
@@ -17,7 +18,7 @@ class AdmissionObject(Record):
 
     kind: str
     name: str
-    labels: dict[str, str]
+    pools: list[str] | None  # those that it says it guards, or None if it does not say
     spec: Any
 
 
@@ -27,8 +28,9 @@ class _Object(ApiObject):
 
 def _read(obj: _Object, context: Context) -> list[AdmissionObject]:
     meta = obj.metadata or Metadata()
-    labels = fields.decode_labels(meta.labels)
-    return [AdmissionObject(context.kind, meta.name or "", labels, obj.spec)]
+    listed = fields.decode_labels(meta.annotations, "annotations").get(POOLS_ANNOTATION)
+    pools = None if listed is None else listed.split()
+    return [AdmissionObject(context.kind, meta.name or "", pools, obj.spec)]
 
 
 def _kinds(verb: str, unlisted: Unlisted, *older: str) -> list[Kind[_Object]]:

@@ -36,4 +36,4 @@ class Origin(Struct, frozen=True, gc=False):
     file: str
     line: int | None = None
     lines: dict[str, int] = {}
-    rendered_in: str = ""  # the file and line that were read, when `file` is a chart's template
+    rendered_in: "Origin | None" = None  # what was read, when `file` is a chart's template

@@ -1,11 +1,11 @@
 """Evaluating a policy's CEL, with its `variables` computed on first use, as the API server does."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from auditor.admission.definitions import replace_variables, used_variables
-from auditor.admission.literals import value_of
 from auditor.errors import IncompleteError
 
 Json = dict[str, Any]
@@ -18,7 +18,7 @@ class Variable:
     """Policies share one wherever its text, and all that it depends on, are the same."""
 
     expression: str
-    constant: Any  # a literal's value: a long list of exemptions is more than the parser takes
+    constant: Any  # a table's rows: a long list of exemptions is more than the parser takes
 
 
 Variables = Mapping[str, Variable]
@@ -47,13 +47,14 @@ class Cel:
         self._values: dict[Variable, Any] = {}
         self._in_scope: Variables = {}
 
-    def declare(self, variables: list[Json]) -> Variables:
+    def declare(self, variables: list[Json], tables: Json) -> Variables:
+        """`tables` has the values of those that are lists from the config."""
         declared: dict[str, Variable] = {}
         for each in variables:
             text = each["expression"]
             key = text, *(declared[name] for name in used_variables(text))
             if key not in self._shared:
-                self._shared[key] = Variable(text, value_of(text))
+                self._shared[key] = Variable(text, json.loads(json.dumps(tables.get(each["name"]))))
             declared[each["name"]] = self._shared[key]
         return declared
 
@@ -99,7 +100,6 @@ class Cel:
 def _calling(expression: str) -> str:
     """With a call for each variable. A call copies its value, so some are made only once."""
     hoisted = [name for name in _HOISTED if name in used_variables(expression)]
-    hoisted = hoisted if ".filter(p," in expression else []
 
     def use(name: str) -> str:
         return f"the_{name}" if name in hoisted else f"variable('{name}')"

@@ -56,7 +56,7 @@ class Server:
                 _expressions(match.get("objectSelector")),
                 bindings,
                 [condition["expression"] for condition in spec.get("matchConditions", ())],
-                cel.declare(spec.get("variables", [])),
+                cel.declare(spec.get("variables", []), each.tables),
                 [(rendered["expression"], defined.pools) for rendered, defined in written],
             )
             self._rules[policy.rule] = None

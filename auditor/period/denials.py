@@ -16,6 +16,7 @@ from auditor.period.follow import POLICY
 from auditor.report.model import REVIEW
 from auditor.report.period import Denial, Denials, Review
 from auditor.rules.catalog import builtin
+from auditor.rules.names import POD_RULE, TOLERATION_RULE
 
 _ACTIONS = ("deny", "warn", "break-glass")
 
@@ -83,7 +84,7 @@ def _exemptions(found: Iterable[Objection]) -> Iterator[dict[str, str | list[str
     for ref, own in sorted(by_workload.items()):
         rules, pools = {each.rule for each in own}, sorted({p for each in own for p in each.pools})
         # A pod that may tolerate a pool's taints will also run there.
-        rules |= {"unauthorized-pod"} if "unauthorized-toleration" in rules else set()
+        rules |= {POD_RULE} if TOLERATION_RULE in rules else set()
         entry: dict[str, str | list[str]] = {"rules": sorted(rules), "namespace": ref.namespace}
         entry |= {"kind": ref.kind, "name": ref.name} | ({"pools": pools} if pools else {})
         yield entry | {"reason": f"{REVIEW}: say why it needs this"}

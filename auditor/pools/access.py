@@ -69,7 +69,10 @@ def describe(situation: Situation) -> dict[Pool, tuple[list[Holder] | None, list
                 standing = "system"
             elif listed is None or (pool.name, subject) in unapproved:
                 standing = "unapproved"
-            routes = [HeldRoute(name, _via(each.chain)) for name, each in _in_order(held[subject])]
+            routes = [
+                HeldRoute(name, _via(each.chain), each.chain[0].first_bindings())
+                for name, each in _in_order(held[subject])
+            ]
             kind = cast(SubjectKind, subject.kind)
             holder = Holder(kind, subject.namespace, subject.name, standing, routes)
             if current := approvals.current(subject):

@@ -1,12 +1,11 @@
 """What a record keeps of a report."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
-from auditor.config.exemptions import BLANKET_RULE
 from auditor.pools.verdict import verdict_from
 from auditor.records.model import RecordedFinding, RecordedPool, ScanRecord
-from auditor.report.model import PREDATES_VERDICTS, VERDICTS, Finding, PoolPicture, Report, Verdict
+from auditor.report.model import VERDICTS, Finding, Report, Verdict
+from auditor.report.upgrade import findings_behind
 from auditor.rules.catalog import builtin
 
 PODS_KEPT = 20  # of each finding
@@ -24,7 +23,8 @@ def record_of(report: Report) -> ScanRecord:
             (w.kind, w.namespace, w.name) for w in pool.inside if w.standing == "unauthorized"
         }
         verdicts = [pool.verdict]
-        for each in _behind(pool, opened):
+        listed = filter(None, map(opened.get, pool.findings))
+        for each in findings_behind(pool, report) if cluster.predates_verdicts else listed:
             ran = (each.kind, each.namespace, each.name) in inside
             # Only a custom rule is unknown here, and its claim is not in the report.
             if (
@@ -53,18 +53,6 @@ def record_of(report: Report) -> ScanRecord:
         findings=tuple(_finding(each, bearing[each.id]) for each in report.findings),
         config=cluster.provenance.config,
     )
-
-
-def _behind(pool: PoolPicture, opened: dict[str, Finding]) -> Iterator[Finding]:
-    if PREDATES_VERDICTS not in pool.reasons:
-        yield from (opened[each] for each in pool.findings if each in opened)
-        return
-    near = (*pool.inside, *pool.could_enter)
-    uninvited = {(w.kind, w.namespace, w.name) for w in near if w.standing == "unauthorized"}
-    for each in opened.values():
-        enters = each.rule == BLANKET_RULE and (each.kind, each.namespace, each.name) in uninvited
-        if each.pool == pool.name or enters:
-            yield each
 
 
 def _finding(finding: Finding, bears_on: dict[str, Verdict]) -> RecordedFinding:

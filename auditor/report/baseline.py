@@ -1,7 +1,6 @@
 """What changed since an earlier report."""
 
 from collections import defaultdict
-from operator import attrgetter
 
 from msgspec import structs
 
@@ -9,6 +8,7 @@ from auditor.inventory.coverage import Note
 from auditor.report.membership import pool_changes
 from auditor.report.model import Baseline, Finding, Report
 from auditor.report.unseen import View
+from auditor.report.upgrade import take_earlier_runs
 from auditor.rules.catalog import SEVERITIES
 
 
@@ -28,14 +28,14 @@ def compare(report: Report, earlier: Report) -> None:
         report.coverage.notes.append(Note("baseline-incomplete", message, cluster=cluster.name))
     before: dict[str, Finding] = {}
     bears, bore = _pools_behind(report, cluster.name), _pools_behind(earlier, cluster.name)
-    had_verdicts = then is not None and then.seen is not None
+    had_verdicts = then is not None and not then.predates_verdicts
     for each in known:
         knew = had_verdicts and each.bore_on is not None
         pools = sorted(bore[each.id].union(each.bore_on or ())) if knew else None
         before[each.id] = structs.replace(each, bore_on=pools)
     in_view = {pool.name for pool in report.pools if pool.nodes and report.read_everything}
     for finding in report.findings:
-        old = before.pop(finding.id, None) or _earlier_run(finding, before)
+        old = before.pop(finding.id, None) or take_earlier_runs(finding, before)
         worse = old is None or _is_worse(finding, old, bears[finding.id])
         finding.change = "new" if worse else "unchanged"
         if old and old.bore_on:
@@ -57,21 +57,6 @@ def keep_first_seen(report: Report, earlier: Report) -> None:
         finding.first_seen = dates.get(finding.id) or finding.first_seen
 
 
-def _earlier_run(finding: Finding, before: dict[str, Finding]) -> Finding | None:
-    """The first release gave each run of a short-lived owner a finding of its own."""
-    if "*" not in finding.name:
-        return None
-    pods, about = {each.name for each in finding.objects}, attrgetter("rule", "pool", "namespace")
-    runs = [
-        before.pop(old.id)
-        for old in list(before.values())
-        if (about(old), old.kind, old.status) == (about(finding), finding.kind, finding.status)
-        and "*" not in old.name
-        and pods.intersection(each.name for each in old.objects)
-    ]
-    return min(runs, key=Finding.order, default=None)
-
-
 def _pools_behind(report: Report, cluster: str) -> dict[str, set[str]]:
     """By finding id, the pools whose verdict it stands behind."""
     pools = defaultdict(set)
@@ -85,9 +70,7 @@ def _is_worse(finding: Finding, old: Finding, pools: set[str]) -> bool:
     graver = SEVERITIES.index(finding.severity) < SEVERITIES.index(old.severity)
     # A pool's own finding always bore on it, even while no pod made it part of the verdict.
     more_pools = old.bore_on is not None and pools - {old.pool, *old.bore_on}
-    # The first release names a node group only at the start of its evidence.
-    groups = old.node_groups or [(each.value or "").partition(": ")[0] for each in old.evidence]
-    more_groups = set(finding.node_groups).difference(groups)
+    more_groups = set(finding.node_groups).difference(old.node_groups)
     more_routes = set(finding.routes).difference(old.routes)
     # By their number, so that a file may be moved, or the baseline be made in another folder.
     more_files = 0 < _files(old) < _files(finding)

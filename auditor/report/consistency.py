@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from auditor.inventory.coverage import Note
 from auditor.report.model import Report
+from auditor.rules.names import POD_RULE
 from auditor.text.words import some
 
 
@@ -48,7 +49,7 @@ def _in_pools(report: Report) -> Iterator[str]:
     for pool in report.pools:
         if not ids.issuperset(pool.findings):
             yield f"a finding behind the verdict of pool {pool.name} is missing or not open"
-        intruded = (pool.cluster, pool.name, "unauthorized-pod") in by_pool or any(
+        intruded = (pool.cluster, pool.name, POD_RULE) in by_pool or any(
             each.standing == "unauthorized" for each in pool.inside
         )
         if pool.verdict == "isolated" and (pool.findings or pool.reasons or intruded):

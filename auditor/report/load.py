@@ -1,11 +1,10 @@
 """Opening a saved report."""
 
-from datetime import UTC
-
 import msgspec
 
 from auditor.errors import InputError
 from auditor.report.model import SCHEMA_VERSION, Report
+from auditor.report.upgrade import upgrade
 from auditor.text.encoding import as_utf8
 
 
@@ -22,7 +21,5 @@ def parse_report(data: bytes, name: str) -> Report:
         report = msgspec.json.decode(text, type=Report)
     except (msgspec.DecodeError, UnicodeError, RecursionError, InputError) as error:
         raise InputError(f"{name}: cannot be read as a JSON report: {error}") from None
-    for cluster in report.clusters:
-        if cluster.scanned_at and not cluster.scanned_at.tzinfo:
-            cluster.scanned_at = cluster.scanned_at.replace(tzinfo=UTC)
+    upgrade(report)
     return report

@@ -16,7 +16,6 @@ from auditor.rules.routes import Route
 SCHEMA_VERSION: Final = 1
 REVIEW: Final = "REVIEW"
 BLOCKED_NOTE: Final = "blocked-without-finding"
-PREDATES_VERDICTS: Final = "This report predates verdicts."
 _DISTRUSTED = "a cluster has no current report that can be trusted"
 Result = Literal["passed", "failed", "notEvaluated"]
 Verdict = Literal["breached", "exposed", "unknown", "isolated"]
@@ -147,6 +146,10 @@ class Cluster(_Part):
     future: bool = False  # stale because it is dated ahead of the present
     seen: Seen | None = None
 
+    @property
+    def predates_verdicts(self) -> bool:
+        return self.seen is None
+
 
 class Skipped(_Part):
     file: str
@@ -227,6 +230,7 @@ class PoolWorkload(_Part, gc=False):
 class HeldRoute(_Part, gc=False):
     route: Route
     via: list[str]  # the shortest chain of bindings that gives it
+    through: str = ""  # the bindings with which that chain starts
 
 
 class Holder(_Part, omit_defaults=True, gc=False):
@@ -280,7 +284,7 @@ class PoolPicture(_Part):
     could_leave: list[PoolWorkload]
     more_could_enter: int = 0  # by an untainted node, beyond those listed
     verdict: Verdict = "unknown"
-    reasons: list[str] = field(default_factory=lambda: [PREDATES_VERDICTS])
+    reasons: list[str] = field(default_factory=lambda: ["This report predates verdicts."])
     findings: list[str] = []  # the ids of those behind the verdict
     enforcement: Enforcement = "unknown"
     family: str | None = None  # of a member; a family that is listed itself has its own name

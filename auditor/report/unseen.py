@@ -7,9 +7,10 @@ from pathlib import Path
 from msgspec import structs
 
 from auditor.report.model import Cluster, Finding, PoolPicture, ReadFrom, Report, Scope, Seen
+from auditor.rules.names import POD_RULE, TAINT_RULE
 from auditor.text.words import some
 
-_ON_POOL_NODES = ("unauthorized-pod", "node-missing-taint")
+_ON_POOL_NODES = (POD_RULE, TAINT_RULE)
 
 
 def absolute(path: str) -> Path:
@@ -56,7 +57,7 @@ class View:
             yield "the scan is incomplete"
         if not self._report.read_everything:
             yield "the input is partial"
-        origin = old.read_from or _inferred(old)
+        origin = old.read_from or ReadFrom()
         yield from self._pool_left_out(old, origin)
         yield from self._files_left_out(origin)
         yield from self._objects_left_out(old, origin)
@@ -148,14 +149,3 @@ class View:
 
 def _about(finding: Finding, pool: str | None) -> tuple[str | None, ...]:
     return finding.rule, pool, finding.group, finding.kind, finding.target
-
-
-def _inferred(old: Finding) -> ReadFrom:
-    """For a report of the first release, which has only the evidence to go by."""
-    files = sorted({each.file for each in old.evidence if each.file})
-    ran = bool(old.pods) and any(each.node for each in old.objects)
-    if ran or (files and not any(each.line for each in old.evidence)):
-        return ReadFrom(dumps=files, kinds=["Pod" if old.pods else old.kind])
-    if not files and (old.namespace or old.kind == "Node"):
-        return ReadFrom(kinds=[old.kind], live=True)
-    return ReadFrom(manifests=files)

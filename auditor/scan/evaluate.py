@@ -8,7 +8,6 @@ from typing import cast
 import msgspec
 
 from auditor.access.graph import Holders
-from auditor.config.exemptions import ENTRY_RULES
 from auditor.config.model import Pool
 from auditor.engines.base import Answer, Engine, Evaluate, Program, Standing, Violation
 from auditor.findings.lapses import lapse_of
@@ -16,6 +15,7 @@ from auditor.inputs.facts import Facts
 from auditor.inputs.groups import Replicas
 from auditor.kube.refs import Ref
 from auditor.rules.catalog import SEVERITIES, Policy, Rule, Severity
+from auditor.rules.names import ENTRY_RULES
 from auditor.scan.cache import AnswerCache
 from auditor.scan.renaming import Renamer, restored
 from auditor.subjects import subject_of

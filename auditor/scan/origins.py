@@ -56,15 +56,7 @@ def read_from(finding: JudgedFinding, inventory: Inventory) -> ReadFrom:
 
 def _inputs(objects: Iterable[Record]) -> list[str]:
     """The files that were read. A rendered object's origin is its chart's file instead."""
-    return sorted(
-        {
-            (each.origin.rendered_in.rpartition(":")[0] or "stdin")
-            if _chart(each)
-            else each.origin.file
-            for each in objects
-            if each.origin
-        }
-    )
+    return sorted({(o.origin.rendered_in or o.origin).file for o in objects if o.origin})
 
 
 def _charts(objects: Iterable[_Object]) -> list[str]:

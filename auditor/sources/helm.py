@@ -50,8 +50,7 @@ class Charts:
             source = sources[bisect_right(sources, origin.line, key=lambda each: each[0]) - 1][1]
             # Projects publish rendered charts. Without the chart, a repository edits its copy.
             if source and (file := self._on_disk(source) or (named and source)):
-                rendered_in = "" if origin.file == "stdin" else f"{origin.file}:{origin.line}"
-                record.origin = Origin(file, rendered_in=rendered_in)
+                record.origin = Origin(file, rendered_in=Origin(origin.file, origin.line))
 
     def _on_disk(self, source: str) -> str:
         """Helm's path starts with the chart's name, whatever its folder is called."""

@@ -216,7 +216,12 @@ variables:
     [variables.believedOwners].map(owners, <<owner_names>>)[0]
   # The exemptions that name the object.
   held: variables.exemptions.filter(e, [variables.names].all(names, <<is_named>>))
-  # The same, whatever their images.
+  # Whether one would, if its owner were believed.
+  onlyOwnerExempt: >-
+    size(variables.believedOwners) == 0 && [variables.owners].all(owners,
+    [<<owner_names>>].all(names, variables.exemptions.exists(e, <<is_named>>))) &&
+    size(variables.owners) > 0
+  # The exemptions that name it, whatever their images.
   naming: variables.exemptions.filter(e, [variables.names].all(names, <<has_name>>))
   images: "[variables.pod].map(pod, <<containers>>.map(c, <<image>>))[0]"
   # A DaemonSet's pod loses its affinity, and is tied to one node by name. These labels are what the
@@ -247,9 +252,7 @@ variables:
     ' If its author did not write that toleration, it comes from ' + sources.join(' or ') +
     ': change that instead.')[0]
   ifNotBelieved: >-
-    size(variables.believedOwners) == 0 && [variables.owners].all(owners,
-    [<<owner_names>>].all(names, variables.exemptions.exists(e, <<is_named>>))) &&
-    size(variables.owners) > 0 ?
+    variables.onlyOwnerExempt ?
     ' Its owner is exempt, which counts only when a known controller asks: if ' +
     request.userInfo.username + ' is one, add it to admission.controllers.' : ''
   ifUnlisted: >-

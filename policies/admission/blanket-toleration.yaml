@@ -16,6 +16,7 @@
     - expression: >-
         !variables.widened || variables.mirrorPod ||
         variables.held.exists(e, e.rules.contains(<<rule>>))
+      helpedBy: ownerIfExempt
       message: >-
         a toleration with operator Exists and no key tolerates the taints of every
         pool<<pool_names>>. Fix: give it the key of the taint that it needs, or exempt the workload

@@ -108,6 +108,7 @@
       variables.exemptions.exists(e, <<has_name>> && !(e in variables.guarding + variables.naming))))
   validations:
     - expression: size(variables.guarding) == 0 || !variables.gains
+      helpedBy: controllers
       message: >-
         an exemption limits the images of this {{request.kind.kind}}, and another owner could lift
         that limit. Fix: keep its owner. If {{request.userInfo.username}} is a controller, add it to

@@ -33,6 +33,7 @@
       ![variables.own].all(own, [variables.pod].all(pod, <<stays>>)))
   validations:
     - pools: loose
+      helpedBy: ownerIfExempt
       message: >-
         pool {{p.name}} confines its pods, and nothing holds this one inside. Fix: give it a
         nodeSelector or a required node affinity for

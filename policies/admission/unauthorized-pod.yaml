@@ -19,6 +19,7 @@
     entered: variables.hostPools.filter(p, !(<<authorized>>) && !<<exempt>>)
   validations:
     - pools: entered
+      helpedBy: ownerIfExempt
       message: >-
         pool {{p.name}} is only for {{p.audience}}, and spec.nodeName puts this pod on one of its
         nodes. Fix: remove nodeName, and let the scheduler place
@@ -36,6 +37,7 @@
     entered: variables.pools.filter(p, !(<<authorized>>) && !<<exempt>>)
   validations:
     - pools: entered
+      helpedBy: ownerIfExempt
       message: >-
         pool {{p.name}} is only for {{p.audience}}, and spec.nodeName puts this pod on a node that
         may be its own (<<why_anywhere>>). Fix: remove nodeName, and let the scheduler place
@@ -54,6 +56,7 @@
     to-this-node: object.target.?name.orValue('') == params.metadata.name && <<not_a_scheduler>>
   validations:
     - pools: hostPools
+      helpedBy: schedulers
       message: >-
         pool {{p.name}} lets only a scheduler bind a pod to one of its nodes. Fix: let the scheduler
         place it. If {{request.userInfo.username}} is one, add it to admission.schedulers.
@@ -67,6 +70,7 @@
     not-a-scheduler: <<not_a_scheduler>> && <<lacks_pinned_mark>>
   validations:
     - pools: pools
+      helpedBy: schedulers
       message: >-
         pool {{p.name}} lets only a scheduler bind a pod to a node that may be its own
         (<<why_anywhere>>). Fix: let the scheduler place it. If {{request.userInfo.username}} is
@@ -130,6 +134,7 @@
       size(variables.resources) > 0 || variables.namespaceDefaults != ''
   validations:
     - expression: "!variables.gains || variables.pod == variables.oldPod || !variables.poses"
+      helpedBy: ownerIfExempt
       message: >-
         by its name, the pods of this {{request.kind.kind}} would pass for those of an exempt
         workload. Fix: give it another name, or an exemption of its own.{{variables.ifNotBelieved}}

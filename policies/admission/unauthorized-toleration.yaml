@@ -18,6 +18,7 @@
       [variables.pod].all(pod, !<<names_a_taint>> && !(<<rules_pool_out>>)))
   validations:
     - pools: copied
+      helpedBy: ownerIfExempt
       message: >-
         pool {{p.name}} is only for {{p.audience}}, and this pod tolerates its taints. Fix: remove
         the toleration for {{p.taintList}}.{{variables.ifInjected}}{{variables.ifNotBelieved}}

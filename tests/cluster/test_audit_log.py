@@ -328,3 +328,13 @@ def test_denials_and_the_config_that_it_offers(cluster):
     }
     assert changes >= {("policy", verb, "admin") for verb in ("created", "changed", "deleted")}
     assert ("breakGlass", "restricted", "nobody") in changes
+
+
+def test_denials_names_every_pool_that_objects(cluster):
+    pools = [POOL | {"name": f"pool-{number}"} for number in range(22)]
+    cluster.admit(config={"pools": pools})
+    cluster.create(pod("everywhere", None, [GUARD], phase=None, schedulerName="none"))
+    cluster.unadmit()
+    found = json.loads(cli("denials", cluster.plane.folder / "audit", "--format=json").stdout)
+    objecting = {denial["pool"] for denial in found["denials"] if denial["name"] == "everywhere"}
+    assert objecting == {pool["name"] for pool in pools}

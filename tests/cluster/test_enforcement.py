@@ -1,8 +1,6 @@
 """The settings of enforcement, what a denial says, and installing the policies."""
 
-import json
 import re
-import shutil
 import subprocess
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
@@ -31,7 +29,6 @@ from tests.support.run import ROOT, cli, codes, only, write
 from tools.processes import wait_for
 
 RULES = ["blanket-toleration", "unauthorized-pod", "unauthorized-toleration"]
-RELEASED = ROOT / "tests/report/released"
 PER_NAMESPACE = FAMILY | {"namespaces": ["pci-{value}"]}
 
 
@@ -259,14 +256,11 @@ def test_the_documented_command_changes_nothing_in_the_wrong_folder(cluster):
 
 
 @pytest.mark.parametrize("pinning", ["pool", "marked"])
-def test_upgrading_from_the_release_never_opens_a_pool(cluster, pinning):
-    cluster.unadmit()
+def test_replacing_the_policies_never_opens_a_pool(cluster, pinning):
     cluster.create(guarded(), node("g1"))
-    cluster.plane.kubectl("apply", "-f", str(RELEASED / "policies.yaml"))
-    cluster.settle()
-    shutil.copy(RELEASED / "policies-config.yaml", "taint-auditor.yaml")
-    with open("taint-auditor.yaml", "a") as config:  # noqa: PTH123
-        config.write(f"admission: {json.dumps({'pinning': pinning})}\n")
+    cluster.admit("--enforce", config={"version": 1})
+    named = POOL | {"name": "pci"}
+    write("taint-auditor.yaml", {"pools": [named], "admission": {"pinning": pinning}})
     intruders = [pod("a", "r1"), pod("a", None, [GUARD]), pod("a", None, [BLANKET])]
     wait_for(lambda: all(denial(cluster, each) for each in intruders), "the old policies")
 
@@ -283,5 +277,5 @@ def test_upgrading_from_the_release_never_opens_a_pool(cluster, pinning):
             rounds += 1
         running.result()
     assert rounds > 10
-    assert [name for name in installed(cluster) if ".pci." in name] == []
+    assert [name for name in installed(cluster) if ".restricted." in name] == []
     assert cluster.scan().pools[0].enforcement == "deny"

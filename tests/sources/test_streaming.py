@@ -134,7 +134,9 @@ def test_in_a_folder_damage_is_never_taken_for_a_bystander(monkeypatch):
     padding = [{"padding": "x" * 2000}]
     write("d/long.json", json.dumps(padding + PODS).replace("}]", "}}", 1))
     write("d/sum.json.gz", gzip.compress(json.dumps(padding).encode())[:-8] + bytes(8))
-    assert [note.code for note in read_files(["d"]).notes] == ["file-unreadable"] * 2
+    notes = read_files(["d"]).notes
+    assert {note.code for note in notes} == {"file-unreadable"}
+    assert {note.message.partition(": ")[0] for note in notes} >= {"d/long.json", "d/sum.json.gz"}
 
 
 def test_stdin_is_read():

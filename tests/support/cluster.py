@@ -1,12 +1,16 @@
 """Driving a real control plane."""
 
+import base64
 import json
 import os
+import re
 import secrets
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+import requests
 
 from auditor.admission.install import prune_flags
 from auditor.report.load import parse_report
@@ -24,6 +28,12 @@ SERVERS = {
     "1.32": (FIRST_MUTATING_BIN, "v1alpha1"),
     "1.30": (OLDEST_BIN, None),
 }
+_SERVERS_OWN = re.compile(
+    rb"^/registry/(\w*leases|events|flowschemas|prioritylevel\w+|ranges|services|ipaddresses"
+    rb"|servicecidrs|apiregistration\.k8s\.io|configmaps/kube-system"
+    rb"|serviceaccounts/kube-system/[-\w]+-(controller|collector))/?"
+    rb"|^/registry/clusterroles/(admin|edit|view)$"
+)
 
 
 def collection(kind, namespace="shop"):
@@ -208,8 +218,62 @@ def paste(cluster, fix, succeeds=True):
     return done.stdout if succeeds else done.stderr
 
 
+_shared = {}
+shared_planes = ExitStack()  # closed when the tests end
+
+
 @contextmanager
-def started(tmp_path_factory, version="1.34", flags=(), **options):
+def started(tmp_path_factory, version="1.34", flags=(), controllers=True):
+    """A control plane as new. One without flags is handed on to the next module, wiped."""
+    if flags or version != "1.34":
+        with _started(tmp_path_factory, version, flags, controllers=controllers) as cluster:
+            yield cluster
+        return
+    if controllers in _shared:
+        cluster, contents = _shared[controllers]
+        _restore(cluster, contents)
+    else:
+        starting = _started(tmp_path_factory, version, flags, controllers=controllers)
+        cluster = shared_planes.enter_context(starting)
+        shared_planes.callback(_shared.pop, controllers)
+        _shared[controllers] = cluster, _stored(cluster.plane)
+    yield cluster
+
+
+def _etcd(plane, verb, **request):
+    with requests.Session() as session:
+        session.trust_env = False
+        return session.post(f"{plane.etcd}/v3/kv/{verb}", json=request).json()
+
+
+def _stored(plane):
+    """The objects in etcd, by key, in base64, without what the control plane keeps for itself."""
+    start, end = (base64.b64encode(key).decode() for key in (b"/registry/", b"/registry0"))
+    return {
+        pair["key"]: pair["value"]
+        for pair in _etcd(plane, "range", key=start, range_end=end)["kvs"]
+        if not _SERVERS_OWN.search(base64.b64decode(pair["key"]))
+    }
+
+
+def _restore(cluster, contents):
+    """Through etcd, which reaches every kind and needs no finalizer to run."""
+
+    def restored():
+        now = _stored(cluster.plane)
+        for key in now.keys() - contents.keys():
+            _etcd(cluster.plane, "deleterange", key=key)
+        for key, value in contents.items() - now.items():
+            _etcd(cluster.plane, "put", key=key, value=value)
+        return now == contents
+
+    wait_for(restored, "the control plane to be as new")
+    cluster.settle()
+    wait_for(restored, "the sentinel to go")
+
+
+@contextmanager
+def _started(tmp_path_factory, version, flags, **options):
     programs, mutating = SERVERS[version]
     if mutating:
         gate = "--feature-gates=MutatingAdmissionPolicy=true"

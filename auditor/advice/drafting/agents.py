@@ -12,7 +12,7 @@ from auditor.advice.drafting.entries import DraftedExemption, every
 from auditor.advice.drafting.grants import PLAIN_NAME
 from auditor.advice.drafting.hosts import Hosts
 from auditor.advice.drafting.workloads import Workloads
-from auditor.config.exemptions import BLANKET_RULE, ENTRY_RULES, POD_RULE, Exemptions
+from auditor.config.exemptions import Exemptions
 from auditor.config.model import Config, Pool
 from auditor.config.schema import Exemption
 from auditor.errors import IncompleteError
@@ -22,6 +22,7 @@ from auditor.kinds.pod import Pod
 from auditor.kube import names
 from auditor.kube.refs import Ref
 from auditor.rules.catalog import builtin
+from auditor.rules.names import BLANKET_RULE, ENTRY_RULES, POD_RULE
 from auditor.scan.judge import Judge
 from auditor.scan.judgement import Judgement
 

@@ -61,4 +61,14 @@ def _likeness(pool: PoolPicture, pod: InventoryPod) -> tuple[object, ...]:
     images = [(each.container, each.image, each.digest) for each in pod.images]
     ephemeral = [(each.container, each.image, each.digest) for each in pod.ephemeral_containers]
     workload = pod.namespace, pod.kind, pod.workload, pod.service_account, pod.owner
-    return id(pool), workload, pod.standing, pod.state, pod.host_access, *images, "", *ephemeral
+    return (
+        pool.cluster,
+        pool.name,
+        workload,
+        pod.standing,
+        pod.state,
+        pod.host_access,
+        *images,
+        "",
+        *ephemeral,
+    )

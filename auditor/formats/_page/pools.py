@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from auditor.formats import _wording
 from auditor.formats._page.text import Links, visible, workload_key
 from auditor.report.model import VERDICTS, Finding, PoolNode, PoolPicture, PoolWorkload, Report
+from auditor.rules.names import POD_RULE, TAINT_RULE
 from auditor.text.words import count
 
 LISTED = 100
@@ -63,7 +64,7 @@ def pictures(report: Report, links: Links) -> list[Picture]:
     checked = {
         (scope.cluster, scope.pool)
         for rule in report.rules
-        if rule.name == "unauthorized-pod"
+        if rule.name == POD_RULE
         for scope in rule.scopes
         if scope.result != "notEvaluated" and not scope.doubt
     }
@@ -154,7 +155,7 @@ class _Workloads:
         """To these workloads and no others, or ''."""
         pool, links = self.pool, self.links
         if by_node:
-            return links.findings(pool.cluster, rule="node-missing-taint", pool=pool.name)
+            return links.findings(pool.cluster, rule=TAINT_RULE, pool=pool.name)
         standing = found[0].standing
         if side == "Inside" and standing != "unauthorized" and pool.inventory is not None:
             return links.pods(pool.cluster, pool=pool.name, standing=standing)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from auditor.formats import _wording
 from auditor.formats._controls import CONTROLS
 from auditor.report.model import Cluster, Report, RuleResult, Scope
+from auditor.rules.names import ACCESS_RULE
 from auditor.text.words import count, some
 
 State = Literal["failed", "partly", "notEvaluated", "passed", "vacuous"]
@@ -18,7 +19,6 @@ LABELS: dict[State, str] = {
     "passed": "passed",
     "vacuous": "nothing to judge",
 }
-_ACCESS_RULE = "unapproved-access"
 _POOLS_NAMED = 12
 _PARTIAL = ("partial input", "this holds only for what was read")
 
@@ -184,7 +184,7 @@ def _nothing_to_judge(rule: RuleResult, scopes: Sequence[Scope]) -> str:
     if scopes[0] not in rule.scopes:  # the cluster has no result for it
         return ""
     # With `access` and without RBAC, the scope would have a doubt.
-    if rule.name == _ACCESS_RULE:
+    if rule.name == ACCESS_RULE:
         return "no pool has an access list"
     vacuous = rule.vacuous or scopes[0].vacuous
     return (scopes[0].reason or "nothing that it applies to") if vacuous else ""

@@ -5,6 +5,8 @@ metadata:
   name: taint-auditor.restricted.blanket-toleration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+  annotations:
+    taint-auditor/pools: ''
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -134,7 +136,7 @@ spec:
       t.?key.orValue('') == name), 'its request for ' + name)].map(sources, size(sources) == 0 ? ''
       : ' If its author did not write that toleration, it comes from ' + sources.join(' or ') + ':
       change that instead.')[0]
-  - name: ifNotBelieved
+  - name: onlyOwnerExempt
     expression: >-
       size(dyn(variables).believedOwners) == 0 && [dyn(variables).owners].all(owners, [owners.map(o,
       string(o.kind) + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(dyn(variables).deploymentHash),
@@ -144,8 +146,11 @@ spec:
       'CronJob/' + o.name.substring(0, size(o.name) - 9))].all(names, dyn(variables).exemptions.exists(e,
       e.scope in [string(request.namespace), '*'] && names.exists(name, (request.namespace + '/' +
       name + ' as ' + dyn(variables).account).matches(e.names))))) && size(dyn(variables).owners)
-      > 0 ? ' Its owner is exempt, which counts only when a known controller asks: if ' + request.userInfo.username
-      + ' is one, add it to admission.controllers.' : ''
+      > 0
+  - name: ifNotBelieved
+    expression: >-
+      dyn(variables).onlyOwnerExempt ? ' Its owner is exempt, which counts only when a known controller
+      asks: if ' + request.userInfo.username + ' is one, add it to admission.controllers.' : ''
   - name: ifDebugging
     expression: >-
       request.kind.kind == 'Pod' && object.metadata.name.startsWith('node-debugger-') ? ' For kubectl
@@ -160,6 +165,15 @@ spec:
       in the taint-auditor config." + string(dyn(variables).ifInjected) + string(dyn(variables).ifNotBelieved)
       + string(dyn(variables).ifDebugging)
     message: 'blanket-toleration: run taint-auditor rules blanket-toleration'
+  auditAnnotations:
+  - key: rule-0
+    valueExpression: >-
+      !dyn(variables).widened || dyn(variables).mirrorPod || dyn(variables).held.exists(e, e.rules.contains("blanket-toleration"))
+      ? '' : string("blanket-toleration")
+  - key: setting-0
+    valueExpression: >-
+      !dyn(variables).widened || dyn(variables).mirrorPod || dyn(variables).held.exists(e, e.rules.contains("blanket-toleration"))
+      ? '' : string(dyn(variables).onlyOwnerExempt ? 'controllers' : '')
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -179,6 +193,8 @@ metadata:
   name: taint-auditor.restricted.node-update
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+  annotations:
+    taint-auditor/pools: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -273,6 +289,25 @@ spec:
       !(p.name in [q.name, q.family]), string(q.name))].map(names, size(names) == 0 ? '' : size(names)
       > 20 ? ' Many more pools object.' : ' Also pools: ' + names.join(', '))[0])[0]
     message: 'node-missing-taint: run taint-auditor rules node-missing-taint'
+  auditAnnotations:
+  - key: rule-0
+    valueExpression: 'size(dyn(variables).joined) == 0 ? '''' : string("node-missing-taint")'
+  - key: pools-0
+    valueExpression: >-
+      size(dyn(variables).joined) == 0 ? '' : string(dyn(variables).joined.map(q, string(q.name)).join('
+      '))
+  - key: rule-1
+    valueExpression: 'size(dyn(variables).stripped) == 0 ? '''' : string("node-missing-taint")'
+  - key: pools-1
+    valueExpression: >-
+      size(dyn(variables).stripped) == 0 ? '' : string(dyn(variables).stripped.map(q, string(q.name)).join('
+      '))
+  - key: rule-2
+    valueExpression: 'size(dyn(variables).left) == 0 ? '''' : string("node-missing-taint")'
+  - key: pools-2
+    valueExpression: >-
+      size(dyn(variables).left) == 0 ? '' : string(dyn(variables).left.map(q, string(q.name)).join('
+      '))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -292,6 +327,8 @@ metadata:
   name: taint-auditor.restricted.node-registration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+  annotations:
+    taint-auditor/pools: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -340,6 +377,13 @@ spec:
       string(q.name))].map(names, size(names) == 0 ? '' : size(names) > 20 ? ' Many more pools object.'
       : ' Also pools: ' + names.join(', '))[0])[0]
     message: 'node-missing-taint: run taint-auditor rules node-missing-taint'
+  auditAnnotations:
+  - key: rule-0
+    valueExpression: 'size(dyn(variables).unprotected) == 0 ? '''' : string("node-missing-taint")'
+  - key: pools-0
+    valueExpression: >-
+      size(dyn(variables).unprotected) == 0 ? '' : string(dyn(variables).unprotected.map(q, string(q.name)).join('
+      '))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -359,6 +403,8 @@ metadata:
   name: taint-auditor.restricted.node-name
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+  annotations:
+    taint-auditor/pools: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -444,7 +490,7 @@ spec:
       == '' ? 'default' : pod.spec.serviceAccountName)).matches(p.accounts)))) && !(dyn(variables).mirrorPod
       || dyn(variables).held.exists(e, e.rules.contains("unauthorized-pod") && [p.name, p.family].exists(n,
       n.replace('{value}', "################################################################").matches(e.pools)))))
-  - name: ifNotBelieved
+  - name: onlyOwnerExempt
     expression: >-
       size(dyn(variables).believedOwners) == 0 && [dyn(variables).owners].all(owners, [owners.map(o,
       string(o.kind) + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(dyn(variables).deploymentHash),
@@ -454,8 +500,11 @@ spec:
       'CronJob/' + o.name.substring(0, size(o.name) - 9))].all(names, dyn(variables).exemptions.exists(e,
       e.scope in [string(request.namespace), '*'] && names.exists(name, (request.namespace + '/' +
       name + ' as ' + dyn(variables).account).matches(e.names))))) && size(dyn(variables).owners)
-      > 0 ? ' Its owner is exempt, which counts only when a known controller asks: if ' + request.userInfo.username
-      + ' is one, add it to admission.controllers.' : ''
+      > 0
+  - name: ifNotBelieved
+    expression: >-
+      dyn(variables).onlyOwnerExempt ? ' Its owner is exempt, which counts only when a known controller
+      asks: if ' + request.userInfo.username + ' is one, add it to admission.controllers.' : ''
   - name: ifDebugging
     expression: >-
       request.kind.kind == 'Pod' && object.metadata.name.startsWith('node-debugger-') ? ' For kubectl
@@ -473,6 +522,17 @@ spec:
       string(q.name))].map(names, size(names) == 0 ? '' : size(names) > 20 ? ' Many more pools object.'
       : ' Also pools: ' + names.join(', '))[0])[0]
     message: 'unauthorized-pod: run taint-auditor rules unauthorized-pod'
+  auditAnnotations:
+  - key: rule-0
+    valueExpression: 'size(dyn(variables).entered) == 0 ? '''' : string("unauthorized-pod")'
+  - key: pools-0
+    valueExpression: >-
+      size(dyn(variables).entered) == 0 ? '' : string(dyn(variables).entered.map(q, string(q.name)).join('
+      '))
+  - key: setting-0
+    valueExpression: >-
+      size(dyn(variables).entered) == 0 ? '' : string(dyn(variables).onlyOwnerExempt ? 'controllers'
+      : '')
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -500,6 +560,8 @@ metadata:
   name: taint-auditor.restricted.binding
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+  annotations:
+    taint-auditor/pools: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -544,6 +606,15 @@ spec:
       size(names) == 0 ? '' : size(names) > 20 ? ' Many more pools object.' : ' Also pools: ' + names.join(',
       '))[0])[0]
     message: 'unauthorized-pod: run taint-auditor rules unauthorized-pod'
+  auditAnnotations:
+  - key: rule-0
+    valueExpression: 'size(dyn(variables).hostPools) == 0 ? '''' : string("unauthorized-pod")'
+  - key: pools-0
+    valueExpression: >-
+      size(dyn(variables).hostPools) == 0 ? '' : string(dyn(variables).hostPools.map(q, string(q.name)).join('
+      '))
+  - key: setting-0
+    valueExpression: 'size(dyn(variables).hostPools) == 0 ? '''' : string("schedulers")'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -571,6 +642,8 @@ metadata:
   name: taint-auditor.restricted.relabel
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+  annotations:
+    taint-auditor/pools: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -683,6 +756,13 @@ spec:
       q.family]), string(q.name))].map(names, size(names) == 0 ? '' : size(names) > 20 ? ' Many more
       pools object.' : ' Also pools: ' + names.join(', '))[0])[0]
     message: 'unauthorized-pod: run taint-auditor rules unauthorized-pod'
+  auditAnnotations:
+  - key: rule-0
+    valueExpression: 'size(dyn(variables).lost) == 0 ? '''' : string("unauthorized-pod")'
+  - key: pools-0
+    valueExpression: >-
+      size(dyn(variables).lost) == 0 ? '' : string(dyn(variables).lost.map(q, string(q.name)).join('
+      '))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -718,6 +798,8 @@ metadata:
   name: taint-auditor.restricted.toleration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+  annotations:
+    taint-auditor/pools: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -903,7 +985,7 @@ spec:
       t.?key.orValue('') == name), 'its request for ' + name)].map(sources, size(sources) == 0 ? ''
       : ' If its author did not write that toleration, it comes from ' + sources.join(' or ') + ':
       change that instead.')[0]
-  - name: ifNotBelieved
+  - name: onlyOwnerExempt
     expression: >-
       size(dyn(variables).believedOwners) == 0 && [dyn(variables).owners].all(owners, [owners.map(o,
       string(o.kind) + '/' + string(o.name)) + owners.map(o, o.kind == 'ReplicaSet' && o.name.endsWith(dyn(variables).deploymentHash),
@@ -913,8 +995,11 @@ spec:
       'CronJob/' + o.name.substring(0, size(o.name) - 9))].all(names, dyn(variables).exemptions.exists(e,
       e.scope in [string(request.namespace), '*'] && names.exists(name, (request.namespace + '/' +
       name + ' as ' + dyn(variables).account).matches(e.names))))) && size(dyn(variables).owners)
-      > 0 ? ' Its owner is exempt, which counts only when a known controller asks: if ' + request.userInfo.username
-      + ' is one, add it to admission.controllers.' : ''
+      > 0
+  - name: ifNotBelieved
+    expression: >-
+      dyn(variables).onlyOwnerExempt ? ' Its owner is exempt, which counts only when a known controller
+      asks: if ' + request.userInfo.username + ' is one, add it to admission.controllers.' : ''
   - name: tied
     expression: >-
       request.operation == 'CREATE' && request.kind.kind == 'Pod' && dyn(variables).believedOwners.exists(o,
@@ -964,6 +1049,23 @@ spec:
       !(p.name in [q.name, q.family]), string(q.name))].map(names, size(names) == 0 ? '' : size(names)
       > 20 ? ' Many more pools object.' : ' Also pools: ' + names.join(', '))[0])[0]
     message: 'unauthorized-toleration: run taint-auditor rules unauthorized-toleration'
+  auditAnnotations:
+  - key: rule-0
+    valueExpression: 'size(dyn(variables).copied) == 0 ? '''' : string("unauthorized-toleration")'
+  - key: pools-0
+    valueExpression: >-
+      size(dyn(variables).copied) == 0 ? '' : string(dyn(variables).copied.map(q, string(q.name)).join('
+      '))
+  - key: setting-0
+    valueExpression: >-
+      size(dyn(variables).copied) == 0 ? '' : string(dyn(variables).onlyOwnerExempt ? 'controllers'
+      : '')
+  - key: rule-1
+    valueExpression: 'size(dyn(variables).uninvited) == 0 ? '''' : string("unauthorized-toleration")'
+  - key: pools-1
+    valueExpression: >-
+      size(dyn(variables).uninvited) == 0 ? '' : string(dyn(variables).uninvited.map(q, string(q.name)).join('
+      '))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -983,6 +1085,8 @@ metadata:
   name: taint-auditor.restricted.toleration-relabel
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+  annotations:
+    taint-auditor/pools: restricted
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -1102,6 +1206,13 @@ spec:
       [q.name, q.family]), string(q.name))].map(names, size(names) == 0 ? '' : size(names) > 20 ?
       ' Many more pools object.' : ' Also pools: ' + names.join(', '))[0])[0]
     message: 'unauthorized-toleration: run taint-auditor rules unauthorized-toleration'
+  auditAnnotations:
+  - key: rule-0
+    valueExpression: 'size(dyn(variables).lost) == 0 ? '''' : string("unauthorized-toleration")'
+  - key: pools-0
+    valueExpression: >-
+      size(dyn(variables).lost) == 0 ? '' : string(dyn(variables).lost.map(q, string(q.name)).join('
+      '))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
