@@ -12,8 +12,8 @@ from auditor.config.model import Config, Pool
 from auditor.inventory.inventory import Inventory
 from auditor.kinds import admission
 from auditor.kinds.admission import AdmissionObject
-from auditor.report.model import Enforcement
 
+Enforcement = Literal["deny", "warn", "off", "drifted", "unknown"]
 State = Literal["current", "warning", "changed", "missing", "extra"]
 
 

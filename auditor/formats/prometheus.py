@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import get_args
 
-from auditor.report.model import VERDICTS, Enforcement, Report
+from auditor.admission.drift import Enforcement
+from auditor.report.model import VERDICTS, Report
 from auditor.rules.catalog import SEVERITIES
 from auditor.text.words import printable
 

@@ -29,7 +29,7 @@ class Reconciler:
         return found
 
     def _nodes(self) -> Iterator[str]:
-        for name in self.state.nodes.keys() | self.world.hosts.keys():
+        for name in sorted(self.state.nodes.keys() | self.world.hosts.keys()):
             host, seen = self.world.host(name), self.state.nodes.get(name)
             if (followed := host.spell.node_shape) == seen or host.touched >= self.racing:
                 continue

@@ -86,7 +86,7 @@ class World:
         )
 
     def lives(self, host: Host) -> Iterator[tuple[PodKey, PodLife]]:
-        for key in list(host.pods):
+        for key in sorted(host.pods):
             life = self.pods[key].life
             assert life
             yield key, life
@@ -114,7 +114,7 @@ class World:
         host.spell = Spell(None, None, name, shape, time, by, hosted=bool(host.pods or host.unseen))
         host.existed |= shape is not None
         self.unjudged += [host.spell] * (shape is not None)
-        for spell in [self.pods[key] for key in host.pods]:
+        for spell in [self.pods[key] for key in sorted(host.pods)]:
             assert spell.life and spell.pod
             self.put_pod(spell.life, spell.pod, name, time, by)
 

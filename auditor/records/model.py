@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from auditor.admission.drift import Enforcement
 from auditor.kube.refs import Ref
 from auditor.kube.selectors import Requirement, Term
-from auditor.report.model import Enforcement, Verdict
+from auditor.report.model import Verdict
 from auditor.rules.catalog import Severity
 
 Time = Annotated[datetime, Meta(tz=True)]

@@ -8,6 +8,7 @@ from typing import Any, Final, Literal, get_args
 
 from msgspec import Struct, field
 
+from auditor.admission.drift import Enforcement
 from auditor.inventory.coverage import Note
 from auditor.kube.rbac import SubjectKind
 from auditor.rules.catalog import SEVERITIES, Severity
@@ -20,7 +21,6 @@ _DISTRUSTED = "a cluster has no current report that can be trusted"
 Result = Literal["passed", "failed", "notEvaluated"]
 Verdict = Literal["breached", "exposed", "unknown", "isolated"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
-Enforcement = Literal["deny", "warn", "off", "drifted", "unknown"]
 WorkloadStanding = Literal["unauthorized", "exempt", "authorized"]
 HolderStanding = Literal["unapproved", "approved", "system"]
 HOLDER_STANDINGS: tuple[HolderStanding, ...] = get_args(HolderStanding)

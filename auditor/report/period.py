@@ -5,7 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from auditor.report.model import Enforcement, Verdict
+from auditor.admission.drift import Enforcement
+from auditor.report.model import Verdict
 from auditor.rules.catalog import SEVERITIES, Severity
 
 Basis = Literal["scans", "auditLog"]
