@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from auditor import clock
-from auditor.advice.audit import Options, audit
-from auditor.config.load import load_config
-from auditor.errors import InputError
-from auditor.sources.files import read_files
+from auditor.advise.audit import Options, audit
+from auditor.inventory.sources.files import read_files
+from auditor.policy.config.load import load_config
+from auditor.util import clock
+from auditor.util.errors import InputError
 
 __all__ = ["InputError", "scan_files"]
 

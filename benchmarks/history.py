@@ -12,13 +12,13 @@ from pathlib import Path
 
 from msgspec import structs
 
-from auditor.advice.audit import Options, audit
-from auditor.config.model import Config
-from auditor.delivery.record_folder import Name, RecordFolder
-from auditor.delivery.stores import Folder
-from auditor.records.state import Observed, State, state_of
+from auditor.advise.audit import Options, audit
+from auditor.history.records.folder import Name, RecordFolder
+from auditor.history.records.state import Observed, State, state_of
+from auditor.inventory.sources.files import read_files
+from auditor.policy.config.model import Config
+from auditor.report.delivery.stores import Folder
 from auditor.report.model import Report
-from auditor.sources.files import read_files
 from benchmarks import objects
 from benchmarks.generator import Spec, write_dump
 from benchmarks.measure import PROGRAM, SCAN, Command, in_turns, measure, row

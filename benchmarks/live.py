@@ -9,7 +9,7 @@ from pathlib import Path
 
 import requests
 
-from auditor.kinds.registry import KINDS
+from auditor.inventory.kinds.registry import KINDS
 from benchmarks.measure import SCAN, Cost, measure, row
 from benchmarks.objects import Json
 from benchmarks.scale import ONE_POOL, everything, whole_cluster

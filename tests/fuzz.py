@@ -20,15 +20,15 @@ import atheris
 import yaml
 
 with atheris.instrument_imports(include=["auditor"]):
-    from auditor import formats
     from auditor.admission.render import validating
-    from auditor.advice.audit import Options, audit, audit_with
-    from auditor.config.load import parse_config
-    from auditor.errors import AuditError
+    from auditor.advise.audit import Options, audit, audit_with
+    from auditor.history.denials import denials
     from auditor.inventory.inventory import silent
-    from auditor.period.denials import denials
+    from auditor.inventory.sources.files import read_files
+    from auditor.policy.config.load import parse_config
+    from auditor.report import formats
     from auditor.scan.judge import Judge
-    from auditor.sources.files import read_files
+    from auditor.util.errors import AuditError
     from tests.support import history, rbac
     from tests.support.damage import with_wrong_value
     from tests.support.families import FAMILY

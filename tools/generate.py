@@ -10,11 +10,11 @@ from typing import Any
 
 import msgspec
 
-from auditor.config.schema import ConfigFile
-from auditor.records.model import ScanRecord
+from auditor.history.model import Denials, Period
+from auditor.history.records.model import ScanRecord
+from auditor.policy.config.schema import ConfigFile
+from auditor.policy.rules.catalog import builtin
 from auditor.report.model import Report
-from auditor.report.period import Denials, Period
-from auditor.rules.catalog import builtin
 from tools.install import BIN
 
 ROOT = Path(__file__).parents[1]

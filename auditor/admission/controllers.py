@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from auditor.config.schema import Admission
+from auditor.policy.config.schema import Admission
 
 CONTROLLER_MANAGER = "system:kube-controller-manager"
 _BUILT_IN = (

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from auditor.kube.selectors import Selector
-from auditor.rules.catalog import POLICIES
-from auditor.text import yamltree
+from auditor.policy.rules.catalog import POLICIES
+from auditor.util import yamltree
 
 _FOLDER = POLICIES / "admission"
 _PLACEHOLDER = re.compile(r"<<(\w+)>>")

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from auditor.admission.definitions import definitions
 from auditor.admission.instances import PREFIX, instances
 from auditor.admission.render import Json, mutating, policy_and_bindings
-from auditor.config.model import Config, Pool
 from auditor.inventory.inventory import Inventory
-from auditor.kinds import admission
-from auditor.kinds.admission import AdmissionObject
+from auditor.inventory.kinds import admission
+from auditor.inventory.kinds.admission import AdmissionObject
+from auditor.policy.config.model import Config, Pool
 
 Enforcement = Literal["deny", "warn", "off", "drifted", "unknown"]
 State = Literal["current", "warning", "changed", "missing", "extra"]

@@ -17,10 +17,10 @@ from auditor.admission.definitions import (
 from auditor.admission.literals import literal, table
 from auditor.admission.tables import Row
 from auditor.admission.values import values_for
-from auditor.config.model import DEFAULT_POOL, Config, Pool
 from auditor.kube.names import NAMESPACE_NAME, label_problem
 from auditor.kube.selectors import Requirement, Selector
-from auditor.rules.names import BLANKET_RULE
+from auditor.policy.config.model import DEFAULT_POOL, Config, Pool
+from auditor.policy.rules.names import BLANKET_RULE
 
 PREFIX = "taint-auditor."
 # Pools that may only warn have policies of their own, and so have the users of breakGlass.

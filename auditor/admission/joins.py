@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from auditor.admission.instances import Instance
 from auditor.admission.values import PINNED_MARK, RELABELLED_MARK
-from auditor.config.model import ANY, Pool
 from auditor.kube.selectors import Requirement, Selector
+from auditor.policy.config.model import ANY, Pool
 
 
 class Join(NamedTuple):

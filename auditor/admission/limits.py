@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from auditor.admission.literals import LONGEST_EXPRESSION
 from auditor.admission.render import Json
-from auditor.errors import InputError
-from auditor.text.yamltree import strings_in
+from auditor.util.errors import InputError
+from auditor.util.yamltree import strings_in
 
 # `kubectl apply` keeps a copy of the object in an annotation, with <, > and & escaped.
 _LARGEST_ANNOTATION = 256 * 1024 - 1024

@@ -8,10 +8,10 @@ from typing import Any
 from auditor.admission.definitions import Definition, replace_variables
 from auditor.admission.instances import Instance, Purpose, instances
 from auditor.admission.joins import Join, join_of
-from auditor.config.model import Config
-from auditor.kinds.admission import POOLS_ANNOTATION
+from auditor.inventory.kinds.admission import POOLS_ANNOTATION
 from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.kube.selectors import Selector
+from auditor.policy.config.model import Config
 
 Json = dict[str, Any]
 MANAGED_BY = {"app.kubernetes.io/managed-by": "taint-auditor"}

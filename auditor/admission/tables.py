@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from auditor.config.exemptions import SYSTEM_NAMESPACE
-from auditor.config.model import ANY, OPAQUE, Pool
-from auditor.config.schema import Exemption
 from auditor.kube import images
 from auditor.kube.selectors import Selector
 from auditor.kube.taints import Taint
-from auditor.rules.names import BLANKET_RULE, CONFINE_RULE, ENTRY_RULES, TAINT_RULE
-from auditor.text.globs import is_glob, matches, to_regex
+from auditor.policy.config.exemptions import SYSTEM_NAMESPACE
+from auditor.policy.config.model import ANY, OPAQUE, Pool
+from auditor.policy.config.schema import Exemption
+from auditor.policy.rules.names import BLANKET_RULE, CONFINE_RULE, ENTRY_RULES, TAINT_RULE
+from auditor.util.globs import is_glob, matches, to_regex
 
 Row = dict[str, Any]
 POD_RULES = (BLANKET_RULE, *ENTRY_RULES, CONFINE_RULE)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from auditor.admission.controllers import controllers
 from auditor.admission.literals import literal
-from auditor.config.model import ANY, OPAQUE, Config, Pool
 from auditor.kube.owners import CRON_SUFFIX
-from auditor.rules.names import BLANKET_RULE
-from auditor.text.globs import to_regex
-from auditor.text.words import some
+from auditor.policy.config.model import ANY, OPAQUE, Config, Pool
+from auditor.policy.rules.names import BLANKET_RULE
+from auditor.util.globs import to_regex
+from auditor.util.words import some
 
 PINNED_MARK = "taint-auditor/pinned"
 RELABELLED_MARK = "taint-auditor/relabelled"

@@ -4,14 +4,14 @@ from typing import Annotated, Literal
 
 from typer import Exit, Option
 
-from auditor import clock
-from auditor.advice.audit import FILES_CLUSTER, Options, audit
+from auditor.advise.audit import FILES_CLUSTER, Options, audit
 from auditor.cli import options
 from auditor.cli.terminal import emit, emit_json, progress, say_why_incomplete
-from auditor.config.load import load_config
-from auditor.errors import InputError
+from auditor.policy.config.load import load_config
 from auditor.report.model import SCHEMA_VERSION, PoolPicture, Report
-from auditor.text.words import suggest
+from auditor.util import clock
+from auditor.util.errors import InputError
+from auditor.util.words import suggest
 
 
 def access(
@@ -38,7 +38,7 @@ def access(
 
     Exits with 3 if the list may be short. To fail on an unapproved holder, use scan.
     """
-    from auditor.formats import _access
+    from auditor.report.formats import _access
 
     loaded = load_config(config)
     source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)

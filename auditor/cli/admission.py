@@ -6,18 +6,17 @@ from typing import Annotated
 
 from typer import Option
 
-from auditor import clock
 from auditor.admission.install import prune_flags
 from auditor.admission.limits import check_limits
 from auditor.admission.render import mutating, mutating_version, validating
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit
-from auditor.config.load import DEFAULT_PATH, config_file, load_config
-from auditor.config.model import DEFAULT_POOL
-from auditor.errors import InputError
-from auditor.text import yamlout
-from auditor.text.words import some
+from auditor.policy.config.load import DEFAULT_PATH, config_file, load_config
+from auditor.policy.config.model import DEFAULT_POOL
+from auditor.util import clock, yamlout
+from auditor.util.errors import InputError
+from auditor.util.words import some
 
 
 def admission(

@@ -22,8 +22,8 @@ def denials(
 
     Exits with 3 if the list may be short.
     """
-    from auditor.formats._period.denials import as_csv, as_table
-    from auditor.period.denials import denials
+    from auditor.history.denials import denials
+    from auditor.history.formats.denials import as_csv, as_table
 
     with progress() as show:
         found = denials(logs, max_silence and max_silence * 60, show)

@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from auditor.cli import options
 from auditor.cli.terminal import emit, emit_json
-from auditor.config.load import load_config
-from auditor.errors import IncompleteError
-from auditor.inputs.members import with_members
+from auditor.policy.config.load import load_config
+from auditor.scan.inputs.members import with_members
+from auditor.util.errors import IncompleteError
 
 
 def explain(
@@ -29,7 +29,7 @@ def explain(
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
     """Show, taint by taint, why a workload may or may not use each node."""
-    from auditor.advice import explain, lookup
+    from auditor.advise import explain, lookup
 
     loaded = load_config(config)
     inventory = options.Input(paths, kubeconfig, context, exclude, timeout).read_whole(

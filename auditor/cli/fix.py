@@ -7,19 +7,19 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from auditor import clock
-from auditor.advice.audit import Options, audit_with
+from auditor.advise.audit import Options, audit_with
+from auditor.advise.fixes.edits import Obstacle
+from auditor.advise.rewrite.rehearse import Plans, Rehearsal, rehearse
+from auditor.advise.rewrite.save import save
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit, progress, say_if_no_pool, say_why_incomplete
-from auditor.config.load import config_file, load_config
-from auditor.errors import InputError
-from auditor.fixes.edits import Obstacle
+from auditor.policy.config.load import config_file, load_config
 from auditor.report.model import Finding, Report
-from auditor.rewrite.rehearse import Plans, Rehearsal, rehearse
-from auditor.rewrite.save import save
 from auditor.scan.judge import Judge
-from auditor.text.words import count, printable
+from auditor.util import clock
+from auditor.util.errors import InputError
+from auditor.util.words import count, printable
 
 
 def fix(

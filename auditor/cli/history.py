@@ -12,11 +12,11 @@ from typer import Argument, Exit, Option
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import as_json, emit, progress
-from auditor.delivery.seal import Signer, Verifier, write_sealed
-from auditor.delivery.stores import open_store
-from auditor.errors import InputError
-from auditor.report.period import FailOn, Period
-from auditor.text.words import count, some
+from auditor.history.model import FailOn, Period
+from auditor.report.delivery.seal import Signer, Verifier, write_sealed
+from auditor.report.delivery.stores import open_store
+from auditor.util.errors import InputError
+from auditor.util.words import count, some
 
 
 def history(
@@ -75,10 +75,10 @@ def history(
 
     Exits with 3 if the period has a gap.
     """
-    from auditor.period.assess import Question, assess
-    from auditor.period.replay import LogOptions
-    from auditor.period.scans import read_scans
-    from auditor.period.times import typed
+    from auditor.history.period.assess import Question, assess
+    from auditor.history.period.scans import read_scans
+    from auditor.history.period.times import typed
+    from auditor.history.replay.replay import LogOptions
 
     if sign_key and not output_dir:
         raise InputError("--sign-key signs files: add --output-dir")
@@ -115,7 +115,7 @@ def history(
 def _render(name: str, period: Period) -> str:
     if name == "json":
         return as_json(period)
-    text: str = import_module(f"auditor.formats._period.{name}").render(period)
+    text: str = import_module(f"auditor.history.formats.{name}").render(period)
     return text
 
 

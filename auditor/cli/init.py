@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
-from auditor import clock
-from auditor.advice.audit import Options
+from auditor.advise.audit import Options
 from auditor.cli import options
 from auditor.cli.terminal import emit
+from auditor.util import clock
 
 
 def init(
@@ -25,7 +25,7 @@ def init(
 
     Save it as taint-auditor.yaml, and check each line marked REVIEW.
     """
-    from auditor.advice.draft import draft_config
+    from auditor.advise.draft import draft_config
 
     source = options.Input(paths, kubeconfig, context, exclude, timeout)
     inventory, settings = (

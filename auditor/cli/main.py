@@ -9,7 +9,7 @@ import sys
 
 from auditor.cli.signals import interruptible
 from auditor.cli.streams import flush_or_discard, reserve_closed, say
-from auditor.errors import OUT_OF_MEMORY, AuditError, IncompleteError, InputError, Interrupted
+from auditor.util.errors import OUT_OF_MEMORY, AuditError, IncompleteError, InputError, Interrupted
 
 
 def main() -> None:

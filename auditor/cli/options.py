@@ -10,19 +10,19 @@ from typer import Argument, Option
 
 from auditor.cli.streams import say
 from auditor.cli.terminal import progress
-from auditor.config.model import Config
-from auditor.engines.choice import EngineName
-from auditor.errors import IncompleteError, InputError
-from auditor.formats import FORMATS
-from auditor.inputs.injection import with_injections
 from auditor.inventory.inventory import Inventory, Progress
+from auditor.inventory.sources.files import Changed, read_files
 from auditor.kube.names import DNS_LABEL
+from auditor.policy.config.model import Config
+from auditor.policy.engines.choice import EngineName
+from auditor.report.formats import FORMATS
 from auditor.report.model import Threshold
-from auditor.sources.files import Changed, read_files
-from auditor.text.words import suggest
+from auditor.scan.inputs.injection import with_injections
+from auditor.util.errors import IncompleteError, InputError
+from auditor.util.words import suggest
 
 if TYPE_CHECKING:
-    from auditor.sources.cluster.api import Api
+    from auditor.inventory.sources.cluster.api import Api
 
 DEFAULT_TIMEOUT = 30.0
 
@@ -131,8 +131,8 @@ class Input:
     @cached_property
     def api(self) -> "Api":
         # The Kubernetes client is slow to import, which a scan of files should not pay.
-        from auditor.sources.cluster.api import Api
-        from auditor.sources.cluster.credentials import Credentials
+        from auditor.inventory.sources.cluster.api import Api
+        from auditor.inventory.sources.cluster.credentials import Credentials
 
         return Api(Credentials(self.kubeconfig, self.context), self.timeout)
 
@@ -145,7 +145,7 @@ class Input:
         if self.paths:
             exclude, namespace = self.exclude or (), self.default_namespace
             return read_files(self.paths, exclude, show, namespace, changed)
-        from auditor.sources.cluster.listing import read_cluster
+        from auditor.inventory.sources.cluster.listing import read_cluster
 
         return read_cluster(self.api, show)
 

@@ -6,22 +6,22 @@ from typing import Annotated
 from msgspec import structs
 from typer import Argument, Exit, Option
 
-from auditor import clock
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit_report, read_stdin, say_why_incomplete
-from auditor.delivery.output_folder import LATEST, OutputFolder
-from auditor.delivery.saved import fetch_reports, opened
-from auditor.delivery.seal import Signer, Verifier
-from auditor.delivery.stores import open_store
-from auditor.errors import InputError
 from auditor.inventory.coverage import Note
+from auditor.report.delivery.output_folder import LATEST, OutputFolder
+from auditor.report.delivery.saved import fetch_reports, opened
+from auditor.report.delivery.seal import Signer, Verifier
+from auditor.report.delivery.stores import open_store
 from auditor.report.load import parse_report
 from auditor.report.merge import mark_absent, mark_stale, merge
 from auditor.report.model import Narrowed
 from auditor.report.narrow import narrow
 from auditor.report.unseen import absolute
-from auditor.text.words import some
+from auditor.util import clock
+from auditor.util.errors import InputError
+from auditor.util.words import some
 
 FLEET_MAX_AGE = 48.0
 _NO_SIGNATURE = "a pipe has no signature: give the folder"

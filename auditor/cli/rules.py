@@ -5,10 +5,10 @@ from typing import Annotated
 from typer import Argument
 
 from auditor.cli.terminal import emit
-from auditor.errors import InputError
-from auditor.rules.catalog import builtin
-from auditor.rules.routes import ROUTES, route_page
-from auditor.text.words import suggest
+from auditor.policy.rules.catalog import builtin
+from auditor.policy.rules.routes import ROUTES, route_page
+from auditor.util.errors import InputError
+from auditor.util.words import suggest
 
 
 def _names() -> list[str]:
@@ -21,7 +21,7 @@ def rules(
     ] = None,
 ) -> None:
     """List the rules, or describe one."""
-    from auditor.text.columns import columns
+    from auditor.util.columns import columns
 
     if name is None:
         emit("\n".join(columns([[r.name, r.severity, r.title] for r in builtin().rules])) + "\n")

@@ -7,26 +7,26 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from auditor import clock
-from auditor.advice.audit import FILES_CLUSTER, Options, audit
+from auditor.advise.audit import FILES_CLUSTER, Options, audit
+from auditor.advise.fixes.commands import Invocation
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit_report, progress, say_if_no_pool, say_why_incomplete
-from auditor.config.load import config_file, load_config
-from auditor.delivery.deliver import Delivery
-from auditor.delivery.notify.webhook import Webhook
-from auditor.delivery.output_folder import OutputFolder
-from auditor.delivery.record_folder import DEFAULT_DAYS, RecordFolder
-from auditor.delivery.saved import fetch_reports
-from auditor.delivery.seal import Signer
-from auditor.delivery.stores import open_store
-from auditor.errors import OUT_OF_MEMORY, InputError, Interrupted
-from auditor.fixes.commands import Invocation
+from auditor.history.records.folder import DEFAULT_DAYS, RecordFolder
+from auditor.history.records.state import Observed, state_of
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
-from auditor.records.state import Observed, state_of
+from auditor.policy.config.load import config_file, load_config
+from auditor.policy.rules.custom import load_policy
+from auditor.report.delivery.deliver import Delivery
+from auditor.report.delivery.notify.webhook import Webhook
+from auditor.report.delivery.output_folder import OutputFolder
+from auditor.report.delivery.saved import fetch_reports
+from auditor.report.delivery.seal import Signer
+from auditor.report.delivery.stores import open_store
 from auditor.report.merge import merge
-from auditor.rules.custom import load_policy
+from auditor.util import clock
+from auditor.util.errors import OUT_OF_MEMORY, InputError, Interrupted
 
 DEFAULT_OUTPUT = "reports"
 

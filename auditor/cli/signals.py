@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from auditor.errors import AuditError, Interrupted
+from auditor.util.errors import AuditError, Interrupted
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _RETRY_SECONDS = 0.05

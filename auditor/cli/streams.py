@@ -4,7 +4,7 @@ import os
 import sys
 from contextlib import suppress
 
-from auditor.text.words import printable
+from auditor.util.words import printable
 
 
 def say(message: str) -> None:

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import msgspec
 
-from auditor import formats
 from auditor.cli.streams import say
-from auditor.config.load import DEFAULT_PATH
-from auditor.errors import IncompleteError, InputError
-from auditor.formats import sarif
 from auditor.inventory.inventory import Progress, silent
+from auditor.inventory.sources.cluster.prompt import clear_terminal
+from auditor.inventory.sources.members import named_member
+from auditor.policy.config.load import DEFAULT_PATH
+from auditor.report import formats
+from auditor.report.formats import sarif
 from auditor.report.model import Report
-from auditor.sources.cluster.prompt import clear_terminal
-from auditor.sources.members import named_member
-from auditor.text.words import printable
+from auditor.util.errors import IncompleteError, InputError
+from auditor.util.words import printable
 
 
 def read_stdin() -> bytes:
@@ -53,7 +53,7 @@ def emit_report(report: Report, format_name: str) -> None:
         if format_name == "sarif" and (overflow := sarif.overflow(report)):
             say(f"warning: {overflow}")
         return
-    from auditor.formats import table
+    from auditor.report.formats import table
 
     colour = os.isatty(1) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     emit(table.render(report, colour=colour))

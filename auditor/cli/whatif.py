@@ -8,9 +8,9 @@ from typer import Argument, Option
 
 from auditor.cli import options
 from auditor.cli.terminal import emit, emit_json
-from auditor.config.load import load_config
-from auditor.errors import IncompleteError, InputError
 from auditor.kube import selectors
+from auditor.policy.config.load import load_config
+from auditor.util.errors import IncompleteError, InputError
 
 
 def what_if(
@@ -41,7 +41,7 @@ def what_if(
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
     """Show what a change of taints would do, without making it."""
-    from auditor.advice import lookup, whatif
+    from auditor.advise import lookup, whatif
 
     changes = [a for a in arguments if re.search(r"[=:]|.-$", a) and not Path(a).exists()]
     paths = [argument for argument in arguments if argument not in changes]

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 
 from msgspec import structs
 
-from auditor.kinds.kind import Record
+from auditor.inventory.kinds.kind import Record
 
 _BLANKED_UID = re.compile(r"(?i)redact|hidden|mask|remov|[*<\[]|^[x0-]+$|^(uid|none|null)$")
 

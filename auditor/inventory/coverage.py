@@ -5,10 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from auditor.kinds.pod import Pod
-from auditor.kinds.unjudged import Unjudged
+from auditor.inventory.kinds.pod import Pod
+from auditor.inventory.kinds.unjudged import Unjudged
 from auditor.kube.refs import Origin, Ref
-from auditor.text.words import some
+from auditor.util.words import some
 
 # info: worth knowing. partial: input is missing, which --allow-partial accepts.
 # error: the scan is incomplete whatever the flags say.

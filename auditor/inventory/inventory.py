@@ -12,14 +12,14 @@ from msgspec import structs
 
 from auditor.inventory.copies import distinct
 from auditor.inventory.coverage import Note
-from auditor.kinds import node, pod
-from auditor.kinds.kind import Kinds, Listing, Record
-from auditor.kinds.node import Node
-from auditor.kinds.node_template import NodeTemplate
-from auditor.kinds.pod import Pod
-from auditor.kinds.stripped import Stripped
+from auditor.inventory.kinds import node, pod
+from auditor.inventory.kinds.kind import Kinds, Listing, Record
+from auditor.inventory.kinds.node import Node
+from auditor.inventory.kinds.node_template import NodeTemplate
+from auditor.inventory.kinds.pod import Pod
+from auditor.inventory.kinds.stripped import Stripped
 from auditor.kube.owners import GO_BETWEENS
-from auditor.text.words import count, some
+from auditor.util.words import count, some
 
 Progress = Callable[[str], None]
 R = TypeVar("R", bound=Record)

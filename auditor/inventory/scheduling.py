@@ -11,8 +11,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial, reduce
 from operator import and_, or_
 
-from auditor.kinds.node import Node
-from auditor.kinds.pod import Placement, Pod
+from auditor.inventory.kinds.node import Node
+from auditor.inventory.kinds.pod import Placement, Pod
 from auditor.kube.selectors import Requirement, Term
 from auditor.kube.taints import Taint, Toleration
 

@@ -2,7 +2,7 @@
 
 import re
 
-from auditor.text import globs
+from auditor.util import globs
 
 DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 NAMESPACE_GLOB = r"[-a-z0-9*?]+"

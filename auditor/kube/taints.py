@@ -8,8 +8,8 @@ from typing import Literal
 from msgspec import Struct
 
 from auditor.kube import names
-from auditor.text import globs
-from auditor.text.words import suggest
+from auditor.util import globs
+from auditor.util.words import suggest
 
 HARD_EFFECTS = ("NoSchedule", "NoExecute")
 EFFECTS = (*HARD_EFFECTS, "PreferNoSchedule")

@@ -5,11 +5,11 @@ from collections import defaultdict
 from msgspec import structs
 
 from auditor.inventory.coverage import Note
+from auditor.policy.rules.catalog import SEVERITIES
 from auditor.report.membership import pool_changes
 from auditor.report.model import Baseline, Finding, Report
 from auditor.report.unseen import View
 from auditor.report.upgrade import take_earlier_runs
-from auditor.rules.catalog import SEVERITIES
 
 
 def compare(report: Report, earlier: Report) -> None:

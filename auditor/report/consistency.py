@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from auditor.inventory.coverage import Note
+from auditor.policy.rules.names import POD_RULE
 from auditor.report.model import Report
-from auditor.rules.names import POD_RULE
-from auditor.text.words import some
+from auditor.util.words import some
 
 
 def check_consistency(report: Report) -> None:

@@ -2,10 +2,10 @@
 
 import msgspec
 
-from auditor.errors import InputError
 from auditor.report.model import SCHEMA_VERSION, Report
 from auditor.report.upgrade import upgrade
-from auditor.text.encoding import as_utf8
+from auditor.util.encoding import as_utf8
+from auditor.util.errors import InputError
 
 
 class _Version(msgspec.Struct, rename="camel"):

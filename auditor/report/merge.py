@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 from msgspec import structs
 
-from auditor.errors import InputError
 from auditor.inventory.coverage import Note
 from auditor.report.model import (
     SCHEMA_VERSION,
@@ -18,6 +17,7 @@ from auditor.report.model import (
     Result,
     RuleResult,
 )
+from auditor.util.errors import InputError
 
 _CLOCK_SKEW = timedelta(minutes=15)
 

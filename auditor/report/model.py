@@ -11,8 +11,8 @@ from msgspec import Struct, field
 from auditor.admission.drift import Enforcement
 from auditor.inventory.coverage import Note
 from auditor.kube.rbac import SubjectKind
-from auditor.rules.catalog import SEVERITIES, Severity
-from auditor.rules.routes import Route
+from auditor.policy.rules.catalog import SEVERITIES, Severity
+from auditor.policy.rules.routes import Route
 
 SCHEMA_VERSION: Final = 1
 REVIEW: Final = "REVIEW"

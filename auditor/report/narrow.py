@@ -9,7 +9,6 @@ from typing import Protocol
 
 from msgspec import structs
 
-from auditor.errors import InputError
 from auditor.inventory.coverage import Note
 from auditor.report.merge import worst
 from auditor.report.model import (
@@ -26,8 +25,9 @@ from auditor.report.model import (
     Scope,
     Seen,
 )
-from auditor.text import globs
-from auditor.text.words import count, some, suggest
+from auditor.util import globs
+from auditor.util.errors import InputError
+from auditor.util.words import count, some, suggest
 
 _LEFT_OUT = "left out of this narrowed report"
 _Key = tuple[str, str | None]  # a cluster and a pool

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec import structs
 
+from auditor.policy.rules.names import POD_RULE, TAINT_RULE
 from auditor.report.model import Cluster, Finding, PoolPicture, ReadFrom, Report, Scope, Seen
-from auditor.rules.names import POD_RULE, TAINT_RULE
-from auditor.text.words import some
+from auditor.util.words import some
 
 _ON_POOL_NODES = (POD_RULE, TAINT_RULE)
 

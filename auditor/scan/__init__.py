@@ -1,1 +1,1 @@
-"""A scan, from an inventory to a report. Nothing here prints."""
+"""The judge, and the report that is made from its judgement. Nothing here prints."""

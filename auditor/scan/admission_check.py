@@ -6,19 +6,19 @@ from datetime import date
 
 from msgspec import json, structs
 
-from auditor.config.model import Config, Pool
-from auditor.config.schema import Exemption
+from auditor.admission.simulator.expressions import Cel
+from auditor.admission.simulator.requests import Request, Requests
+from auditor.admission.simulator.server import Review, Server
 from auditor.inventory.coverage import Note
 from auditor.kube.refs import Ref
-from auditor.mirror.expressions import Cel
-from auditor.mirror.requests import Request, Requests
-from auditor.mirror.server import Review, Server
+from auditor.policy.config.model import Config, Pool
+from auditor.policy.config.schema import Exemption
 from auditor.report.model import BLOCKED_NOTE, CrossCheck, Disagreement
 from auditor.scan.blocked import blocked_workloads
 from auditor.scan.cache import AnswerCache
 from auditor.scan.cross_check import cross_check
-from auditor.subjects.situation import Situation
-from auditor.text.words import count, some
+from auditor.scan.subjects.situation import Situation
+from auditor.util.words import count, some
 
 
 @dataclass(frozen=True)

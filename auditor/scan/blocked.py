@@ -6,13 +6,13 @@ from itertools import chain
 
 from msgspec import structs
 
-from auditor.config.exemptions import Exemptions
-from auditor.kinds.pod import Pod
+from auditor.admission.simulator.requests import Request, Requests
+from auditor.inventory.kinds.pod import Pod
 from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
 from auditor.kube.taints import is_transient
-from auditor.mirror.requests import Request, Requests
-from auditor.subjects.situation import Situation
+from auditor.policy.config.exemptions import Exemptions
+from auditor.scan.subjects.situation import Situation
 
 _Record = tuple[Pod, bool]  # and whether its author set its nodeName
 

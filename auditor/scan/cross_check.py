@@ -6,19 +6,19 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator, S
 from typing import TypeVar
 
 from auditor.admission.definitions import definitions
-from auditor.config.exemptions import ref_of
-from auditor.config.model import filed_pools
-from auditor.kinds.node import Node
-from auditor.kinds.pod import Pod
+from auditor.admission.simulator.requests import Request, Requests
+from auditor.admission.simulator.server import Review
+from auditor.inventory.kinds.node import Node
+from auditor.inventory.kinds.pod import Pod
 from auditor.kube.owners import controller_by_name
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
-from auditor.mirror.requests import Request, Requests
-from auditor.mirror.server import Review
+from auditor.policy.config.exemptions import ref_of
+from auditor.policy.config.model import filed_pools
+from auditor.policy.rules.catalog import Rule
 from auditor.report.model import CrossCheck, Disagreement
-from auditor.rules.catalog import Rule
-from auditor.subjects import subject_of
-from auditor.subjects.pods import creation
-from auditor.subjects.situation import Situation
+from auditor.scan.subjects import subject_of
+from auditor.scan.subjects.pods import creation
+from auditor.scan.subjects.situation import Situation
 
 SAMPLE = 300  # a scan with no more pods than this, or nodes, checks them all
 _T = TypeVar("_T")

@@ -7,20 +7,20 @@ from typing import cast
 
 import msgspec
 
-from auditor.access.graph import Holders
-from auditor.config.model import Pool
-from auditor.engines.base import Answer, Engine, Evaluate, Program, Standing, Violation
-from auditor.findings.lapses import lapse_of
-from auditor.inputs.facts import Facts
-from auditor.inputs.groups import Replicas
 from auditor.kube.refs import Ref
-from auditor.rules.catalog import SEVERITIES, Policy, Rule, Severity
-from auditor.rules.names import ENTRY_RULES
+from auditor.policy.config.model import Pool
+from auditor.policy.engines.base import Answer, Engine, Evaluate, Program, Standing, Violation
+from auditor.policy.rules.catalog import SEVERITIES, Policy, Rule, Severity
+from auditor.policy.rules.names import ENTRY_RULES
+from auditor.scan.access.graph import Holders
 from auditor.scan.cache import AnswerCache
+from auditor.scan.findings.lapses import lapse_of
+from auditor.scan.inputs.facts import Facts
+from auditor.scan.inputs.groups import Replicas
 from auditor.scan.renaming import Renamer, restored
-from auditor.subjects import subject_of
-from auditor.subjects.situation import About, Answers, Occurrence, Situation
-from auditor.subjects.subject import Subject
+from auditor.scan.subjects import subject_of
+from auditor.scan.subjects.situation import About, Answers, Occurrence, Situation
+from auditor.scan.subjects.subject import Subject
 
 
 @dataclass(frozen=True)

@@ -7,32 +7,32 @@ from dataclasses import fields, replace
 from datetime import date
 from typing import Self
 
-from auditor.access.doubts import doubts_about, was_read
-from auditor.access.roles import Roles
-from auditor.access.ways import AskRoutes, load_routes
 from auditor.admission.drift import drift
-from auditor.config.exemptions import Exemptions
-from auditor.config.model import Config
-from auditor.engines.choice import open_engine
-from auditor.errors import IncompleteError
-from auditor.inputs.details import wanted_by
-from auditor.inputs.groups import Groups
-from auditor.inputs.injection import with_injections
-from auditor.inputs.members import with_members
-from auditor.inputs.transient import with_transient_marked
-from auditor.inputs.views import Views
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
-from auditor.pools import access
-from auditor.rules.catalog import Policy, builtin
+from auditor.policy.config.exemptions import Exemptions
+from auditor.policy.config.model import Config
+from auditor.policy.engines.choice import open_engine
+from auditor.policy.rules.catalog import Policy, builtin
 from auditor.scan import completeness
+from auditor.scan.access.doubts import doubts_about, was_read
+from auditor.scan.access.roles import Roles
+from auditor.scan.access.ways import AskRoutes, load_routes
 from auditor.scan.admission_check import AdmissionCheck, Checked
 from auditor.scan.cache import AnswerCache
 from auditor.scan.evaluate import Gatherer, LoadedRules, load
+from auditor.scan.inputs.details import wanted_by
+from auditor.scan.inputs.groups import Groups
+from auditor.scan.inputs.injection import with_injections
+from auditor.scan.inputs.members import with_members
+from auditor.scan.inputs.transient import with_transient_marked
+from auditor.scan.inputs.views import Views
 from auditor.scan.judgement import ENGINE_FAILED, Judgement, JudgeOptions
-from auditor.subjects import subject_of
-from auditor.subjects.situation import Answers, Situation
-from auditor.subjects.subject import Subject
+from auditor.scan.pools import access
+from auditor.scan.subjects import subject_of
+from auditor.scan.subjects.situation import Answers, Situation
+from auditor.scan.subjects.subject import Subject
+from auditor.util.errors import IncompleteError
 
 
 class Judge:

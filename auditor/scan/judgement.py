@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
-from auditor.config.model import Pool
-from auditor.engines.choice import EngineName
-from auditor.findings.grouping import FindingKey, JudgedFinding, group_findings
 from auditor.inventory.coverage import Note
 from auditor.kube.refs import Ref
-from auditor.pools.traffic import Traffic, trace
-from auditor.pools.verdict import PoolVerdict, pool_verdicts, pools_concerned, verdict_from
+from auditor.policy.config.model import Pool
+from auditor.policy.engines.choice import EngineName
+from auditor.policy.rules.catalog import Policy
 from auditor.report.model import CrossCheck, Verdict
-from auditor.rules.catalog import Policy
-from auditor.subjects.situation import Occurrence, Situation
+from auditor.scan.findings.grouping import FindingKey, JudgedFinding, group_findings
+from auditor.scan.pools.traffic import Traffic, trace
+from auditor.scan.pools.verdict import PoolVerdict, pool_verdicts, pools_concerned, verdict_from
+from auditor.scan.subjects.situation import Occurrence, Situation
 
 ENGINE_FAILED = "engine-failed"
 

@@ -11,9 +11,9 @@ from functools import lru_cache
 
 import msgspec
 
-from auditor.config.model import ANY
-from auditor.engines.base import Answer
-from auditor.rules.catalog import Module
+from auditor.policy.config.model import ANY
+from auditor.policy.engines.base import Answer
+from auditor.policy.rules.catalog import Module
 
 _TEXT = re.compile(rb'"((?:[^"\\]|\\.)*+)"')
 _TOKEN = re.compile(rb"@@(\d{5})@@")

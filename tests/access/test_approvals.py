@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from auditor.config.load import parse_config
-from auditor.errors import InputError
+from auditor.policy.config.load import parse_config
 from auditor.report.baseline import compare
+from auditor.util.errors import InputError
 from tests.support.families import FAMILY, guard, tenant_node
 from tests.support.objects import pod
 from tests.support.rbac import (

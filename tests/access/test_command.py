@@ -4,8 +4,8 @@ import csv
 import io
 import json
 
-from auditor.formats import render
-from auditor.rules.routes import ROUTES, route_page
+from auditor.policy.rules.routes import ROUTES, route_page
+from auditor.report.formats import render
 from tests.support.rbac import PCI, binding, cluster_with, config_with, granted, reviewed, role
 from tests.support.run import cli, dump, write
 

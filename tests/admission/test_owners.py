@@ -4,10 +4,10 @@ import random
 from dataclasses import replace
 
 from auditor.admission.controllers import believes_owner, controllers
-from auditor.mirror.expressions import Cel
-from auditor.mirror.requests import Requests
-from auditor.mirror.server import Server
-from auditor.sources.files import read_files
+from auditor.admission.simulator.expressions import Cel
+from auditor.admission.simulator.requests import Requests
+from auditor.admission.simulator.server import Server
+from auditor.inventory.sources.files import read_files
 from tests.support.objects import GUARD, pod
 from tests.support.run import NOW, config_of, dump
 

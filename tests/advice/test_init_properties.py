@@ -6,10 +6,10 @@ import re
 import pytest
 import yaml
 
-from auditor.advice.audit import Options
-from auditor.advice.draft import draft_config
+from auditor.advise.audit import Options
+from auditor.advise.draft import draft_config
+from auditor.inventory.sources.files import read_files
 from auditor.kube.selectors import selects
-from auditor.sources.files import read_files
 from tests.support import randomized
 from tests.support.drafts import CONTROL, drafted, node_pool, remarks, taint, tenant
 from tests.support.objects import BLANKET, node, pod, workload

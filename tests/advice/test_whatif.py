@@ -3,8 +3,8 @@ import random
 
 import pytest
 
+from auditor.inventory.kinds.node import Node, NodeAsRead
 from auditor.inventory.scheduling import Scheduler
-from auditor.kinds.node import Node, NodeAsRead
 from auditor.kube.taints import EFFECTS, Taint, Toleration, tolerates
 from tests.support.objects import BLANKET, GUARD, RESTRICTED, guarded, node, pod
 from tests.support.run import cli, dump

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 from playwright.sync_api import sync_playwright
 
-from auditor import formats
+from auditor.report import formats
 from tests.browser import reports
 from tests.browser.page import DESKTOP, ready
 from tools.install import chromium
@@ -42,8 +42,10 @@ def rendered(tmp_path_factory):
         file, report = tmp_path_factory.mktemp("page") / "report.html", reports.get(name)
         with ExitStack() as limits:
             if packed:
-                limits.enter_context(patch("auditor.formats._page.findings.INLINE_FINDINGS", 0))
-                limits.enter_context(patch("auditor.formats._page.assets.PLAIN_BYTES", 0))
+                limits.enter_context(
+                    patch("auditor.report.formats._page.findings.INLINE_FINDINGS", 0)
+                )
+                limits.enter_context(patch("auditor.report.formats._page.assets.PLAIN_BYTES", 0))
             file.write_text(formats.render("html", report), encoding="utf-8")
         return file.as_uri()
 

@@ -13,16 +13,16 @@ from unittest.mock import patch
 
 import msgspec
 
-from auditor.advice.audit import Options, audit
-from auditor.config.load import parse_config
+from auditor.advise.audit import Options, audit
+from auditor.inventory.sources.cluster.api import Api
+from auditor.inventory.sources.cluster.credentials import Credentials
+from auditor.inventory.sources.cluster.listing import read_cluster
+from auditor.inventory.sources.files import read_files
+from auditor.policy.config.load import parse_config
 from auditor.report.baseline import compare
 from auditor.report.load import parse_report
 from auditor.report.merge import mark_absent, mark_stale, merge
 from auditor.report.model import Narrowed
-from auditor.sources.cluster.api import Api
-from auditor.sources.cluster.credentials import Credentials
-from auditor.sources.cluster.listing import read_cluster
-from auditor.sources.files import read_files
 from tests.support.hostile import hostile_report
 from tests.support.objects import (
     AUTHORIZED,
@@ -134,7 +134,7 @@ def _live(port, name):
         "clusters": [{"name": name, "cluster": {"server": f"http://127.0.0.1:{port}"}}],
     }
     api = Api(Credentials(Path(write("kubeconfig", kubeconfig)), None), 5)
-    with patch("auditor.sources.cluster.api.FIRST_WAIT", 0):
+    with patch("auditor.inventory.sources.cluster.api.FIRST_WAIT", 0):
         return audit(read_cluster(api), config_of({"pools": [POOL]}), NOW, Options(cluster=name))
 
 

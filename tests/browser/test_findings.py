@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from auditor.formats._rows import rows_of
+from auditor.report.formats._rows import rows_of
 from tests.browser import reports
 from tests.browser.page import PHONE, each_packing, shown, text, texts
 from tests.support.hostile import TEXTS

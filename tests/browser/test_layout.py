@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from auditor.formats._period.html import render
+from auditor.history.formats.html import render
 from tests.browser.page import DESKTOP, PHONE, each_kind, shown, start_printing, text, texts
 from tests.browser.reports import KINDS
 from tests.support.history import CLEAN, history, log, record, visit

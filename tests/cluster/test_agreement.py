@@ -2,8 +2,8 @@
 
 import random
 
-from auditor.advice.whatif import forecast
-from auditor.sources.files import read_files
+from auditor.advise.whatif import forecast
+from auditor.inventory.sources.files import read_files
 from tests.soak import scheduling, validation, warnings
 from tests.soak.trial import Draw, shrink
 from tests.support import randomized

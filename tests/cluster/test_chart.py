@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from auditor.delivery import openreports
-from auditor.errors import IncompleteError
-from auditor.sources.cluster.api import Api
-from auditor.sources.cluster.credentials import Credentials
+from auditor.inventory.sources.cluster.api import Api
+from auditor.inventory.sources.cluster.credentials import Credentials
+from auditor.report.delivery import openreports
+from auditor.util.errors import IncompleteError
 from tests.support.cluster import paste, shell_env
 from tests.support.keys import key_pair
 from tests.support.objects import BLANKET, POOL, guarded, node, pod

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from auditor.advice.audit import Options, audit
-from auditor.config.model import Config
-from auditor.sources.cluster import api
-from auditor.sources.cluster.credentials import Credentials
-from auditor.sources.cluster.listing import read_cluster
+from auditor.advise.audit import Options, audit
+from auditor.inventory.sources.cluster import api
+from auditor.inventory.sources.cluster.credentials import Credentials
+from auditor.inventory.sources.cluster.listing import read_cluster
+from auditor.policy.config.model import Config
 from tests.support.cluster import started
 from tests.support.objects import guarded, pod
 from tests.support.proxy import proxy

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from auditor.advice.audit import Options, audit
-from auditor.config.model import DEFAULT_POOL
-from auditor.rewrite.save import save
-from auditor.sources.cluster.api import Api
-from auditor.sources.cluster.credentials import Credentials
-from auditor.sources.cluster.listing import read_cluster
+from auditor.advise.audit import Options, audit
+from auditor.advise.rewrite.save import save
+from auditor.inventory.sources.cluster.api import Api
+from auditor.inventory.sources.cluster.credentials import Credentials
+from auditor.inventory.sources.cluster.listing import read_cluster
+from auditor.policy.config.model import DEFAULT_POOL
 from tests.support.cluster import paste, shell_env
 from tests.support.fixes import random_manifests, rehearsed
 from tests.support.objects import (

@@ -21,9 +21,9 @@ import pytest
 import trustme
 import yaml
 
-from auditor.errors import AuditError
-from auditor.sources.cluster.api import Api
-from auditor.sources.cluster.credentials import Credentials
+from auditor.inventory.sources.cluster.api import Api
+from auditor.inventory.sources.cluster.credentials import Credentials
+from auditor.util.errors import AuditError
 from tests.support.cluster import started
 from tests.support.objects import guarded
 from tests.support.proxy import Handler

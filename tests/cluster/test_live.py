@@ -8,9 +8,9 @@ import pytest
 import trustme
 from kubernetes.config import incluster_config
 
-from auditor.sources.cluster import api
-from auditor.sources.cluster.credentials import Credentials
-from auditor.sources.cluster.listing import read_cluster
+from auditor.inventory.sources.cluster import api
+from auditor.inventory.sources.cluster.credentials import Credentials
+from auditor.inventory.sources.cluster.listing import read_cluster
 from tests.support.objects import (
     AUTHORIZED,
     BLANKET,

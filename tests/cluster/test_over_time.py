@@ -1,6 +1,6 @@
 """Live scans, against their baselines and the clock."""
 
-from auditor import formats
+from auditor.report import formats
 from auditor.report.baseline import compare
 from tests.support.cluster import path_of
 from tests.support.objects import BLANKET, guarded, pod, workload

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from auditor.config.load import parse_config
-from auditor.errors import InputError
+from auditor.policy.config.load import parse_config
+from auditor.util.errors import InputError
 from tests.support.families import FAMILY
 from tests.support.objects import POOL
 from tests.support.run import config_of

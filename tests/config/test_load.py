@@ -4,9 +4,9 @@ from datetime import date
 import pytest
 import yaml
 
-from auditor.config.load import parse_config
-from auditor.config.model import Config
-from auditor.errors import InputError
+from auditor.policy.config.load import parse_config
+from auditor.policy.config.model import Config
+from auditor.util.errors import InputError
 from tests.support.objects import POOL
 
 EXEMPTION = {"rules": ["unauthorized-pod"], "namespace": "a", "reason": "why"}

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from auditor.delivery.deliver import Delivery
-from auditor.delivery.notify.webhook import Webhook
-from auditor.delivery.output_folder import OutputFolder
-from auditor.delivery.stores import Folder
+from auditor.report.delivery.deliver import Delivery
+from auditor.report.delivery.notify.webhook import Webhook
+from auditor.report.delivery.output_folder import OutputFolder
+from auditor.report.delivery.stores import Folder
 from tests.support.objects import BLANKET, GUARD, POOL, guarded, node, pod
 from tests.support.run import cli, dump, scan
 from tests.support.webhook import TOKEN, webhook

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from auditor.delivery.output_folder import OutputFolder
-from auditor.delivery.stores import Folder
+from auditor.report.delivery.output_folder import OutputFolder
+from auditor.report.delivery.stores import Folder
 from tests.support.objects import guarded, pod
 from tests.support.run import COMMAND, NOW, ROOT, cli, dump, scan, write
 from tools.processes import free_port

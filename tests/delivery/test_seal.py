@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from auditor.delivery.output_folder import OutputFolder
-from auditor.delivery.saved import fetch_reports
-from auditor.delivery.seal import Signer, Verifier, sums_of
-from auditor.delivery.stores import Folder
-from auditor.errors import InputError
+from auditor.report.delivery.output_folder import OutputFolder
+from auditor.report.delivery.saved import fetch_reports
+from auditor.report.delivery.seal import Signer, Verifier, sums_of
+from auditor.report.delivery.stores import Folder
+from auditor.util.errors import InputError
 from tests.support.keys import key_pair, openssl
 from tests.support.objects import guarded, node, pod
 from tests.support.run import cli, dump, scan, write

@@ -3,9 +3,9 @@
 import pytest
 
 from auditor.admission.definitions import Validation, definitions
-from auditor.inputs.views import View
-from auditor.mirror.expressions import Cel
+from auditor.admission.simulator.expressions import Cel
 from auditor.scan import cross_check
+from auditor.scan.inputs.views import View
 from tests.support.objects import BLANKET, GUARD, RESTRICTED, guarded, node, pod, workload
 from tests.support.run import codes, dump, result, scan, scan_paths
 

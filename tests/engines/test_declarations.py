@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import msgspec
 import pytest
+from msgspec import structs
 
-from auditor.inputs.details import wanted_by
-from auditor.inputs.facts import NodeFacts, PodFacts
-from auditor.rules import catalog
+from auditor.policy.rules import catalog
 from auditor.scan import judge
-from auditor.subjects import subject_of
-from auditor.text import yamltree
+from auditor.scan.inputs.details import wanted_by
+from auditor.scan.inputs.facts import NodeFacts, PodFacts
+from auditor.scan.subjects import subject_of
+from auditor.util import yamltree
 from tests.support import families, randomized, rbac
 from tests.support.run import ROOT, scan, scan_paths, write
 
@@ -36,7 +37,8 @@ def findings():
         rng = random.Random(seed)
         config, nodes, objects = families.with_family(rng, *randomized.workloads(rng, 15))
         reports.append(scan(*nodes, *objects, config=config, engine="opa"))
-    return [finding for report in reports for finding in report.findings]
+    # Which of a workload's pods serves as the evidence depends on how they were grouped.
+    return [structs.replace(f, evidence=[]) for report in reports for f in report.findings]
 
 
 def test_each_rule_finds_the_same_with_every_field_and_the_real_names(monkeypatch):

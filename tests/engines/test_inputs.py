@@ -10,18 +10,18 @@ from pathlib import Path
 
 import pytest
 
-from auditor.advice.audit import Options, audit_with
+from auditor.advise.audit import Options, audit_with
 from auditor.api import scan_files
-from auditor.engines.base import Program
-from auditor.errors import IncompleteError
-from auditor.inputs import traits, views
-from auditor.inputs.details import WantedDetails, wanted_by
-from auditor.inputs.facts import Labels
-from auditor.rules import catalog
+from auditor.inventory.sources.files import read_files
+from auditor.policy.engines.base import Program
+from auditor.policy.rules import catalog
 from auditor.scan import cache, renaming
+from auditor.scan.inputs import traits, views
+from auditor.scan.inputs.details import WantedDetails, wanted_by
+from auditor.scan.inputs.facts import Labels
 from auditor.scan.judge import Judge
-from auditor.sources.files import read_files
-from auditor.subjects import subject_of
+from auditor.scan.subjects import subject_of
+from auditor.util.errors import IncompleteError
 from tests.support import families, randomized
 from tests.support.objects import AUTHORIZED, BLANKET, GUARD, POOL, guarded, listed, node, pod
 from tests.support.run import NOW, config_of, dump, found, scan, scan_paths, write

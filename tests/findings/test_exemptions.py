@@ -2,7 +2,7 @@
 
 import pytest
 
-from auditor.config.exemptions import Exemptions
+from auditor.policy.config.exemptions import Exemptions
 from tests.judged.test_any_kind import custom
 from tests.support.families import FAMILY
 from tests.support.objects import BLANKET, guarded, node, owned_by, pod, workload

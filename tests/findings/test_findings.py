@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from auditor import formats
+from auditor.report import formats
 from tests.support import randomized
 from tests.support.objects import (
     BLANKET,

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from auditor.errors import IncompleteError
-from auditor.fixes.edits import Obstacle
-from auditor.rewrite.save import save
+from auditor.advise.fixes.edits import Obstacle
+from auditor.advise.rewrite.save import save
+from auditor.util.errors import IncompleteError
 from tests.support.fixes import random_manifests, rehearsed
 from tests.support.objects import POOL
 from tests.support.run import COMMAND, cli, scan_paths, write

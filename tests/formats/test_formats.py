@@ -9,8 +9,8 @@ import pytest
 from msgspec import structs
 from wcwidth import wcswidth
 
-from auditor import formats
-from auditor.formats import markdown, sarif
+from auditor.report import formats
+from auditor.report.formats import markdown, sarif
 from tests.support.hostile import SECRET, hostile_report
 from tests.support.objects import BLANKET, GUARD, POOL, guarded, node, pod, workload
 from tests.support.run import CORE, ROOT, cli, only, scan, scan_paths, shared, write

@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 import pytest
 from msgspec import structs
 
-from auditor import formats
-from auditor.formats._rows import rows_of
+from auditor.report import formats
 from auditor.report.baseline import compare
+from auditor.report.formats._rows import rows_of
 from auditor.report.merge import merge
 from tests.support.objects import BLANKET, node, pod, workload
 from tests.support.run import only, scan

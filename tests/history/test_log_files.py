@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from auditor.errors import InputError
+from auditor.util.errors import InputError
 from tests.support.history import (
     beats,
     episodes,
@@ -57,8 +57,8 @@ def test_a_file_that_is_cut_anywhere_never_passes(shape):
 
 @pytest.mark.parametrize("size", [700, 4096, 100_000])
 def test_a_large_file_is_read_in_parts_by_several_processes(monkeypatch, size):
-    monkeypatch.setattr("auditor.auditlog.files.PART_BYTES", size)
-    monkeypatch.setattr("auditor.auditlog.log.PARALLEL_FROM", 0)
+    monkeypatch.setattr("auditor.history.auditlog.files.PART_BYTES", size)
+    monkeypatch.setattr("auditor.history.auditlog.log.PARALLEL_FROM", 0)
     period = history(write("log", lines(EVENTS)))
     assert (episodes(period), period.gaps, period.clusters[0].log.entries) == (
         FOUND,

@@ -10,11 +10,11 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from auditor.delivery.record_folder import RecordFolder
-from auditor.delivery.seal import Signer, Verifier
-from auditor.delivery.stores import Folder
-from auditor.records.state import state_of
-from auditor.sources.files import read_files
+from auditor.history.records.folder import RecordFolder
+from auditor.history.records.state import state_of
+from auditor.inventory.sources.files import read_files
+from auditor.report.delivery.seal import Signer, Verifier
+from auditor.report.delivery.stores import Folder
 from tests.support.history import CLEAN, gaps, history, minutes, record, verdicts
 from tests.support.keys import key_pair, openssl
 from tests.support.objects import AUTHORIZED, GUARD, guarded, node, pod

@@ -10,9 +10,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from auditor.delivery.seal import Verifier
-from auditor.delivery.stores import Folder
-from auditor.errors import InputError
+from auditor.report.delivery.seal import Verifier
+from auditor.report.delivery.stores import Folder
+from auditor.util.errors import InputError
 from tests.support.history import (
     CLEAN,
     episodes,

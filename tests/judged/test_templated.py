@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from auditor.fixes.shell import comment
+from auditor.util.shell import comment
 from tests.judged.test_any_kind import BY_NAMESPACE, HEALTHY, custom, place, template
 from tests.support.objects import AUTHORIZED, BLANKET, GUARD, VERSIONS, pod, workload
 from tests.support.run import codes, found, result, scan, scan_paths, write

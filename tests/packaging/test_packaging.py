@@ -8,7 +8,7 @@ from pathlib import Path
 import jsonschema
 import yaml
 
-from auditor.text.yamltree import documents
+from auditor.util.yamltree import documents
 from tests.support.objects import BLANKET, workload
 from tests.support.run import EXAMPLE, ROOT, cli, write
 from tools.generate import generated

@@ -9,9 +9,9 @@ import pytest
 import yaml
 from msgspec import structs
 
-from auditor.config.written import as_written
-from auditor.delivery.saved import opened
-from auditor.formats import FORMATS, render
+from auditor.policy.config.written import as_written
+from auditor.report.delivery.saved import opened
+from auditor.report.formats import FORMATS, render
 from tests.support import families, randomized
 from tests.support.objects import (
     AUTHORIZED,

@@ -9,8 +9,8 @@ from pathlib import Path
 import fsspec
 import pytest
 
-from auditor import formats
-from auditor.delivery.saved import fetch_reports
+from auditor.report import formats
+from auditor.report.delivery.saved import fetch_reports
 from auditor.report.load import parse_report
 from tests.support.objects import guarded, pod
 from tests.support.run import NOW, cli, codes, scan, write

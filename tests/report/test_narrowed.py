@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from auditor.delivery.saved import opened
-from auditor.errors import InputError
-from auditor.formats import FORMATS, render
 from auditor.report.baseline import compare
+from auditor.report.delivery.saved import opened
+from auditor.report.formats import FORMATS, render
 from auditor.report.merge import merge
 from auditor.report.model import Narrowed
 from auditor.report.narrow import narrow
+from auditor.util.errors import InputError
 from tests.support.families import FAMILY, guard, tenant_node
 from tests.support.objects import BLANKET, listed, node, pod, stored
 from tests.support.rbac import binding, cluster_with, granted

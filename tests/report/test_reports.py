@@ -7,7 +7,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from auditor import formats
+from auditor.report import formats
 from auditor.report.baseline import compare
 from auditor.report.load import parse_report
 from tests.support.objects import BLANKET, GUARD, POOL, guarded, node, pod

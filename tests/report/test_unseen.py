@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from auditor import formats
-from auditor.formats import sarif
+from auditor.report import formats
 from auditor.report.baseline import compare
+from auditor.report.formats import sarif
 from auditor.report.load import parse_report
 from auditor.report.merge import merge
 from tests.support.injectors import namespace, runtime_class

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from auditor import formats
+from auditor.report import formats
 from auditor.report.baseline import compare
 from auditor.report.load import parse_report
 from tests.support.injectors import GPU, GPU_POOL

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from auditor.advice.audit import Options, audit
-from auditor.formats import html
-from auditor.sources.files import read_files
+from auditor.advise.audit import Options, audit
+from auditor.inventory.sources.files import read_files
+from auditor.report.formats import html
 from tests.support import controllers
 from tests.support.fixes import patched
 from tests.support.images import (

@@ -2,8 +2,8 @@
 
 import pytest
 
-from auditor.rules.catalog import builtin
-from auditor.subjects import subject_of
+from auditor.policy.rules.catalog import builtin
+from auditor.scan.subjects import subject_of
 from tests.support.objects import (
     AUTHORIZED,
     BLANKET,

@@ -2,11 +2,11 @@
 
 import pytest
 
-from auditor.advice.audit import Options
-from auditor.advice.draft import draft_config
-from auditor.errors import InputError
+from auditor.advise.audit import Options
+from auditor.advise.draft import draft_config
+from auditor.inventory.sources.files import read_files
 from auditor.kube.taints import Taint, is_transient
-from auditor.sources.files import read_files
+from auditor.util.errors import InputError
 from tests.support.fixes import patched
 from tests.support.objects import BLANKET, POOL, node, owned, pod, stored, workload
 from tests.support.run import NOW, config_of, dump, only, scan

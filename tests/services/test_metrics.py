@@ -5,9 +5,9 @@ from pathlib import Path
 
 import yaml
 
-from auditor.formats import prometheus
 from auditor.inventory.coverage import Note
 from auditor.report.baseline import compare
+from auditor.report.formats import prometheus
 from tests.support.objects import BLANKET, guarded, node, pod
 from tests.support.run import ROOT, cli, dump, scan, write
 from tests.support.services import debian_program, pushgateway

@@ -3,13 +3,13 @@
 import secrets
 from itertools import product
 
-from auditor.access.authorizer import Authorizer
-from auditor.access.roles import Roles
-from auditor.access.ways import Need
+from auditor.inventory.sources.files import read_files
 from auditor.kube import rbac
 from auditor.kube.rbac import Resource
 from auditor.kube.refs import Ref
-from auditor.sources.files import read_files
+from auditor.scan.access.authorizer import Authorizer
+from auditor.scan.access.roles import Roles
+from auditor.scan.access.ways import Need
 from tests.soak.trial import Answers, Draw
 from tests.support.objects import listed
 from tests.support.rbac import binding, granted, role, subject

@@ -3,7 +3,7 @@
 import secrets
 
 from auditor.inventory.scheduling import Scheduler
-from auditor.sources.files import read_files
+from auditor.inventory.sources.files import read_files
 from tests.soak.trial import Answers, Draw, name_of
 from tests.support import randomized
 from tests.support.objects import BLANKET, node, pod

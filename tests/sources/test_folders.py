@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from auditor.errors import InputError
-from auditor.sources.files import read_files
+from auditor.inventory.sources.files import read_files
+from auditor.util.errors import InputError
 from tests.support.objects import BLANKET, guarded, listed, node, pod, workload
 from tests.support.run import found, scan_paths, write
 from tests.support.wrappers import custom, without

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from auditor.errors import InputError
+from auditor.util.errors import InputError
 from tests.support.objects import (
     AUTHORIZED,
     BLANKET,

@@ -8,12 +8,12 @@ import yaml
 from msgspec import Raw
 
 from auditor.inventory.coverage import Note, Part
-from auditor.kinds import registry
-from auditor.kinds.admission import VALIDATING, AdmissionObject
-from auditor.kinds.kind import NULL, ApiObject, Kind, Listing, Record, Unlisted
-from auditor.sources.cluster.api import Api, ApiError
-from auditor.sources.cluster.listing import read_cluster
-from auditor.sources.files import read_files
+from auditor.inventory.kinds import registry
+from auditor.inventory.kinds.admission import VALIDATING, AdmissionObject
+from auditor.inventory.kinds.kind import NULL, ApiObject, Kind, Listing, Record, Unlisted
+from auditor.inventory.sources.cluster.api import Api, ApiError
+from auditor.inventory.sources.cluster.listing import read_cluster
+from auditor.inventory.sources.files import read_files
 from tests.support.objects import listed, node, pod
 from tests.support.run import write
 

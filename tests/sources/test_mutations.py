@@ -7,10 +7,10 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from auditor import formats
-from auditor.config.load import parse_config
-from auditor.errors import InputError
-from auditor.sources.files import read_files
+from auditor.inventory.sources.files import read_files
+from auditor.policy.config.load import parse_config
+from auditor.report import formats
+from auditor.util.errors import InputError
 from tests.support.damage import with_wrong_value
 from tests.support.objects import BLANKET, GUARD, affinity, guarded, listed, pod, term, workload
 from tests.support.run import ROOT, scan_paths, write

@@ -7,10 +7,10 @@ import random
 import pytest
 import yaml
 
-from auditor.advice.audit import Options, audit_with
-from auditor.config.model import Config
+from auditor.advise.audit import Options, audit_with
+from auditor.inventory.sources.files import read_files
+from auditor.policy.config.model import Config
 from auditor.scan.judge import Judge
-from auditor.sources.files import read_files
 from tests.sources.test_forms import tar_of, zip_of
 from tests.support.objects import (
     AUTHORIZED,

@@ -10,8 +10,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from auditor.sources.cluster.api import Api
-from auditor.sources.cluster.credentials import Credentials
+from auditor.inventory.sources.cluster.api import Api
+from auditor.inventory.sources.cluster.credentials import Credentials
 from tests.support.proxy import Handler
 from tests.support.run import write
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from auditor import formats
-from auditor.advice.audit import Options
-from auditor.advice.draft import draft_config
-from auditor.config.load import parse_config
-from auditor.sources.files import read_files
+from auditor.advise.audit import Options
+from auditor.advise.draft import draft_config
+from auditor.inventory.sources.files import read_files
+from auditor.policy.config.load import parse_config
+from auditor.report import formats
 from tests.support.run import NOW, found, scan_paths, shared
 
 

@@ -8,12 +8,12 @@ import random
 import pytest
 import yaml
 
-from auditor.errors import InputError
 from auditor.inventory.scheduling import Scheduler
-from auditor.sources import json_stream, stream
-from auditor.sources.files import read_files
-from auditor.sources.line_numbers import JsonLocator
-from auditor.text import yamltree
+from auditor.inventory.sources import json_stream, stream
+from auditor.inventory.sources.files import read_files
+from auditor.inventory.sources.line_numbers import JsonLocator
+from auditor.util import yamltree
+from auditor.util.errors import InputError
 from tests.support.objects import BLANKET, GUARD, guarded, listed, node, pod, workload
 from tests.support.run import cli, write
 

@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
-from auditor.sources import wrappers
-from auditor.sources.files import read_files
+from auditor.inventory.sources import wrappers
+from auditor.inventory.sources.files import read_files
 from tests.support.objects import AUTHORIZED, BLANKET, GUARD, guarded, listed, pod, workload
 from tests.support.run import codes, found, only, result, scan, scan_paths, write
 from tests.support.wrappers import (

@@ -4,10 +4,10 @@ import re
 
 import yaml
 
-from auditor.advice.audit import Options
-from auditor.advice.draft import draft_config
-from auditor.config.load import parse_config
-from auditor.sources.files import read_files
+from auditor.advise.audit import Options
+from auditor.advise.draft import draft_config
+from auditor.inventory.sources.files import read_files
+from auditor.policy.config.load import parse_config
 from tests.support.objects import node, pod
 from tests.support.run import NOW, dump, scan
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import yaml
 
-from auditor.advice.audit import Options, audit_with
-from auditor.rewrite.rehearse import rehearse
+from auditor.advise.audit import Options, audit_with
+from auditor.advise.rewrite.rehearse import rehearse
+from auditor.inventory.sources.files import read_files
 from auditor.scan.judge import Judge
-from auditor.sources.files import read_files
 from tests.support import randomized
 from tests.support.objects import VERSIONS, listed, node, stored, workload
 from tests.support.run import NOW, config_of, write

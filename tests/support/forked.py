@@ -36,10 +36,10 @@ def run(arguments):
 
 
 def _load():
-    for name in ("cli.app", "engines.opa_process", "sources.cluster.credentials"):
+    for name in ("cli.app", "policy.engines.opa_process", "inventory.sources.cluster.credentials"):
         import_module(f"auditor.{name}")
     report = import_module("tests.support.run").scan_paths(_ROOT / "examples/tenants/cluster.yaml")
-    import_module("auditor.formats").render("html", report)
+    import_module("auditor.report.formats").render("html", report)
     gc.freeze()
 
 

@@ -6,15 +6,15 @@ from itertools import count
 
 from msgspec import structs
 
-from auditor.advice.audit import Options, audit
-from auditor.delivery.record_folder import RecordFolder
-from auditor.delivery.stores import Folder
+from auditor.advise.audit import Options, audit
+from auditor.history.period.assess import Question, assess
+from auditor.history.period.scans import read_scans
+from auditor.history.records.folder import RecordFolder
+from auditor.history.records.state import Observed, state_of
+from auditor.history.replay.replay import LogOptions
 from auditor.inventory.inventory import silent
-from auditor.period.assess import Question, assess
-from auditor.period.replay import LogOptions
-from auditor.period.scans import read_scans
-from auditor.records.state import Observed, state_of
-from auditor.sources.files import read_files
+from auditor.inventory.sources.files import read_files
+from auditor.report.delivery.stores import Folder
 from tests.support.objects import AUTHORIZED, GUARD, guarded, node, pod, stored
 from tests.support.run import NOW, config_of, dump, write
 

@@ -7,9 +7,9 @@ import pickle
 
 import msgspec
 
-from auditor.engines.embedded import Embedded
-from auditor.mirror.expressions import Cel
-from auditor.mirror.server import Server
+from auditor.admission.simulator.expressions import Cel
+from auditor.admission.simulator.server import Server
+from auditor.policy.engines.embedded import Embedded
 from auditor.scan.admission_check import AdmissionCheck
 
 _answers = {}

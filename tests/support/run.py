@@ -10,10 +10,10 @@ from threading import current_thread, main_thread
 
 import pytest
 
-from auditor.advice.audit import Options, audit
-from auditor.config.load import parse_config
-from auditor.config.model import Config
-from auditor.sources.files import read_files
+from auditor.advise.audit import Options, audit
+from auditor.inventory.sources.files import read_files
+from auditor.policy.config.load import parse_config
+from auditor.policy.config.model import Config
 from tests.support import forked
 from tests.support.objects import listed
 

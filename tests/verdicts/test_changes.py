@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from auditor.advice.audit import Options, audit_with
-from auditor.engines.base import Program
+from auditor.advise.audit import Options, audit_with
 from auditor.inventory.inventory import Inventory
+from auditor.inventory.sources.files import read_files
+from auditor.policy.engines.base import Program
 from auditor.scan.judge import Judge
-from auditor.sources.files import read_files
 from tests.support import families, randomized
 from tests.support.objects import GUARD, guarded, node, pod
 from tests.support.run import NOW, config_of, dump

@@ -1,1 +1,0 @@
-"""Answers other than a report: init, explain and what-if."""

@@ -1,0 +1,61 @@
+"""A whole scan: judge an inventory, plan a fix for each finding, and make the report."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+
+from auditor.advise.fixes.commands import Invocation, as_commands
+from auditor.advise.fixes.edits import Edit
+from auditor.advise.fixes.plan import Planner
+from auditor.inventory.coverage import Note
+from auditor.inventory.inventory import Inventory
+from auditor.policy.config.model import Config
+from auditor.report.model import Report
+from auditor.scan.judge import Judge
+from auditor.scan.judgement import JudgeOptions
+from auditor.scan.reporting.findings import Fix, finding_id
+from auditor.scan.reporting.report import report_of
+from auditor.util import clock
+
+FILES_CLUSTER = "local"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(JudgeOptions):
+    cluster: str = FILES_CLUSTER
+    allow_partial: bool = False
+    invocation: Invocation = field(default_factory=Invocation)
+
+
+def audit(inventory: Inventory, config: Config, now: datetime, options: Options) -> Report:
+    with Judge(config, options) as judge:
+        return audit_with(judge, inventory, now, options)[0]
+
+
+def audit_with(
+    judge: Judge, inventory: Inventory, now: datetime, options: Options
+) -> tuple[Report, dict[str, list[Edit]]]:
+    """Also gives the edits behind each fix, by the id of its finding."""
+    judgement = judge.judge(*_dated(inventory, now))
+    sources = [] if inventory.live else inventory.sources[:20]
+    paths = tuple("-" if source == "stdin" else source for source in sources)
+    invocation, planner = replace(options.invocation, paths=paths), Planner(judgement)
+    plans, fixes = {}, {}
+    for key, finding in judgement.findings.items():
+        edits = plans[finding_id(key, judgement, options.cluster)] = planner.plan(finding)
+        fixes[key] = Fix(as_commands(edits, invocation), planner.manager(finding, edits))
+    report = report_of(judgement, fixes, options.cluster, now, allow_partial=options.allow_partial)
+    return report, plans
+
+
+def _dated(inventory: Inventory, now: datetime) -> tuple[Inventory, date]:
+    """The day on which exemptions are judged. A live cluster is read today, whatever the date."""
+    if not (inventory.live and clock.override()):
+        return inventory, now.date()
+    ran = clock.system().date()
+    today = max(ran, now.date())
+    message = (
+        f"{clock.override()} dates this live scan {now:%Y-%m-%d %H:%M} UTC. It ran on {ran}, and "
+        f"judged exemptions as of {today}"
+    )
+    notes = [*inventory.source_notes, Note("clock-overridden", message)]
+    return replace(inventory, source_notes=notes), today

@@ -1,0 +1,163 @@
+"""Edits as shell commands, with comments for what a command cannot do."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import assert_never
+
+from auditor.admission.install import prune_flags
+from auditor.admission.render import MUTATING_SINCE
+from auditor.advise.fixes import edits, instructions
+from auditor.advise.fixes.edits import ChangePodSpec, Edit
+from auditor.advise.fixes.operations import Operation, json_patch
+from auditor.inventory.kinds.namespace import DEFAULT_TOLERATIONS
+from auditor.kube.refs import WORKLOAD_KINDS
+from auditor.util.shell import Kubectl, command, comment, yaml_comment
+from auditor.util.words import count
+from auditor.util.yamltree import steps
+
+_AGAINST_INJECTION = {
+    "RuntimeClass": "Give the workload another runtimeClassName, or remove the toleration from the "
+    "RuntimeClass if no authorized pod relies on it.",
+    "Namespace": f"Remove it from {DEFAULT_TOLERATIONS} there, after giving it to the workloads "
+    "that need it.",
+    "resource": "Remove that request, or give the pool a second taint that is not named after a "
+    "resource. If the API server lacks ExtendedResourceToleration, set injection.extendedResources "
+    "to false.",
+}
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """The scan's own arguments, so that a fix reaches the same cluster, config and files."""
+
+    cluster_flags: tuple[str, ...] = ()
+    config_flags: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+
+
+def as_commands(planned: Iterable[Edit], invocation: Invocation) -> str:
+    """Pods are deleted only if the patch before that went through."""
+    parts: dict[str, Edit] = {"\n".join(_lines(edit, invocation)): edit for edit in planned}
+    text, patched = "", False
+    for part, edit in parts.items():
+        text += (" &&\n" if patched and isinstance(edit, edits.Delete) else "\n") + part
+        patched = isinstance(edit, ChangePodSpec) and edit.where == "cluster"
+    return text.strip()
+
+
+def _lines(edit: Edit, invocation: Invocation) -> Iterator[str]:
+    kubectl = Kubectl(invocation.cluster_flags)
+    match edit:
+        case ChangePodSpec(where="cluster"):
+            yield from _patch(edit, kubectl)
+        case ChangePodSpec():
+            yield from instructions.for_pod_spec(edit)
+        case edits.ChangeFile():
+            yield comment(f"In {edit.places}: {', and '.join(edit.words)}.")
+        case edits.Obstacle():
+            change = f" The change would be: {', and '.join(edit.words)}." * bool(edit.words)
+            yield comment(edit.reason + change)
+        case edits.OfferExemption():
+            yield from instructions.for_exemption(edit)
+        case edits.StopInjection():
+            advice = _AGAINST_INJECTION[edit.injector.kind]
+            yield comment(f"The toleration {edit.toleration} comes from {edit.injector}. {advice}")
+        case edits.Delete():
+            words = ["delete", edit.kind.lower(), "--ignore-not-found", "--wait=false"]
+            yield kubectl(*words, namespace=edit.namespace, names=edit.names)
+        case edits.TaintNodes():
+            if edit.evicts is not None:
+                evicted = count(edit.evicts, "pod")
+                yield comment(f"This evicts {evicted} of those that this scan saw.")
+            yield kubectl(
+                "taint", "node", "--overwrite", names=[*edit.nodes, *map(str, edit.taints)]
+            )
+        case edits.TaintNodeTemplate():
+            yield from instructions.for_node_template(edit)
+        case edits.LabelNode():
+            labels = (f"{k}-" if value is None else f"{k}={value}" for k, value in edit.labels)
+            yield kubectl("label", "node", "--overwrite", names=[edit.node, *labels])
+        case edits.CorrectFile():
+            yield comment(f"Correct {edit.places}: {edit.problem}")
+        case edits.InstallPolicies():
+            yield from _install(edit, invocation, kubectl)
+        case edits.Approve():
+            subject = str(edit.subject)
+            yield comment(
+                f"If {subject} needs this, add it to the access of pool {edit.pool} with a reason "
+                f"and the routes {', '.join(edit.routes)}. Otherwise:"
+            )
+        case edits.RemoveEntries():
+            yield from _remove(edit, kubectl)
+        case edits.RunOnInput():
+            yield command(*edit.command.split(), *invocation.cluster_flags, *invocation.paths)
+        case edits.Advice() | edits.Caution():
+            yield comment(edit.text)
+        case _:
+            assert_never(edit)
+
+
+def _patch(edit: ChangePodSpec, kubectl: Kubectl) -> Iterator[str]:
+    ref = edit.workload
+    prefix = (*steps(WORKLOAD_KINDS[ref.kind][2]), "spec")
+
+    def patch(*more: Operation) -> str:
+        listed = json_patch([*edit.checks, *more, *edit.operations], prefix)
+        once = [each for n, each in enumerate(listed) if each not in listed[:n]]
+        words = [
+            "patch",
+            ref.kind.lower(),
+            "--type=json",
+            "-p",
+            json.dumps(once, separators=(",", ":")),
+        ]
+        return kubectl(*words, namespace=ref.namespace, names=[ref.name])
+
+    change = ", and ".join([*edit.words, *["remove any nodeName"] * bool(edit.nodes)])
+    yield comment(f"In {ref}: {change}. This fails if that has changed or is done: scan again.")
+    if edit.nodes:
+        unpinned = patch(Operation.of(("nodeName",), edit.nodes[0], None))
+        yield f"{unpinned} 2>/dev/null ||\n{patch(Operation(('nodeName',), None, None))}"
+    else:
+        yield patch()
+
+
+def _install(
+    edit: edits.InstallPolicies, invocation: Invocation, kubectl: Kubectl
+) -> Iterator[str]:
+    version, flags = edit.mutating_version, [*invocation.config_flags, *["--mutate"] * edit.mutate]
+    flags += [f"--kube-version=1.{MUTATING_SINCE[version]}"] if version else []
+    yield comment("First fix or exempt the findings that enforcement would block.")
+    if not invocation.config_flags:
+        yield comment(
+            "This scan had no config. If the cluster has one, scan with --config instead."
+        )
+    # Without a config, pruning would remove the policies of every real pool.
+    prune = prune_flags(version) if invocation.config_flags else []
+    render = command("taint-auditor", "admission", "--enforce", *flags)
+    yield f"{render} | {kubectl('apply', '--filename=-', *prune)}"
+
+
+def _remove(edit: edits.RemoveEntries, kubectl: Kubectl) -> Iterator[str]:
+    """The command fails unless each entry is still as it was seen."""
+    ref, paths = edit.object, " and ".join(f"{edit.field}[{n}]" for n, _ in edit.entries)
+    if edit.places:
+        yield comment(f"In {edit.places}: remove {paths} from {ref}.")
+        return
+    if edit.manager:
+        yield comment(f"{edit.manager} would undo a patch. In its source, remove from {ref}:")
+        yield from yaml_comment({edit.field: [json.loads(text) for _, text in edit.entries]})
+        return
+    patch = []
+    for index, text in reversed(edit.entries):
+        path = f"/{edit.field}/{index}"
+        patch += [{"op": "test", "path": path, "value": json.loads(text)}]
+        patch += [{"op": "remove", "path": path}]
+    words = ["patch", f"{ref.kind.lower()}.{ref.group}", "--type=json", "-p"]
+    written = json.dumps(patch, separators=(",", ":"))
+    yield comment(
+        f"Remove {paths} from {ref}, with all else that this gives it. If that has changed, as by "
+        "another fix, this fails: scan again."
+    )
+    yield kubectl(*words, written, namespace=ref.namespace, names=[ref.name])

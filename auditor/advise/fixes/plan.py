@@ -1,0 +1,150 @@
+"""From the remedies that the rules name to the edits that close a finding."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from auditor.advise.fixes import edits
+from auditor.advise.fixes.edits import Edit
+from auditor.advise.fixes.revoke import RevokePlanner
+from auditor.advise.fixes.room import makes_only
+from auditor.advise.fixes.workloads import WorkloadPlanner
+from auditor.inventory.kinds.node import Node
+from auditor.inventory.kinds.node_template import NodeTemplate
+from auditor.inventory.kinds.pod import Pod
+from auditor.kube.owners import GO_BETWEENS
+from auditor.kube.refs import Ref
+from auditor.kube.taints import Taint, evicted_after
+from auditor.policy.config.model import Pool
+from auditor.policy.rules.names import BLANKET_RULE, ENTRY_RULES
+from auditor.report.model import Evidence
+from auditor.scan.findings.evidence import places
+from auditor.scan.findings.grouping import JudgedFinding
+from auditor.scan.judgement import Judgement
+from auditor.scan.subjects.situation import Occurrence
+
+
+class Planner:
+    def __init__(self, judgement: Judgement) -> None:
+        self._judgement = judgement
+        self._workloads = WorkloadPlanner(judgement)
+        self._revoking = RevokePlanner(judgement)
+        self._open: dict[Ref, list[Occurrence]] = defaultdict(list)
+        for key, finding in judgement.findings.items():
+            if not key.exempt:
+                self._open[key.ref] += finding.occurrences
+        refused = (BLANKET_RULE, *ENTRY_RULES)
+        violating = {o.ref for own in self._open.values() for o in own if o.rule.name in refused}
+        # Enforcement would refuse these workloads, although they are exempt.
+        self._unrecognized = judgement.blocked - violating
+
+    def plan(self, finding: JudgedFinding) -> list[Edit]:
+        own, evidence = finding.occurrences, finding.evidence
+        if finding.key.exempt and own[0].ref in self._unrecognized:
+            return [_recognize(own)]
+        related = [] if finding.key.exempt else self._open[finding.key.ref]
+        general = [edit for each in own for edit in _general(each, evidence)]
+        general += (edit for each in own for edit in self._taint_templates(each))
+        planned = [*sorted(general, key=repr), *self._taint_nodes(own)]
+        target = own[0].objects[0]
+        if isinstance(target, Node) and own[0].remedy.label:
+            planned.append(_label(target, self._judgement.pools[own[0].violation.pool or ""]))
+        elif isinstance(target, Pod):
+            planned += self._workloads.plan(own, related, evidence)
+        elif own[0].remedy.revoke:
+            planned += self._revoking.plan(own)
+        elif own[0].remedy.admit:
+            planned.append(self._install())
+        return planned
+
+    def manager(self, finding: JudgedFinding, planned: Sequence[Edit]) -> str:
+        """What deploys the object that the fix would change."""
+        target = finding.occurrences[0].objects[0]
+        if isinstance(target, Pod):
+            return self._workloads.manager(finding.occurrences)
+        bindings = (each.manager for each in planned if isinstance(each, edits.RemoveEntries))
+        return (
+            target.manager if isinstance(target, NodeTemplate) else next(filter(None, bindings), "")
+        )
+
+    def _install(self) -> Edit:
+        found, marked = self._judgement.drift, self._judgement.config.admission.pinning == "marked"
+        version = found.mutating_version if found else None
+        if marked and not version:
+            return edits.Advice(
+                "pinning: marked needs mutating admission policies, which this API server lacks. "
+                "Switch them on, or choose another admission.pinning."
+            )
+        return edits.InstallPolicies(version, bool(found and found.mutates))
+
+    def _taint_templates(self, occurrence: Occurrence) -> Iterator[Edit]:
+        pool = self._judgement.pools.get(occurrence.violation.pool or "")
+        taints = tuple(map(Taint.parse, occurrence.remedy.taint))
+        for each in occurrence.objects if taints else ():
+            if not isinstance(each, NodeTemplate):
+                continue
+            if pool and not makes_only(each, pool):
+                yield edits.Obstacle(
+                    f"{each.group} also makes nodes outside pool {pool.name}, and a taint would "
+                    "keep their pods off them. Narrow its requirements, or split it in two.",
+                    (f"add {' and '.join(map(str, taints))} to the pool's part",),
+                )
+            else:
+                yield edits.TaintNodeTemplate(each, taints, places((), each.origin))
+
+    def _taint_nodes(self, occurrences: Sequence[Occurrence]) -> Iterator[Edit]:
+        nodes: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for each in (each for each in occurrences if each.remedy.taint):
+            for target in each.objects:
+                if isinstance(target, Pod | Node):
+                    nodes[each.remedy.taint].add(
+                        target.node_name if isinstance(target, Pod) else target.name
+                    )
+        for texts, names in sorted(nodes.items()):
+            taints, evicts = tuple(map(Taint.parse, texts)), None
+            if any(taint.effect == "NoExecute" for taint in taints):
+                pods = (pod for name in names for pod in self._running.get(name, ()))
+                evicts = sum(
+                    evicted_after(pod.placement.tolerations, taints) is not None for pod in pods
+                )
+            yield edits.TaintNodes(tuple(sorted(names)), taints, evicts)
+
+    @cached_property
+    def _running(self) -> dict[str, list[Pod]]:
+        found = defaultdict(list)
+        for pod in self._judgement.inventory.pods:
+            if pod.state == "running" and not pod.static:
+                found[pod.node_name].append(pod)
+        return found
+
+
+def _general(occurrence: Occurrence, evidence: Sequence[Evidence]) -> Iterator[Edit]:
+    remedy = occurrence.remedy
+    if remedy.advice:
+        yield edits.Advice(remedy.advice)
+    if remedy.command:
+        yield edits.RunOnInput(remedy.command)
+    if remedy.correct:
+        yield edits.CorrectFile(remedy.correct, places(evidence))
+
+
+def _recognize(own: Sequence[Occurrence]) -> Edit:
+    ref, pods = own[0].ref, [pod for each in own for pod in each.pods]
+    advice = "Enforcement would not recognize this exemption. Exempt it by serviceAccount instead"
+    if ref.is_workload:
+        return edits.Advice(f"{advice}, or as kind {ref.kind} with name {ref.name}.")
+    if any(pod.controller and pod.controller.kind in GO_BETWEENS for pod in pods):
+        return edits.Advice(f"{advice}: its pods do not name the {ref.kind} as their owner.")
+    return edits.Advice(f"{advice}, or add its controller's user to admission.controllers.")
+
+
+def _label(node: Node, pool: Pool) -> Edit:
+    labels = (
+        (
+            each.key,
+            None if each.operator in ("NotIn", "DoesNotExist") else (*each.values, "true")[0],
+        )
+        for each in pool.node_selector
+        if not each.holds(node.labels.get(each.key))
+    )
+    return edits.LabelNode(node.name, tuple(labels))

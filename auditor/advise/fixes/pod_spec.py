@@ -1,0 +1,121 @@
+"""The change to a pod spec that closes its findings.
+
+One change answers all of the workload's open findings, since only then can it be told whether the
+workload still has somewhere to run.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from auditor.advise.fixes.draft import Draft
+from auditor.advise.fixes.room import NoSafeFix, Room
+from auditor.inventory.kinds.pod import Pod
+from auditor.kube import selectors
+from auditor.kube.taints import Toleration, tolerates
+from auditor.policy.config.model import Pool
+from auditor.policy.engines.base import Remedy
+from auditor.policy.rules.names import ENTRY_RULES, TOLERATION_RULE
+from auditor.scan.judgement import Judgement
+from auditor.scan.subjects.situation import Occurrence
+
+
+@dataclass
+class Correction:
+    draft: Draft
+    cautions: Sequence[str] = ()
+    obstacle: str = ""  # why it must not be made as it stands
+    nodes: Sequence[str] = ()  # its unseen template may name one of these, and must not
+
+
+def dropped(occurrences: Iterable[Occurrence]) -> frozenset[Toleration]:
+    return frozenset(
+        placement.tolerations[index]
+        for each in occurrences
+        for placement in {pod.placement for pod in each.pods}
+        for index in each.remedy.drop_tolerations
+    )
+
+
+def correct(judgement: Judgement, base: Pod, occurrences: Sequence[Occurrence]) -> Correction:
+    found = Correction(draft := Draft(base))
+    if base.placement.templated or any(not each.path for each in base.placement.mistakes):
+        found.obstacle = "Its tolerations are not a plain list: correct them by hand."
+        return found
+    hosts = {p.node_name for each in occurrences for p in each.pods if p.state == "running"}
+    room = Room(judgement, draft, ran=bool(hosts))
+    try:
+        _change(judgement, draft, room, occurrences, hosts)
+    except NoSafeFix as error:
+        found.obstacle = str(error)
+    found.cautions = room.cautions
+    if base.state != "manifest" and draft.sees_affinity:
+        pinned = {pod.node_name for o in occurrences if o.remedy.unpin for pod in o.pods}
+        found.nodes = sorted(pinned) if len(hosts) <= 1 else ()  # or the template names none
+    return found
+
+
+def _change(
+    judgement: Judgement,
+    draft: Draft,
+    room: Room,
+    occurrences: Sequence[Occurrence],
+    hosts: set[str],
+) -> None:
+    def pools(wish: Callable[[Remedy], bool]) -> list[Pool]:
+        names = {each.violation.pool for each in occurrences if wish(each.remedy)}
+        return [pool for pool in judgement.config.pools if pool.name in names]
+
+    base, unwanted = draft.base, dropped(occurrences)
+    tolerated = [
+        p for p in judgement.config.pools if tolerates(base.placement.tolerations, p.taints)
+    ]
+    # It keeps the access that it may have.
+    kept = [
+        p for p in (*pools(lambda r: r.tolerate), *tolerated) if _may_tolerate(judgement, p, base)
+    ]
+    needed = {Toleration.of(taint) for pool in kept for taint in pool.taints}
+    draft.drop([each for each in unwanted if each not in needed])
+    for pool in kept:
+        draft.tolerate(pool.taints, f"tolerate the taints of pool {pool.name}")
+
+    confined = [pool for pool in pools(lambda r: r.confine) if pool.authorizes(base)][:1]
+    for pool in confined:
+        labels, expressions = selectors.split(pool.node_selector)
+        draft.select(labels, words := f"select the nodes of pool {pool.name}")
+        for each in expressions:
+            draft.require([each], words)
+    if any(each.remedy.unpin for each in occurrences):
+        draft.unpin()
+
+    now, entered = draft.pod.placement.tolerations, _entered(occurrences)
+    lost = [pool for pool in tolerated if not tolerates(now, pool.taints)]
+    for pool in (pool for pool in lost if room.welcomes(pool) and not pool.for_each):
+        raise NoSafeFix(
+            f"An exemption lets it into pool {pool.name}, and it needs this toleration there. "
+            "Add this rule to that exemption."
+        )
+    entered.update(pool.name for pool in lost)
+    left = [p for p in judgement.config.pools if p.name in entered and not room.welcomes(p)]
+    room.leave(left)
+    if any(not each.key and each not in now for each in unwanted):
+        room.keep_other_nodes(hosts)
+    barred = [pool for pool in pools(lambda r: r.keep_out) if not room.welcomes(pool)]
+    for pool in (p for p in barred if p.family not in {each.name for each in barred}):
+        ways = " or ".join(" ".join([w.key, w.operator, *w.values]) for w in pool.ways_out)
+        draft.require(pool.ways_out, f"add {ways} to each term of its required node affinity")
+    if (base.daemon or base.bare) and base.vital and (lost or left) and draft.words:
+        raise NoSafeFix(
+            "It uses its nodes' network or is critical to them, so they may fail without it. "
+            "Exempt it, or make this change by hand."
+        )
+    if not base.static:
+        room.check(left, confined)
+
+
+def _entered(occurrences: Sequence[Occurrence]) -> set[str | None]:
+    return {each.violation.pool for each in occurrences if each.rule.name in ENTRY_RULES}
+
+
+def _may_tolerate(judgement: Judgement, pool: Pool, pod: Pod) -> bool:
+    exempt = judgement.exemptions.match([TOLERATION_RULE], pool.name, pod)
+    return not pool.for_each and (pool.authorizes(pod) or exempt is not None)

@@ -1,0 +1,88 @@
+"""The least that must be removed for a subject to lose some routes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import msgspec
+
+from auditor.advise.fixes import edits
+from auditor.advise.fixes.edits import Edit
+from auditor.inventory.kinds.rbac import Binding, Role
+from auditor.kube import rbac
+from auditor.kube.refs import Ref
+from auditor.policy.rules.routes import ROUTES
+from auditor.scan.access.holdings import Holding
+from auditor.scan.findings.evidence import places
+from auditor.scan.judgement import Judgement
+from auditor.scan.subjects.situation import Occurrence
+
+_MOST_EDITS = 20
+_RESTORED = "kubernetes.io/bootstrapping"  # the API server puts back what such a role loses
+
+
+class RevokePlanner:
+    def __init__(self, judgement: Judgement) -> None:
+        self._judgement = judgement
+
+    def plan(self, own: Sequence[Occurrence]) -> list[Edit]:
+        subject, holders = own[0].ref, self._judgement.answers.holders or {}
+        pools = [self._judgement.pools[each.violation.pool or ""] for each in own]
+        routes = tuple(name for name in ROUTES if any(name in each.remedy.revoke for each in own))
+        starts = [
+            holding
+            for pool, each in zip(pools, own, strict=True)
+            for name, held in holders[pool][subject].items()
+            if name in each.remedy.revoke
+            for holding in held.starts
+        ]
+        found = list(dict.fromkeys(self._removals(subject, starts)))
+        if more := found[_MOST_EDITS:]:
+            rest = f"{len(more):,} more bindings give it these routes: scan again after these."
+            found[_MOST_EDITS:] = [edits.Advice(rest)]
+        return [edits.Approve(subject, routes, pools[0].family or pools[0].name), *found]
+
+    def _removals(self, subject: Ref, starts: Sequence[Holding]) -> Iterator[Edit]:
+        """A way's first need is its rarest, so that is the grant to take away."""
+        bindings: dict[str, Binding] = {}
+        rules: dict[str, set[int]] = defaultdict(set)
+        for each in starts:
+            if not each.grants:
+                yield edits.Advice("Remove it from admission.breakGlass.")
+            elif binding := each.grants[0].bound.binding:
+                bindings[binding.key] = binding
+                rules[binding.key].update(each.grants[0].permission.rules)
+            else:
+                yield edits.Advice("Kubernetes itself gives it this, so it can only be approved.")
+        for key, binding in sorted(bindings.items(), key=lambda pair: pair[1].ref):
+            role = self._own_role(binding)
+            if role and len(rules[key]) < len(role.rules):
+                yield _removal(role, role.rules_as_read, sorted(rules[key]))
+                continue
+            names = [subject] if subject in binding.subjects else rbac.identities(subject)
+            indexes = [n for n, each in enumerate(binding.subjects) if each in names]
+            yield _removal(binding, binding.subjects_as_read, indexes)
+
+    def _own_role(self, binding: Binding) -> Role | None:
+        """Its role, if a change to that would last and reach nobody else."""
+        roles = self._judgement.roles
+        match roles.by_ref.get(binding.role):
+            case [role] if self._uses[binding.role] == 1 and not role.aggregates:
+                shared = _RESTORED in role.labels or roles.is_aggregated(role)
+                return None if shared else role
+        return None
+
+    @cached_property
+    def _uses(self) -> Counter[Ref]:
+        return Counter(each.role for each in self._judgement.roles.bindings for _ in each.subjects)
+
+
+def _removal(record: Role | Binding, as_read: bytes, indexes: Sequence[int]) -> Edit:
+    listed = msgspec.json.decode(as_read, type=list[msgspec.Raw])
+    return edits.RemoveEntries(
+        record.ref,
+        "rules" if isinstance(record, Role) else "subjects",
+        tuple((index, bytes(listed[index])) for index in indexes),
+        "" if record.from_cluster else places((), record.origin),
+        record.manager,
+    )

@@ -1,0 +1,217 @@
+"""Where a workload's pod spec can be changed, and which of its pods must then go."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+
+import msgspec
+from msgspec import structs
+
+from auditor.advise.fixes import edits
+from auditor.advise.fixes.draft import Draft
+from auditor.advise.fixes.edits import Advice, ChangePodSpec, Delete, Edit
+from auditor.advise.fixes.images import review_images
+from auditor.advise.fixes.operations import Operation
+from auditor.advise.fixes.pod_spec import Correction, correct, dropped
+from auditor.inventory.kinds.managers import manager_of
+from auditor.inventory.kinds.pod import Pod
+from auditor.kube.refs import Ref
+from auditor.policy.rules.names import BLANKET_RULE, ENTRY_RULES
+from auditor.report.model import Evidence
+from auditor.scan.findings.evidence import places
+from auditor.scan.findings.runs import filed_under
+from auditor.scan.judgement import Judgement
+from auditor.scan.subjects.situation import Occurrence
+from auditor.util.yamltree import steps
+
+_ROLLS_OUT = ("Deployment", "StatefulSet", "DaemonSet")
+_CLEAN = (
+    "Its template is clean. Finish its rollout first, if that is paused, stuck or partitioned. If "
+    "new pods still have this, a webhook adds it."
+)
+_HELD_BACK = (
+    "If its updateStrategy is OnDelete or has a partition, its old pods stay until deleted."
+)
+
+
+class WorkloadPlanner:
+    def __init__(self, judgement: Judgement) -> None:
+        self._judgement = judgement
+        self._corrections: dict[Hashable, Correction] = {}
+
+    def plan(
+        self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
+    ) -> list[Edit]:
+        planned: list[Edit] = [*review_images(own)]
+        own = [each for each in own if not each.lapse and _concerns_pods(each)]
+        if not own:
+            return planned
+        unwanted = sorted(dropped(own), key=str)
+        planned += [edits.StopInjection(t.injected_by, t) for t in unwanted if t.injected_by]
+        together = [each for each in (*own, *related) if not each.lapse]
+        files = [pod for pod in _templates(own) if not pod.stored]
+        for pod in files:
+            planned += _in_file(self._correct(pod, together), evidence)
+        base = self._base(own)
+        if base.stored or not base.held:
+            injected = any(each.injected_by for each in unwanted)
+            planned += self._in_cluster(self._correct(base, together), own, injected)
+        withheld = any(isinstance(each, edits.Obstacle) for each in planned)
+        accepted = own[0].rule.name in (BLANKET_RULE, *ENTRY_RULES) and not own[0].exemption
+        if accepted and (withheld or base.daemon or _owner_of(base) or self.manager(own)):
+            planned.append(_exemption(own[0], base))
+        return planned
+
+    def manager(self, own: Sequence[Occurrence]) -> str:
+        base = self._base(own)
+        return base.manager if base.may_be_managed else manager_of(base.labels)
+
+    def _correct(self, base: Pod, occurrences: Sequence[Occurrence]) -> Correction:
+        """Another manifest of the same name may be authorized where this one is not."""
+        about = [
+            each
+            for each in occurrences
+            if any(
+                pod.key == base.key or (pod.stored and not (pod.held or base.held))
+                for pod in each.pods
+            )
+        ]
+        # It is the same for each of a workload's findings.
+        key = base.key, frozenset((o.rule, o.violation, o.key, o.pods[0].key) for o in about)
+        if key not in self._corrections:
+            self._corrections[key] = correct(self._judgement, base, about)
+        return self._corrections[key]
+
+    def _in_cluster(
+        self, fixed: Correction, own: Sequence[Occurrence], injected: bool
+    ) -> Iterator[Edit]:
+        base, ref = fixed.draft.base, own[0].ref
+        pods = [pod for each in own for pod in each.pods if pod.state != "manifest"]
+        changes, owner, manager = bool(fixed.draft.operations), _owner_of(base), self.manager(own)
+        if not changes and (injected or not pods):
+            return  # a new pod would be given the same
+        change = _change(fixed)
+        if fixed.obstacle:
+            if base.stored:
+                yield edits.Obstacle(fixed.obstacle, change.words)
+            return
+        yield from map(edits.Caution, fixed.cautions)
+        hidden = not fixed.draft.sees_affinity and change.touches("affinity")
+        if base.static:
+            yield structs.replace(change, where="node")
+        elif manager and (changes or not ref.is_workload) and not owner:
+            yield structs.replace(change, where="source", by=manager)
+        elif owner or hidden:
+            if base.stored:
+                yield structs.replace(change, where="owner", by=owner or str(ref))
+        elif ref.kind in ("Pod", "Job"):
+            if base.stored:
+                yield structs.replace(change, where="replacement")
+                yield Delete("Job" if ref.is_workload else "Pod", ref.namespace, (ref.name,))
+        else:
+            if changes and ref.kind in _ROLLS_OUT[1:] and any(not p.terminated for p in pods):
+                yield Advice(_HELD_BACK)
+            if changes or (fixed.nodes and not manager):
+                yield change
+            elif any(each.remedy.drop_tolerations for each in own):
+                yield Advice(_CLEAN)
+            if changes and ref.kind in _ROLLS_OUT:
+                pods = [pod for pod in pods if pod.terminated]
+            if pods:
+                yield Delete("Pod", ref.namespace, tuple(sorted({pod.name for pod in pods})))
+
+    def _base(self, own: Sequence[Occurrence]) -> Pod:
+        """What the cluster has: the workload's own template, or else a pod. Or else a manifest."""
+        templates = _templates(own)
+        stored = [pod for pod in templates if pod.stored and pod.is_own_template]
+        pods = [pod for each in own for pod in each.pods[:1] if pod.stored]
+        found = stored or (pods and (self._stored_templates.get(own[0].ref) or pods)) or templates
+        return min(found or own[0].pods, key=_first)
+
+    @cached_property
+    def _stored_templates(self) -> dict[Ref, list[Pod]]:
+        found = defaultdict(list)
+        for pod in self._judgement.inventory.pods:
+            if pod.is_own_template and pod.stored:
+                found[pod.workload].append(pod)
+        return found
+
+
+def _templates(own: Sequence[Occurrence]) -> list[Pod]:
+    found = {p.key: p for each in own if each.pods[0].state == "manifest" for p in each.pods}
+    return sorted(found.values(), key=_first)
+
+
+def _first(pod: Pod) -> tuple[bool, str, str, int]:
+    file, line = (pod.origin.file, pod.origin.line or 0) if pod.origin else ("", 0)
+    return pod.terminated, pod.name, file, line
+
+
+def _concerns_pods(occurrence: Occurrence) -> bool:
+    remedy = occurrence.remedy
+    wishes = remedy.recreate, remedy.tolerate, remedy.confine, remedy.keep_out, remedy.unpin
+    return any((*wishes, remedy.drop_tolerations))
+
+
+def _owner_of(base: Pod) -> str:
+    """What would make the same pod again, or would suffer if it went. '' for Kubernetes' own."""
+    ref = base.workload
+    if base.static:
+        return ""
+    if not ref.is_workload and (base.held or base.owner):
+        return str(ref)
+    if base.owner and base.is_own_template:
+        return str(base.owner)  # an operator, which would undo a patch
+    if ref.kind != "Pod" or base.state == "manifest":
+        return ""
+    for each in msgspec.json.decode(base.as_read.owner_references) or ():
+        return f"{each.get('kind')} {base.namespace}/{each.get('name')}"
+    if base.labels.get("kubevirt.io") == "virt-launcher":
+        return "the virtual machine that it runs"
+    return "the Spark application" * ("spark-role" in base.labels)
+
+
+def _change(fixed: Correction) -> ChangePodSpec:
+    draft = fixed.draft
+    words, checks = tuple(dict.fromkeys(draft.words)), tuple(draft.checks())
+    return ChangePodSpec(draft.base.workload, draft.operations, words, checks, tuple(fixed.nodes))
+
+
+def _in_file(fixed: Correction, evidence: Sequence[Evidence]) -> Iterator[Edit]:
+    pod, change = fixed.draft.base, _change(fixed)
+    if fixed.obstacle:
+        yield edits.Obstacle(fixed.obstacle, change.words)
+    elif change.operations:
+        yield from map(edits.Caution, fixed.cautions)
+        own = [each for each in evidence if pod.origin and each.file == pod.origin.file]
+        kind = pod.workload.kind if pod.held else pod.kind
+        operations = _in_object(fixed.draft)
+        where, part = places(own, pod.origin), pod.held.tolerations_path if pod.held else ""
+        yield edits.ChangeFile(pod.origin, where, change.words, operations, kind, pod.name, part)
+
+
+def _in_object(draft: Draft) -> tuple[Operation, ...] | None:
+    """None if the place for one of them cannot be told."""
+    pod, found = draft.base, []
+    paths = pod.held.steps if pod.held else (steps(pod.path_to("spec")), None)
+    for each in draft.operations:
+        key, *rest = each.path
+        # No chart has to read a key that its values do not have.
+        if paths is None or (pod.bare and key not in draft.before):
+            return None
+        start = (paths[1] if key == "tolerations" else None) or (*paths[0], key)
+        found.append(structs.replace(each, path=(*start, *rest)))
+    return tuple(found)
+
+
+def _exemption(own: Occurrence, base: Pod) -> Edit:
+    ref, pool = own.ref, own.violation.pool
+    rules = ENTRY_RULES if pool else (BLANKET_RULE, *(ENTRY_RULES if base.daemon else ()))
+    entry = {"namespace": ref.namespace, "kind": ref.kind, "name": ref.name}
+    if filed_under(own.pods[0]) != ref:  # the next run has another name
+        entry = {
+            "namespace": ref.namespace,
+            "kind": ref.kind,
+            "serviceAccount": base.service_account,
+        }
+    return edits.OfferExemption(rules, tuple(entry.items()), pool)

@@ -1,0 +1,151 @@
+"""One file that is being changed, in memory."""
+
+import difflib
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from auditor.advise.fixes.operations import END, Operation, apply, at
+from auditor.advise.rewrite import spans
+from auditor.advise.rewrite.spans import Span
+from auditor.advise.rewrite.splices import Splice, Splicer, Unsafe, spliced
+from auditor.inventory.sources.members import is_archive
+from auditor.util import yamltree
+from auditor.util.errors import InputError
+from auditor.util.words import printable
+
+_MARK = "\ufeff"
+# These keep a byte order mark in the text, so that it is written again as it was.
+_MARKED = {b"\xef\xbb": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+_HEADER = re.compile(r"(?:\s*(?:#.*|---)\n)*")
+_GENERATED = re.compile(
+    r"(?i)do not (edit|modify)|@generated|auto-?generated|generated (by|file|from|with)"
+    r"|(is|was) generated"
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: str
+    name: str
+    line: int  # any of its own
+
+
+@dataclass(frozen=True)
+class _Object:
+    around: tuple[Span, ...]  # from its document down to itself
+    data: dict[str, Any]
+
+
+class Manifest:
+    """Changes are staged against one state of the text, and then committed together."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.path = name, Path(name).resolve()
+        self.original = self.path.read_bytes() if os.path.isfile(name) else None  # noqa: PTH113
+        if self.original is None or is_archive(self.original):
+            raise Unsafe("it is in an archive")
+        self._codec = _MARKED.get(self.original[:2]) or json.detect_encoding(self.original)
+        self._before = self.original.decode(self._codec, errors="surrogateescape")
+        self._mark = _MARK * self._before.startswith(_MARK)
+        self._text = self._before.removeprefix(_MARK)
+        self._staged: list[Splice] = []
+        header = _HEADER.match(self._text)
+        if (header and _GENERATED.search(header[0])) or "\n# Source: " in "\n" + self._text:
+            raise Unsafe("the file is generated: change what it is made from")
+        if not self.path.stat().st_mode & 0o222:
+            raise Unsafe("the file is read-only")
+
+    @property
+    def data(self) -> bytes:
+        return (self._mark + self._text).encode(self._codec, errors="surrogateescape")
+
+    def stage(self, target: Target, plan: Callable[[Any], Sequence[Operation]]) -> None:
+        """`plan` gets the object's data."""
+        found = self._find(target)
+        if target.kind == "Pod" and at(found.data, ("metadata", "ownerReferences")):
+            raise Unsafe("it is a copy of a pod that its owner made")
+        operations = plan(found.data)
+        expected = json.loads(json.dumps(found.data))
+        for each in operations:
+            there = None if each.path[-1] == END else at(expected, each.path)
+            if there != msgspec.json.decode(each.seen or b"null"):
+                raise Unsafe("the file does not spell it as it was read")
+            apply(expected, each)
+        self._staged += self._splicer.splices(found.around, operations)
+        for each in operations:
+            apply(found.data, each)
+
+    def commit(self) -> None:
+        """The new text must read as exactly the data that was meant."""
+        staged, self._staged = self._staged, []
+        if not staged:
+            return
+        text, expected = spliced(self._text, staged), self._data
+        for cached in ("_data", "_objects", "_splicer"):
+            vars(self).pop(cached, None)
+        if _read(text) != expected:
+            raise Unsafe("the way in which it is written could not be kept")
+        self._text = text
+
+    def diff(self) -> str:
+        name = printable(os.path.relpath(self.path))
+        sides = (re.findall(r".*\n|.+", t) for t in (self._before, self._mark + self._text))
+        lines = difflib.unified_diff(next(sides), next(sides), f"a/{name}", f"b/{name}")
+        return "".join(
+            line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+            for line in lines
+        )
+
+    def _find(self, target: Target) -> _Object:
+        found = [
+            each
+            for each in self._objects.get(target.kind, ())
+            if each.around[-1].line <= target.line <= each.around[-1].last_line
+        ]
+        if len(found) > 1:
+            found = [each for each in found if at(each.data, ("metadata", "name")) == target.name]
+        if len(found) != 1:
+            raise Unsafe("its place in the file cannot be told, as with an alias or inside text")
+        return found[0]
+
+    @cached_property
+    def _data(self) -> list[Any]:
+        return _read(self._text)
+
+    @cached_property
+    def _splicer(self) -> Splicer:
+        return Splicer(self._text)
+
+    @cached_property
+    def _objects(self) -> dict[str, list[_Object]]:
+        found: dict[str, list[_Object]] = {}
+        for data, span in zip(self._data, spans.documents(self._text), strict=True):
+            for each in _objects_in(data, (span,)):
+                found.setdefault(each.data["kind"], []).append(each)
+        return found
+
+
+def _read(text: str) -> list[Any]:
+    """With a copy for each alias."""
+    try:
+        documents = yamltree.documents(text.encode(errors="surrogateescape"))
+        return [json.loads(json.dumps(d)) for d in documents if isinstance(d, dict | list)]
+    except InputError as error:
+        raise Unsafe(f"it cannot be edited as YAML: {error}") from None
+
+
+def _objects_in(data: Any, around: tuple[Span, ...]) -> Iterator[_Object]:
+    if around[-1].is_map and isinstance(data.get("kind"), str):
+        yield _Object(around, data)
+    for each in around[-1].entries:
+        inner = at(data, (each.step,))
+        if each.value.entries and isinstance(inner, dict if each.value.is_map else list):
+            yield from _objects_in(inner, (*around, each.value))

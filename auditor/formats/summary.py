@@ -1,8 +1,0 @@
-"""The verdicts and totals, without the findings: about one screen."""
-
-from auditor.formats import table
-from auditor.report.model import Report
-
-
-def render(report: Report) -> str:
-    return table.render(report, with_findings=False)

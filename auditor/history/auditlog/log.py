@@ -1,0 +1,129 @@
+"""A log, read once, whose events can then be gone through in the order of their time.
+
+Files come in any order and can be larger than memory, so SQLite sorts the events in a temporary
+file of its own.
+"""
+
+import multiprocessing
+import os
+import signal
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from auditor.history.auditlog.bodies import Kept
+from auditor.history.auditlog.coverage import FileSpan, Hole
+from auditor.history.auditlog.events import Event
+from auditor.history.auditlog.files import Part, parts_of
+from auditor.history.auditlog.reading import Read, read_part, rows_in
+from auditor.history.auditlog.unanswered import Unanswered
+from auditor.history.model import LogRead
+from auditor.inventory.inventory import Progress, silent
+from auditor.util.clock import at
+from auditor.util.errors import IncompleteError, InputError
+from auditor.util.words import some
+
+_DECODE = msgspec.msgpack.Decoder(tuple[str, list[Event]]).decode
+_PROGRESS_STEP = 2**24
+PARALLEL_FROM = 2**24  # bytes on disk
+_MOST_PROCESSES = 3  # each takes about 50 MiB
+
+
+class Log:
+    def __init__(self, kept: Kept, progress: Progress = silent) -> None:
+        self.files: list[FileSpan] = []
+        self.damage: list[Hole] = []
+        self.pod_writes = 0
+        self._kept, self._progress = kept, progress
+        self._bytes = 0
+        self._sorted = sqlite3.connect("")
+        self._sorted.executescript("pragma journal_mode = off; create table events (time, data)")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, _: object) -> None:
+        self._sorted.close()
+        if isinstance(error, sqlite3.Error | OSError):
+            raise IncompleteError(f"cannot sort the log in a temporary file: {error}. Set TMPDIR")
+        if isinstance(error, BrokenExecutor):
+            raise IncompleteError("a process that read the log was killed, perhaps for its memory")
+
+    def read(self, paths: Sequence[str]) -> None:
+        files: dict[str, FileSpan] = {}
+        clusters: set[str] = set()
+        unanswered = Unanswered()
+        with tempfile.TemporaryDirectory() as folder:
+            for read, rows in self._each(parts_of(paths), Path(folder)):
+                self._sorted.executemany("insert into events values (?, ?)", rows_in(rows))
+                rows.unlink()
+                for span in read.files:
+                    files.setdefault(span.name, FileSpan(span.name)).join(span)
+                self.damage += read.damage
+                self.pod_writes += read.pod_writes
+                clusters |= read.clusters
+                unanswered.join(read.unanswered)
+        self._sorted.executemany("insert into events values (?, ?)", unanswered.rows())
+        for each in (each for each in files.values() if each.unreadable and not each.entries):
+            raise InputError(f"{each.name}: it is no audit log: none of it is an event in JSON")
+        self.files = [each.closed() for each in files.values() if each.entries]
+        if not self.files:
+            raise InputError(f"{some(paths)}: the audit log is empty")
+        if len(clusters) > 1:
+            names = some(sorted(clusters))
+            raise InputError(f"the audit log mixes the clusters {names}: export each alone")
+
+    def events(self) -> Iterator[Event]:
+        """Each request once, although several stages or files may hold it."""
+        last, seen = 0.0, set[bytes]()
+        for time, data in self._sorted.execute("select * from events order by time, rowid"):
+            if time != last:
+                last, seen = time, set()
+            if data not in seen:  # and not by its id alone, which a client may choose
+                seen.add(data)
+                yield from _DECODE(data)[1]
+
+    def summary(self) -> LogRead:
+        files = self.files
+        times = min(each.first for each in files), max(each.last for each in files)
+        first, last = map(at, times)
+        servers = sorted({each.server for each in files if each.server and not each.exported})
+        entries = sum(each.entries for each in files)
+        return LogRead(len(files), entries, self.pod_writes, first, last, servers)
+
+    def _each(self, parts: Sequence[Part], folder: Path) -> Iterator[tuple[Read, Path]]:
+        targets = [folder / str(number) for number in range(len(parts))]
+        size, done = sum(each.size for each in parts), 0
+        processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(parts))
+        if processes < 2 or size < PARALLEL_FROM or not all(each.regular for each in parts):
+            for part, rows in zip(parts, targets, strict=True):
+                yield read_part(part, self._kept, rows, self._count), rows
+            return
+        pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _leave_signals)
+        try:
+            tasks = [
+                pool.submit(read_part, p, self._kept, r, int)
+                for p, r in zip(parts, targets, strict=True)
+            ]
+            for part, rows in zip(parts, targets, strict=True):
+                self._progress(f"Reading the audit log: {done // 10**6:,} of {size // 10**6:,} MB")
+                yield tasks.pop(0).result(), rows
+                done += part.size
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _count(self, size: int) -> None:
+        before, self._bytes = self._bytes, self._bytes + size
+        if not before or before // _PROGRESS_STEP != self._bytes // _PROGRESS_STEP:
+            self._progress(f"Reading the audit log: {self._bytes // 10**6:,} MB")
+
+
+def _leave_signals() -> None:
+    """The command answers Ctrl-C itself, in one line."""
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.SIG_DFL)

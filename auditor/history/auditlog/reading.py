@@ -1,0 +1,131 @@
+"""Reading one file of a log, or a part of one. Several can be read at once, each in a process."""
+
+import marshal
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, cast
+
+import msgspec
+
+from auditor.history.auditlog.bodies import Kept, Shapes
+from auditor.history.auditlog.coverage import FileSpan, Hole
+from auditor.history.auditlog.entries import AnyEntry, Entry, gke_cluster, unwrapped
+from auditor.history.auditlog.events import Event
+from auditor.history.auditlog.files import Entries, Part, logs_in
+from auditor.history.auditlog.requests import ENTRANCES, PLACING, WRITES, events_of
+from auditor.history.auditlog.unanswered import Row, Unanswered
+from auditor.inventory.sources.stream import LimitError
+from auditor.util.errors import InputError
+
+_ENCODE = msgspec.msgpack.Encoder().encode
+_shapes = lru_cache(1)(Shapes)  # a process keeps its caches from one part to the next
+_CUT = "an entry of {} is cut short or is not JSON: copy the file again, or export it whole"
+_NO_REF = "an entry of {} lacks its objectRef: export every field"
+
+
+@dataclass
+class Read:
+    """What a part held, apart from its events."""
+
+    files: list[FileSpan] = field(default_factory=list)
+    damage: list[Hole] = field(default_factory=list)
+    clusters: set[str] = field(default_factory=set)
+    pod_writes: int = 0
+    unanswered: Unanswered = field(default_factory=Unanswered)
+
+
+def read_part(part: Part, kept: Kept, rows: Path, count: Callable[[int], object]) -> Read:
+    """The events go to the file `rows`."""
+    read, span = Read(), FileSpan(part.name)
+    with rows.open("wb") as out:
+        try:
+            for name, batches in logs_in(part, count):
+                read.files.append(span := FileSpan(name))
+                _FileReader(read, span, _shapes(kept), out).read(batches)
+        except InputError as error:
+            if isinstance(error, LimitError) or not span.entries:
+                raise InputError(f"{span.name}: {error}") from None
+            read.damage.append(Hole(span.first, math.inf, _CUT.format(span.name)))
+    return read
+
+
+def rows_in(path: Path) -> Iterator[Row]:
+    with path.open("rb") as file:
+        while size := int.from_bytes(file.read(4)):
+            yield from marshal.loads(file.read(size))
+
+
+class _FileReader:
+    def __init__(self, read: Read, span: FileSpan, shapes: Shapes, out: IO[bytes]) -> None:
+        self._read, self._span, self._shapes, self._out = read, span, shapes, out
+        self._before: float | None = None  # the time of the last entry that could be read
+        self._cut = False  # one could not, since
+
+    def read(self, batches: Iterator[Entries]) -> None:
+        for batch in filter(None, batches):
+            times = [each.logged for each in batch if each and each.verb and each.logged]
+            plain = cast(Sequence[Entry], batch)
+            if self._cut or len(times) < len(batch):
+                plain = list(self._readable(batch))
+                times = [when for each in plain if (when := each.logged or each.received)]
+            if times:
+                self._span.add(times)
+                self._before = times[-1].timestamp()
+            if rows := list(self._rows(plain)):
+                data = marshal.dumps(rows)
+                self._out.writelines((len(data).to_bytes(4), data))
+        if self._cut:  # with no entry beside it, it may be of any time
+            start, end = (self._before, self._before) if self._before else (0, math.inf)
+            self._read.damage.append(Hole(start, end, _CUT.format(self._span.name)))
+
+    def _readable(self, batch: Entries) -> Iterator[Entry]:
+        for given in batch:
+            wrapper = given if isinstance(given, AnyEntry) and not given.verb else None
+            self._span.exported |= wrapper is not None
+            for entry in unwrapped(wrapper) if wrapper else [given]:
+                if entry is None or not (when := entry.logged or entry.received):
+                    self._cut = True
+                    self._span.unreadable += 1
+                    continue
+                time = when.timestamp()
+                if self._cut:
+                    start, end = sorted((self._before or time, time))
+                    self._read.damage.append(Hole(start, end, _CUT.format(self._span.name)))
+                self._before, self._cut = time, False
+                self._read.clusters |= {gke_cluster(entry)} - {""}
+                yield entry
+
+    def _rows(self, entries: Sequence[Entry]) -> Iterator[Row]:
+        for entry in entries:
+            if (ref := entry.object_ref) is None:
+                if entry.verb in WRITES and entry.uri.startswith("/api/v1/") and entry.received:
+                    time = entry.received.timestamp()
+                    self._read.damage.append(Hole(time, time, _NO_REF.format(self._span.name)))
+            elif ref.resource == "leases":
+                if entry.user and entry.user.username == "system:apiserver":
+                    own = entry.verb == "update" and ref.name.startswith("apiserver")
+                    self._span.server = ref.name if own else self._span.server
+            elif entry.verb in WRITES or ref.subresource in ENTRANCES:
+                found = list(events_of(entry, ref, self._shapes))
+                if entry.stage == "RequestReceived":
+                    if found:
+                        self._read.unanswered.arrived(entry, _row(entry, found))
+                    continue
+                if ref.resource in PLACING:
+                    self._read.pod_writes += ref.resource == "pods"
+                    self._read.unanswered.answered(entry)
+                if found:
+                    yield _row(entry, found)
+
+
+def _row(entry: Entry, found: list[Event]) -> Row:
+    when = entry.received or entry.logged
+    assert when
+    time, user = when.timestamp(), entry.user.username if entry.user else ""
+    acting = entry.impersonated_user.username if entry.impersonated_user else ""
+    for each in found:
+        each.time, each.user, each.impersonator = time, acting or user, user * bool(acting)
+    return time, _ENCODE((entry.audit_id, found))

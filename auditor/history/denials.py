@@ -1,0 +1,90 @@
+"""What the admission policies objected to, by workload, and the config that would let it pass."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import structs
+
+from auditor.history.auditlog.bodies import Kept
+from auditor.history.auditlog.coverage import holes
+from auditor.history.auditlog.events import Objection, PodWritten
+from auditor.history.auditlog.log import Log
+from auditor.history.model import Denial, Denials, Review
+from auditor.history.replay.follow import POLICY
+from auditor.inventory.inventory import Progress
+from auditor.policy.rules.catalog import builtin
+from auditor.policy.rules.names import POD_RULE, TOLERATION_RULE
+from auditor.report.model import REVIEW
+from auditor.util.clock import at
+
+_ACTIONS = ("deny", "warn", "break-glass")
+
+
+def denials(paths: Sequence[str], max_silence: float | None, show: Progress) -> Denials:
+    with Log(Kept(), show) as log:
+        log.read(paths)
+        found = _with_workloads([each for each in log.events() if isinstance(each, Objection)], log)
+        inner = (h for h in holes(log.files, max_silence) if math.isfinite(h.end - h.start))
+        gaps = [
+            f"from {at(h.start):%Y-%m-%d %H:%M:%S} UTC, {h.reason}" for h in (*inner, *log.damage)
+        ]
+        if not (found or log.pod_writes):
+            gaps.append(f"the audit log has no write to a pod: log those, as {POLICY} does")
+        return Denials(1, _grouped(found), _review(found), log.summary(), gaps)
+
+
+def _with_workloads(found: list[Objection], log: Log) -> list[Objection]:
+    """A Binding, or a patch that was refused, names only its pod."""
+    wanted, workloads = {(each.target.namespace, each.pod) for each in found if each.pod}, {}
+    for event in log.events() if wanted else ():
+        if isinstance(event, PodWritten) and (key := (event.shape.namespace, event.name)) in wanted:
+            workloads[key] = event.shape.workload
+    return [
+        structs.replace(each, target=workloads.get((each.target.namespace, each.pod), each.target))
+        for each in found
+    ]
+
+
+def _grouped(found: Iterable[Objection]) -> list[Denial]:
+    requests: dict[tuple[object, ...], tuple[Denial, set[tuple[float, str]]]] = {}
+    for each in found:
+        ref, time = each.target, at(each.time)
+        for pool in each.pools or [None]:
+            new = Denial(
+                each.rule, pool, ref.kind, ref.namespace, ref.name, [], each.action, 0, time, time
+            )
+            denial, own = requests.setdefault((each.rule, pool, ref, each.action), (new, set()))
+            own.add((each.time, each.user))  # a join objects once for each of a pool's nodes
+            denial.last = time
+    for denial, own in requests.values():
+        denial.count, denial.users = len(own), sorted({user for _, user in own})
+    listed = (denial for denial, _ in requests.values())
+    return sorted(
+        listed, key=lambda d: (_ACTIONS.index(d.action), d.namespace, d.name, d.kind, d.rule)
+    )
+
+
+def _review(found: Sequence[Objection]) -> Review:
+    refused = [each for each in found if each.action != "break-glass"]
+    controllers, schedulers = (
+        sorted({each.user for each in refused if each.setting == name})
+        for name in ("controllers", "schedulers")
+    )
+    return Review(list(_exemptions(e for e in refused if not e.setting)), controllers, schedulers)
+
+
+def _exemptions(found: Iterable[Objection]) -> Iterator[dict[str, str | list[str]]]:
+    """None for a node, whose cure is its taint, or for what the log does not name."""
+    known = {rule.name for rule in builtin().rules}
+    by_workload = defaultdict(list)
+    for each in found:
+        if each.rule in known and each.target.namespace and each.target.name:
+            by_workload[each.target].append(each)
+    for ref, own in sorted(by_workload.items()):
+        rules, pools = {each.rule for each in own}, sorted({p for each in own for p in each.pools})
+        # A pod that may tolerate a pool's taints will also run there.
+        rules |= {POD_RULE} if TOLERATION_RULE in rules else set()
+        entry: dict[str, str | list[str]] = {"rules": sorted(rules), "namespace": ref.namespace}
+        entry |= {"kind": ref.kind, "name": ref.name} | ({"pools": pools} if pools else {})
+        yield entry | {"reason": f"{REVIEW}: say why it needs this"}

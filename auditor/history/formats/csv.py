@@ -1,0 +1,55 @@
+"""A period, with a row for each pool, episode, gap and change."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from auditor.history.formats import wording
+from auditor.history.model import Period
+from auditor.report.formats.csv import BOM, row_of
+
+_COLUMNS = ("record", "cluster", "pool", "verdict", "basis", "start", "end", "rule", "severity")
+_COLUMNS_AFTER = ("status", "kind", "namespace", "name", "objects", "actor", "message")
+
+
+def render(period: Period) -> str:
+    columns = (*_COLUMNS, *_COLUMNS_AFTER)
+    rows = (row_of(_text(row.get(name)) for name in columns) for row in _rows(period))
+    return "\r\n".join([BOM + ",".join(columns), *rows, ""])
+
+
+def _text(value: object) -> str:
+    return f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else str(value or "")
+
+
+def _rows(period: Period) -> Iterator[Mapping[str, object]]:
+    def some_of(each: object, *names: str) -> dict[str, object]:
+        return {name: getattr(each, name) for name in ("cluster", *names)}
+
+    for pool in period.pools:
+        yield some_of(pool, "verdict", "basis") | {
+            "record": "pool",
+            "pool": pool.name,
+            "start": period.start,
+            "end": period.end,
+            "message": " ".join(pool.reasons),
+        }
+    for gap in period.gaps:
+        yield some_of(gap, "start", "end") | {"record": "gap", "message": gap.reason}
+    for each in period.episodes:
+        about = ("basis", "start", "end", "rule", "severity", "status", "kind", "namespace", "name")
+        yield some_of(each, *about) | {
+            "record": "episode",
+            "pool": wording.pools(each),
+            "verdict": ", ".join(dict.fromkeys(each.verdicts.values())),
+            "objects": wording.objects(each, 100),
+            "actor": wording.actor(each),
+            "message": each.reason or wording.duration(each),
+        }
+    for change in period.changes:
+        yield some_of(change, "pool", "kind", "message") | {
+            "record": "change",
+            "basis": "scans" if change.since else "auditLog",
+            "start": change.since or change.time,
+            "end": change.time,
+            "actor": wording.actor(change),
+        }

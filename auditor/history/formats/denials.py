@@ -1,0 +1,92 @@
+"""The denials in a log, as a table or as CSV."""
+
+from itertools import groupby
+
+from auditor.history.formats import wording
+from auditor.history.model import Denial, Denials
+from auditor.report.formats.csv import BOM, row_of
+from auditor.util import yamlout
+from auditor.util.columns import paragraph
+from auditor.util.words import count, printable, some
+
+_HEADINGS = {
+    "deny": "Refused",
+    "warn": "Warned about, and would be refused",
+    "break-glass": "Let through by breakGlass",
+}
+_COLUMNS = (
+    "action",
+    "rule",
+    "pool",
+    "kind",
+    "namespace",
+    "name",
+    "users",
+    "count",
+    "first",
+    "last",
+)
+
+
+def as_table(found: Denials) -> str:
+    lines = []
+    for action, rows in groupby(found.denials, lambda each: each.action):
+        lines.append(_HEADINGS[action])
+        for (kind, namespace, name), own in groupby(rows, lambda d: (d.kind, d.namespace, d.name)):
+            target = f"{namespace}/" * bool(namespace) + (name or "(the log has no name)")
+            lines += paragraph(f"{kind} {target}", indent=2)
+            lines += [line for each in own for line in paragraph(_sentence(each), indent=4)]
+        lines.append("")
+    if not found.denials:
+        lines.append("No policy of taint-auditor objected to a request, or none was installed.")
+    lines += paragraph(wording.log(found.log))
+    lines += [line for gap in found.gaps[:10] for line in paragraph(gap, "Gap", 5)]
+    review = found.review
+    admission = {"controllers": review.controllers, "schedulers": review.schedulers}
+    config = {
+        "exemptions": review.exemptions,
+        "admission": {k: v for k, v in admission.items() if v},
+    }
+    if entries := {key: value for key, value in config.items() if value}:
+        advice = (
+            "To review: each entry lets something into a pool, so fix the workload unless it "
+            "belongs there. Add the rest to what the config has. A list of schedulers must name "
+            "system:kube-scheduler too."
+        )
+        lines += [
+            "",
+            *paragraph(advice),
+            "",
+            *map(printable, yamlout.stream([entries]).splitlines()),
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _sentence(each: Denial) -> str:
+    first, last = wording.time(each.first), wording.time(each.last)
+    return (
+        f"{each.rule}{f' in pool {each.pool}' * bool(each.pool)}: {count(each.count, 'request')} "
+        f"by {some(each.users)}, {first if first == last else f'{first} to {last}'}"
+    )
+
+
+def as_csv(found: Denials) -> str:
+    rows = [
+        row_of(
+            [
+                d.action,
+                d.rule,
+                d.pool,
+                d.kind,
+                d.namespace,
+                d.name,
+                ", ".join(d.users),
+                str(d.count),
+            ]
+            + [f"{at:%Y-%m-%dT%H:%M:%SZ}" for at in (d.first, d.last)]
+            + [""]
+        )
+        for d in found.denials
+    ]
+    rows += [row_of(["gap", *[""] * (len(_COLUMNS) - 1), gap]) for gap in found.gaps]
+    return "\r\n".join([BOM + ",".join((*_COLUMNS, "note")), *rows, ""])

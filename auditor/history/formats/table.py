@@ -1,0 +1,71 @@
+"""A period, for a terminal of 100 columns."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from auditor.history.formats import wording
+from auditor.history.formats.wording import time
+from auditor.history.model import Change, Episode, Period
+from auditor.util.columns import paragraph
+from auditor.util.words import count
+
+T = TypeVar("T")
+ROWS = 25
+_MARGIN = len("  2027-01-15 06:00:00  ")
+
+
+def render(period: Period) -> str:
+    fleet = len(period.clusters) > 1
+
+    def row(at: str, cluster: str, text: str) -> list[str]:
+        return paragraph(f"{cluster}: " * fleet + text, f"  {at}", _MARGIN)
+
+    only = f", narrowed to {' and '.join(period.only)}" * bool(period.only)
+    lines = [*paragraph(f"From {time(period.start)} to {time(period.end)} UTC{only}"), ""]
+    for pool in period.pools[:ROWS]:
+        name = f"{pool.cluster}/" * fleet + pool.name
+        lines += paragraph(f"{pool.verdict.upper()}  pool {name}  ({wording.BASES[pool.basis]})")
+        lines += [line for reason in pool.reasons for line in paragraph(reason, indent=2)]
+    lines += _more(period.pools)
+    opened = sorted(
+        (e for e in period.episodes if e.status == "open"),
+        key=lambda e: "breached" not in e.verdicts.values(),
+    )
+    changes = sorted(period.changes, key=lambda each: each.kind == "membership")
+    sections = {
+        "Episodes": [(e.start, e.cluster, _episode(e)) for e in opened],
+        "Gaps": [
+            (g.start, g.cluster, f"for {wording.length(g.end - g.start)}: {g.reason}")
+            for g in period.gaps
+        ],
+        "Changes": [(c.time, c.cluster, _change(c)) for c in changes],
+    }
+    for title, rows in sections.items():
+        lines += ["", title] * bool(rows)
+        for at, name, text in sorted(rows[:ROWS], key=lambda each: each[0]):
+            lines += row(time(at), name, text)
+        lines += _more(rows)
+    lines += ["", wording.headline(period)]
+    for cluster in period.clusters:
+        lines += paragraph(f"{cluster.name}: " * fleet + wording.basis(cluster, period), "Basis", 8)
+    if exempt := len(period.episodes) - len(opened):
+        lines += paragraph(f"{count(exempt, 'episode')}, in the other formats", "Exempt", 8)
+    return "\n".join(lines) + "\n"
+
+
+def _episode(each: Episode) -> str:
+    pool, pods, who = wording.pools(each), wording.objects(each), wording.actor(each)
+    return (
+        f"{each.rule}{f' in pool {pool}' * bool(pool)}, {wording.duration(each)}: {each.kind} "
+        f"{each.target}{f' ({pods})' * bool(pods)}{f', by {who}' * bool(who)}"
+    )
+
+
+def _change(each: Change) -> str:
+    since = f", after {time(each.since)}" if each.since else ""
+    return each.message + (f", by {wording.actor(each)}" if each.actor else since)
+
+
+def _more(rows: Sequence[T]) -> Iterator[str]:
+    if len(rows) > ROWS:
+        yield f"  and {len(rows) - ROWS:,} more, in the CSV and JSON"

@@ -1,0 +1,1 @@
+"""Judging a period from the records of its scans."""

@@ -1,0 +1,151 @@
+"""Each pool's verdict for a period."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from auditor import __version__
+from auditor.history.model import Change, Episode, Gap, Period, PeriodCluster
+from auditor.history.period import sampled
+from auditor.history.period.scans import Scans
+from auditor.history.period.verdicts import pool_verdicts
+from auditor.history.replay.replay import LogOptions, replay
+from auditor.history.replay.visits import LISTING, together
+from auditor.inventory.inventory import Progress
+from auditor.report.model import VERDICTS
+from auditor.util import clock
+from auditor.util.errors import IncompleteError, InputError
+from auditor.util.words import suggest
+
+_SECOND = timedelta(
+    seconds=1
+)  # a scan's time is in whole seconds, and so the last one counts whole
+_PAUSE = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Question:
+    start: datetime | None = None
+    end: datetime | None = None
+    max_gap: timedelta | None = None
+    pools: Sequence[str] = ()
+    verified: bool = False
+
+
+def assess(
+    fleet: Sequence[Scans], asked: Question, logs: Mapping[str, LogOptions], show: Progress
+) -> Period:
+    times = [each.time for scans in fleet for each in scans.samples]
+    if not (times or (asked.start and asked.end)):
+        raise IncompleteError(fleet[0].damage[0].reason)
+    removed = [time for scans in fleet for time, _ in scans.damage if time]
+    start, end = asked.start or min(times + removed), asked.end or max(times + removed)
+    if start > end:
+        given = "--from is after --to" if asked.start and asked.end else "no scan is in that time"
+        scanned = f": they are from {min(times):%Y-%m-%d %H:%M} to {max(times):%Y-%m-%d %H:%M} UTC"
+        raise InputError(given + scanned * (not (asked.start and asked.end)))
+    period = Period(1, start, end, [], [], [], [], [], f"taint-auditor {__version__}")
+    for scans in fleet:
+        _add(period, scans, asked, logs.get(scans.cluster), show)
+    if asked.pools:
+        _narrow(period, fleet, asked.pools)
+    period.pools.sort(key=lambda pool: (VERDICTS.index(pool.verdict), pool.cluster, pool.name))
+    period.episodes.sort(key=lambda e: (e.status != "open", e.start, e.cluster, str(e.key)))
+    period.changes.sort(key=lambda each: (each.time, each.cluster))
+    return period
+
+
+def _add(
+    period: Period, scans: Scans, asked: Question, log: LogOptions | None, show: Progress
+) -> None:
+    start, end, samples = period.start, period.end, scans.samples
+    max_gap = asked.max_gap or sampled.usual_max_gap(samples)
+    gaps = list(sampled.gaps(scans, start, end, max_gap))
+    if samples and samples[-1].time <= (now := clock.now()) < end - _SECOND:
+        gaps.append(Gap(scans.cluster, now, end, "the period has not ended yet"))
+    sighted = [each for each in sampled.sightings(samples) if each.touches(start, end)]
+    episodes = [each.episode for each in sighted]
+    changes = [c for c in sampled.changes(samples) if c.since and c.since < end and c.time > start]
+    within, verified = (
+        sum(start <= s.time <= end for s in samples),
+        asked.verified and not scans.damage,
+    )
+    cluster = PeriodCluster(scans.cluster, within, int(max_gap.total_seconds()), verified)
+    if log and samples:
+        # In a fleet, each cluster's first and last scan are a little inside the period.
+        own = asked.start or samples[0].time, asked.end or samples[-1].time
+        replayed = replay(scans.cluster, samples, own, log, show)
+        gaps += replayed.gaps
+        merged = together(sighted, replayed.episodes, gaps, own)
+        episodes = [each for each in merged if each.start < end + _SECOND and each.end >= start]
+        changes = list(_only_sampled(changes, replayed.changes))
+        changes += (each for each in replayed.changes if start <= each.time < end + _SECOND)
+        cluster.log = replayed.log
+    for each in episodes:
+        _clip(each, start, end)
+    gaps = _merged(gaps, start, end)
+    period.clusters.append(cluster)
+    period.episodes += episodes
+    period.gaps += gaps
+    period.changes += changes
+    period.pools += pool_verdicts(
+        scans, (start, end), episodes, gaps, "auditLog" if log else "scans"
+    )
+
+
+def _clip(episode: Episode, start: datetime, end: datetime) -> None:
+    def clipped(time: datetime) -> datetime:
+        return max(time, start) if time < end + _SECOND else max(end, episode.start)
+
+    episode.ongoing = episode.end >= end + _SECOND
+    episode.objects = [
+        each
+        for each in episode.objects
+        if not (each.start and each.end) or (each.start < end + _SECOND and each.end >= start)
+    ]
+    episode.start = max(episode.start, start)
+    episode.end = clipped(episode.end)
+    for each in episode.objects:
+        if each.start and each.end:
+            each.start, each.end = clipped(each.start), clipped(each.end)
+
+
+def _merged(gaps: Iterable[Gap], start: datetime, end: datetime) -> list[Gap]:
+    """Cut to the period. Where one of the same cause follows another, they are one."""
+    merged: list[Gap] = []
+    for each in sorted(gaps, key=lambda gap: (gap.reason, gap.start)):
+        each.start, each.end = (min(max(time, start), end) for time in (each.start, each.end))
+        if merged and merged[-1].reason == each.reason and each.start <= merged[-1].end + _PAUSE:
+            merged[-1].end = max(merged[-1].end, each.end)
+        else:
+            merged.append(each)
+    return sorted(merged, key=lambda each: (each.start, each.end))
+
+
+def _only_sampled(changes: Iterable[Change], logged: Iterable[Change]) -> Iterator[Change]:
+    times = defaultdict(list)
+    for each in logged:
+        times[each.message].append(each.time)
+    for each in changes:
+        if not any(
+            each.since and each.since <= t <= each.time + LISTING for t in times[each.message]
+        ):
+            yield each
+
+
+def _narrow(period: Period, fleet: Sequence[Scans], wanted: Sequence[str]) -> None:
+    known = {
+        (p.name, p.family) for scans in fleet for each in scans.samples for p in each.record.pools
+    }
+    names = sorted({name for pair in known for name in pair if name})
+    for name in (each for each in wanted if each not in names):
+        raise InputError(f"--pool {name}: unknown. {suggest(name, names)}")
+    kept = {name for name, family in known if name in wanted or family in wanted}
+    concern = kept | {family for name, family in known if family and name in kept}
+    period.only = list(wanted)
+    period.pools = [each for each in period.pools if each.name in kept]
+    period.episodes = [e for e in period.episodes if e.pool in concern or kept & e.verdicts.keys()]
+    period.changes = [each for each in period.changes if each.pool is None or each.pool in concern]
+    for each in period.episodes:
+        each.verdicts = {pool: verdict for pool, verdict in each.verdicts.items() if pool in kept}

@@ -1,0 +1,214 @@
+"""The scans that output folders remember, and the signs that one was removed or changed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from auditor.history.records.folder import (
+    OVERLAP,
+    Name,
+    RecordFolder,
+    name_in,
+    parse_record,
+)
+from auditor.history.records.model import ScanRecord
+from auditor.history.records.state import State
+from auditor.history.records.summary import record_of
+from auditor.inventory.inventory import Progress
+from auditor.report.delivery.history import RECORDS, dated_folders
+from auditor.report.delivery.output_folder import LATEST, output_folders
+from auditor.report.delivery.saved import read_report
+from auditor.report.delivery.seal import Verifier
+from auditor.report.delivery.stores import Bucket, Store, open_store
+from auditor.util.errors import AuditError, InputError
+
+_AT_ONCE = 16  # requests to a bucket
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One scan. Its state is read again if a replay needs it."""
+
+    record: ScanRecord
+    stateful: tuple[RecordFolder, Name] | None = None
+
+    @property
+    def time(self) -> datetime:
+        return self.record.time
+
+    def state(self) -> State:
+        if not self.stateful:
+            raise InputError("it kept no nodes and pods")
+        return self.stateful[0].state(self.stateful[1])
+
+
+class Damage(NamedTuple):
+    time: datetime | None  # None if it may be any
+    reason: str
+
+
+@dataclass
+class Scans:
+    """Of one cluster."""
+
+    cluster: str
+    samples: list[Sample] = field(default_factory=list)
+    damage: list[Damage] = field(default_factory=list)
+
+
+def read_scans(sources: Sequence[str], verifier: Verifier | None, show: Progress) -> list[Scans]:
+    clusters: dict[str, list[tuple[str, Scans]]] = defaultdict(list)
+    for source in sources:
+        found = [
+            (store.location, each)
+            for below, store in enumerate(_stores(source))
+            for each in _Folder(store, verifier, show, bool(below)).read()
+        ]
+        if not found:
+            raise InputError(f"{source}: no scan is kept there. Give the --output-dir of a scan")
+        for location, each in found:
+            clusters[each.cluster].append((location, each))
+    return [_joined(name, parts) for name, parts in sorted(clusters.items())]
+
+
+def _stores(source: str) -> Iterator[Store]:
+    parent, _, last = source.rstrip("/").rpartition("/")
+    if last in ("history", RECORDS) and (above := open_store(parent or ".")).find(LATEST):
+        source = above.location
+    yield (store := open_store(source))
+    yield from (open_store(f"{source.rstrip('/')}/{each}") for each in output_folders(store))
+
+
+def _joined(cluster: str, parts: list[tuple[str, Scans]]) -> Scans:
+    """A history may have moved to another folder. Two at once would fill each other's gaps."""
+    whole, first = Scans(cluster), ""
+    for location, part in sorted(parts, key=lambda pair: [s.time for s in pair[1].samples[:1]]):
+        have = {each.time: each.record for each in whole.samples}
+        new = [each for each in part.samples if have.get(each.time) != each.record]
+        if whole.samples and new and new[0].time <= whole.samples[-1].time:
+            raise InputError(
+                f"{first} and {location} both have scans of a cluster {cluster}, over the same "
+                "time: give one at a time, and give each cluster its own --cluster-name"
+            )
+        whole.samples += new
+        whole.damage += part.damage
+        first = first or location
+    return whole
+
+
+class _Folder:
+    def __init__(
+        self, store: Store, verifier: Verifier | None, show: Progress, expected: bool
+    ) -> None:
+        """`expected`: it holds some file of a scan's."""
+        self._expected = expected
+        self._store, self._verifier, self._show = store, verifier, show
+        self._records = RecordFolder(store)
+        self._samples: list[Sample] = []
+        self._damage: list[Damage] = []
+        self._shared: dict[Any, Any] = {}
+
+    def read(self) -> list[Scans]:
+        self._read_records()
+        self._read_reports()
+        found: dict[str, Scans] = {}
+        for each in sorted(self._samples, key=lambda each: each.time):
+            name = each.record.cluster
+            found.setdefault(name, Scans(name, damage=self._damage)).samples.append(each)
+        if self._damage and not found:
+            return [Scans(self._store.location.rstrip("/").rpartition("/")[2], [], self._damage)]
+        return list(found.values())
+
+    def _read_records(self) -> None:
+        names, read = self._records.names(), {}
+        for number, (name, data, signature) in enumerate(self._fetched(names)):
+            if number % 100 == 0:
+                self._show(f"Reading {self._store.location}: record {number:,} of {len(names):,}")
+            try:
+                record = parse_record(data, name)
+            except InputError as error:
+                self._fault(name, f"cannot be trusted: {error}")
+                continue
+            if self._verifier and not self._verifier.signed(data, signature):
+                self._fault(name, "is not signed with this key" if signature else "is not signed")
+            read[name] = sample = Sample(
+                self._slim(record), (self._records, name) if record.state else None
+            )
+            self._samples.append(sample)
+        self._check_chain(names, {name: each.record for name, each in read.items()})
+
+    def _fetched(self, names: Sequence[Name]) -> Iterator[tuple[Name, bytes, bytes]]:
+        def fetch(name: Name) -> tuple[Name, bytes, bytes]:
+            signature = self._store.read(f"{name.path}.sig") if self._verifier else None
+            return name, self._store.read(name.path) or b"", signature or b""
+
+        if not isinstance(self._store, Bucket):
+            yield from map(fetch, names)
+            return
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            for start in range(0, len(names), 16 * _AT_ONCE):
+                yield from pool.map(fetch, names[start : start + 16 * _AT_ONCE])
+
+    def _slim(self, record: ScanRecord) -> ScanRecord:
+        """Scans mostly repeat each other, and a year of them is held at once."""
+        share, last = self._shared.setdefault, self._samples[-1].record if self._samples else record
+        pools = (
+            structs.replace(p, nodes=tuple(map(share, p.nodes, p.nodes))) for p in record.pools
+        )
+        return structs.replace(
+            record,
+            pools=last.pools if record.pools == last.pools else tuple([share(p, p) for p in pools]),
+            findings=tuple(map(share, record.findings, record.findings)),
+            config=last.config if record.config == last.config else record.config,
+            state=None,
+        )
+
+    def _check_chain(self, names: Sequence[Name], records: dict[Name, ScanRecord]) -> None:
+        texts = {text for each in records.values() for text in each.previous}
+        named = set(filter(None, [*map(name_in, texts), self._records.pointer()]))
+        pruned = max((each.pruned_before for each in records.values()), default=0)
+        missing = sorted(each for each in named.difference(names) if each.number >= pruned)
+        for name in missing:
+            self._fault(name, "was removed")
+        # Only the last of several removed records are still named. The first may be of any time.
+        if (
+            missing
+            and missing[0].number > max(pruned, 1)
+            and missing[0] < min(names, default=missing[-1])
+        ):
+            self._damage.append(
+                Damage(None, f"the first records of {self._store.location} were removed")
+            )
+        numbers = {each.number for each in records}
+        for name in (each for each in records if each not in named):
+            if numbers.issuperset(range(name.number + 1, name.number + OVERLAP + 2)):
+                self._fault(name, "was put in afterwards: no later record names it")
+
+    def _fault(self, name: Name, problem: str) -> None:
+        reason = f"record {name.number} of {self._store.location} {problem}"
+        self._damage.append(Damage(name.time, reason))
+
+    def _read_reports(self) -> None:
+        """Those that have no record: an older release's, or of a scan without --history."""
+        dated = {f"{folder}/{LATEST}": time for folder, time in dated_folders(self._store).items()}
+        times = {each.time for each in self._samples}
+        files = [*dated, *self._store.find(LATEST)]
+        self._damage += [Damage(None, f"{self._store.location} has no {LATEST}")] * (
+            self._expected and not (files or times)
+        )
+        for file in (each for each in files if dated.get(each) not in times):
+            self._show(f"Reading {self._store.location}/{file}")
+            try:
+                report = read_report(self._store, file, self._verifier)
+            except AuditError as error:
+                self._damage += [Damage(dated.get(file), str(error))] * (file in dated or not times)
+                continue
+            whole = len(report.clusters) == 1 and not (report.merged or report.narrowed)
+            if whole and report.scanned_at and report.scanned_at not in times:
+                times.add(report.scanned_at)
+                self._samples.append(Sample(self._slim(record_of(report))))

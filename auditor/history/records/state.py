@@ -1,0 +1,169 @@
+"""A cluster as a scan saw it, and as the difference from the scan before."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from msgspec import json
+
+from auditor.history.records.model import (
+    OWN_NODE,
+    NodeShape,
+    Pods,
+    PodShape,
+    StateChange,
+    Tolerated,
+)
+from auditor.inventory.inventory import Inventory
+from auditor.inventory.kinds.images import UNREAD, Images
+from auditor.inventory.kinds.node import Node, NodeAsRead
+from auditor.inventory.kinds.pod import AsRead, Placement, Pod
+from auditor.kube.selectors import selects
+from auditor.kube.taints import Taint, Toleration
+from auditor.policy.config.model import Config
+
+PodKey = tuple[str, str]  # namespace and name
+
+
+@dataclass
+class State:
+    nodes: dict[str, NodeShape] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    pods: dict[PodKey, tuple[PodShape, str]] = field(default_factory=dict)  # each with its node
+
+    def after(self, change: StateChange) -> "State":
+        nodes = {name: shape for name, shape in (self.nodes | change.nodes).items() if shape}
+        counts = {name: n for name, n in (self.counts | change.counts).items() if n}
+        pods = dict(self.pods)
+        for namespace, names in change.gone.items():
+            for name in names:
+                pods.pop((namespace, name), None)
+        for each in change.pods:
+            for name, node in each.nodes.items():
+                pods[each.shape.namespace, name] = each.shape, node
+        return State(nodes, counts, pods)
+
+    def since(self, before: "State", base: str) -> StateChange:
+        alike: dict[PodShape, dict[str, str]] = defaultdict(dict)
+        for key, (shape, node) in sorted(self.pods.items(), key=lambda pair: pair[0]):
+            if before.pods.get(key) != (shape, node):
+                alike[shape][key[1]] = node
+        gone = defaultdict(list)
+        for namespace, name in sorted(before.pods.keys() - self.pods.keys()):
+            gone[namespace].append(name)
+        return StateChange(
+            base,
+            nodes={
+                name: self.nodes.get(name)
+                for name in before.nodes | self.nodes
+                if self.nodes.get(name) != before.nodes.get(name)
+            },
+            counts={
+                name: self.counts.get(name, 0)
+                for name in sorted(before.counts | self.counts)
+                if self.counts.get(name) != before.counts.get(name)
+            },
+            pods=tuple(Pods(*each) for each in alike.items()),
+            gone=dict(gone),
+        )
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What a record needs of an inventory, which is let go before the reports are written."""
+
+    state: State | None  # None unless the input had a cluster's nodes and pods
+    listing: tuple[datetime, datetime] | None = None
+
+
+def state_of(inventory: Inventory, config: Config) -> State | None:
+    stored = [pod for pod in inventory.pods if pod.kind == "Pod" and pod.stored]
+    if not inventory.nodes or not (stored or inventory.live):
+        return None
+    watched = {"", *(node.name for node in inventory.nodes if pools_of(config, node.labels))}
+    keys, images = selected_labels(config), lists_images(config)
+    return State(
+        {node.name: node_shape(node) for node in inventory.nodes},
+        Counter(pod.node_name for pod in stored if pod.node_name),
+        {
+            (pod.namespace, pod.name): (pod_shape(pod, keys, images), pod.node_name)
+            for pod in stored
+            if pod.node_name in watched
+        },
+    )
+
+
+def pools_of(config: Config, labels: dict[str, str]) -> set[str]:
+    """The names of the pools that a node is in."""
+    return {
+        pool.member(labels[pool.for_each]).name if pool.for_each else pool.name
+        for pool in config.declared
+        if selects(pool.selects, labels)
+    }
+
+
+def selected_labels(config: Config) -> set[str]:
+    return {each.key for pool in config.declared for each in pool.pod_selector}
+
+
+def lists_images(config: Config) -> bool:
+    return any(each.images for each in config.exemptions)
+
+
+def node_shape(node: Node) -> NodeShape:
+    taints = sorted(str(each) for each in node.taints if each.lasting)
+    return NodeShape(tuple(sorted(node.labels.items())), tuple(taints))
+
+
+def pod_shape(pod: Pod, labels: Container[str], images: bool) -> PodShape:
+    placement = pod.placement
+    return PodShape(
+        pod.namespace,
+        pod.workload,
+        pod.owner,
+        tuple(sorted([pair for pair in pod.labels.items() if pair[0] in labels])),
+        pod.service_account,
+        tuple(
+            [
+                Tolerated(t.key, t.operator, t.value, t.effect, t.seconds)
+                for t in placement.tolerations
+            ]
+        ),
+        placement.node_selector,
+        placement.affinity,
+        OWN_NODE if pod.pinned_to and pod.pinned_to == pod.node_name else pod.pinned_to,
+        pod.images.all if images else (),
+        pod.static,
+        pod.state if pod.state in ("finished", "rejected") else "",
+    )
+
+
+def as_node(key: str, name: str, shape: NodeShape) -> Node:
+    taints = tuple(map(Taint.parse, shape.taints))
+    return Node(name, dict(shape.labels), taints, NodeAsRead(b"null", b"null"), key=key)
+
+
+def as_pod(key: str, shape: PodShape, node: str) -> Pod:
+    """For Rego, and not for the mirror, which needs the text that a shape does not keep."""
+    tolerations = tuple(
+        Toleration(t.key, t.operator, t.value, t.effect, t.seconds) for t in shape.tolerations
+    )
+    return Pod(
+        "Pod",
+        shape.namespace,
+        shape.workload.name,
+        shape.workload,
+        dict(shape.labels),
+        shape.service_account,
+        Placement(tolerations, shape.node_selector, shape.affinity),
+        node,
+        shape.ended or ("running" if node else "pending"),
+        AsRead(json.encode(dict(shape.labels)), b"null", b"null", b"null", b"null", None, None),
+        Images(shape.images) if shape.images else UNREAD,
+        node if shape.pinned_to == OWN_NODE else shape.pinned_to,
+        shape.static,
+        stored=True,
+        owner=shape.owner,
+        key=key,
+    )

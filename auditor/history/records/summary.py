@@ -1,0 +1,72 @@
+"""What a record keeps of a report."""
+
+from collections import defaultdict
+
+from auditor.history.records.model import RecordedFinding, RecordedPool, ScanRecord
+from auditor.policy.rules.catalog import builtin
+from auditor.report.model import VERDICTS, Finding, Report, Verdict
+from auditor.report.upgrade import findings_behind
+from auditor.scan.pools.verdict import verdict_from
+
+PODS_KEPT = 20  # of each finding
+
+
+def record_of(report: Report) -> ScanRecord:
+    """Of a report of one cluster, also one that was saved before there were verdicts."""
+    (cluster,) = report.clusters
+    assert cluster.scanned_at
+    bearing: dict[str, dict[str, Verdict]] = defaultdict(dict)
+    opened, pools = {finding.id: finding for finding in report.open}, []
+    rules = {rule.name: rule for rule in builtin().rules}
+    for pool in report.pools:
+        inside = {
+            (w.kind, w.namespace, w.name) for w in pool.inside if w.standing == "unauthorized"
+        }
+        verdicts = [pool.verdict]
+        listed = filter(None, map(opened.get, pool.findings))
+        for each in findings_behind(pool, report) if cluster.predates_verdicts else listed:
+            ran = (each.kind, each.namespace, each.name) in inside
+            # Only a custom rule is unknown here, and its claim is not in the report.
+            if (
+                verdict := verdict_from(rules[each.rule], ran=ran)
+                if each.rule in rules
+                else "exposed"
+            ):
+                bearing[each.id][pool.name] = verdict
+                verdicts.append(verdict)
+        worst, nodes = min(verdicts, key=VERDICTS.index), tuple(node.name for node in pool.nodes)
+        pools.append(
+            RecordedPool(
+                pool.name, worst, pool.enforcement, nodes, tuple(pool.reasons), pool.family
+            )
+        )
+    causes = (note.message for note in report.coverage.notes if note.level != "info")
+    return ScanRecord(
+        record_version=1,
+        cluster=cluster.name,
+        time=cluster.scanned_at,
+        complete=report.read_everything,
+        cause=next(causes, ""),
+        tool=cluster.provenance.tool,
+        cluster_uid=cluster.provenance.cluster_uid,
+        pools=tuple(pools),
+        findings=tuple(_finding(each, bearing[each.id]) for each in report.findings),
+        config=cluster.provenance.config,
+    )
+
+
+def _finding(finding: Finding, bears_on: dict[str, Verdict]) -> RecordedFinding:
+    pods = (each for each in finding.objects[:PODS_KEPT] if each.kind == "Pod")
+    return RecordedFinding(
+        finding.id,
+        finding.rule,
+        finding.severity,
+        finding.kind,
+        finding.name,
+        finding.namespace,
+        finding.pool,
+        finding.status,
+        tuple(bears_on.items()),
+        tuple((each.name, each.node or "") for each in pods if finding.status == "open"),
+        finding.reason or "",
+    )

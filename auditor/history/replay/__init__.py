@@ -1,0 +1,1 @@
+"""Following an audit log from one scan to the next."""

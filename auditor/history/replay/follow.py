@@ -1,0 +1,302 @@
+"""What each event of a log does to the world, and what it leaves in doubt."""
+
+from collections.abc import Callable
+from typing import NamedTuple, assert_never
+
+from msgspec import structs
+
+from auditor.history.auditlog import events
+from auditor.history.auditlog.events import Event, Request
+from auditor.history.model import Change, ChangeKind
+from auditor.history.period.sampled import moved
+from auditor.history.records.model import NodeShape, PodShape
+from auditor.history.records.state import PodKey
+from auditor.history.replay.world import NOBODY, Host, PodLife, Who, World
+from auditor.kube.owners import GO_BETWEENS
+from auditor.kube.refs import Ref
+from auditor.util.clock import at
+
+SKEW = 5.0  # seconds by which the clocks of the servers and the scanner may differ
+POLICY = "deploy/audit-policy.yaml"
+_ENTERED = {
+    "exec": "A command was run in {}",
+    "attach": "A terminal was attached to {}",
+    "portforward": "A port was forwarded to {}",
+    "ephemeralcontainers": "An ephemeral container was added to {}",
+}
+_UNJUDGED = {
+    "no-body": "the audit log lacks the body of a write to {}: log those and their status at "
+    "RequestResponse, raise any limit on an entry's size, and have clients ask for whole replies",
+    "failed-late": "a write to {} timed out or failed late, and the audit log does not say whether "
+    "it took effect",
+    "unanswered": "the audit log has the arrival of a write to {}, and not its outcome. The server "
+    "stopped, or it was an apply in YAML, which the server cannot log",
+}
+
+
+class Doubt(NamedTuple):
+    """It lasts until the next scan."""
+
+    time: float
+    reason: str
+
+
+class _Stray(NamedTuple):
+    """A pod that has turned up on a node. Its creation may yet follow, from another server."""
+
+    time: float
+    node: str
+    by: Who
+    doubt: str
+
+
+class Follower:
+    def __init__(self, cluster: str, world: World) -> None:
+        self.pools_of: Callable[[NodeShape | None], frozenset[str]] = lambda _: frozenset()
+        self.changes: list[Change] = []
+        self.doubts: list[Doubt] = []
+        self.creators: dict[Ref, Who] = {}
+        self._cluster, self._world = cluster, world
+        self._owners: dict[Ref, Ref | None] = {}
+        self._owner_creators: dict[Ref | None, str] = {}
+        self._strays: dict[PodKey, _Stray] = {}
+        self._nowhere: dict[str, float] = {}  # names that got a pod, and were no node's
+        self._generations: dict[tuple[str, str], int] = {}
+
+    def follow(self, event: Event) -> None:
+        match event:
+            case events.PodWritten():
+                self._pod(event)
+            case events.PodBound():
+                self._binding(event)
+            case events.PodsDeleted():
+                self._deletion(event)
+            case events.NodeWritten():
+                self._node(event)
+            case events.Relabelled():
+                self._labels(event)
+            case events.WorkloadCreated():
+                self._workload(event)
+            case events.PolicyWritten():
+                self._policy(event)
+            case events.PodEntered():
+                spell = self._world.pods.get((event.namespace, event.name))
+                for pool in sorted(self.pools_of(spell.node_shape if spell else None)):
+                    pod = f"pod {event.namespace}/{event.name}, in pool {pool}"
+                    self._say(event, "exec", pool, _ENTERED[event.way].format(pod))
+            case events.Objection():
+                for name in event.pools or [None] if event.action == "break-glass" else ():
+                    where = f", in pool {name}" if name else ""
+                    message = f"Break-glass let {event.target} past {event.rule}{where}"
+                    self._say(event, "breakGlass", name, message)
+            case events.Unjudged():
+                spell = self._world.pods.get((event.namespace, event.name))
+                watched = spell and (not spell.node or self.pools_of(spell.node_shape))
+                if event.resource != "pods" or not event.name or watched:
+                    self.doubts.append(
+                        Doubt(event.time, _UNJUDGED[event.cause].format(event.resource))
+                    )
+            case _:
+                assert_never(event)
+
+    def settle(self, before: float) -> None:
+        """Give up on what has not been explained by now."""
+        for key, stray in list(self._strays.items()):
+            if stray.time < before:
+                del self._strays[key]
+                self.doubts += [Doubt(stray.time, stray.doubt)] * bool(stray.doubt)
+        for name, time in list(self._nowhere.items()):
+            if time < before:
+                del self._nowhere[name]
+                reason = (
+                    f"a pod was put on {name}, a node that no scan and no entry shows: log the "
+                    f"writes to nodes, as {POLICY} does, and give the log of this cluster"
+                )
+                self.doubts.append(Doubt(time, reason))
+
+    def _pod(self, event: events.PodWritten) -> None:
+        shape = self._owned(event.shape)
+        world, key, who = self._world, (shape.namespace, event.name), _who(event)
+        spell, gone = world.pods.get(key), world.gone.get(key)
+        life = spell.life if spell else None
+        if gone and gone.uid == event.uid:
+            return
+        if life and life.uid != event.uid and (life.uid or event.fate == "created"):
+            world.remove_pod(key, event.time if life.leaving is None else life.leaving)
+            spell = life = None
+        node, time = event.node, event.time
+        if life is None:
+            life, stray = PodLife(event.name), self._strays.get(key)
+            if event.fate == "created":
+                self._arrive(node, time)
+            elif node:
+                time, who = self._turned_up(event, stray)
+        if event.fate == "created":
+            life.creator, stray = who, self._strays.get(key)
+            life.owner_creator = self._owner_creators.get(shape.owner, "")
+            if stray and stray.time >= time - SKEW:
+                del self._strays[key]
+                host = world.host(node := stray.node)
+                host.unseen, who = max(0, host.unseen - 1), stray.by
+        if spell and spell.pod:
+            node = node or spell.node  # a pod never leaves its node
+            shape = structs.replace(shape, ended=spell.pod.ended) if spell.pod.ended else shape
+            stale = 0 < event.version < life.version
+            shape = spell.pod if stale else shape
+        if not spell or (shape, node) != (spell.pod, spell.node):
+            world.put_pod(life, shape, node, time, who)
+        life.uid, life.version, life.touched = (
+            event.uid,
+            max(life.version, event.version),
+            event.time,
+        )
+        if event.fate == "gone":
+            world.remove_pod(key, event.time)
+        elif event.fate == "leaving":
+            life.leaving, life.surely = event.time, True
+
+    def _turned_up(self, event: events.PodWritten, stray: _Stray | None) -> tuple[float, Who]:
+        """Since when a pod that was not known has been on its node, and who put it there."""
+        host = self._world.host(event.node)
+        expected, host.unseen = host.unseen, max(0, host.unseen - 1)
+        if stray:
+            return stray.time, stray.by
+        if not self.pools_of(host.spell.node_shape):
+            return event.time, NOBODY
+        if expected:
+            return host.spell.start, host.spell.by
+        doubt = _unseen(event.shape.namespace, event.name, event.node)
+        self._strays[event.shape.namespace, event.name] = _Stray(
+            event.time, event.node, NOBODY, doubt
+        )
+        return event.time, NOBODY
+
+    def _owned(self, shape: PodShape) -> PodShape:
+        """A ReplicaSet's or Job's real owner counts, and not the one that its name suggests."""
+        if shape.owner is None or shape.owner not in self._owners or shape.static:
+            return shape
+        workload = self._owners[shape.owner] or shape.owner
+        return shape if workload == shape.workload else structs.replace(shape, workload=workload)
+
+    def _workload(self, event: events.WorkloadCreated) -> None:
+        if event.whole and event.workload.kind in GO_BETWEENS:
+            self._owners[event.workload] = event.owner
+            self._owner_creators[event.workload] = event.user
+        if not (event.owner and event.workload.kind in GO_BETWEENS):
+            self.creators[event.workload] = _who(event)
+
+    def _arrive(self, node: str, time: float) -> Host:
+        host = self._world.host(node)
+        host.arrivals.append(time)
+        if node and not host.existed:
+            self._nowhere.setdefault(node, time)
+        return host
+
+    def _binding(self, event: events.PodBound) -> None:
+        key, host = (event.namespace, event.name), self._arrive(event.node, event.time)
+        spell = self._world.pods.get(key)
+        if spell and spell.life and spell.pod and not spell.node:
+            spell.life.touched = event.time
+            self._world.put_pod(spell.life, spell.pod, event.node, event.time, _who(event))
+        elif spell and spell.life and spell.node == event.node and spell.start >= event.time - SKEW:
+            spell.life.touched = event.time  # a scan, or another server, was quicker to show it
+        else:
+            host.unseen += 1
+            doubt = _unseen(*key, event.node) if self.pools_of(host.spell.node_shape) else ""
+            self._strays[key] = _Stray(event.time, event.node, _who(event), doubt)
+
+    def _deletion(self, event: events.PodsDeleted) -> None:
+        pods = self._world.pods
+        keys = (
+            [(event.namespace, event.name)]
+            if event.name
+            else [k for k in pods if k[0] == event.namespace]
+        )
+        for life in (pods[key].life for key in keys if key in pods):
+            if life and event.name:
+                life.leaving, life.surely, life.touched = event.time, True, event.time
+            elif life and not life.surely:
+                life.leaving = event.time
+
+    def _node(self, event: events.NodeWritten) -> None:
+        host = self._world.host(event.name)
+        if event.shape and not event.created and 0 < event.version <= host.version:
+            return
+        if event.shape and not (event.created or host.existed):  # its pods are unknown too
+            host.unseen += 1
+        host.version = max(event.version, 0 if event.created else host.version)
+        self._change_node(event, event.name, event.shape)
+
+    def _change_node(self, event: Request, name: str, shape: NodeShape | None) -> None:
+        host = self._world.host(name)
+        before = host.spell.node_shape
+        self._nowhere.pop(name, None)
+        if shape == before:
+            return
+        host.touched = event.time
+        was, now = self.pools_of(before), self.pools_of(shape)
+        for pool in sorted(was ^ now):
+            self._say(event, "membership", pool, moved(name, pool, joined=pool in now))
+        if now - was and host.unseen:
+            reason = (
+                f"{name} joined pool {min(now - was)} with pods that the audit log does not show: "
+                "drain a node before it joins, or give the log from when the node was made"
+            )
+            self.doubts.append(Doubt(event.time, reason))
+        for pool in sorted(was & now) if before and shape else ():
+            for taint in sorted({*before.taints} ^ {*shape.taints}) if before and shape else ():
+                verb = "gained" if shape and taint in shape.taints else "lost"
+                self._say(event, "taint", pool, f"{name}, in pool {pool}, {verb} the taint {taint}")
+        self._world.put_node(name, shape, event.time, _who(event))
+
+    def _labels(self, event: events.Relabelled) -> None:
+        def changed(labels: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
+            merged = ({} if event.whole else dict(labels)) | event.labels
+            return tuple(sorted((key, value) for key, value in merged.items() if value is not None))
+
+        if not event.namespace:
+            if shape := self._world.host(event.name).spell.node_shape:
+                self._change_node(
+                    event, event.name, structs.replace(shape, labels=changed(shape.labels))
+                )
+        elif (
+            (spell := self._world.pods.get((event.namespace, event.name)))
+            and spell.pod
+            and spell.life
+        ):
+            spell.life.touched = event.time
+            if (labels := changed(spell.pod.labels)) != spell.pod.labels:
+                pod = structs.replace(spell.pod, labels=labels)
+                self._world.put_pod(spell.life, pod, spell.node, event.time, _who(event))
+
+    def _policy(self, event: events.PolicyWritten) -> None:
+        """Applying a policy as it already is leaves its generation as it was."""
+        key = event.resource, event.name
+        same = event.verb == "changed" and event.generation == self._generations.get(key, 1)
+        self._generations[key] = event.generation or -1
+        if not same:
+            noun = "binding" if event.resource.endswith("bindings") else "policy"
+            what = f"The admission {noun} {event.name}" if event.name else f"Any admission {noun}"
+            self._say(
+                event,
+                "policy",
+                None,
+                f"{what} {'was' if event.name else 'may have been'} {event.verb}",
+            )
+
+    def _say(self, event: Request, kind: ChangeKind, pool: str | None, message: str) -> None:
+        change = Change(self._cluster, at(event.time), message, event.user or None, kind, pool)
+        change.impersonator = event.impersonator or None
+        if change not in self.changes[-1:]:
+            self.changes.append(change)
+
+
+def _who(event: Request) -> Who:
+    return Who(event.user, event.impersonator)
+
+
+def _unseen(namespace: str, name: str, node: str) -> str:
+    return (
+        f"pod {namespace}/{name} was put on {node}, and the audit log lacks its creation: give "
+        f"every API server's files, and log pods at RequestResponse, as {POLICY} does"
+    )

@@ -1,0 +1,118 @@
+"""The spells that break a rule, as episodes; and those beside what the scans saw."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from auditor.history.model import Episode, Gap, Visit
+from auditor.history.period.sampled import LATEST, PODS_LISTED, Sighting
+from auditor.history.replay.judge import followed_rules
+from auditor.history.replay.world import Broken, Spell, Who
+from auditor.kube.refs import Ref
+from auditor.policy.rules.catalog import SEVERITIES
+from auditor.report.model import VERDICTS
+from auditor.util.clock import at
+
+LISTING = timedelta(minutes=15)  # a scan sees the cluster at most this long after its own time
+
+
+def episodes_of(
+    cluster: str, spells: Iterable[Spell], creators: Mapping[Ref, Who]
+) -> list[Episode]:
+    episodes: list[Episode] = []
+    going: dict[tuple[object, ...], tuple[Episode, dict[object, Visit]]] = {}
+    for spell in sorted(spells, key=lambda each: each.start):
+        ended = min(spell.end, spell.life.ended if spell.life else math.inf)
+        if spell.void or ended < spell.start:
+            continue
+        ref = spell.pod.workload if spell.pod else Ref("", "Node", "", spell.node)
+        start, end = at(spell.start), at(ended) if ended < math.inf else LATEST
+        for broken in spell.broken:
+            key = ref, broken.rule.name, broken.pool, broken.exemption is None
+            if key not in going or going[key][0].end < start:
+                creator = creators.get(ref) or (spell.life.creator if spell.life else spell.by)
+                episodes.append(_episode(cluster, ref, broken, spell, creator))
+                going[key] = episodes[-1], {}
+            episode, visits = going[key]
+            episode.end = max(episode.end, end)
+            episode.severity = min(episode.severity, broken.severity, key=SEVERITIES.index)
+            if spell.life or spell.hosted or broken.rule.claim != "occupants":
+                episode.verdicts.update(broken.verdicts)
+            if visit := visits.get(spell.life):
+                visit.end, visit.node = max(visit.end or end, end), spell.node or None
+            elif episode.status == "open" or len(visits) < PODS_LISTED:
+                name, kind = (spell.life.name, "Pod") if spell.life else (spell.node, "Node")
+                visits[spell.life] = Visit(
+                    name, spell.node or None, kind, start, end, spell.by.user or None
+                )
+                episode.objects.append(visits[spell.life])
+    return episodes
+
+
+def _episode(cluster: str, ref: Ref, broken: Broken, spell: Spell, creator: Who) -> Episode:
+    return Episode(
+        cluster,
+        broken.pool,
+        broken.rule.name,
+        "open" if broken.exemption is None else "exempt",
+        ref.kind,
+        ref.namespace,
+        ref.name,
+        [],
+        at(spell.start),
+        at(spell.start),
+        broken.severity,
+        "auditLog",
+        {},
+        actor=creator.user or None,
+        impersonator=creator.impersonator or None,
+        reason=broken.exemption,
+    )
+
+
+def together(
+    sighted: Sequence[Sighting],
+    logged: Sequence[Episode],
+    gaps: Sequence[Gap],
+    period: tuple[datetime, datetime],
+) -> Iterator[Episode]:
+    """A log narrows a scan's episode only if it is whole there, and has it at each of its scans."""
+    # A replay knows all that these rules look at. The others also judge templates, and it does not.
+    exact = {rule.name for rule in followed_rules("pods on nodes", "nodes")}
+    by_key = defaultdict(list)
+    for each in logged:
+        by_key[each.key].append(each)
+    absorbed: set[tuple[object, datetime]] = set()
+    for episode, times in sighted:
+        same = [e for e in by_key[episode.key] if e.start <= episode.end and e.end >= episode.start]
+        doubted = any(gap.start < episode.end and gap.end > episode.start for gap in gaps)
+        if not same:
+            yield episode
+            continue
+        within = [time for time in times if period[0] <= time <= period[1]]
+        found = (any(e.start - LISTING <= time <= e.end for e in same) for time in within)
+        if episode.rule in exact and not doubted and all(found):
+            for each in same:
+                each.id = episode.id
+            continue
+        for each in same:
+            absorbed.add((each.key, each.start))
+            _absorb(episode, each)
+        yield episode
+    yield from (each for each in logged if (each.key, each.start) not in absorbed)
+
+
+def _absorb(episode: Episode, logged: Episode) -> None:
+    episode.start, episode.end = min(episode.start, logged.start), max(episode.end, logged.end)
+    episode.severity = min(episode.severity, logged.severity, key=SEVERITIES.index)
+    for pool, verdict in logged.verdicts.items():
+        episode.verdicts[pool] = min(
+            episode.verdicts.get(pool, verdict), verdict, key=VERDICTS.index
+        )
+    if not episode.actor:
+        episode.actor, episode.impersonator = logged.actor, logged.impersonator
+    named = {each.name for each in logged.objects}
+    episode.objects = [
+        e for e in episode.objects if e.start or e.name not in named
+    ] + logged.objects

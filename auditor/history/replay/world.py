@@ -1,0 +1,134 @@
+"""A cluster's nodes and pods as a replay goes along, and each unchanged stretch of their lives."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from auditor.history.records.model import NodeShape, PodShape
+from auditor.history.records.state import PodKey
+from auditor.policy.rules.catalog import Rule, Severity
+from auditor.report.model import Verdict
+
+
+class Who(NamedTuple):
+    user: str = ""
+    impersonator: str = ""
+
+
+NOBODY = Who()
+
+
+class Broken(NamedTuple):
+    """A rule that a pod or node breaks."""
+
+    rule: Rule
+    pool: str | None
+    severity: Severity
+    exemption: str | None  # its reason
+    verdicts: tuple[tuple[str, Verdict], ...]
+
+
+@dataclass(slots=True, eq=False)
+class Spell:
+    """A time in which nothing changed about a pod or a node, and so one answer holds."""
+
+    life: "PodLife | None"  # None if it is about the node
+    pod: PodShape | None
+    node: str
+    node_shape: NodeShape | None  # None if there is no such node
+    start: float
+    by: Who  # whose request began it
+    end: float = math.inf
+    broken: tuple[Broken, ...] = ()
+    hosted: bool = False  # the node had pods
+    unproven_by: str = ""  # who wrote the owner that alone exempts it, if that is no controller
+    void: bool = False  # a scan has shown that it was otherwise
+
+
+@dataclass(slots=True, eq=False)
+class PodLife:
+    name: str
+    uid: str = ""  # unknown for one that only a scan has shown
+    version: int = 0
+    creator: Who = NOBODY
+    owner_creator: str = ""  # the user who made its ReplicaSet or Job, if the log shows that
+    touched: float = -math.inf  # by the log
+    leaving: float | None = None  # since when it may be gone
+    surely: bool = False  # it was named in that request
+    ended: float = math.inf
+
+
+@dataclass(slots=True, eq=False)
+class Host:
+    """A node's name, which pods can have before the node exists and after."""
+
+    spell: Spell
+    version: int = 0
+    touched: float = -math.inf
+    existed: bool = False
+    pods: set[PodKey] = field(default_factory=set)
+    unseen: int = 0  # pods on it that neither a record nor the log has shown
+    counted: int = 0  # pods, in the last scan
+    arrivals: list[float] = field(default_factory=list)  # since about then
+
+
+class World:
+    def __init__(self) -> None:
+        self.pods: dict[PodKey, Spell] = {}
+        self.hosts: dict[str, Host] = {}  # pending pods are on ''
+        self.gone: dict[PodKey, PodLife] = {}  # lately
+        self.unjudged: list[Spell] = []
+
+    def host(self, name: str) -> Host:
+        return self.hosts.get(name) or self.hosts.setdefault(
+            name, Host(Spell(None, None, name, None, -math.inf, NOBODY))
+        )
+
+    def lives(self, host: Host) -> Iterator[tuple[PodKey, PodLife]]:
+        for key in sorted(host.pods):
+            life = self.pods[key].life
+            assert life
+            yield key, life
+
+    def put_pod(self, life: PodLife, shape: PodShape, node: str, time: float, by: Who) -> None:
+        key, host = (shape.namespace, life.name), self.host(node)
+        if before := self.pods.get(key):
+            before.end = time = max(time, before.start)
+            self.hosts[before.node].pods.discard(key)
+        self.pods[key] = spell = Spell(life, shape, node, host.spell.node_shape, time, by)
+        self.unjudged.append(spell)
+        host.pods.add(key)
+        host.spell.hosted = True
+
+    def remove_pod(self, key: PodKey, time: float) -> None:
+        spell = self.pods.pop(key)
+        assert spell.life
+        spell.end, spell.life.ended = max(time, spell.start), time
+        self.hosts[spell.node].pods.discard(key)
+        self.gone[key] = spell.life
+
+    def put_node(self, name: str, shape: NodeShape | None, time: float, by: Who) -> None:
+        host = self.host(name)
+        host.spell.end = time = max(time, host.spell.start)
+        host.spell = Spell(None, None, name, shape, time, by, hosted=bool(host.pods or host.unseen))
+        host.existed |= shape is not None
+        self.unjudged += [host.spell] * (shape is not None)
+        for spell in [self.pods[key] for key in sorted(host.pods)]:
+            assert spell.life and spell.pod
+            self.put_pod(spell.life, spell.pod, name, time, by)
+
+    def renew(self, time: float) -> None:
+        """Everything is to be judged again from this time on."""
+        for name, host in self.hosts.items():
+            self.put_node(name, host.spell.node_shape, time, NOBODY)
+
+    def forget_pods(self, before: float) -> None:
+        self.gone = {key: life for key, life in self.gone.items() if life.touched >= before}
+
+    def forget(self, before: float) -> None:
+        self.forget_pods(before)
+        for name, host in list(self.hosts.items()):
+            host.arrivals = [each for each in host.arrivals if each >= before]
+            if not (host.spell.node_shape or host.pods) and host.touched < before - 3600:
+                del self.hosts[name]

@@ -1,0 +1,110 @@
+"""The built-in workloads. Each is kept as the pod that its template describes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Raw
+
+from auditor.inventory.kinds import fields
+from auditor.inventory.kinds.kind import (
+    NULL,
+    ApiObject,
+    Context,
+    Fields,
+    Kind,
+    Listing,
+    Record,
+    Unlisted,
+    group_of,
+)
+from auditor.inventory.kinds.pod import (
+    NO_METADATA,
+    PodBuilder,
+    PodMetadata,
+    PodSpec,
+    add_mistakes,
+    is_empty,
+    unjudged_in,
+)
+from auditor.inventory.kinds.stripped import Stripped
+from auditor.kube.refs import WORKLOAD_KINDS, Ref
+
+_UNLISTED = Unlisted(
+    "workloads-forbidden",
+    "no permission to list {resources}: those without pods were not seen",
+    unjudged="workloads",
+)
+
+
+class _PodTemplate(Fields):
+    metadata: PodMetadata | None = None
+    spec: PodSpec | None = None
+
+
+class _RollingUpdate(Fields):
+    partition: Any = None
+
+
+class _UpdateStrategy(Fields):
+    rolling_update: _RollingUpdate | None = None
+
+
+class _Spec(Fields):
+    update_strategy: _UpdateStrategy | None = None
+    replicas: Any = None
+    template: _PodTemplate | None = None
+    job_template: "_Workload | None" = None
+
+
+class _Status(Fields):
+    conditions: Raw = NULL
+
+
+class _Condition(Fields):
+    type: Any = None
+    status: Any = None
+
+
+class _Workload(ApiObject):
+    metadata: PodMetadata | None = None
+    spec: _Spec | None = None
+    status: _Status | None = None
+
+
+def _read(obj: _Workload, context: Context) -> Iterator[Record]:
+    """Nothing for a workload without a pod template, such as a patch that sets its replicas."""
+    kind, meta, spec = context.kind, obj.metadata or NO_METADATA, obj.spec or _Spec()
+    name = meta.required_name()
+    if kind == "CronJob":
+        spec = (spec.job_template or _Workload()).spec or _Spec()
+    template = spec.template
+    if (meta.uid or meta.resource_version) and is_empty(template.spec if template else None):
+        yield Stripped(kind, meta.namespace or "", name, "pod template")
+    elif template or (not meta.uid and b'"tolerations"' in context.text()):
+        template = template or _PodTemplate()
+        labels = (template.metadata or NO_METADATA).labels
+        pod = context.shared(PodBuilder).build(kind, name, meta, labels, template.spec, context)
+        pod.workload = Ref(group_of(WORKLOAD_KINDS[kind][0]), kind, pod.namespace, name)
+        pod.stored = bool(meta.uid)
+        if kind in ("ReplicaSet", "ReplicationController"):
+            pod.idle = pod.owner is not None and spec.replicas == 0
+        elif kind == "Job" and obj.status:
+            pod.idle = _has_ended(obj.status)
+        elif spec.update_strategy and spec.update_strategy.rolling_update:
+            pod.partitioned = bool(spec.update_strategy.rolling_update.partition)
+        if not pod.stored:
+            add_mistakes(pod, context)
+            yield from unjudged_in(pod, template.spec)
+        if spec.template or pod.placement.mistakes:
+            yield pod
+
+
+def _has_ended(status: _Status) -> bool:
+    conditions = fields.decode(status.conditions, list[_Condition] | None, "conditions") or ()
+    return any(c.type in ("Complete", "Failed") and c.status in ("True", True) for c in conditions)
+
+
+KINDS = [
+    Kind(group_of(version), name, _Workload, _read, Listing(version, resource, _UNLISTED))
+    for name, (version, resource, _) in WORKLOAD_KINDS.items()
+]

@@ -1,0 +1,99 @@
+"""Reading one file's text, as JSON or as YAML."""
+
+import io
+import re
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import Any
+
+import msgspec
+
+from auditor.inventory.inventory import SAVE_AGAIN
+from auditor.inventory.kinds.from_yaml import yaml_documents
+from auditor.inventory.sources import helm
+from auditor.inventory.sources.json_stream import TOO_DEEP, BrokenJson, CutJson, JsonStream
+from auditor.inventory.sources.logs import LOG_START, cut_logs
+from auditor.inventory.sources.objects import ObjectReader
+from auditor.inventory.sources.stream import Stream, pieces_of
+from auditor.util.encoding import as_utf8, utf8_pieces
+from auditor.util.errors import InputError
+from auditor.util.yamltree import REPEATED
+
+_JSON_START = re.compile(rb'\s*(\{\s*("|\}|\Z)|\[\s*([{"\]]|\Z))')
+TEXT_AMONG_OBJECTS = (
+    f"a line of text, such as an error message, stands among its objects: {SAVE_AGAIN}"
+)
+
+
+def read_content(stream: Stream, new_reader: Callable[[], ObjectReader]) -> ObjectReader:
+    pieces = utf8_pieces(stream, stream.head)
+    head = next(pieces, b"")
+    try:
+        if not _JSON_START.match(head):
+            return _read_text(as_utf8(stream.whole()), new_reader())
+        return _read_json(chain([head], pieces), new_reader())
+    except CutJson:
+        raise
+    except BrokenJson:
+        reader = new_reader()
+        if documents := _flow_yaml(stream, reader):
+            return _read_yaml(documents, reader)
+        raise
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+
+
+def _read_text(data: bytes, reader: ObjectReader) -> ObjectReader:
+    data = _without_logs(data, reader)
+    if _JSON_START.match(data):
+        return _read_json([data], reader)
+    return _read_yaml(_documents(data, reader), reader)
+
+
+def _flow_yaml(stream: Stream, reader: ObjectReader) -> list[Any]:
+    """A small file that starts as JSON and is YAML, such as JSON joined by `---`."""
+    data = stream.again() or b""
+    try:
+        return list(_documents(_without_logs(as_utf8(data), reader), reader))
+    except InputError:
+        return []
+
+
+def _documents(data: bytes, reader: ObjectReader) -> Iterable[Any]:
+    reader.chart_files = helm.sources_in(data)
+    return yaml_documents(data)
+
+
+def _read_json(pieces: Iterable[bytes], reader: ObjectReader) -> ObjectReader:
+    stream = JsonStream(pieces)
+    reader.read(stream, until=LOG_START)
+    if stream.peek():  # only the whole rest shows where a log truly ends
+        rest = _without_logs(stream.rest(), reader)
+        reader.read(JsonStream(pieces_of(io.BytesIO(rest)), stream.line))
+    return reader
+
+
+def _read_yaml(documents: Iterable[Any], reader: ObjectReader) -> ObjectReader:
+    for document in documents:
+        reader.yaml = document
+        # With `2>&1`, a message with one colon becomes a key. No field's name has a space.
+        typed = isinstance(document, dict) and "kind" in document and "apiVersion" in document
+        if typed and any(" " in key and not key.endswith(REPEATED) for key in document):
+            reader.missing.append(TEXT_AMONG_OBJECTS)
+        items = document.get("items") if isinstance(document, dict) else None
+        if items and isinstance(items, list) and not document.get("kind"):
+            raise InputError("the list has no `kind` after its items, so the file is cut short")
+        try:
+            text = msgspec.json.encode(document)
+        except RecursionError:
+            raise InputError("aliases nest deeper than the limit") from None
+        reader.read(JsonStream([text]))
+    return reader
+
+
+def _without_logs(data: bytes, reader: ObjectReader) -> bytes:
+    while cut := cut_logs(data):
+        reader.kinds["logs"] += 1
+        reader.missing += filter(None, [cut.problem])
+        data = cut.data
+    return data

@@ -1,0 +1,73 @@
+"""The config in force, in the form of a config file."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from auditor.kube import selectors
+from auditor.kube.selectors import Selector
+from auditor.kube.taints import TaintPattern
+from auditor.policy.config.model import Config, Pool
+
+Json = dict[str, Any]
+
+
+def as_written(config: Config) -> Json:
+    """With every default. It loads as a config that judges alike."""
+    whole = {
+        "version": 1,
+        "pools": [_pool(each, config) for each in config.declared],
+        "taints": {
+            "open": _patterns(config.open_taints),
+            "transient": _patterns(config.transient_taints),
+        },
+        "exemptions": list(map(_given, config.exemptions)),
+        "rules": {name: _given(setting) for name, setting in config.rules.items()},
+        "systemExemption": config.system_exemption,
+        "admission": config.admission,
+        "injection": config.injection,
+    } | ({"ownerLabel": config.owner_label} if config.owner_label else {})
+    found: Json = msgspec.json.decode(msgspec.json.encode(whole))
+    return found
+
+
+def _pool(pool: Pool, config: Config) -> Json:
+    nodes = (*pool.tenants, *pool.node_selector[bool(pool.for_each) :])
+    found = _given(
+        {
+            "name": pool.name,
+            "forEach": pool.for_each,
+            "nodeSelector": _selector(nodes),
+            "taints": list(map(str, pool.taints)),
+            "podSelector": _selector(pool.pod_selector),
+            "namespaces": pool.namespaces,
+            "serviceAccounts": pool.service_accounts,
+            "confine": pool.confine,
+            "allowEmpty": pool.allow_empty,
+            "severity": pool.severity,
+            "admission": pool.admission,
+        }
+    )
+    approvals = config.access.get(pool.name)
+    return found if approvals is None else found | {"access": list(map(_given, approvals))}
+
+
+def _selector(selector: Selector) -> Json:
+    labels, rest = selectors.split(selector)
+    return _given({"matchLabels": labels, "matchExpressions": [each.to_json() for each in rest]})
+
+
+def _patterns(patterns: Iterable[TaintPattern]) -> list[str]:
+    return [
+        each.key
+        + f"={each.value}" * (each.value is not None)
+        + f":{each.effect}" * bool(each.effect)
+        for each in patterns
+    ]
+
+
+def _given(section: object) -> Json:
+    """A key that is empty may not be written."""
+    fields = msgspec.to_builtins(section).items()
+    return {key: value for key, value in fields if value or value is False}

@@ -1,0 +1,21 @@
+"""The routes into a pool, each a Rego policy with a page."""
+
+from functools import cache
+from typing import Literal, get_args
+
+from auditor.policy.rules.catalog import POLICIES, Module
+
+Route = Literal["run", "exec", "node", "bind", "policy", "namespace", "become"]
+ROUTES: tuple[Route, ...] = get_args(Route)
+_FOLDER = POLICIES / "rego" / "routes"
+
+
+@cache
+def route_modules() -> tuple[Module, ...]:
+    """What they share, and then each route."""
+    paths = (_FOLDER / "needs.rego", *(_FOLDER / name / "route.rego" for name in ROUTES))
+    return tuple(Module(path, path.read_text(encoding="utf-8")) for path in paths)
+
+
+def route_page(route: Route) -> str:
+    return (_FOLDER / route / "README.md").read_text(encoding="utf-8")

@@ -1,0 +1,67 @@
+"""The JSON that is posted."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from auditor.report.delivery.notify.news import News
+from auditor.report.model import Report
+from auditor.util.words import count, printable
+
+_LINES = 10  # of each kind
+# Chat programs make a mention, a link or a quotation of these.
+_HARMLESS = str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": " at ", "#": " ", "[": "(", "]": ")", "`": "'"}
+)
+_ADDRESS = re.compile(r"[.\u3002\uff0e\uff61](?=\w)|:(?=[/\\])|(?<=(?i:mailto)):|(?<=(?i:\btel)):")
+
+
+def message(news: News, report: Report) -> dict[str, Any]:
+    cluster = report.clusters[0]
+    return {
+        "text": "\n".join([f"taint-auditor, cluster {_inert(cluster.name)}:", *_lines(news)]),
+        "cluster": cluster.name,
+        "scannedAt": cluster.scanned_at,
+        "complete": report.complete,
+        **msgspec.to_builtins(news),
+    }
+
+
+def _lines(news: News) -> Iterator[str]:
+    if news.incomplete is not None:
+        yield f"A scan was incomplete: {_inert(news.incomplete, 300)}"
+    yield from _first(
+        [
+            f"Pool {_inert(each.pool)} is {each.after or 'no longer in the config'}"
+            + f", and was {each.before}" * bool(each.before)
+            for each in news.verdicts
+        ]
+    )
+    yield from _first(
+        [
+            f"Enforcement of pool {_inert(each.pool)} is {each.after}, and was {each.before}"
+            for each in news.enforcement
+        ]
+    )
+    yield from _first(
+        [
+            f"New, {f.severity}: {_inert(f.rule)} for "
+            + _inert(f"{f.kind} {f.namespace}{'/' * bool(f.namespace)}{f.name}")
+            + (f", pool {_inert(f.pool)}" if f.pool else "")
+            + (f", owner {_inert(f.owner)}" if f.owner else "")
+            for f in news.findings
+        ]
+    )
+    if news.omitted:
+        yield f"The report has {count(news.omitted, 'further change')}"
+
+
+def _first(lines: Sequence[str]) -> list[str]:
+    more = len(lines) - _LINES
+    return [*lines[:_LINES], *[f"and {more} more"] * (more > 0)]
+
+
+def _inert(text: str, most: int = 120) -> str:
+    return _ADDRESS.sub(r"[\g<0>]", printable(text)[:most].translate(_HARMLESS))

@@ -1,0 +1,141 @@
+"""What has changed since a webhook was last told."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from auditor.policy.rules.catalog import SEVERITIES, Severity
+from auditor.report.model import Finding, Report, Threshold
+
+MOST = 100  # of each kind of change, in one post
+
+
+class _Part(Struct, rename="camel"):
+    pass
+
+
+class NewFinding(_Part):
+    id: str
+    rule: str
+    severity: Severity
+    pool: str | None
+    kind: str
+    namespace: str
+    name: str
+    owner: str | None
+    managed_by: str | None
+
+
+class Changed(_Part, rename={"before": "from", "after": "to"}):
+    pool: str
+    before: str | None  # None for a new pool
+    after: str | None  # None for one that is gone
+
+
+class News(_Part):
+    findings: list[NewFinding] = []
+    verdicts: list[Changed] = []
+    enforcement: list[Changed] = []
+    incomplete: str | None = None  # why, if a scan became so
+    omitted: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.findings or self.verdicts or self.enforcement or self.incomplete)
+
+    def __add__(self, later: "News") -> "News":
+        findings = {each.id: each for each in (*self.findings, *later.findings)}
+        gravest = sorted(findings.values(), key=lambda each: SEVERITIES.index(each.severity))
+        verdicts, enforcement = self.verdicts + later.verdicts, self.enforcement + later.enforcement
+        cut = sum(max(0, len(each) - MOST) for each in (gravest, verdicts, enforcement))
+        return News(
+            gravest[:MOST],
+            verdicts[-MOST:],
+            enforcement[-MOST:],
+            later.incomplete or self.incomplete,
+            self.omitted + later.omitted + cut,
+        )
+
+
+class _Pool(_Part):
+    verdict: str
+    enforcement: str
+    tenant: bool  # a family's members come and go
+
+
+class Known(_Part):
+    """Stored between scans."""
+
+    version: Literal[1]
+    cluster: str
+    complete: bool = True
+    pools: dict[str, _Pool] = {}
+    findings: dict[str, list[str]] = {}  # by id: all that would make one new, if it was added
+    unsent: News | None = None
+
+
+def known_from(report: Report, earlier: Report | None) -> Known:
+    """By the baseline with which the report was compared."""
+    name = report.clusters[0].name
+    if earlier is None:
+        return Known(1, name)
+    failed = {n.code for n in earlier.coverage.notes if n.level != "info" and n.cluster == name}
+    complete = earlier.complete or failed <= {"delivery-failed"}
+    old = (each for each in report.findings if each.change == "unchanged")
+    return Known(1, name, complete, _pools(earlier, name), {f.id: _facets(f) for f in old})
+
+
+def update(known: Known, report: Report, level: Threshold) -> Known:
+    """What is known after this scan. Its `unsent` has all that is still to be told."""
+    counted = list(_at_level(report, level))
+    new = [f for f in counted if not set(_facets(f)) <= set(known.findings.get(f.id, ()))]
+    pools, findings = _pools(report, known.cluster), {f.id: _facets(f) for f in counted}
+    if not report.read_everything:  # what it did not see may still be there
+        pools, findings = known.pools | pools, known.findings | findings
+    for name in pools.keys() & known.pools.keys() if not report.complete else ():
+        if pools[name].enforcement == "unknown":
+            pools[name].enforcement = known.pools[name].enforcement
+    causes = (note.message for note in report.coverage.notes if note.level != "info")
+    news = News(
+        [NewFinding(*(getattr(f, key) for key in NewFinding.__struct_fields__)) for f in new],
+        list(_verdicts(known.pools, pools)),
+        [
+            Changed(name, known.pools[name].enforcement, pool.enforcement)
+            for name, pool in pools.items()
+            if known.pools.get(name, pool).enforcement != pool.enforcement
+        ],
+        next(causes, "") if known.complete and not report.complete else None,
+    )
+    unsent = (known.unsent or News()) + news
+    return Known(1, known.cluster, report.complete, pools, findings, unsent or None)
+
+
+def _at_level(report: Report, level: Threshold) -> Iterable[Finding]:
+    """A CronJob runs with `never`, so that findings do not fail its Job."""
+    if level == "blocked":
+        return (each for each in report.findings if each.blocked_by_enforcement)
+    least = SEVERITIES.index("medium" if level == "never" else level)
+    return (each for each in report.open if SEVERITIES.index(each.severity) <= least)
+
+
+def _facets(finding: Finding) -> list[str]:
+    severities = SEVERITIES[SEVERITIES.index(finding.severity) :]
+    return [*severities, *finding.routes, *finding.node_groups]
+
+
+def _pools(report: Report, cluster: str) -> dict[str, _Pool]:
+    return {
+        each.name: _Pool(each.verdict, each.enforcement, bool(each.family))
+        for each in report.pools
+        if each.cluster == cluster
+    }
+
+
+def _verdicts(before: dict[str, _Pool], after: dict[str, _Pool]) -> Iterator[Changed]:
+    for name, pool in after.items():
+        old = before[name].verdict if name in before else None
+        if old != pool.verdict and (old or pool.verdict in ("breached", "exposed")):
+            yield Changed(name, old, pool.verdict)
+    for name, pool in before.items():
+        if name not in after and not pool.tenant:
+            yield Changed(name, pool.verdict, None)

@@ -1,0 +1,164 @@
+"""The layout of `--output-dir`.
+
+report.{html,csv,json}       the latest scan
+SHA256SUMS, SHA256SUMS.sig   with --sign-key, here and in the folders below
+last-complete/               the last complete scan, while the latest is incomplete
+history/20270101T060000Z/    with --history
+records/, last-record        with --history
+notified.json                with --notify
+"""
+
+import re
+from functools import cached_property
+
+import msgspec
+
+from auditor.inventory.coverage import Note
+from auditor.report import formats
+from auditor.report.delivery.history import (
+    DATED,
+    LAST_RECORD,
+    MARKER,
+    RECORD_NAME,
+    RECORDS,
+    History,
+)
+from auditor.report.delivery.seal import SEAL, SIGNATURE, SUMS, Signer, listed_in
+from auditor.report.delivery.stores import Store
+from auditor.report.formats.json import as_bytes
+from auditor.report.load import parse_report
+from auditor.report.model import Report
+from auditor.util.errors import IncompleteError, InputError
+
+LATEST = "report.json"
+KEPT = "last-complete"
+_FILES = ("report.html", "report.csv", LATEST)  # the JSON last: it is what others read
+_ALL = (*SEAL, *_FILES)
+# A report, a marker or the draft of either; or a folder that could not be listed.
+_OWN_NAME = (
+    rf"\.?({'|'.join(map(re.escape, (*_FILES, MARKER, LAST_RECORD)))})(-\d+)?(\.\w+\.draft)?|"
+)
+_OWN_PATH = re.compile(
+    rf"(?P<folder>.*?)((/{KEPT}|/{DATED})?/({_OWN_NAME})|/{RECORDS}/{RECORD_NAME})", re.S
+)
+
+
+def output_folders(store: Store) -> list[str]:
+    """The folders below the store's own that a scan has written to, or may have."""
+    matches = (_OWN_PATH.fullmatch(f"/{name}") for name in store.walk())
+    return sorted({match["folder"][1:] for match in matches if match} - {""})
+
+
+class _Completeness(msgspec.Struct):
+    complete: bool
+
+
+class OutputFolder:
+    """For one scan. It remembers what it found, so a report can be written again as incomplete."""
+
+    def __init__(self, store: Store, history: int = 0, signer: Signer | None = None) -> None:
+        self._signer = signer
+        self._store = store
+        self._history = history
+        self._dated = History(store, _ALL)
+        lines = ((signer and store.read(SUMS)) or b"").decode(errors="replace").splitlines()
+        if not all(line.endswith(_FILES) for line in lines):
+            raise InputError(f"{store.location}/{SUMS} lists other files: move it away")
+
+    def last_complete(self) -> Report | None:
+        """The report to compare with, in a folder that keeps a history."""
+        if not (self._history and (data := self._complete_files.get(LATEST))):
+            return None
+        return self._parse(data, LATEST if self._latest_is_complete else f"{KEPT}/{LATEST}")
+
+    def incomplete_since(self) -> Report | None:
+        """The latest report of such a folder, if it is not that one."""
+        if self._history and self._latest and not self._latest_is_complete:
+            return self._parse(self._latest, LATEST)
+        return None
+
+    def check_replaceable_by(self, report: Report) -> None:
+        """A scan replaces the one before. A saved report must not take a signed one's place."""
+        if not (self._latest and self._is_sealed()):
+            return
+        there = self._parse(self._latest, LATEST)
+        alike = [c.name for c in there.clusters] == [c.name for c in report.clusters]
+        if not (self._signer and (there.merged or there.narrowed or alike)):
+            cure = "give another folder" + ", or --sign-key" * (not self._signer)
+            raise InputError(f"{self._store.location} holds a signed report: {cure}")
+
+    def put(self, report: Report) -> None:
+        self.write(report)
+        self.tidy(report)
+
+    def write(self, report: Report) -> None:
+        if report.complete:
+            self._remember()
+        else:
+            self._keep_last_complete(report)
+        files = {n: formats.render(n.rpartition(".")[2], report).encode() for n in _FILES[:-1]}
+        files[LATEST] = as_bytes(report)
+        files = (self._signer.seal(files) if self._signer else {}) | files
+        dated = self._dated.files_of(report.scanned_at, files) if self._history else {}
+        self._store.write(dated | files)
+
+    def tidy(self, report: Report) -> None:
+        """Remove what the report, once written, has made needless."""
+        if report.complete and self._store.read(f"{KEPT}/{MARKER}"):
+            for name in (*_ALL, MARKER):
+                self._store.delete(f"{KEPT}/{name}")
+        if not self._signer and self._is_sealed():  # for an earlier report
+            for name in SEAL:
+                self._store.delete(name)
+        self._store.sweep(KEPT, [*_ALL, MARKER])
+        if self._history:
+            self._dated.keep(self._history)
+
+    def _is_sealed(self) -> bool:
+        """Any other SHA256SUMS is somebody else's file."""
+        listed = listed_in(self._store.read(SUMS) or b"")
+        return tuple(listed) == _FILES and self._store.read(SIGNATURE) is not None
+
+    def _parse(self, data: bytes, name: str) -> Report:
+        return parse_report(data, f"{self._store.location}/{name}")
+
+    @cached_property
+    def _latest(self) -> bytes | None:
+        return self._store.read(LATEST)
+
+    @cached_property
+    def _latest_is_complete(self) -> bool:
+        try:
+            return msgspec.json.decode(self._latest or b"", type=_Completeness).complete
+        except msgspec.DecodeError:
+            return False
+
+    @cached_property
+    def _complete_files(self) -> dict[str, bytes]:
+        """Those of the last complete scan before this one."""
+        if self._latest_is_complete:
+            files = {n: self._latest if n == LATEST else self._store.read(n) for n in _ALL}
+        elif self._store.read(f"{KEPT}/{MARKER}"):
+            files = {name: self._store.read(f"{KEPT}/{name}") for name in _ALL}
+        else:
+            files = {}
+        return {name: data for name, data in files.items() if data}
+
+    def _remember(self) -> None:
+        try:
+            _ = self._complete_files
+        except IncompleteError:  # a complete report may replace one that cannot be read
+            self._complete_files = {}
+
+    def _keep_last_complete(self, report: Report) -> None:
+        if not self._complete_files:
+            return
+        files = {MARKER: b"\n"} | self._complete_files
+        self._store.write({f"{KEPT}/{name}": data for name, data in files.items()})
+        message = (
+            "this incomplete report replaces the last complete one, which is kept in "
+            f"{self._store.location}/{KEPT}"
+        )
+        note = Note("last-complete-kept", message, cluster=report.clusters[0].name)
+        if note not in report.coverage.notes:
+            report.coverage.notes.append(note)

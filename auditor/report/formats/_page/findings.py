@@ -1,0 +1,140 @@
+"""The list of findings: the first rows as HTML, and every row as data for findings.js."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, cast
+
+from markupsafe import Markup
+
+from auditor.policy.rules.catalog import SEVERITIES
+from auditor.report.formats import _wording
+from auditor.report.formats._controls import CONTROLS
+from auditor.report.formats._page.assets import templates
+from auditor.report.formats._page.text import visible
+from auditor.report.formats._rows import Row, pod_count, pods_of, rows_of, status
+from auditor.report.model import Finding, Report
+from auditor.util.shell import comment
+from auditor.util.words import count
+
+INLINE_FINDINGS = 500
+INLINE_CHARACTERS = 1_500_000
+
+
+@dataclass
+class FindingList:
+    total: int
+    inline: list[Markup]
+    inline_findings: int
+    rows: list[list[object]]
+    options: dict[str, list[str]]  # of each filter
+
+
+def finding_list(report: Report) -> FindingList:
+    gone = [*report.baseline.unverified, *report.baseline.resolved] if report.baseline else []
+    findings = [*report.findings, *gone]
+    rows, writer = rows_of(findings), _Writer(report)
+    inline, room, written = [], INLINE_CHARACTERS, 0
+    for row in rows:
+        if written >= INLINE_FINDINGS:
+            break
+        html = writer.row(row, writer.parts(row))
+        if (room := room - len(html)) < 0:
+            break
+        inline.append(html)
+        written += len(row)
+    data = [_data(row) for row in rows[: len(inline)]]
+    # A later row has its findings apart, so that the page adds them when it is opened.
+    data += (
+        _data(row, str(writer.row(row)), list(map(str, writer.parts(row))))
+        for row in rows[len(inline) :]
+    )
+    return FindingList(len(findings), inline, written, data, _options(report, findings))
+
+
+def selections(report: Report) -> dict[str, dict[str, object]]:
+    """The findings that `of=` in a link stands for, by their ids or their rules."""
+    found: dict[str, dict[str, object]] = {}
+    for number, pool in enumerate(report.pools):
+        label = f"behind the verdict of {_wording.pool_name(report, pool)}"
+        found[f"pool-{number}"] = {"label": visible(label), "ids": pool.findings}
+    for number, entry in enumerate(report.exemptions):
+        label = f"covered by the exemption for {entry.target}"
+        found[f"exemption-{number}"] = {"label": visible(label), "ids": entry.covers}
+    for key, title in CONTROLS.items():
+        rules = [visible(rule.name) for rule in report.rules if key in rule.controls]
+        found[key] = {"label": f"under {title}", "rules": rules}
+    return found
+
+
+class _Writer:
+    """Calls the macros of finding.html, which takes much longer from a template."""
+
+    def __init__(self, report: Report) -> None:
+        fleet = len(report.clusters) > 1
+        module = templates().get_template("finding.html").make_module({"fleet": fleet})
+        self._macros: dict[str, Any] = vars(module)
+        self._names_cluster = fleet or report.merged
+        self._with_open = {(f.cluster, f.kind, f.namespace, f.name) for f in report.open}
+
+    def row(self, row: Row, parts: Sequence[Markup] = ()) -> Markup:
+        f, several = row[0], len(row) > 1
+        pools = "" if f.pool is None else _wording.pools(row, 3)
+        about = status(f), _pods(pod_count(row)), pools, _wording.novelty(row), several
+        return cast(Markup, self._macros["row"](f, *about, parts if several else [self._body(f)]))
+
+    def parts(self, row: Row) -> list[Markup]:
+        if len(row) == 1:
+            return []
+        return [self._macros["part"](f, status(f), _pods(f.pods), self._body(f)) for f in row]
+
+    def _body(self, f: Finding) -> Markup:
+        prefix = f"{f.namespace}/" if f.namespace else ""
+        pods = "\n".join(
+            f"{prefix}{each.name} on {each.node}" if each.node else prefix + each.name
+            for each in f.objects
+            if each.kind == "Pod"
+        )
+        return cast(Markup, self._macros["body"](f, status(f), pods, self._fix(f)))
+
+    def _fix(self, f: Finding) -> str:
+        """An exempt finding's fix would undo what was agreed, so it is a last resort."""
+        state = status(f)
+        needed = state == "open" or (
+            state == "exempt"
+            and f.blocked_by_enforcement
+            and (f.cluster, f.kind, f.namespace, f.name) not in self._with_open
+        )
+        if not (needed and f.fix):
+            return ""
+        return f"{comment(f'For cluster {f.cluster}')}\n{f.fix}" if self._names_cluster else f.fix
+
+
+def _pods(number: int) -> str:
+    return count(number, "pod") if number else ""
+
+
+def _data(row: Row, html: str = "", parts: Sequence[str] = ()) -> list[object]:
+    """What the page filters and sorts by. findings.js names these in the same order."""
+    f = row[0]
+    findings: list[tuple[object, ...]] = [(f.id, visible(f.pool), f.change, f.pods)]
+    if len(row) > 1:
+        findings = [
+            (each.id, visible(each.pool), each.change, pods, part)
+            for each, pods, part in zip_longest(row, pods_of(row), parts)
+        ]
+    names = map(visible, (f.rule, f.cluster, f.kind, f.namespace, f.name, f.owner))
+    return [f.severity, status(f), *names, findings, html]
+
+
+def _options(report: Report, findings: Sequence[Finding]) -> dict[str, list[str]]:
+    pools = {name for pool in report.pools for name in (pool.name, pool.family)}
+    values: dict[str, set[str | None]] = {
+        "status": {*map(status, findings), "new" if report.baseline else None},
+        "rule": {f.rule for f in findings},
+        "pool": pools | {f.pool for f in findings},
+        "namespace": {f.namespace for f in findings},
+        "owner": {f.owner for f in findings},
+    }
+    options = {name: sorted(filter(None, found)) for name, found in values.items()}
+    return {"severity": [*SEVERITIES], **{name: each for name, each in options.items() if each}}

@@ -1,0 +1,193 @@
+"""Each pool's picture: its nodes by their state, and its workloads with where they lead."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from auditor.policy.rules.names import POD_RULE, TAINT_RULE
+from auditor.report.formats import _wording
+from auditor.report.formats._page.text import Links, visible, workload_key
+from auditor.report.model import VERDICTS, Finding, PoolNode, PoolPicture, PoolWorkload, Report
+from auditor.util.words import count
+
+LISTED = 100
+NodeState = Literal["intruded", "untainted", "unproven", "quiet", "isolated"]
+_NODE_STATES: dict[NodeState, str] = {
+    "intruded": "with an unauthorized pod",
+    "untainted": "untainted",
+    "unproven": "not verified",
+    "quiet": "with no unauthorized pod seen",
+    "isolated": "isolated",
+}
+_About = tuple[str, str, str, str]  # a cluster, and a workload's kind, namespace and name
+_Side = Literal["Inside", "Could get in", "Could leave"]
+
+
+class Tile(NamedTuple):
+    name: str
+    note: str
+    link: str
+
+
+class NodeGroup(NamedTuple):
+    state: NodeState
+    title: str
+    start: int  # how many nodes the groups before it have
+    tiles: list[Tile]
+
+
+class WorkloadGroup(NamedTuple):
+    title: str
+    standing: str
+    total: int
+    listed: list[tuple[PoolWorkload, str, str]]  # with the links of its name and of its pods
+    link: str
+
+
+@dataclass
+class Picture:
+    pool: PoolPicture
+    anchor: str
+    number: int
+    doubtful: bool  # its counts are minimums
+    nodes: list[NodeGroup]  # each node is in exactly one
+    sides: dict[_Side, list[WorkloadGroup]]
+    selections: dict[str, dict[str, object]]  # the findings that its groups lead to
+
+
+def pictures(report: Report, links: Links) -> list[Picture]:
+    """The worst verdict comes first."""
+    with_findings: dict[_About, list[Finding]] = defaultdict(list)
+    for f in report.findings:
+        with_findings[f.cluster, f.kind, f.namespace, f.name].append(f)
+    with_gaps = {note.cluster for note in _wording.gaps(report)}
+    checked = {
+        (scope.cluster, scope.pool)
+        for rule in report.rules
+        if rule.name == POD_RULE
+        for scope in rule.scopes
+        if scope.result != "notEvaluated" and not scope.doubt
+    }
+    found = []
+    for number, pool in enumerate(report.pools):
+        doubtful = pool.verdict != "isolated" and (
+            pool.verdict == "unknown"
+            or pool.inventory is None
+            or pool.cluster in with_gaps
+            or (pool.cluster, pool.name) not in checked
+        )
+        nodes = _nodes(report, pool, doubtful, links)
+        workloads = _Workloads(pool, anchor := f"pool-{number}", with_findings, links)
+        sides = workloads.sides()
+        found.append(Picture(pool, anchor, number, doubtful, nodes, sides, workloads.selections))
+    return sorted(found, key=lambda each: VERDICTS.index(each.pool.verdict))
+
+
+def _nodes(report: Report, pool: PoolPicture, doubtful: bool, links: Links) -> list[NodeGroup]:
+    # The pods of other tenants are left out, so a quiet node may only seem so.
+    some_pods = report.narrowed and (report.narrowed.namespaces or report.narrowed.owners)
+    rest: NodeState = "unproven" if doubtful or some_pods else "quiet"
+    if pool.verdict == "isolated":
+        rest = "isolated"
+    pods: dict[str, int] = defaultdict(int)
+    for pod in pool.inventory or ():
+        pods[pod.node] += 1
+    tiles: dict[NodeState, list[Tile]] = {state: [] for state in _NODE_STATES}
+    for node in pool.nodes:
+        link = links.pods(pool.cluster, pool=pool.name, node=node.name)
+        if pool.inventory is None:
+            link = links.findings(pool.cluster, node=node.name)
+        note = _node_note(node, None if pool.inventory is None else pods[node.name])
+        state = "intruded" if node.intruders else "untainted" if node.tainted is False else rest
+        tiles[state].append(Tile(node.name, note, link))
+    groups, start = [], 0
+    for state, members in tiles.items():
+        if members:
+            groups.append(NodeGroup(state, _NODE_STATES[state], start, members))
+            start += len(members)
+    return groups
+
+
+def _node_note(node: PoolNode, pods: int | None) -> str:
+    parts = ["pods unknown" if pods is None else count(pods, "pod")]
+    if node.intruders:
+        parts = [*parts * (pods is not None), f"{node.intruders:,} unauthorized"]
+    return ", ".join(parts + ["untainted"] * (node.tainted is False))
+
+
+@dataclass
+class _Workloads:
+    pool: PoolPicture
+    anchor: str
+    with_findings: dict[_About, list[Finding]]
+    links: Links
+    selections: dict[str, dict[str, object]] = field(default_factory=dict)
+
+    def sides(self) -> dict[_Side, list[WorkloadGroup]]:
+        members: dict[_Side, list[PoolWorkload]] = {
+            "Inside": self.pool.inside,
+            "Could get in": self.pool.could_enter,
+            "Could leave": self.pool.could_leave,
+        }
+        return {side: self._groups(side, each) for side, each in members.items()}
+
+    def _groups(self, side: _Side, members: list[PoolWorkload]) -> list[WorkloadGroup]:
+        alike: dict[tuple[str, str | None], list[PoolWorkload]] = {
+            ("unauthorized", route): [] for route in (*_wording.ROUTES, None)
+        } | {("exempt", None): [], ("authorized", None): []}
+        for each in members:
+            route = each.route if each.standing == "unauthorized" else None
+            alike.setdefault((each.standing, route), []).append(each)
+        inside = {(pod.kind, pod.namespace, pod.workload) for pod in self.pool.inventory or ()}
+        groups = []
+        for (standing, route), found in alike.items():
+            by_node = side == "Could get in" and route == "untainted"
+            if total := len(found) + self.pool.more_could_enter * by_node:
+                title = standing.capitalize()
+                title += f": {_wording.ROUTES.get(route, route)}" if route else ""
+                link = self._group_link(side, title, found, by_node)
+                listed = [self._entry(side, each, inside, link) for each in found[:LISTED]]
+                link = listed[0][1] if total == 1 and listed else link
+                groups.append(WorkloadGroup(title, standing, total, listed, link))
+        return groups
+
+    def _group_link(self, side: _Side, title: str, found: list[PoolWorkload], by_node: bool) -> str:
+        """To these workloads and no others, or ''."""
+        pool, links = self.pool, self.links
+        if by_node:
+            return links.findings(pool.cluster, rule=TAINT_RULE, pool=pool.name)
+        standing = found[0].standing
+        if side == "Inside" and standing != "unauthorized" and pool.inventory is not None:
+            return links.pods(pool.cluster, pool=pool.name, standing=standing)
+        own = [
+            [
+                finding.id
+                for finding in self.with_findings.get(
+                    (pool.cluster, w.kind, w.namespace, w.name), ()
+                )
+                if finding.pool in (None, pool.name, pool.family)
+            ]
+            for w in found
+        ]
+        if len(own) == 1 or not all(own):
+            return ""
+        key, label = (
+            f"{self.anchor}-{len(self.selections)}",
+            f"{pool.name}: {side}, {title}".lower(),
+        )
+        self.selections[key] = {"label": visible(label), "ids": [i for ids in own for i in ids]}
+        return links.findings(pool.cluster, of=key)
+
+    def _entry(
+        self, side: _Side, each: PoolWorkload, inside: set[tuple[str, str, str]], fallback: str
+    ) -> tuple[PoolWorkload, str, str]:
+        pool, about = self.pool, (each.kind, each.namespace, each.name)
+        key, pods = workload_key(*about), ""
+        if about in inside:
+            pods = self.links.pods(pool.cluster, pool=pool.name, workload=key)
+        if side == "Could get in" and each.route == "untainted":
+            return each, fallback, pods
+        at_home = side == "Inside" and each.standing == "authorized" and pods
+        if (pool.cluster, *about) in self.with_findings and not at_home:
+            return each, self.links.findings(pool.cluster, workload=key), pods
+        return each, pods, pods

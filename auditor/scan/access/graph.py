@@ -1,0 +1,144 @@
+"""From the subjects that hold a route themselves, back to all that can become one of them."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+from auditor.kube.refs import Ref
+from auditor.policy.rules.routes import Route
+from auditor.scan.access.holdings import Holding, Holdings
+from auditor.scan.access.steps import Step
+from auditor.scan.access.targets import Target, Targets
+from auditor.scan.access.ways import AskRoutes, Way
+
+Chain = tuple[Step, ...]
+
+
+@dataclass(slots=True)
+class Held:
+    """One route of one subject."""
+
+    chain: Chain  # the shortest
+    starts: list[Holding] = field(default_factory=list)  # each that leads there by itself
+
+
+Holders = dict[Ref, dict[Route, Held]]
+# Holdings that lead to a subject's identity, with a key that is equal where subjects share them.
+_Entrance = tuple[Hashable, list[Holding], Target]
+
+
+class Graph:
+    def __init__(self, holdings: Holdings, targets: Targets, ask: AskRoutes) -> None:
+        self._holdings, self._targets, self._ask = holdings, targets, ask
+        self._entrances: dict[Ref, list[_Entrance]] = {}
+        self._split: dict[Way, dict[str, tuple[list[Holding], list[Holding]]]] = {}
+
+    def holders(self, targets: Iterable[Target]) -> Holders:
+        found: Holders = defaultdict(dict)
+        seen: set[tuple[Route, Hashable]] = set()
+        for target in targets:
+            for route, key, unnamed, named in self._reaching(target):
+                fresh = unnamed if (route, key) not in seen else ()
+                seen.add((route, key))
+                for each in fresh:
+                    _note(found, route, (Step(each, "", target.words),))
+                for each, name in named:
+                    _note(found, route, (Step(each, name, target.words),))
+        self._walk(found)
+        return found
+
+    def _reaching(
+        self, target: Target
+    ) -> Iterator[tuple[Route, Hashable, list[Holding], list[tuple[Holding, str]]]]:
+        """The holdings for any name, under a key that targets share, and those for its names."""
+        for route, way in self._ask(target.question):
+            by_namespace = self._by_naming(way)
+            for namespace in ("", *target.namespaces) if by_namespace else ():
+                if namespace in by_namespace:
+                    unnamed, named = by_namespace[namespace]
+                    own = [
+                        (each, name)
+                        for each in named
+                        if (name := _first_name(each, target)) is not None
+                    ]
+                    yield route, (way, namespace), unnamed, own
+
+    def _by_naming(self, way: Way) -> dict[str, tuple[list[Holding], list[Holding]]]:
+        if way not in self._split:
+            self._split[way] = {
+                namespace: (
+                    [each for each in holdings if each.names is None],
+                    [each for each in holdings if each.names is not None],
+                )
+                for namespace, holdings in self._holdings.of(way).items()
+            }
+        return self._split[way]
+
+    def _walk(self, found: Holders) -> None:
+        """Shortest chains first. Each subject keeps two that end at different holders.
+
+        One of the two ends elsewhere than at the subject itself, so a cycle is never a route.
+        """
+        order = count()
+        queue: list[tuple[int, int, Ref, Ref, Chain]] = []  # length, order, subject, end, chain
+        for subject in sorted(found):
+            chain = min((each.chain for each in found[subject].values()), key=_length)
+            queue.append((_length(chain), next(order), subject, subject, chain))
+        heapq.heapify(queue)
+        ends: dict[Ref, list[Ref]] = defaultdict(list)
+        followed: dict[Hashable, list[Ref]] = defaultdict(list)  # likewise, for a shared list
+        while queue:
+            length, _, subject, end, chain = heapq.heappop(queue)
+            if not _takes(ends[subject], end):
+                continue
+            for key, holdings, target in self._entrances_of(subject):
+                for each in holdings if _takes(followed[key], end) else ():
+                    if each.subject in (end, subject):
+                        continue
+                    name = "" if each.names is None else _first_name(each, target) or ""
+                    step = Step(each, name, f", and so {each.way.so} {target.words}")
+                    _note(found, "become", longer := (step, *chain))
+                    if len(ends[each.subject]) < 2:
+                        entry = length + step.length, next(order), each.subject, end, longer
+                        heapq.heappush(queue, entry)
+
+    def _entrances_of(self, subject: Ref) -> list[_Entrance]:
+        if subject not in self._entrances:
+            found = self._entrances[subject] = []
+            for target in self._targets.identity_of(subject):
+                for _, key, unnamed, named in self._reaching(target):
+                    if unnamed:
+                        found.append((key, unnamed, target))
+                    if named:
+                        found.append(((subject, len(found)), [held for held, _ in named], target))
+        return self._entrances[subject]
+
+
+def _note(found: Holders, route: Route, chain: Chain) -> None:
+    holding = chain[0].holding
+    if holding.after:  # it would first have to grant itself a role
+        route, holding = "become", holding.origin
+    routes = found[holding.subject]
+    if (held := routes.get(route)) is None:
+        held = routes[route] = Held(chain)
+    elif _length(held.chain) > 1 and _length(chain) < _length(held.chain):
+        held.chain = chain
+    held.starts.append(holding)
+
+
+def _takes(ends: list[Ref], end: Ref) -> bool:
+    if len(ends) == 2 or end in ends:
+        return False
+    ends.append(end)
+    return True
+
+
+def _length(chain: Chain) -> int:
+    return sum(each.length for each in chain)
+
+
+def _first_name(holding: Holding, target: Target) -> str | None:
+    names = (name for name in sorted(holding.names or ()) if target.has(holding.namespace, name))
+    return next(names, None)

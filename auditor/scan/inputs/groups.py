@@ -1,0 +1,201 @@
+"""Sorting an inventory's pods and nodes into groups that no built-in rule can tell apart."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
+
+from msgspec import Struct
+
+from auditor.inventory.inventory import Inventory
+from auditor.inventory.kinds.node import Node
+from auditor.inventory.kinds.pod import Pod
+from auditor.inventory.scheduling import NodeSet, Scheduler
+from auditor.policy.config.exemptions import Exemptions
+from auditor.policy.config.model import Config, Pool
+from auditor.scan.inputs.details import WantedDetails
+from auditor.scan.inputs.traits import Mentioned, NodeTraits, PodTraits
+
+_NOWHERE = (None,)
+_NONE: frozenset[str] = frozenset()
+
+
+class Replicas(Struct, frozen=True, gc=False):
+    """Pods of one workload that no rule and no exemption can tell apart, by name."""
+
+    key: str  # that of its first pod. A part of these pods keeps the key of the whole
+    pods: Sequence[Pod]
+
+    @property
+    def first(self) -> Pod:
+        return self.pods[0]
+
+
+@dataclass(frozen=True, eq=False)
+class NodeGroup:
+    traits: NodeTraits
+    members: Sequence[Node]
+    nodes: NodeSet
+
+
+@dataclass(frozen=True, eq=False)
+class PodGroup:
+    traits: PodTraits
+    replicas: Sequence[Replicas]
+
+
+class Groups:
+    def __init__(
+        self, inventory: Inventory, config: Config, exemptions: Exemptions, wanted: WantedDetails
+    ) -> None:
+        self.scheduler = Scheduler(inventory.nodes, lasting_only=True)
+        self.members: dict[Pool, NodeSet] = {
+            pool: self.scheduler.selected(pool.node_selector) for pool in config.pools
+        }
+        self.nodes = _group_nodes(inventory.nodes, config.pools, wanted)
+        self._pools = {
+            group.traits: tuple(pool for pool, nodes in self.members.items() if nodes & group.nodes)
+            for group in self.nodes
+        }
+        self.pods = _group_pods(inventory.pods, self.nodes, config.pools, exemptions, wanted)
+
+    def nodes_of(self, pool: Pool) -> NodeSet:
+        """For a family, which has no nodes of its own, those of its members."""
+        return self.scheduler.selected(pool.selects) if pool.for_each else self.members[pool]
+
+    def pools_of(self, node: NodeTraits | None) -> tuple[Pool, ...]:
+        return self._pools[node] if node else ()
+
+    @property
+    def replicas(self) -> Iterator[Replicas]:
+        return chain.from_iterable(group.replicas for group in self.pods)
+
+    def reach(self, replicas: Replicas) -> Iterator[tuple[NodeSet, Replicas]]:
+        """Where the pods could run. Only those that name a node can differ."""
+        first = replicas.first
+        if not (first.pinned_to or first.static or (first.state == "manifest" and first.node_name)):
+            yield self.scheduler.allowed(first), replicas
+            return
+        by_name = defaultdict(list)
+        for pod in replicas.pods:
+            by_name[pod.pinned_to, pod.node_name].append(pod)
+        for pods in by_name.values():
+            yield self.scheduler.allowed(pods[0]), Replicas(replicas.key, pods)
+
+
+def _group_nodes(
+    nodes: Sequence[Node], pools: Sequence[Pool], wanted: WantedDetails
+) -> list[NodeGroup]:
+    mentioned = Mentioned(pool.node_selector for pool in pools)
+    positions: dict[NodeTraits, list[int]] = defaultdict(list)
+    for position, node in enumerate(nodes):
+        lasting = tuple([taint for taint in node.taints if taint.lasting])
+        traits = NodeTraits(mentioned.labels(node.labels), lasting, wanted.of_node(node))
+        positions[traits].append(position)
+    return [
+        NodeGroup(traits, [nodes[n] for n in own], sum(1 << n for n in own))
+        for traits, own in positions.items()
+    ]
+
+
+def _group_pods(
+    pods: Sequence[Pod],
+    nodes: Sequence[NodeGroup],
+    pools: Sequence[Pool],
+    exemptions: Exemptions,
+    wanted: WantedDetails,
+) -> list[PodGroup]:
+    # Dumps of two clusters can each have a node of one name: a pod is then held to both.
+    named: dict[str, dict[NodeTraits, None]] = defaultdict(dict)
+    for group in nodes:
+        for node in group.members:
+            named[node.name][group.traits] = None
+    mentioned = Mentioned(pool.pod_selector for pool in pools)
+    by_namespace = [pool for pool in pools if pool.namespaces]
+    by_account = [pool for pool in pools if pool.service_accounts]
+
+    listing: dict[Hashable, frozenset[str]] = {}
+
+    def listed_by(pod: Pod, account: str | None) -> frozenset[str]:
+        """The pools that list its namespace or, if one is given, its account."""
+        if (found := listing.get(key := (pod.namespace, pod.held, account))) is None:
+            if account is None:
+                found = frozenset(p.name for p in by_namespace if p.admits_namespace(pod))
+            else:
+                found = frozenset(p.name for p in by_account if p.admits_account(pod))
+            listing[key] = found
+        return found
+
+    def traits_of(pod: Pod, host: NodeTraits | None, tied_to: NodeTraits | None) -> PodTraits:
+        return PodTraits(
+            labels=mentioned.labels(pod.labels),
+            namespace_listed_by=listed_by(pod, None),
+            account_listed_by=listed_by(pod, pod.service_account) if by_account else _NONE,
+            unknown_to=frozenset(p.name for p in pools if p.depends_on_unknown(pod))
+            if pod.held
+            else _NONE,
+            bare=pod.bare,
+            allowance=exemptions.allowance(pod),
+            placement=pod.placement,
+            state=pod.state,
+            stored=pod.stored,
+            daemon=pod.daemon,
+            static=pod.static,
+            sets_node_name=pod.state == "manifest" and bool(pod.node_name),
+            tied=bool(tie_of(pod)),
+            tied_to=tied_to if tie_of(pod) else None,
+            node=host,
+            details=wanted.of_pod(pod),
+        )
+
+    # Traits are found once for each set of replicas, which is several times quicker.
+    label_keys: dict[bytes, Hashable] = {}
+    lists: dict[Hashable, list[Pod]] = {}
+    groups: dict[PodTraits, list[list[Pod]]] = defaultdict(list)
+    for pod in pods:
+        if (labels := label_keys.get(text := pod.as_read.labels)) is None:
+            read = pod.labels if "labels" in wanted.pod else mentioned.labels(pod.labels)
+            labels = label_keys[text] = frozenset(read.items())
+        pin, name = pod.pinned_to, pod.node_name
+        for host in named.get(name, _NOWHERE):
+            tied_to = next(iter(named.get(pin, _NOWHERE))) if pin and pin != name else host
+            key = (
+                pod.workload,
+                pod.owner if pod.kind == "Pod" else pod.controller,
+                labels,
+                pod.namespace,
+                pod.held,
+                pod.service_account,
+                pod.images,
+                pod.placement,
+                host,
+                tied_to,
+                pod.kind,
+                pod.state,
+                pod.stored,
+                pod.static,
+                not pin,
+                not name,
+            )
+            if (alike := lists.get(key)) is None:
+                groups[traits_of(pod, host, tied_to)].append(lists.setdefault(key, [pod]))
+            else:
+                alike.append(pod)
+
+    def as_replicas(alike: list[Pod], host: NodeTraits | None) -> Replicas:
+        alike.sort(key=attrgetter("name", "key"))
+        key, hosts = alike[0].key, named.get(alike[0].node_name, ())
+        if host and len(hosts) > 1:
+            key = f"{key} on node {list(hosts).index(host) + 1} of that name"
+        return Replicas(key, alike)
+
+    return [
+        PodGroup(traits, [as_replicas(alike, traits.node) for alike in own])
+        for traits, own in groups.items()
+    ]
+
+
+def tie_of(pod: Pod) -> str:
+    """The node for which a DaemonSet made this pod, or ''."""
+    return pod.pinned_to or pod.node_name if pod.daemon and pod.kind == "Pod" else ""

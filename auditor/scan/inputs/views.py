@@ -1,0 +1,186 @@
+"""What a question about some pools shows of a pod or a node. Less makes more questions equal."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from auditor.inventory.kinds.pod import Placement
+from auditor.kube.selectors import Selector
+from auditor.kube.taints import Taint, Toleration
+from auditor.policy.config.model import Pool
+from auditor.scan.inputs import facts
+from auditor.scan.inputs.facts import Labels, NodeFacts, PodFacts, TolerationFacts
+from auditor.scan.inputs.groups import PodGroup
+from auditor.scan.inputs.traits import Mentioned, NodeTraits, PodTraits
+
+_Placed = tuple[tuple[TolerationFacts, ...], Labels, tuple[Selector, ...]]
+
+
+class Views:
+    def __init__(self, in_use: Iterable[Taint]) -> None:
+        """A toleration for a taint that is `in_use` is never a slip for another."""
+        self._slips = _Slips(in_use)
+        self._views: dict[tuple[tuple[Pool, ...], tuple[Taint, ...]], View] = {}
+
+    def of(self, pools: tuple[Pool, ...] = (), taints: tuple[Taint, ...] = ()) -> "View":
+        """`taints` are relevant besides the pools'."""
+        if (view := self._views.get((pools, taints))) is None:
+            view = self._views[pools, taints] = View(pools, taints, self._slips)
+        return view
+
+    def by_pool(
+        self, pools: Sequence[Pool], groups: Sequence[PodGroup]
+    ) -> Iterator[tuple[Pool, PodFacts, list[PodGroup]]]:
+        """For each pool, the groups that it cannot tell apart, with what it sees of them.
+
+        A pod that has none of a pool's values looks the same to all pools that go by the same keys.
+        So it is looked at once, and not once for each of 500 tenants.
+        """
+        keys = {taint.key for pool in pools for taint in pool.taints}
+        values = [self._values_of(group.traits, keys) for group in groups]
+        looks: dict[PodFacts, int] = {}
+        by_keys: dict[Hashable, dict[PodGroup, int]] = defaultdict(dict)
+        for pool in pools:
+            view, name = self.of((pool,)), pool.name
+            known, own = by_keys[view.keys], view.values
+            alike: dict[Hashable, list[PodGroup]] = defaultdict(list)
+            for group, has in zip(groups, values, strict=True):
+                pod = group.traits
+                if has is None or not own.isdisjoint(has):
+                    alike[group].append(group)
+                    continue
+                if (look := known.get(group)) is None:
+                    look = known[group] = looks.setdefault(view.pod(pod), len(looks))
+                alike[
+                    look,
+                    name in pod.namespace_listed_by,
+                    name in pod.account_listed_by,
+                    name in pod.allowance.pools,
+                    name in pod.unknown_to,
+                ].append(group)
+            yield from ((pool, view.pod(each[0].traits), each) for each in alike.values())
+
+    def _values_of(self, pod: PodTraits, taint_keys: set[str]) -> set[str] | None:
+        """None if a toleration of it may be a slip, and so concern any value."""
+        placement = pod.placement
+        doubtful = (each for each in placement.tolerations if not self._slips.is_meant(each))
+        if any(_close(each.key, key) for each in doubtful for key in taint_keys):
+            return None
+        in_terms = (each for term in placement.affinity or () for each in term.labels)
+        return {
+            *pod.labels.values(),
+            *(pod.tied_to.labels.values() if pod.tied_to else ()),
+            *(each.value for each in placement.tolerations),
+            *(value for each in (*placement.node_selector, *in_terms) for value in each.values),
+        }
+
+
+class View:
+    def __init__(self, pools: Sequence[Pool], taints: Sequence[Taint], slips: "_Slips") -> None:
+        self.pools = tuple(map(facts.pool, pools))
+        self._pools = pools
+        self._pod_labels = Mentioned(pool.pod_selector for pool in pools)
+        self._node_labels = Mentioned(pool.node_selector for pool in pools)
+        self._pool_taints = [taint for pool in pools for taint in pool.taints]
+        self._values: dict[str, set[str]] = {}
+        for taint in (*self._pool_taints, *taints):
+            self._values.setdefault(taint.key, set()).add(taint.value)
+        self._slips = slips
+        self._placements: dict[Placement, _Placed] = {}
+        self._nodes: dict[NodeTraits, NodeFacts] = {}
+
+    @property
+    def keys(self) -> Hashable:
+        return self._pod_labels.keys, self._node_labels.keys, frozenset(self._values)
+
+    @property
+    def values(self) -> set[str]:
+        return self._pod_labels.values.union(self._node_labels.values, *self._values.values())
+
+    def pod(self, pod: PodTraits) -> PodFacts:
+        placed = self._placements.get(pod.placement)
+        if placed is None:
+            placed = self._placements[pod.placement] = self._place(pod.placement)
+        pools = self._pools
+        return PodFacts(
+            self._pod_labels.labels(pod.labels),
+            *placed,
+            tuple([p.name for p in pools if not p.namespaces or p.name in pod.namespace_listed_by]),
+            tuple(
+                [p.name for p in pools if not p.service_accounts or p.name in pod.account_listed_by]
+            ),
+            tuple([p.name for p in pools if p.name in pod.allowance.pools]),
+            tuple([p.name for p in pools if p.name in pod.unknown_to]),
+            pod.allowance.blanket,
+            pod.bare,
+            pod.placement.templated,
+            pod.state,
+            pod.daemon,
+            pod.static,
+            pod.sets_node_name,
+            pod.tied,
+            self.node_labels(pod.tied_to) if pod.tied_to else None,
+            **dict(pod.details),  # type: ignore[arg-type]
+        )
+
+    def node(self, node: NodeTraits) -> NodeFacts:
+        if (found := self._nodes.get(node)) is None:
+            taints = facts.taints(taint for taint in node.taints if taint.key in self._values)
+            found = self._nodes[node] = self.node_labels(node, taints)
+        return found
+
+    def node_labels(self, node: NodeTraits, taints: tuple[facts.TaintFacts, ...] = ()) -> NodeFacts:
+        labels = self._node_labels.labels(node.labels)
+        return NodeFacts(labels, taints, **dict(node.details))  # type: ignore[arg-type]
+
+    def _place(self, placement: Placement) -> _Placed:
+        tolerations = []
+        for index, each in enumerate(placement.tolerations):
+            resembles = self._slips.near(each, self._pool_taints)
+            if resembles or self._is_relevant(each):
+                tolerations.append(facts.toleration(index, each, resembles))
+        selector = {each.key: each.values[0] for each in placement.node_selector}
+        terms = [self._node_labels.requirements(term.labels) for term in placement.affinity or ()]
+        return tuple(tolerations), self._node_labels.labels(selector), tuple(dict.fromkeys(terms))
+
+    def _is_relevant(self, each: Toleration) -> bool:
+        """False only if it names another key, or plainly another value."""
+        values = self._values.get(each.key, ())
+        return not each.key or each.value in values or bool(values and each.operator != "Equal")
+
+
+class _Slips:
+    def __init__(self, in_use: Iterable[Taint]) -> None:
+        self._in_use: dict[str, set[Taint]] = {}
+        for taint in in_use:
+            self._in_use.setdefault(taint.key, set()).add(taint)
+        self._meant: dict[Toleration, bool] = {}
+
+    def is_meant(self, toleration: Toleration) -> bool:
+        if (meant := self._meant.get(toleration)) is None:
+            others = self._in_use.get(toleration.key, ())
+            meant = not toleration.key or not all(map(toleration.differs, others))
+            self._meant[toleration] = meant
+        return meant
+
+    def near(self, toleration: Toleration, taints: Sequence[Taint]) -> list[Taint]:
+        """The taints that this toleration misses by a typo, a value left out, or its effect."""
+        return [
+            taint
+            for taint in (() if self.is_meant(toleration) else taints)
+            if _close(toleration.key, taint.key)
+            and ("" in (toleration.value, taint.value) or _close(toleration.value, taint.value))
+        ]
+
+
+@lru_cache(maxsize=4096)
+def _close(one: str, other: str) -> bool:
+    """Equal but for case, or for one letter added, dropped, changed or moved."""
+    one, other = one.lower(), other.lower()
+    longest = max(len(one), len(other))
+    if one == other or longest < 3 or abs(len(one) - len(other)) > 1 or len({*one} ^ {*other}) > 2:
+        return one == other
+    return (
+        longest - sum(b.size for b in SequenceMatcher(None, one, other).get_matching_blocks()) <= 1
+    )

@@ -1,0 +1,154 @@
+"""The parts of a report that say what was read, what passed and what was accepted."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from msgspec import structs
+
+from auditor.inventory.coverage import Note, Part
+from auditor.inventory.inventory import Inventory
+from auditor.policy.config.exemptions import SYSTEM_NAMESPACE, SYSTEM_REASON
+from auditor.policy.rules.catalog import Rule
+from auditor.report.model import Coverage, RegisterEntry, Result, RuleResult, Scope, Skipped
+from auditor.scan.findings.grouping import FindingKey
+from auditor.scan.judgement import Judgement
+from auditor.scan.subjects import subject_of
+from auditor.util.words import count, some
+
+_UNJUDGED: dict[Part, str] = {
+    "workloads": "some workloads were not judged",
+    "nodeTemplates": "some node templates are unknown",
+    "access": "some RBAC was not read",
+}
+
+
+def coverage_of(inventory: Inventory, notes: Iterable[Note], cluster: str) -> Coverage:
+    skipped = defaultdict(list)
+    for file, reason in sorted(inventory.skipped.items()):
+        skipped[reason].append(file)
+    skips = (
+        Note("file-skipped", f"skipped {count(len(files), 'file')} ({reason}): {some(files, 2)}")
+        for reason, files in sorted(skipped.items())
+    )
+    pods = sum(pod.kind == "Pod" for pod in inventory.pods)
+    return Coverage(
+        nodes=len(inventory.nodes),
+        pods=pods,
+        workloads=len(inventory.pods) - pods,
+        node_templates=len(inventory.node_templates),
+        namespaces=sorted({pod.namespace for pod in inventory.pods}),
+        sources=list(inventory.sources),
+        files_read=inventory.files_read,
+        files_skipped=[Skipped(*pair) for pair in sorted(inventory.skipped.items())],
+        notes=[structs.replace(note, cluster=cluster) for note in (*notes, *skips)],
+    )
+
+
+def rule_results(judgement: Judgement, cluster: str, complete: bool) -> list[RuleResult]:
+    failed: dict[str, set[str | None]] = defaultdict(set)
+    for found in (found for found in judgement.answers.occurrences if not found.exemption):
+        pools, ref = failed[found.rule.name], found.ref
+        pools.add(found.violation.pool)
+        if ref.kind == "Pool":  # a fault in a family's config is one in each member's
+            pools.update(pool.name for pool in judgement.config.pools if pool.family == ref.name)
+    shown = set(judgement.shown_pools)
+
+    def result_of(rule: Rule) -> RuleResult:
+        subject, judged = subject_of(rule), judgement.answers.judged.get(rule.name, set())
+        unjudged = [
+            n
+            for n in judgement.notes
+            if (rule.name in n.rules if n.rules else n.unjudged == subject.part)
+        ]
+
+        def doubt(pool: str | None) -> str:
+            if not judgement.config.enabled(rule.name):
+                return "switched off in the config"
+            if not complete:
+                return "the scan is incomplete"
+            parts = (note.unjudged for note in unjudged if note.unjudged and note.bears_on(pool))
+            return next((_UNJUDGED[part] for part in parts), "")
+
+        def result(fails: bool, earned: bool) -> Result:
+            return "failed" if fails else "passed" if earned else "notEvaluated"
+
+        reason = doubt(None) or ("" if judged else f"needs {subject.needs}")
+        overall = result(bool(failed[rule.name]), not reason)
+
+        vacuous = not doubt(None) and not judged and subject.vacuous(judgement.inventory)
+
+        def scope(pool: str | None, own: Result) -> Scope:
+            why = doubt(pool) or f"needs {subject.needs}"
+            return Scope(
+                cluster,
+                pool,
+                own,
+                doubt(pool) or None,
+                why if own == "notEvaluated" else None,
+                vacuous,
+            )
+
+        scopes = [
+            scope(name, result(name in failed[rule.name], name in judged and not doubt(name)))
+            for name in (p.name for p in judgement.config.pools if p in shown or p.name in judged)
+            if subject.per_pool
+        ]
+        return RuleResult(
+            name=rule.name,
+            result=overall,
+            title=rule.title,
+            description=rule.description,
+            severity=judgement.config.severity(rule.name) or rule.severity,
+            reason=reason if overall == "notEvaluated" else None,
+            vacuous=vacuous,
+            controls=list(rule.controls),
+            scopes=scopes or [scope(None, overall)],
+        )
+
+    return list(map(result_of, judgement.rules))
+
+
+def register(
+    judgement: Judgement, ids: Mapping[FindingKey, str], cluster: str
+) -> list[RegisterEntry]:
+    system = -1
+    uses: dict[int, list[str]] = defaultdict(list)
+    for key, finding_id in ids.items():
+        matches = (
+            found.exemption for found in judgement.findings[key].occurrences if found.exemption
+        )
+        for index in {index for match in matches for index in match.indexes or (system,)}:
+            uses[index].append(finding_id)
+    entries = [
+        RegisterEntry(
+            cluster=cluster,
+            rules=list(each.rules),
+            target=each.target,
+            reason=each.reason.strip(),
+            expires=str(each.expires) if each.expires else None,
+            expired=each.expired(judgement.today),
+            findings=len(uses[index]),
+            covers=uses[index],
+            approved_by=each.approved_by,
+            ticket=each.ticket,
+            pools=list(each.pools),
+            lets_in=len({ref for ref, _ in judgement.answers.let_in.get(index, ())}),
+            images=list(each.images),
+        )
+        for index, each in enumerate(judgement.config.exemptions)
+    ]
+    if judgement.config.system_exemption:
+        rules = ["every pod rule but invalid-toleration"]
+        entries.append(
+            RegisterEntry(
+                cluster,
+                rules,
+                SYSTEM_NAMESPACE,
+                SYSTEM_REASON,
+                None,
+                False,
+                len(uses[system]),
+                covers=uses[system],
+            )
+        )
+    return entries

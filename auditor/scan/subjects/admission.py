@@ -1,0 +1,59 @@
+"""The admission policies that are installed, beside those that the config renders."""
+
+from collections.abc import Iterator
+
+from auditor.inventory.coverage import Note
+from auditor.inventory.kinds.admission import VALIDATING
+from auditor.kube.refs import Ref
+from auditor.scan.inputs.facts import Facts
+from auditor.scan.subjects.situation import Situation
+from auditor.scan.subjects.subject import Question, Subject
+
+
+class _Input(Facts, frozen=True):
+    required: bool
+    installed: int
+    missing: tuple[str, ...]
+    warning: tuple[str, ...]
+    changed: tuple[str, ...]
+    extra: tuple[str, ...]
+
+
+def _questions(situation: Situation) -> Iterator[Question]:
+    if situation.drift:
+        facts = _Input(
+            situation.config.admission.required,
+            len(situation.drift.installed),
+            *(
+                tuple(name for name, state in situation.drift.states.items() if state == wanted)
+                for wanted in ("missing", "warning", "changed", "extra")
+            ),
+        )
+        yield Question(facts, [Ref("", "AdmissionMirror", "", "taint-auditor")])
+
+
+def _doubts(situation: Situation) -> Iterator[Note]:
+    if situation.drift:
+        return
+    if situation.inventory.has_listed(VALIDATING):
+        message = (
+            "cannot tell whether pinning: marked works: no permission to list mutating policies"
+        )
+        yield Note("admission-unknown", message)
+    if situation.config.admission.required:
+        message = "admission.required is set, and the installed policies could not be checked"
+        if situation.inventory.live:
+            yield Note("admission-required", f"{message}: allow listing them", "error")
+        else:
+            yield Note("admission-required", f"{message}: only a live scan sees them", "partial")
+
+
+SUBJECTS = [
+    Subject(
+        "admission",
+        _Input,
+        _questions,
+        needs="a live scan that may list admission policies",
+        doubts=_doubts,
+    )
+]

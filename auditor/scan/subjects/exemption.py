@@ -1,0 +1,79 @@
+"""One of the config's exemptions or approvals, once every other rule has answered."""
+
+from collections.abc import Iterator
+
+from auditor.kube.refs import Ref
+from auditor.policy.config.approvals import Approvals
+from auditor.scan.inputs.facts import Facts
+from auditor.scan.subjects.situation import Situation
+from auditor.scan.subjects.subject import Question, Subject
+
+
+class _Input(Facts, frozen=True):
+    approval: bool
+    path: str
+    expires: str
+    expired: bool
+    used: bool
+    saw_everything: bool
+
+
+def _questions(situation: Situation) -> Iterator[Question]:
+    yield from _approvals(situation)
+    gaps = _has_gaps(situation)
+    answered = {rule.name for rule in situation.rules if rule.subject != "exemption"}
+    for index, each in enumerate(situation.config.exemptions):
+        facts = _Input(
+            approval=False,
+            path=f"exemptions[{index}]",
+            expires=str(each.expires),
+            expired=each.expired(situation.today),
+            used=index in situation.answers.used_exemptions or not answered.issuperset(each.rules),
+            saw_everything=situation.inventory.live and not gaps,
+        )
+        yield Question(facts, [Ref("", "Exemption", "", each.target)])
+
+
+def _approvals(situation: Situation) -> Iterator[Question]:
+    if not situation.config.access:
+        return
+    reviewed = situation.answers.holders
+    used = {
+        (pool.family or pool.name, position)
+        for pool, holders in (reviewed or {}).items()
+        for approvals in [Approvals(situation.config.approvals(pool) or (), situation.today)]
+        for subject, routes in holders.items()
+        for position, each in approvals.naming(subject)
+        if not routes.keys().isdisjoint(each.routes)
+    }
+    # Who holds a route depends on the pods too, and a narrow dump may lack some.
+    whole = situation.inventory.live or any(group.traits.stored for group in situation.groups.pods)
+    whole = whole and not any(each.hides for each in situation.rbac_doubts)
+    for index, pool in enumerate(situation.config.declared):
+        for position, each in enumerate(situation.config.access.get(pool.name, ())):
+            facts = _Input(
+                approval=True,
+                path=f"pools[{index}].access[{position}]",
+                expires=str(each.expires),
+                expired=each.expired(situation.today),
+                used=(pool.name, position) in used,
+                saw_everything=reviewed is not None and whole and not _has_gaps(situation),
+            )
+            yield Question(facts, [Ref("", "Approval", "", f"{pool.name}: {each.subject}")])
+
+
+def _has_gaps(situation: Situation) -> bool:
+    notes = situation.inventory.notes
+    return any(note.level != "info" or note.unjudged == "workloads" for note in notes)
+
+
+SUBJECTS = [
+    Subject(
+        "exemption",
+        _Input,
+        _questions,
+        needs="exemptions or approvals",
+        vacuous=lambda _: True,
+        last=True,
+    )
+]

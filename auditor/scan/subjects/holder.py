@@ -1,0 +1,76 @@
+"""A user, group or account that holds a route into a pool that has `access`."""
+
+from collections.abc import Iterator
+
+from auditor.inventory.coverage import Note
+from auditor.policy.config.approvals import Approvals
+from auditor.policy.config.model import Pool
+from auditor.policy.rules.routes import ROUTES, Route
+from auditor.scan.access.standing import is_system
+from auditor.scan.inputs.facts import Facts
+from auditor.scan.subjects.situation import Situation
+from auditor.scan.subjects.subject import Question, Subject
+
+
+class _Input(Facts, frozen=True):
+    pool: str
+    system: bool
+    held: tuple[Route, ...]
+    approved: tuple[Route, ...]
+    expired_after: str  # the last day of an approval that it has outlived, or ''
+
+
+def _reviewed(situation: Situation) -> list[Pool]:
+    return [
+        pool
+        for pool in situation.answers.holders or ()
+        if situation.config.approvals(pool) is not None
+    ]
+
+
+def _questions(situation: Situation) -> Iterator[Question]:
+    for pool in _reviewed(situation):
+        approvals = Approvals(situation.config.approvals(pool) or (), situation.today)
+        for subject, routes in (situation.answers.holders or {})[pool].items():
+            system = is_system(subject, situation.config)
+            approved = {route for each in approvals.current(subject) for route in each.routes}
+            lapsed = (
+                str(each.expires)
+                for _, each in approvals.naming(subject)
+                if each.expired(situation.today) and (routes.keys() - approved) & {*each.routes}
+            )
+            facts = _Input(
+                pool.name,
+                system,
+                () if system else tuple(each for each in ROUTES if each in routes),
+                tuple(each for each in ROUTES if each in approved),
+                max(lapsed, default=""),
+            )
+            yield Question(facts, [subject], pool)
+
+
+def _doubts(situation: Situation) -> Iterator[Note]:
+    config = situation.config
+    pools = tuple(pool.name for pool in config.pools if config.approvals(pool) is not None)
+    rules = situation.claiming("holder")
+    asked = situation.needs_access or (bool(pools) and any(map(config.enabled, rules)))
+    for each in situation.rbac_doubts:
+        if asked and each.hides:
+            yield Note(each.code, each.message, each.level, "", "access", pools, rules)
+        elif asked or each.always:
+            yield Note(each.code, each.message)
+
+
+SUBJECTS = [
+    Subject(
+        "holder",
+        _Input,
+        _questions,
+        needs="RBAC, and a pool with access",
+        per_pool=True,
+        also_judged=_reviewed,
+        part="access",
+        doubts=_doubts,
+        last=True,
+    )
+]

@@ -1,0 +1,54 @@
+"""Notes on objects that may make a pool's nodes, and whose kind has no reader."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from auditor.inventory.coverage import Note, placed
+from auditor.inventory.kinds.node_groups.unread import ANY_LABEL, UnreadNodeGroup
+from auditor.kube import names
+from auditor.policy.config.model import Pool
+from auditor.scan.subjects.situation import Situation
+from auditor.util.words import PLACEHOLDER, some
+
+
+def notes(situation: Situation, rules: tuple[str, ...]) -> Iterator[Note]:
+    pools = situation.config.pools
+    found: dict[tuple[str, tuple[str, ...]], list[UnreadNodeGroup]] = defaultdict(list)
+    for group in situation.inventory.of(UnreadNodeGroup):
+        labelled = [pool.name for pool in pools if _has_label(group, pool)]
+        if ANY_LABEL in group.labels:
+            found["node labels from a template", ()].append(group)
+        elif labelled:
+            implied = [pool.name for pool in pools if _needs_no_label(pool)]
+            sign = f"a label of pool {some(labelled)}"
+            found[sign, tuple(dict.fromkeys(labelled + implied))].append(group)
+        elif group.has_taints:
+            found["taints", ()].append(group)
+    for (sign, named), groups in sorted(found.items()):
+        places = placed(((each.ref, each.origin) for each in groups), 10)
+        message = (
+            f"{sign} in a kind that is not judged: {places}. "
+            "If it makes nodes, check their taints yourself, and then leave it out with --exclude"
+        )
+        control_plane = any("ControlPlane" in each.ref.kind for each in groups)
+        yield Note(
+            "node-group-not-judged",
+            message,
+            unjudged="nodeTemplates",
+            pools=named,
+            rules=() if control_plane else rules,
+        )
+
+
+def _has_label(group: UnreadNodeGroup, pool: Pool) -> bool:
+    return any(
+        key == each.key and (each.holds(value) or PLACEHOLDER.search(value))
+        for each in pool.selects
+        if not each.holds(None)
+        for key, value in group.labels
+    )
+
+
+def _needs_no_label(pool: Pool) -> bool:
+    """Whether a node can be in it with only the labels that its machine and its cloud give it."""
+    return all(each.holds(None) or names.is_provided(each.key) for each in pool.node_selector)

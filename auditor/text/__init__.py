@@ -1,1 +1,0 @@
-"""Reading YAML, and keeping untrusted text harmless."""

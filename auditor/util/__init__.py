@@ -1,0 +1,1 @@
+"""Text, time, errors and files. Nothing here knows of Kubernetes."""

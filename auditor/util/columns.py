@@ -1,0 +1,33 @@
+"""Text laid out for a terminal."""
+
+from collections.abc import Sequence
+
+from tabulate import tabulate
+from wcwidth import wcswidth, wrap
+
+from auditor.util.words import printable
+
+WIDTH = 100
+
+
+def paragraph(text: str, label: str = "", indent: int = 0) -> list[str]:
+    margin = " " * max(indent, len(label))
+    lines = wrap(printable(text), WIDTH - len(margin), break_on_hyphens=False)
+    return [
+        (margin if number else label.ljust(len(margin))) + line for number, line in enumerate(lines)
+    ]
+
+
+def columns(rows: Sequence[Sequence[str]], indent: int = 0) -> list[str]:
+    """Aligned rows. The widest columns wrap, so that nothing is cut off."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(1, *map(wcswidth, column)) for column in zip(*cells, strict=True)]
+    widths = [min(width, WIDTH) for width in widths]
+    while sum(widths) + 2 * (len(widths) - 1) > WIDTH - indent:
+        widths[widths.index(max(widths))] -= 1
+    fitted = [
+        ["\n".join(wrap(cell, width)) for cell, width in zip(row, widths, strict=True)]
+        for row in cells
+    ]
+    table = tabulate(fitted, tablefmt="plain", disable_numparse=True)
+    return [" " * indent + line.rstrip() for line in table.splitlines()]
