@@ -14,7 +14,7 @@ from msgspec import structs
 
 from auditor.advise.audit import Options, audit
 from auditor.history.records.folder import Name, RecordFolder
-from auditor.history.records.state import Observed, State, state_of
+from auditor.history.records.state import Observed, Snapshot, state_of
 from auditor.inventory.sources.files import read_files
 from auditor.policy.config.model import Config
 from auditor.report.delivery.stores import Folder
@@ -30,14 +30,14 @@ _BINDINGS = 'select(.objectRef.subresource == "binding") | .requestObject.target
 _REPLACED = 0.03  # of the pods, in each hour
 
 
-def _scanned(folder: Path) -> tuple[Report, State]:
+def _scanned(folder: Path) -> tuple[Report, Snapshot]:
     inventory = read_files([str(write_dump(Spec(30_000), folder / "dump.json"))], ())
     state = state_of(inventory, Config())
     assert state
     return audit(inventory, Config(), _START, Options()), state
 
 
-def _add(records: RecordFolder, report: Report, state: State, hours: int) -> None:
+def _add(records: RecordFolder, report: Report, state: Snapshot, hours: int) -> None:
     report.clusters[0] = structs.replace(
         report.clusters[0], scanned_at=_START + timedelta(hours=hours)
     )

@@ -14,12 +14,12 @@ from auditor.inventory.kinds.admission import AdmissionObject
 from auditor.policy.config.model import Config, Pool
 
 Enforcement = Literal["deny", "warn", "off", "drifted", "unknown"]
-State = Literal["current", "warning", "changed", "missing", "extra"]
+PolicyState = Literal["current", "warning", "changed", "missing", "extra"]
 
 
 @dataclass(frozen=True)
 class Drift:
-    states: dict[str, State]  # of each policy and binding, by Kind/name
+    states: dict[str, PolicyState]  # of each policy and binding, by Kind/name
     pools: dict[str, tuple[Pool, ...]]  # those that each should guard
     installed: list[AdmissionObject]
     mutating_version: str | None  # in which the server has mutating policies
@@ -70,7 +70,7 @@ def drift(inventory: Inventory, config: Config, today: date) -> Drift | None:
     mutates = any(key.endswith(adding) for key in have)
     denying |= optional if mutates else {}
 
-    def state(key: str) -> State:
+    def state(key: str) -> PolicyState:
         if key not in have or key not in denying:
             return "extra" if key in have else "missing"
         if have[key] == denying[key]:

@@ -8,11 +8,11 @@ from auditor.advise.drafting import lines
 from auditor.advise.drafting.agents import draft_exemptions
 from auditor.advise.drafting.approvals import draft_approvals
 from auditor.advise.drafting.controllers import controller_hints
-from auditor.advise.drafting.dedications import find_dedications
 from auditor.advise.drafting.entries import DraftedApproval
 from auditor.advise.drafting.grants import audience_of, plain_pool
 from auditor.advise.drafting.hosts import Hosts
 from auditor.advise.drafting.naming import Names
+from auditor.advise.drafting.reservations import find_reservations
 from auditor.advise.drafting.tenants import fold
 from auditor.advise.drafting.unguarded import find_unguarded
 from auditor.advise.drafting.workloads import Workloads
@@ -34,7 +34,7 @@ def draft_config(
     as_read, inventory = inventory, with_injections(inventory, Config())
     hosts, workloads, naming = Hosts(inventory), Workloads(inventory), Names()
     unguarded = find_unguarded(inventory, hosts, workloads)
-    found, remarks = find_dedications(hosts, {*unguarded.open, *unguarded.transient})
+    found, remarks = find_reservations(hosts, {*unguarded.open, *unguarded.transient})
     if not hosts.all:
         remarks.append("The input has no nodes or node templates, so no pool could be found.")
     elif not found and not remarks:

@@ -75,7 +75,7 @@ def history(
 
     Exits with 3 if the period has a gap.
     """
-    from auditor.history.period.assess import Question, assess
+    from auditor.history.period.assess import PeriodOptions, assess
     from auditor.history.period.scans import read_scans
     from auditor.history.period.times import typed
     from auditor.history.replay.replay import LogOptions
@@ -83,7 +83,7 @@ def history(
     if sign_key and not output_dir:
         raise InputError("--sign-key signs files: add --output-dir")
     signer = Signer(sign_key) if sign_key else None
-    question = Question(
+    question = PeriodOptions(
         None if start is None else typed("--from", start),
         None if end is None else typed("--to", end, day_ends=True),
         timedelta(hours=max_gap) if max_gap else None,

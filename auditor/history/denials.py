@@ -10,7 +10,7 @@ from auditor.history.auditlog.bodies import Kept
 from auditor.history.auditlog.coverage import holes
 from auditor.history.auditlog.events import Objection, PodWritten
 from auditor.history.auditlog.log import Log
-from auditor.history.model import Denial, Denials, Review
+from auditor.history.model import Denial, Denials, SuggestedConfig
 from auditor.history.replay.follow import POLICY
 from auditor.inventory.inventory import Progress
 from auditor.policy.rules.catalog import builtin
@@ -65,13 +65,15 @@ def _grouped(found: Iterable[Objection]) -> list[Denial]:
     )
 
 
-def _review(found: Sequence[Objection]) -> Review:
+def _review(found: Sequence[Objection]) -> SuggestedConfig:
     refused = [each for each in found if each.action != "break-glass"]
     controllers, schedulers = (
         sorted({each.user for each in refused if each.setting == name})
         for name in ("controllers", "schedulers")
     )
-    return Review(list(_exemptions(e for e in refused if not e.setting)), controllers, schedulers)
+    return SuggestedConfig(
+        list(_exemptions(e for e in refused if not e.setting)), controllers, schedulers
+    )
 
 
 def _exemptions(found: Iterable[Objection]) -> Iterator[dict[str, str | list[str]]]:

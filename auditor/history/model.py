@@ -147,7 +147,7 @@ class Denial(_Part):
     last: datetime
 
 
-class Review(_Part):
+class SuggestedConfig(_Part):
     """Config entries with which these requests would pass. Each lets something into a pool."""
 
     exemptions: list[dict[str, str | list[str]]]
@@ -160,6 +160,6 @@ class Denials(_Part):
 
     schema_version: Literal[1]
     denials: list[Denial]
-    review: Review
+    review: SuggestedConfig
     log: LogRead
     gaps: list[str]

@@ -8,7 +8,7 @@ from msgspec import json, structs
 
 from auditor.admission.simulator.expressions import Cel
 from auditor.admission.simulator.requests import Request, Requests
-from auditor.admission.simulator.server import Review, Server
+from auditor.admission.simulator.server import Evaluation, Server
 from auditor.inventory.coverage import Note
 from auditor.kube.refs import Ref
 from auditor.policy.config.model import Config, Pool
@@ -39,7 +39,7 @@ class AdmissionCheck:
         exact, configured = self._servers(situation.today)
         rendering = f"policies with {len(config.exemptions_on(situation.today))} exemptions"
 
-        def review(request: Request, rules: Iterable[str]) -> list[Review]:
+        def review(request: Request, rules: Iterable[str]) -> list[Evaluation]:
             asked = [json.encode([request, rules])]
             return self._cache.answers(
                 rendering, asked, lambda _: [list(exact.review(request, rules))]

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from auditor.admission.definitions import definitions
 from auditor.admission.simulator.requests import Request, Requests
-from auditor.admission.simulator.server import Review
+from auditor.admission.simulator.server import Evaluation
 from auditor.inventory.kinds.node import Node
 from auditor.inventory.kinds.pod import Pod
 from auditor.kube.owners import controller_by_name
@@ -27,7 +27,7 @@ _Offended = dict[str | None, str]  # pools, each with its family or ''
 
 def cross_check(
     situation: Situation,
-    review: Callable[[Request, list[str]], Sequence[Review]],
+    review: Callable[[Request, list[str]], Sequence[Evaluation]],
     requests: Requests,
 ) -> tuple[CrossCheck, set[str]]:
     """Also gives the keys of the pods and templates that were refused for their tolerations."""
@@ -138,7 +138,7 @@ def _names_its_workload(pod: Pod) -> bool:
     A scan can follow a pod's Job to that Job's owner, and admission cannot. So the two may rightly
     differ for such a pod, and `blockedByEnforcement` says what admission would do.
     """
-    if pod.held:
+    if pod.embedded:
         return pod.workload.kind not in WORKLOAD_KINDS and pod.workload.namespace == pod.namespace
     own = pod.kind != "Pod"
     if pod.static or not (own or pod.owner):

@@ -110,10 +110,10 @@ def authorizes(authorizer, who, verb, resource, namespace, name):
     need = Need((verb,), (resource,), scope="namespace" if namespace else "cluster")
     own = rbac.group(who[1:]) if who.startswith("@") else rbac.user(user_name(who))
     return any(
-        grant.bound.namespace in ("", namespace)
-        and (grant.permission.names is None or name in grant.permission.names)
-        and not set(rbac.identities(own)).isdisjoint(grant.bound.subjects)
-        for grant in authorizer.grants(need)
+        permit.bound.namespace in ("", namespace)
+        and (permit.permission.names is None or name in permit.permission.names)
+        and not set(rbac.identities(own)).isdisjoint(permit.bound.subjects)
+        for permit in authorizer.permits(need)
     )
 
 

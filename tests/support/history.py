@@ -7,7 +7,7 @@ from itertools import count
 from msgspec import structs
 
 from auditor.advise.audit import Options, audit
-from auditor.history.period.assess import Question, assess
+from auditor.history.period.assess import PeriodOptions, assess
 from auditor.history.period.scans import read_scans
 from auditor.history.records.folder import RecordFolder
 from auditor.history.records.state import Observed, state_of
@@ -55,7 +55,7 @@ def history(*logs, sources=("out",), start=None, end=None, verifier=None, contro
     fleet = read_scans(sources, verifier, silent)
     options = {fleet[0].cluster: LogOptions(logs, controllers)} if logs else {}
     bounds = (None if each is None else minute(each) for each in (start, end))
-    return assess(fleet, Question(*bounds, **asked), options, silent)
+    return assess(fleet, PeriodOptions(*bounds, **asked), options, silent)
 
 
 def verdicts(period):

@@ -54,7 +54,7 @@ class Plugins:
         return [t for t in both if not any(_covers(w, t) and not _covers(t, w) for w in both)]
 
     def _of_namespace(self, pod: Pod) -> list[Json]:
-        known = not pod.held or pod.held.namespace_known
+        known = not pod.embedded or pod.embedded.namespace_known
         return self._defaults.get(pod.namespace, []) if known else []
 
     def _of_resources(self, pod: Pod) -> list[Json]:

@@ -74,7 +74,7 @@ class Requests:
 
     def creating(self, pod: Pod, *, pinned: bool = True) -> Request:
         """The pod or workload as a new object, from whoever would really send it."""
-        if pod.held:  # no policy matches its kind. What makes a bare list's pods is unknown.
+        if pod.embedded:  # no policy matches its kind. What makes a bare list's pods is unknown.
             return self.pod_of(pod, CONTROLLER_MANAGER if pod.bare else self._operator)
         template = objects.pod_template(pod, pinned=pinned)
         if pod.kind == "Pod" and pod.state == "manifest":
@@ -93,7 +93,7 @@ class Requests:
         """As `creating`, from a user whose owner references are believed, as in a scan."""
         if not self._last or self._last[0] is not pod:
             # What is injected shows only in a pod.
-            as_pod = pod.held or (pod.kind != "Pod" and self._plugins.change(pod))
+            as_pod = pod.embedded or (pod.kind != "Pod" and self._plugins.change(pod))
             request = self.pod_of(pod) if as_pod else self.creating(pod)
             if pod.owner and pod.kind in ("Pod", *GO_BETWEENS) and not pod.static:
                 request.user = CONTROLLER_MANAGER
@@ -102,7 +102,7 @@ class Requests:
 
     def pod_of(self, template: Pod, user: str = CONTROLLER_MANAGER) -> Request:
         """A pod that is made straight from the template."""
-        kind = template.workload.kind if template.held else template.kind
+        kind = template.workload.kind if template.embedded else template.kind
         owners = [{"kind": kind, "name": template.name, "controller": True}]
         owners += objects.owner_references(template) if template.kind in GO_BETWEENS else []
         admitted = self._plugins.admit(objects.pod_template(template), template)
@@ -112,7 +112,7 @@ class Requests:
     def creating_owner_of(self, pod: Pod, *, pinned: bool) -> Iterator[Request]:
         """The topmost of its owners that the policies judge, as far as the pod shows it."""
         top, direct = pod.workload, pod.owner
-        if pod.held or pod.kind == top.kind or pod.daemon:
+        if pod.embedded or pod.kind == top.kind or pod.daemon:
             return  # a DaemonSet's pods have lost its affinity
         template = objects.pod_template(pod, pinned=pinned)
         if top.is_workload:

@@ -14,7 +14,7 @@ from auditor.policy.config.model import Config
 from auditor.util.errors import IncompleteError
 
 
-class Review(NamedTuple):
+class Evaluation(NamedTuple):
     """One policy, evaluated for one request."""
 
     rule: str
@@ -66,7 +66,7 @@ class Server:
                         key = operation, resource, policy.rule, "paramKind" in spec
                         self._policies[key].append(policy)
 
-    def review(self, request: Request, rules: Iterable[str]) -> Iterator[Review]:
+    def review(self, request: Request, rules: Iterable[str]) -> Iterator[Evaluation]:
         """Each policy of these rules that the request meets. Run one review at a time.
 
         A policy that joins nodes gets only those that the request names: no other passes its match
@@ -86,7 +86,7 @@ class Server:
                         self._cel.begin(request.data() | {"params": node})
                         begun = True
                     found = self._objections(policy)
-                    yield Review(
+                    yield Evaluation(
                         rule, found, bool(found) and "Deny" in binding["validationActions"]
                     )
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from auditor.advise.drafting.dedications import Dedication, size_of
 from auditor.advise.drafting.entries import DraftedPool, Item, every
+from auditor.advise.drafting.reservations import Reservation, size_of
 from auditor.advise.drafting.workloads import Workloads, blanket_tolerations, keyed
 from auditor.inventory.kinds.pod import Pod
 from auditor.kube import names
@@ -44,14 +44,14 @@ _ADD_ONS_KEY = "CriticalAddonsOnly"
 
 @dataclass(frozen=True, eq=False)
 class Audience:
-    found: Dedication
+    found: Reservation
     welcome: dict[str, list[Pod]]  # by namespace, or by NAMESPACE/ACCOUNT
     by_account: bool
     unwelcome: list[Pod]
     remarks: list[str]
 
 
-def audience_of(found: Dedication, workloads: Workloads) -> Audience:
+def audience_of(found: Reservation, workloads: Workloads) -> Audience:
     welcome, refused = _sort_out(found, workloads)
     unwelcome = [pod for pods in refused.values() for pod in pods]
     # Where a namespace also holds an intruder, only service accounts can tell the two apart.
@@ -112,7 +112,7 @@ def by_namespace(pods: Iterable[Pod]) -> dict[str, list[Pod]]:
     return found
 
 
-def _sort_out(found: Dedication, workloads: Workloads) -> tuple[list[Pod], dict[str, list[Pod]]]:
+def _sort_out(found: Reservation, workloads: Workloads) -> tuple[list[Pod], dict[str, list[Pod]]]:
     """The pods that are a reason for a grant, and those inside that are not, by why not."""
     control_plane = found.control_plane
 
@@ -150,7 +150,7 @@ def _is_system(pod: Pod) -> bool:
 
 
 def _can_be_named(pod: Pod) -> bool:
-    if pod.held and (pod.bare or not pod.held.namespace_known):
+    if pod.embedded and (pod.bare or not pod.embedded.namespace_known):
         return False
     return bool(re.fullmatch(f"{names.DNS_LABEL}/{PLAIN_NAME}", _account(pod)))
 

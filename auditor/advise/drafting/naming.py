@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from auditor.advise.drafting.dedications import Dedication
 from auditor.advise.drafting.labels import EMPTY_WORDS, short_name
+from auditor.advise.drafting.reservations import Reservation
 from auditor.policy.config.model import ANY
 
 _APART = "own"  # starts a pool's name that would otherwise start like a family's
@@ -22,7 +22,7 @@ class Names:
         first, dash, rest = _slug(short_name(label)).partition("-")
         return f"{self._unused(first, '', self._first_words)}{dash}{rest}-{ANY}"
 
-    def pool(self, found: Dedication) -> str:
+    def pool(self, found: Reservation) -> str:
         taint = found.taints[0]
         word = short_name(taint.key) if taint.value.lower() in EMPTY_WORDS else taint.value
         name = "control-plane" if found.control_plane else _slug(word)

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from auditor.advise.drafting.dedications import size_of
 from auditor.advise.drafting.entries import DraftedPool, Item, every
 from auditor.advise.drafting.grants import (
     NOBODY,
@@ -18,6 +17,7 @@ from auditor.advise.drafting.grants import (
 )
 from auditor.advise.drafting.hosts import Hosts
 from auditor.advise.drafting.naming import Names
+from auditor.advise.drafting.reservations import size_of
 from auditor.advise.drafting.workloads import Workloads, keyed
 from auditor.inventory.kinds.pod import Pod
 from auditor.kube import names

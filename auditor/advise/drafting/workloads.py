@@ -110,7 +110,7 @@ def keyed(pod: Pod) -> tuple[Toleration, ...]:
 
 def has_custom_owner(pod: Pod) -> bool:
     """Whether a controller other than Kubernetes' own creates it."""
-    direct = pod.held or pod.owner == pod.workload
+    direct = pod.embedded or pod.owner == pod.workload
     return bool(direct) and not (pod.static or pod.bare or pod.workload.is_workload)
 
 

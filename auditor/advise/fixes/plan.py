@@ -6,8 +6,8 @@ from functools import cached_property
 
 from auditor.advise.fixes import edits
 from auditor.advise.fixes.edits import Edit
+from auditor.advise.fixes.remaining_nodes import makes_only
 from auditor.advise.fixes.revoke import RevokePlanner
-from auditor.advise.fixes.room import makes_only
 from auditor.advise.fixes.workloads import WorkloadPlanner
 from auditor.inventory.kinds.node import Node
 from auditor.inventory.kinds.node_template import NodeTemplate

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from auditor.advise.fixes.draft import Draft
-from auditor.advise.fixes.room import NoSafeFix, Room
+from auditor.advise.fixes.remaining_nodes import NoSafeFix, RemainingNodes
 from auditor.inventory.kinds.pod import Pod
 from auditor.kube import selectors
 from auditor.kube.taints import Toleration, tolerates
@@ -42,12 +42,12 @@ def correct(judgement: Judgement, base: Pod, occurrences: Sequence[Occurrence]) 
         found.obstacle = "Its tolerations are not a plain list: correct them by hand."
         return found
     hosts = {p.node_name for each in occurrences for p in each.pods if p.state == "running"}
-    room = Room(judgement, draft, ran=bool(hosts))
+    remaining_nodes = RemainingNodes(judgement, draft, ran=bool(hosts))
     try:
-        _change(judgement, draft, room, occurrences, hosts)
+        _change(judgement, draft, remaining_nodes, occurrences, hosts)
     except NoSafeFix as error:
         found.obstacle = str(error)
-    found.cautions = room.cautions
+    found.cautions = remaining_nodes.cautions
     if base.state != "manifest" and draft.sees_affinity:
         pinned = {pod.node_name for o in occurrences if o.remedy.unpin for pod in o.pods}
         found.nodes = sorted(pinned) if len(hosts) <= 1 else ()  # or the template names none
@@ -57,7 +57,7 @@ def correct(judgement: Judgement, base: Pod, occurrences: Sequence[Occurrence]) 
 def _change(
     judgement: Judgement,
     draft: Draft,
-    room: Room,
+    remaining_nodes: RemainingNodes,
     occurrences: Sequence[Occurrence],
     hosts: set[str],
 ) -> None:
@@ -89,17 +89,19 @@ def _change(
 
     now, entered = draft.pod.placement.tolerations, _entered(occurrences)
     lost = [pool for pool in tolerated if not tolerates(now, pool.taints)]
-    for pool in (pool for pool in lost if room.welcomes(pool) and not pool.for_each):
+    for pool in (pool for pool in lost if remaining_nodes.welcomes(pool) and not pool.for_each):
         raise NoSafeFix(
             f"An exemption lets it into pool {pool.name}, and it needs this toleration there. "
             "Add this rule to that exemption."
         )
     entered.update(pool.name for pool in lost)
-    left = [p for p in judgement.config.pools if p.name in entered and not room.welcomes(p)]
-    room.leave(left)
+    left = [
+        p for p in judgement.config.pools if p.name in entered and not remaining_nodes.welcomes(p)
+    ]
+    remaining_nodes.leave(left)
     if any(not each.key and each not in now for each in unwanted):
-        room.keep_other_nodes(hosts)
-    barred = [pool for pool in pools(lambda r: r.keep_out) if not room.welcomes(pool)]
+        remaining_nodes.keep_other_nodes(hosts)
+    barred = [pool for pool in pools(lambda r: r.keep_out) if not remaining_nodes.welcomes(pool)]
     for pool in (p for p in barred if p.family not in {each.name for each in barred}):
         ways = " or ".join(" ".join([w.key, w.operator, *w.values]) for w in pool.ways_out)
         draft.require(pool.ways_out, f"add {ways} to each term of its required node affinity")
@@ -109,7 +111,7 @@ def _change(
             "Exempt it, or make this change by hand."
         )
     if not base.static:
-        room.check(left, confined)
+        remaining_nodes.check(left, confined)
 
 
 def _entered(occurrences: Sequence[Occurrence]) -> set[str | None]:

@@ -12,7 +12,7 @@ from auditor.inventory.kinds.rbac import Binding, Role
 from auditor.kube import rbac
 from auditor.kube.refs import Ref
 from auditor.policy.rules.routes import ROUTES
-from auditor.scan.access.holdings import Holding
+from auditor.scan.access.grants import Grant
 from auditor.scan.findings.evidence import places
 from auditor.scan.judgement import Judgement
 from auditor.scan.subjects.situation import Occurrence
@@ -30,11 +30,11 @@ class RevokePlanner:
         pools = [self._judgement.pools[each.violation.pool or ""] for each in own]
         routes = tuple(name for name in ROUTES if any(name in each.remedy.revoke for each in own))
         starts = [
-            holding
+            grant
             for pool, each in zip(pools, own, strict=True)
             for name, held in holders[pool][subject].items()
             if name in each.remedy.revoke
-            for holding in held.starts
+            for grant in held.starts
         ]
         found = list(dict.fromkeys(self._removals(subject, starts)))
         if more := found[_MOST_EDITS:]:
@@ -42,16 +42,16 @@ class RevokePlanner:
             found[_MOST_EDITS:] = [edits.Advice(rest)]
         return [edits.Approve(subject, routes, pools[0].family or pools[0].name), *found]
 
-    def _removals(self, subject: Ref, starts: Sequence[Holding]) -> Iterator[Edit]:
+    def _removals(self, subject: Ref, starts: Sequence[Grant]) -> Iterator[Edit]:
         """A way's first need is its rarest, so that is the grant to take away."""
         bindings: dict[str, Binding] = {}
         rules: dict[str, set[int]] = defaultdict(set)
         for each in starts:
-            if not each.grants:
+            if not each.permits:
                 yield edits.Advice("Remove it from admission.breakGlass.")
-            elif binding := each.grants[0].bound.binding:
+            elif binding := each.permits[0].bound.binding:
                 bindings[binding.key] = binding
-                rules[binding.key].update(each.grants[0].permission.rules)
+                rules[binding.key].update(each.permits[0].permission.rules)
             else:
                 yield edits.Advice("Kubernetes itself gives it this, so it can only be approved.")
         for key, binding in sorted(bindings.items(), key=lambda pair: pair[1].ref):

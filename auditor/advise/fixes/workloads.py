@@ -53,7 +53,7 @@ class WorkloadPlanner:
         for pod in files:
             planned += _in_file(self._correct(pod, together), evidence)
         base = self._base(own)
-        if base.stored or not base.held:
+        if base.stored or not base.embedded:
             injected = any(each.injected_by for each in unwanted)
             planned += self._in_cluster(self._correct(base, together), own, injected)
         withheld = any(isinstance(each, edits.Obstacle) for each in planned)
@@ -72,7 +72,7 @@ class WorkloadPlanner:
             each
             for each in occurrences
             if any(
-                pod.key == base.key or (pod.stored and not (pod.held or base.held))
+                pod.key == base.key or (pod.stored and not (pod.embedded or base.embedded))
                 for pod in each.pods
             )
         ]
@@ -158,7 +158,7 @@ def _owner_of(base: Pod) -> str:
     ref = base.workload
     if base.static:
         return ""
-    if not ref.is_workload and (base.held or base.owner):
+    if not ref.is_workload and (base.embedded or base.owner):
         return str(ref)
     if base.owner and base.is_own_template:
         return str(base.owner)  # an operator, which would undo a patch
@@ -184,16 +184,16 @@ def _in_file(fixed: Correction, evidence: Sequence[Evidence]) -> Iterator[Edit]:
     elif change.operations:
         yield from map(edits.Caution, fixed.cautions)
         own = [each for each in evidence if pod.origin and each.file == pod.origin.file]
-        kind = pod.workload.kind if pod.held else pod.kind
+        kind = pod.workload.kind if pod.embedded else pod.kind
         operations = _in_object(fixed.draft)
-        where, part = places(own, pod.origin), pod.held.tolerations_path if pod.held else ""
+        where, part = places(own, pod.origin), pod.embedded.tolerations_path if pod.embedded else ""
         yield edits.ChangeFile(pod.origin, where, change.words, operations, kind, pod.name, part)
 
 
 def _in_object(draft: Draft) -> tuple[Operation, ...] | None:
     """None if the place for one of them cannot be told."""
     pod, found = draft.base, []
-    paths = pod.held.steps if pod.held else (steps(pod.path_to("spec")), None)
+    paths = pod.embedded.steps if pod.embedded else (steps(pod.path_to("spec")), None)
     for each in draft.operations:
         key, *rest = each.path
         # No chart has to read a key that its values do not have.

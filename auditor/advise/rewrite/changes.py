@@ -8,7 +8,7 @@ from typing import Any
 from auditor.advise.fixes import edits
 from auditor.advise.fixes.edits import Edit
 from auditor.advise.fixes.operations import Operation
-from auditor.advise.rewrite.manifest import Target
+from auditor.advise.rewrite.manifest import ManifestObject
 from auditor.advise.rewrite.node_templates import add_taints
 from auditor.advise.rewrite.splices import Unsafe
 from auditor.kube.refs import Origin
@@ -24,7 +24,7 @@ _NEW_NODES = (
 class Change:
     finding: Finding
     origin: Origin
-    target: Target
+    target: ManifestObject
     part: str  # of the object. A part gets one change at a time
     words: str
     cautions: tuple[str, ...]
@@ -38,14 +38,16 @@ def changes_of(findings: Sequence[Finding], plans: Mapping[str, list[Edit]]) -> 
             if isinstance(edit, edits.Caution):
                 cautions.append(edit.text)
             elif isinstance(edit, edits.ChangeFile) and edit.origin:
-                target = Target(edit.kind, edit.name, edit.origin.line or 0)
+                target = ManifestObject(edit.kind, edit.name, edit.origin.line or 0)
                 words, plan = ", and ".join(edit.words), partial(_as_planned, edit)
                 said, cautions = tuple(cautions), []
                 yield Change(finding, edit.origin, target, edit.part, words, said, plan)
             elif isinstance(edit, edits.TaintNodeTemplate):
                 template = edit.template
                 if template.origin and not template.from_cluster:
-                    target = Target(template.ref.kind, template.ref.name, template.origin.line or 0)
+                    target = ManifestObject(
+                        template.ref.kind, template.ref.name, template.origin.line or 0
+                    )
                     words = f"add {' and '.join(map(str, edit.taints))} to {template.path}"
                     plan = partial(add_taints, template, edit.taints)
                     yield Change(

@@ -32,7 +32,7 @@ _GENERATED = re.compile(
 
 
 @dataclass(frozen=True)
-class Target:
+class ManifestObject:
     kind: str
     name: str
     line: int  # any of its own
@@ -67,7 +67,7 @@ class Manifest:
     def data(self) -> bytes:
         return (self._mark + self._text).encode(self._codec, errors="surrogateescape")
 
-    def stage(self, target: Target, plan: Callable[[Any], Sequence[Operation]]) -> None:
+    def stage(self, target: ManifestObject, plan: Callable[[Any], Sequence[Operation]]) -> None:
         """`plan` gets the object's data."""
         found = self._find(target)
         if target.kind == "Pod" and at(found.data, ("metadata", "ownerReferences")):
@@ -104,7 +104,7 @@ class Manifest:
             for line in lines
         )
 
-    def _find(self, target: Target) -> _Object:
+    def _find(self, target: ManifestObject) -> _Object:
         found = [
             each
             for each in self._objects.get(target.kind, ())

@@ -25,7 +25,7 @@ _PAUSE = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
-class Question:
+class PeriodOptions:
     start: datetime | None = None
     end: datetime | None = None
     max_gap: timedelta | None = None
@@ -34,7 +34,7 @@ class Question:
 
 
 def assess(
-    fleet: Sequence[Scans], asked: Question, logs: Mapping[str, LogOptions], show: Progress
+    fleet: Sequence[Scans], asked: PeriodOptions, logs: Mapping[str, LogOptions], show: Progress
 ) -> Period:
     times = [each.time for scans in fleet for each in scans.samples]
     if not (times or (asked.start and asked.end)):
@@ -57,7 +57,7 @@ def assess(
 
 
 def _add(
-    period: Period, scans: Scans, asked: Question, log: LogOptions | None, show: Progress
+    period: Period, scans: Scans, asked: PeriodOptions, log: LogOptions | None, show: Progress
 ) -> None:
     start, end, samples = period.start, period.end, scans.samples
     max_gap = asked.max_gap or sampled.usual_max_gap(samples)

@@ -17,7 +17,7 @@ from auditor.history.records.folder import (
     parse_record,
 )
 from auditor.history.records.model import ScanRecord
-from auditor.history.records.state import State
+from auditor.history.records.state import Snapshot
 from auditor.history.records.summary import record_of
 from auditor.inventory.inventory import Progress
 from auditor.report.delivery.history import RECORDS, dated_folders
@@ -41,7 +41,7 @@ class Sample:
     def time(self) -> datetime:
         return self.record.time
 
-    def state(self) -> State:
+    def state(self) -> Snapshot:
         if not self.stateful:
             raise InputError("it kept no nodes and pods")
         return self.stateful[0].state(self.stateful[1])

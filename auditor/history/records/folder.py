@@ -22,7 +22,7 @@ import msgspec
 from msgspec import structs
 
 from auditor.history.records.model import ScanRecord
-from auditor.history.records.state import Observed, State
+from auditor.history.records.state import Observed, Snapshot
 from auditor.history.records.summary import record_of
 from auditor.report.delivery.history import LAST_RECORD, RECORD_NAME, RECORDS
 from auditor.report.delivery.seal import Signer
@@ -84,7 +84,7 @@ def parse_record(data: bytes, name: Name) -> ScanRecord:
 class RecordFolder:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._last: tuple[Name, State] | None = None
+        self._last: tuple[Name, Snapshot] | None = None
 
     def names(self) -> list[Name]:
         found = (name_in(path.rpartition("/")[2]) for path in self._store.find(f"{RECORDS}/*.gz"))
@@ -93,14 +93,14 @@ class RecordFolder:
     def pointer(self) -> Name | None:
         return name_in((self._store.read(LAST_RECORD) or b"").decode(errors="replace").strip())
 
-    def state(self, name: Name) -> State:
+    def state(self, name: Name) -> Snapshot:
         """Quickest in the order of the records."""
         if not (self._last and self._last[0] == name):
             if (data := self._store.read(name.path)) is None:
                 raise InputError("a record that it builds on is missing")
             if (change := parse_record(data, name).state) is None:
                 raise InputError("its input lacked a cluster's nodes or pods")
-            before = self.state(base) if (base := name_in(change.base)) else State()
+            before = self.state(base) if (base := name_in(change.base)) else Snapshot()
             self._last = name, before.after(change)
         return self._last[1]
 
@@ -127,11 +127,11 @@ class RecordFolder:
             self._store.delete(f"{each.path}.sig")
         self._store.sweep(RECORDS, ["*"])
 
-    def _base(self, listed: Sequence[Name], now: datetime) -> tuple[State, str]:
+    def _base(self, listed: Sequence[Name], now: datetime) -> tuple[Snapshot, str]:
         if listed and (last := listed[-1]).time.date() == now.date() and last.number % _LONGEST_RUN:
             with suppress(AuditError):  # `history` says what is wrong with it
                 return self.state(last), str(last)
-        return State(), ""
+        return Snapshot(), ""
 
 
 def _expired(names: Sequence[Name], now: datetime, days: int) -> list[Name]:

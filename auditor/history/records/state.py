@@ -27,12 +27,12 @@ PodKey = tuple[str, str]  # namespace and name
 
 
 @dataclass
-class State:
+class Snapshot:
     nodes: dict[str, NodeShape] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     pods: dict[PodKey, tuple[PodShape, str]] = field(default_factory=dict)  # each with its node
 
-    def after(self, change: StateChange) -> "State":
+    def after(self, change: StateChange) -> "Snapshot":
         nodes = {name: shape for name, shape in (self.nodes | change.nodes).items() if shape}
         counts = {name: n for name, n in (self.counts | change.counts).items() if n}
         pods = dict(self.pods)
@@ -42,9 +42,9 @@ class State:
         for each in change.pods:
             for name, node in each.nodes.items():
                 pods[each.shape.namespace, name] = each.shape, node
-        return State(nodes, counts, pods)
+        return Snapshot(nodes, counts, pods)
 
-    def since(self, before: "State", base: str) -> StateChange:
+    def since(self, before: "Snapshot", base: str) -> StateChange:
         alike: dict[PodShape, dict[str, str]] = defaultdict(dict)
         for key, (shape, node) in sorted(self.pods.items(), key=lambda pair: pair[0]):
             if before.pods.get(key) != (shape, node):
@@ -73,17 +73,17 @@ class State:
 class Observed:
     """What a record needs of an inventory, which is let go before the reports are written."""
 
-    state: State | None  # None unless the input had a cluster's nodes and pods
+    state: Snapshot | None  # None unless the input had a cluster's nodes and pods
     listing: tuple[datetime, datetime] | None = None
 
 
-def state_of(inventory: Inventory, config: Config) -> State | None:
+def state_of(inventory: Inventory, config: Config) -> Snapshot | None:
     stored = [pod for pod in inventory.pods if pod.kind == "Pod" and pod.stored]
     if not inventory.nodes or not (stored or inventory.live):
         return None
     watched = {"", *(node.name for node in inventory.nodes if pools_of(config, node.labels))}
     keys, images = selected_labels(config), lists_images(config)
-    return State(
+    return Snapshot(
         {node.name: node_shape(node) for node in inventory.nodes},
         Counter(pod.node_name for pod in stored if pod.node_name),
         {

@@ -1,4 +1,4 @@
-"""What each event of a log does to the world, and what it leaves in doubt."""
+"""What each event of a log does to the timeline, and what it leaves in doubt."""
 
 from collections.abc import Callable
 from typing import NamedTuple, assert_never
@@ -11,7 +11,7 @@ from auditor.history.model import Change, ChangeKind
 from auditor.history.period.sampled import moved
 from auditor.history.records.model import NodeShape, PodShape
 from auditor.history.records.state import PodKey
-from auditor.history.replay.world import NOBODY, Host, PodLife, Who, World
+from auditor.history.replay.timeline import NOBODY, Host, PodLife, Timeline, Who
 from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
 from auditor.util.clock import at
@@ -50,13 +50,13 @@ class _Stray(NamedTuple):
     doubt: str
 
 
-class Follower:
-    def __init__(self, cluster: str, world: World) -> None:
+class EventHandler:
+    def __init__(self, cluster: str, timeline: Timeline) -> None:
         self.pools_of: Callable[[NodeShape | None], frozenset[str]] = lambda _: frozenset()
         self.changes: list[Change] = []
         self.doubts: list[Doubt] = []
         self.creators: dict[Ref, Who] = {}
-        self._cluster, self._world = cluster, world
+        self._cluster, self._timeline = cluster, timeline
         self._owners: dict[Ref, Ref | None] = {}
         self._owner_creators: dict[Ref | None, str] = {}
         self._strays: dict[PodKey, _Stray] = {}
@@ -80,8 +80,8 @@ class Follower:
             case events.PolicyWritten():
                 self._policy(event)
             case events.PodEntered():
-                spell = self._world.pods.get((event.namespace, event.name))
-                for pool in sorted(self.pools_of(spell.node_shape if spell else None)):
+                interval = self._timeline.pods.get((event.namespace, event.name))
+                for pool in sorted(self.pools_of(interval.node_shape if interval else None)):
                     pod = f"pod {event.namespace}/{event.name}, in pool {pool}"
                     self._say(event, "exec", pool, _ENTERED[event.way].format(pod))
             case events.Objection():
@@ -90,8 +90,8 @@ class Follower:
                     message = f"Break-glass let {event.target} past {event.rule}{where}"
                     self._say(event, "breakGlass", name, message)
             case events.Unjudged():
-                spell = self._world.pods.get((event.namespace, event.name))
-                watched = spell and (not spell.node or self.pools_of(spell.node_shape))
+                interval = self._timeline.pods.get((event.namespace, event.name))
+                watched = interval and (not interval.node or self.pools_of(interval.node_shape))
                 if event.resource != "pods" or not event.name or watched:
                     self.doubts.append(
                         Doubt(event.time, _UNJUDGED[event.cause].format(event.resource))
@@ -116,14 +116,14 @@ class Follower:
 
     def _pod(self, event: events.PodWritten) -> None:
         shape = self._owned(event.shape)
-        world, key, who = self._world, (shape.namespace, event.name), _who(event)
-        spell, gone = world.pods.get(key), world.gone.get(key)
-        life = spell.life if spell else None
+        timeline, key, who = self._timeline, (shape.namespace, event.name), _who(event)
+        interval, gone = timeline.pods.get(key), timeline.gone.get(key)
+        life = interval.life if interval else None
         if gone and gone.uid == event.uid:
             return
         if life and life.uid != event.uid and (life.uid or event.fate == "created"):
-            world.remove_pod(key, event.time if life.leaving is None else life.leaving)
-            spell = life = None
+            timeline.remove_pod(key, event.time if life.leaving is None else life.leaving)
+            interval = life = None
         node, time = event.node, event.time
         if life is None:
             life, stray = PodLife(event.name), self._strays.get(key)
@@ -136,35 +136,37 @@ class Follower:
             life.owner_creator = self._owner_creators.get(shape.owner, "")
             if stray and stray.time >= time - SKEW:
                 del self._strays[key]
-                host = world.host(node := stray.node)
+                host = timeline.host(node := stray.node)
                 host.unseen, who = max(0, host.unseen - 1), stray.by
-        if spell and spell.pod:
-            node = node or spell.node  # a pod never leaves its node
-            shape = structs.replace(shape, ended=spell.pod.ended) if spell.pod.ended else shape
+        if interval and interval.pod:
+            node = node or interval.node  # a pod never leaves its node
+            shape = (
+                structs.replace(shape, ended=interval.pod.ended) if interval.pod.ended else shape
+            )
             stale = 0 < event.version < life.version
-            shape = spell.pod if stale else shape
-        if not spell or (shape, node) != (spell.pod, spell.node):
-            world.put_pod(life, shape, node, time, who)
+            shape = interval.pod if stale else shape
+        if not interval or (shape, node) != (interval.pod, interval.node):
+            timeline.put_pod(life, shape, node, time, who)
         life.uid, life.version, life.touched = (
             event.uid,
             max(life.version, event.version),
             event.time,
         )
         if event.fate == "gone":
-            world.remove_pod(key, event.time)
+            timeline.remove_pod(key, event.time)
         elif event.fate == "leaving":
             life.leaving, life.surely = event.time, True
 
     def _turned_up(self, event: events.PodWritten, stray: _Stray | None) -> tuple[float, Who]:
         """Since when a pod that was not known has been on its node, and who put it there."""
-        host = self._world.host(event.node)
+        host = self._timeline.host(event.node)
         expected, host.unseen = host.unseen, max(0, host.unseen - 1)
         if stray:
             return stray.time, stray.by
-        if not self.pools_of(host.spell.node_shape):
+        if not self.pools_of(host.interval.node_shape):
             return event.time, NOBODY
         if expected:
-            return host.spell.start, host.spell.by
+            return host.interval.start, host.interval.by
         doubt = _unseen(event.shape.namespace, event.name, event.node)
         self._strays[event.shape.namespace, event.name] = _Stray(
             event.time, event.node, NOBODY, doubt
@@ -186,7 +188,7 @@ class Follower:
             self.creators[event.workload] = _who(event)
 
     def _arrive(self, node: str, time: float) -> Host:
-        host = self._world.host(node)
+        host = self._timeline.host(node)
         host.arrivals.append(time)
         if node and not host.existed:
             self._nowhere.setdefault(node, time)
@@ -194,19 +196,24 @@ class Follower:
 
     def _binding(self, event: events.PodBound) -> None:
         key, host = (event.namespace, event.name), self._arrive(event.node, event.time)
-        spell = self._world.pods.get(key)
-        if spell and spell.life and spell.pod and not spell.node:
-            spell.life.touched = event.time
-            self._world.put_pod(spell.life, spell.pod, event.node, event.time, _who(event))
-        elif spell and spell.life and spell.node == event.node and spell.start >= event.time - SKEW:
-            spell.life.touched = event.time  # a scan, or another server, was quicker to show it
+        interval = self._timeline.pods.get(key)
+        if interval and interval.life and interval.pod and not interval.node:
+            interval.life.touched = event.time
+            self._timeline.put_pod(interval.life, interval.pod, event.node, event.time, _who(event))
+        elif (
+            interval
+            and interval.life
+            and interval.node == event.node
+            and interval.start >= event.time - SKEW
+        ):
+            interval.life.touched = event.time  # a scan, or another server, was quicker to show it
         else:
             host.unseen += 1
-            doubt = _unseen(*key, event.node) if self.pools_of(host.spell.node_shape) else ""
+            doubt = _unseen(*key, event.node) if self.pools_of(host.interval.node_shape) else ""
             self._strays[key] = _Stray(event.time, event.node, _who(event), doubt)
 
     def _deletion(self, event: events.PodsDeleted) -> None:
-        pods = self._world.pods
+        pods = self._timeline.pods
         keys = (
             [(event.namespace, event.name)]
             if event.name
@@ -219,7 +226,7 @@ class Follower:
                 life.leaving = event.time
 
     def _node(self, event: events.NodeWritten) -> None:
-        host = self._world.host(event.name)
+        host = self._timeline.host(event.name)
         if event.shape and not event.created and 0 < event.version <= host.version:
             return
         if event.shape and not (event.created or host.existed):  # its pods are unknown too
@@ -228,8 +235,8 @@ class Follower:
         self._change_node(event, event.name, event.shape)
 
     def _change_node(self, event: Request, name: str, shape: NodeShape | None) -> None:
-        host = self._world.host(name)
-        before = host.spell.node_shape
+        host = self._timeline.host(name)
+        before = host.interval.node_shape
         self._nowhere.pop(name, None)
         if shape == before:
             return
@@ -247,7 +254,7 @@ class Follower:
             for taint in sorted({*before.taints} ^ {*shape.taints}) if before and shape else ():
                 verb = "gained" if shape and taint in shape.taints else "lost"
                 self._say(event, "taint", pool, f"{name}, in pool {pool}, {verb} the taint {taint}")
-        self._world.put_node(name, shape, event.time, _who(event))
+        self._timeline.put_node(name, shape, event.time, _who(event))
 
     def _labels(self, event: events.Relabelled) -> None:
         def changed(labels: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
@@ -255,19 +262,19 @@ class Follower:
             return tuple(sorted((key, value) for key, value in merged.items() if value is not None))
 
         if not event.namespace:
-            if shape := self._world.host(event.name).spell.node_shape:
+            if shape := self._timeline.host(event.name).interval.node_shape:
                 self._change_node(
                     event, event.name, structs.replace(shape, labels=changed(shape.labels))
                 )
         elif (
-            (spell := self._world.pods.get((event.namespace, event.name)))
-            and spell.pod
-            and spell.life
+            (interval := self._timeline.pods.get((event.namespace, event.name)))
+            and interval.pod
+            and interval.life
         ):
-            spell.life.touched = event.time
-            if (labels := changed(spell.pod.labels)) != spell.pod.labels:
-                pod = structs.replace(spell.pod, labels=labels)
-                self._world.put_pod(spell.life, pod, spell.node, event.time, _who(event))
+            interval.life.touched = event.time
+            if (labels := changed(interval.pod.labels)) != interval.pod.labels:
+                pod = structs.replace(interval.pod, labels=labels)
+                self._timeline.put_pod(interval.life, pod, interval.node, event.time, _who(event))
 
     def _policy(self, event: events.PolicyWritten) -> None:
         """Applying a policy as it already is leaves its generation as it was."""

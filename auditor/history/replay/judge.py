@@ -1,4 +1,4 @@
-"""Asking the judge about the spells of a replay."""
+"""Asking the judge about the intervals of a replay."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from msgspec import structs
 from auditor.admission.controllers import believes_owner
 from auditor.history.records.model import OWN_NODE, NodeShape, PodShape
 from auditor.history.records.state import as_node, as_pod
-from auditor.history.replay.world import Broken, Spell
+from auditor.history.replay.timeline import BrokenRule, Interval
 from auditor.inventory.inventory import Inventory
 from auditor.kube.refs import Ref
 from auditor.policy.config.model import filed_pools
@@ -32,15 +32,15 @@ def followed_rules(*following: str) -> frozenset[Rule]:
     return frozenset(rule for rule in claiming if subject_of(rule).follows in following)
 
 
-def judge_spells(
+def judge_intervals(
     judge: Judge,
-    spells: Sequence[Spell],
+    intervals: Sequence[Interval],
     nodes: Iterable[NodeVersion],
     today: date,
     controllers: Sequence[str],
 ) -> None:
-    """Fill in what each spell breaks. `nodes` are the present ones."""
-    of_nodes = {str(n): s for n, s in enumerate(spells) if not s.pod}
+    """Fill in what each interval breaks. `nodes` are the present ones."""
+    of_nodes = {str(n): s for n, s in enumerate(intervals) if not s.pod}
     records = [as_node(key, s.node, s.node_shape) for key, s in of_nodes.items() if s.node_shape]
     for key, broken in _ask(
         judge, Inventory(nodes=records), today, followed_rules("nodes")
@@ -51,31 +51,33 @@ def judge_spells(
     admission = structs.replace(known, controllers=(*known.controllers, *controllers))
     believed = cache(lambda user: believes_owner(user, admission))
     of_pods = [
-        (spell, (spell.pod, (spell.node, spell.node_shape))) for spell in spells if spell.pod
+        (interval, (interval.pod, (interval.node, interval.node_shape)))
+        for interval in intervals
+        if interval.pod
     ]
     doubted = [
-        (spell, user, (shape, version))
-        for spell, (_, version) in of_pods
-        for user, shape in _without_doubted_owner(spell, believed)
+        (interval, user, (shape, version))
+        for interval, (_, version) in of_pods
+        for user, shape in _without_doubted_owner(interval, believed)
     ]
     placed = [*(pair for _, pair in of_pods), *(pair for _, _, pair in doubted)]
     answers = _judge_pods(judge, placed, nodes, today)
-    for spell, pair in of_pods:
-        spell.broken = answers[pair]
-    for spell, user, pair in doubted:
-        if _effects(answers[pair]) - _effects(spell.broken):
-            spell.unproven_by = user
+    for interval, pair in of_pods:
+        interval.broken = answers[pair]
+    for interval, user, pair in doubted:
+        if _effects(answers[pair]) - _effects(interval.broken):
+            interval.unproven_by = user
 
 
 def _without_doubted_owner(
-    spell: Spell, believed: Callable[[str], bool]
+    interval: Interval, believed: Callable[[str], bool]
 ) -> Iterator[tuple[str, PodShape]]:
     """If no controller wrote an owner reference: who did, and the pod without that owner."""
-    pod, life = spell.pod, spell.life
+    pod, life = interval.pod, interval.life
     if not (pod and life and (pod.owner or pod.static)):
         return
     user = life.creator.user
-    if user and not (believed(user) or (pod.static and user == f"system:node:{spell.node}")):
+    if user and not (believed(user) or (pod.static and user == f"system:node:{interval.node}")):
         bare = Ref("", "Pod", pod.namespace, life.name)
         yield user, structs.replace(pod, workload=bare, owner=None, static=False)
     elif pod.owner and (user := life.owner_creator) and not believed(user):
@@ -84,7 +86,7 @@ def _without_doubted_owner(
 
 def _judge_pods(
     judge: Judge, placed: Sequence[_Placed], nodes: Iterable[NodeVersion], today: date
-) -> dict[_Placed, tuple[Broken, ...]]:
+) -> dict[_Placed, tuple[BrokenRule, ...]]:
     """Where a pod could go is judged by the present nodes and the pods' own together."""
     keys = {pair: str(number) for number, pair in enumerate(dict.fromkeys(placed))}
     if not keys:
@@ -108,7 +110,7 @@ def _judge_pods(
 
 def _ask(
     judge: Judge, inventory: Inventory, today: date, rules: frozenset[Rule]
-) -> dict[str, tuple[Broken, ...]]:
+) -> dict[str, tuple[BrokenRule, ...]]:
     """By the key of each object."""
     if not (inventory.nodes or inventory.pods):
         return {}
@@ -123,7 +125,7 @@ def _ask(
     return {key: tuple(_broken(own, judgement)) for key, own in by_object.items()}
 
 
-def _broken(occurrences: Sequence[Occurrence], judgement: Judgement) -> Iterator[Broken]:
+def _broken(occurrences: Sequence[Occurrence], judgement: Judgement) -> Iterator[BrokenRule]:
     offended: dict[tuple[Rule, bool], dict[str | None, str]] = defaultdict(dict)
     for found in occurrences:
         pool = found.violation.pool
@@ -131,7 +133,7 @@ def _broken(occurrences: Sequence[Occurrence], judgement: Judgement) -> Iterator
         offended[found.rule, not found.exemption][pool] = family
     filed = {key: filed_pools(pools) for key, pools in offended.items()}
     for found in occurrences:
-        yield Broken(
+        yield BrokenRule(
             found.rule,
             filed[found.rule, not found.exemption][found.violation.pool],
             found.severity,
@@ -140,5 +142,5 @@ def _broken(occurrences: Sequence[Occurrence], judgement: Judgement) -> Iterator
         )
 
 
-def _effects(broken: Iterable[Broken]) -> set[tuple[str, str]]:
+def _effects(broken: Iterable[BrokenRule]) -> set[tuple[str, str]]:
     return {effect for breach in broken for effect in breach.verdicts}

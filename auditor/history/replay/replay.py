@@ -18,11 +18,11 @@ from auditor.history.model import Change, Episode, Gap, LogRead
 from auditor.history.period.scans import Sample
 from auditor.history.records.model import NodeShape
 from auditor.history.records.state import lists_images, pools_of, selected_labels
-from auditor.history.replay.follow import POLICY, SKEW, Follower
-from auditor.history.replay.judge import judge_spells
+from auditor.history.replay.follow import POLICY, SKEW, EventHandler
+from auditor.history.replay.judge import judge_intervals
 from auditor.history.replay.reconcile import Reconciler
+from auditor.history.replay.timeline import Interval, Timeline
 from auditor.history.replay.visits import episodes_of
-from auditor.history.replay.world import Spell, World
 from auditor.inventory.inventory import Progress
 from auditor.policy.config.load import parse_config
 from auditor.policy.config.model import Config
@@ -32,7 +32,7 @@ from auditor.util.clock import at
 from auditor.util.errors import InputError
 from auditor.util.words import some
 
-_JUDGED_AT_ONCE = 20_000  # spells
+_JUDGED_AT_ONCE = 20_000  # intervals
 _NO_START = (
     "no scan before this time kept the nodes and pods that a replay starts from: scan the cluster, "
     "or a dump of both, with --history"
@@ -79,10 +79,10 @@ def replay(
             cluster, options, engines, [*holes(log.files, options.max_silence), *log.damage]
         )
         running.run(log, list(zip(anchors, configs, strict=True)), end.timestamp() + 1, show)
-        follower = running.follower
+        handler = running.handler
         return Replayed(
-            episodes_of(cluster, running.kept, follower.creators),
-            follower.changes,
+            episodes_of(cluster, running.kept, handler.creators),
+            handler.changes,
             list(running.gaps(start.timestamp(), end.timestamp())),
             log.summary(),
         )
@@ -92,13 +92,13 @@ class _Replay:
     def __init__(
         self, cluster: str, options: LogOptions, engines: ExitStack, holes: list[Hole]
     ) -> None:
-        self.kept: list[Spell] = []  # those that break a rule
+        self.kept: list[Interval] = []  # those that break a rule
         self._cluster, self._options, self._engines, self._holes = cluster, options, engines, holes
-        self._world = World()
-        self.follower = Follower(cluster, self._world)
+        self._timeline = Timeline()
+        self.handler = EventHandler(cluster, self._timeline)
         self._judge: Judge | None = None
         self._today = date.min
-        self._scans: list[float] = []  # those that the world has been held to
+        self._scans: list[float] = []  # those that the timeline has been held to
         self._labels: set[str] = set()  # that the last of them kept
         self._first_dated = math.inf  # the first of them, a moment before it began to read
         self._racing: list[float] = []  # the scans that have begun, and are yet to be compared
@@ -112,7 +112,9 @@ class _Replay:
             steps.append((began, partial(self._begin, sample, config)))
             steps.append((ended + SKEW, partial(self._check, sample, config)))
         for day in _expiries([config for _, config in anchors]):
-            steps.append((datetime.combine(day, time(), UTC).timestamp(), partial(self._dawn, day)))
+            steps.append(
+                (datetime.combine(day, time(), UTC).timestamp(), partial(self._start_of_day, day))
+            )
         end = max([end, *(_listing(sample)[1] + SKEW for sample, _ in anchors[-1:])])
         steps = sorted((each for each in steps if each[0] <= end), key=lambda each: each[0])[::-1]
         for number, event in enumerate(log.events() if anchors else ()):
@@ -120,15 +122,15 @@ class _Replay:
                 break
             while steps and steps[-1][0] <= event.time:
                 steps.pop()[1]()
-            self.follower.follow(event)
-            if len(self._world.unjudged) > _JUDGED_AT_ONCE:
+            self.handler.follow(event)
+            if len(self._timeline.unjudged) > _JUDGED_AT_ONCE:
                 self._flush()
-                self._world.forget_pods(min([event.time, *self._racing]) - 2 * SKEW)
+                self._timeline.forget_pods(min([event.time, *self._racing]) - 2 * SKEW)
             if number % _JUDGED_AT_ONCE == 0:
                 show(f"Replaying the audit log: {at(event.time):%Y-%m-%d %H:%M}")
         while steps:
             steps.pop()[1]()
-        self.follower.settle(math.inf)
+        self.handler.settle(math.inf)
         self._flush()
 
     def gaps(self, start: float, end: float) -> Iterator[Gap]:
@@ -141,20 +143,20 @@ class _Replay:
         first = self._scans[0] if self._scans else math.inf
         if self._first_dated > start:
             yield Hole(start, first, _NO_START)
-        doubts = (Hole(each.time, each.time, each.reason) for each in self.follower.doubts)
+        doubts = (Hole(each.time, each.time, each.reason) for each in self.handler.doubts)
         for since, until, reason in (*self._holes, *doubts):
             # Scans are dated to the second, so a log may start or end that much inside them.
             edge = until <= first + 1 if since == -math.inf else until == math.inf and since >= end
             if until >= first and not edge:
                 later = self._scans[bisect_right(self._scans, until) :]
                 yield Hole(max(since, first), later[0] if later else math.inf, reason)
-        for spell in self.kept:
-            if spell.unproven_by and spell.life and spell.pod:
+        for interval in self.kept:
+            if interval.unproven_by and interval.life and interval.pod:
                 reason = (
-                    f"{spell.unproven_by} made a pod that is exempt only as one of "
-                    f"{spell.pod.workload}: if that user is a controller, name it with --controller"
+                    f"{interval.unproven_by} made a pod that is exempt only as one of "
+                    f"{interval.pod.workload}: if that user is a controller, name it with --controller"
                 )
-                yield Hole(spell.start, min(spell.end, spell.life.ended), reason)
+                yield Hole(interval.start, min(interval.end, interval.life.ended), reason)
 
     def _begin(self, sample: Sample, config: Config) -> None:
         began = _listing(sample)[0]
@@ -163,23 +165,23 @@ class _Replay:
             self._engines.close()
             self._judge = self._engines.enter_context(Judge(config, JudgeOptions()))
             self._today = sample.time.date()
-            self.follower.pools_of = _pool_finder(config)
-            self._world.renew(began)
+            self.handler.pools_of = _pool_finder(config)
+            self._timeline.renew(began)
         if self._scans:
             self._racing.append(began)
         else:
             self._reconcile(sample, config, racing=math.inf, whole=False)
-            self.follower.settle(began)
-            self.follower.doubts.clear()
+            self.handler.settle(began)
+            self.handler.doubts.clear()
 
     def _check(self, sample: Sample, config: Config) -> None:
         began = _listing(sample)[0]
         if began not in self._racing:
             return
         self._racing.remove(began)
-        self.follower.settle(began)
+        self.handler.settle(began)
         since = self._scans[-1]
-        doubted = any(each.time >= since for each in self.follower.doubts[-100:])
+        doubted = any(each.time >= since for each in self.handler.doubts[-100:])
         whole = not (doubted or any(h.end > since + 1 and h.start < began for h in self._holes))
         if (found := self._reconcile(sample, config, began - SKEW, whole)) and whole:
             reason = (
@@ -188,7 +190,7 @@ class _Replay:
             )
             self._holes.append(Hole(since, math.nextafter(began, 0), reason))
         self._flush()
-        self._world.forget(min([began, *self._racing]) - SKEW)
+        self._timeline.forget(min([began, *self._racing]) - SKEW)
 
     def _reconcile(self, sample: Sample, config: Config, racing: float, whole: bool) -> list[str]:
         began, labels = _listing(sample)[0], selected_labels(config)
@@ -202,26 +204,28 @@ class _Replay:
         self._first_dated = min(self._first_dated, sample.time.timestamp())
         shared, self._labels = labels & self._labels, labels
         finder = (
-            self.follower.pools_of
+            self.handler.pools_of
             if self._judge and self._judge.config is config
             else _pool_finder(config)
         )
-        return Reconciler(self._world, state, began, racing, finder, shared, whole).disagreements()
+        return Reconciler(
+            self._timeline, state, began, racing, finder, shared, whole
+        ).disagreements()
 
-    def _dawn(self, day: date) -> None:
+    def _start_of_day(self, day: date) -> None:
         """An exemption has expired."""
         if self._judge and day > self._today:
             self._flush()
             self._today = day
-            self._world.renew(datetime.combine(day, time(), UTC).timestamp())
+            self._timeline.renew(datetime.combine(day, time(), UTC).timestamp())
 
     def _flush(self) -> None:
-        world = self._world
-        spells, world.unjudged = [each for each in world.unjudged if not each.void], []
-        if self._judge and self._scans and spells:
-            nodes = ((name, host.spell.node_shape) for name, host in world.hosts.items())
-            judge_spells(self._judge, spells, nodes, self._today, self._options.controllers)
-            self.kept += (each for each in spells if each.broken or each.unproven_by)
+        timeline = self._timeline
+        intervals, timeline.unjudged = [each for each in timeline.unjudged if not each.void], []
+        if self._judge and self._scans and intervals:
+            nodes = ((name, host.interval.node_shape) for name, host in timeline.hosts.items())
+            judge_intervals(self._judge, intervals, nodes, self._today, self._options.controllers)
+            self.kept += (each for each in intervals if each.broken or each.unproven_by)
 
 
 def _listing(sample: Sample) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The spells that break a rule, as episodes; and those beside what the scans saw."""
+"""The intervals that break a rule, as episodes; and those beside what the scans saw."""
 
 import math
 from collections import defaultdict
@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from auditor.history.model import Episode, Gap, Visit
 from auditor.history.period.sampled import LATEST, PODS_LISTED, Sighting
 from auditor.history.replay.judge import followed_rules
-from auditor.history.replay.world import Broken, Spell, Who
+from auditor.history.replay.timeline import BrokenRule, Interval, Who
 from auditor.kube.refs import Ref
 from auditor.policy.rules.catalog import SEVERITIES
 from auditor.report.model import VERDICTS
@@ -18,39 +18,45 @@ LISTING = timedelta(minutes=15)  # a scan sees the cluster at most this long aft
 
 
 def episodes_of(
-    cluster: str, spells: Iterable[Spell], creators: Mapping[Ref, Who]
+    cluster: str, intervals: Iterable[Interval], creators: Mapping[Ref, Who]
 ) -> list[Episode]:
     episodes: list[Episode] = []
     going: dict[tuple[object, ...], tuple[Episode, dict[object, Visit]]] = {}
-    for spell in sorted(spells, key=lambda each: each.start):
-        ended = min(spell.end, spell.life.ended if spell.life else math.inf)
-        if spell.void or ended < spell.start:
+    for interval in sorted(intervals, key=lambda each: each.start):
+        ended = min(interval.end, interval.life.ended if interval.life else math.inf)
+        if interval.void or ended < interval.start:
             continue
-        ref = spell.pod.workload if spell.pod else Ref("", "Node", "", spell.node)
-        start, end = at(spell.start), at(ended) if ended < math.inf else LATEST
-        for broken in spell.broken:
+        ref = interval.pod.workload if interval.pod else Ref("", "Node", "", interval.node)
+        start, end = at(interval.start), at(ended) if ended < math.inf else LATEST
+        for broken in interval.broken:
             key = ref, broken.rule.name, broken.pool, broken.exemption is None
             if key not in going or going[key][0].end < start:
-                creator = creators.get(ref) or (spell.life.creator if spell.life else spell.by)
-                episodes.append(_episode(cluster, ref, broken, spell, creator))
+                creator = creators.get(ref) or (
+                    interval.life.creator if interval.life else interval.by
+                )
+                episodes.append(_episode(cluster, ref, broken, interval, creator))
                 going[key] = episodes[-1], {}
             episode, visits = going[key]
             episode.end = max(episode.end, end)
             episode.severity = min(episode.severity, broken.severity, key=SEVERITIES.index)
-            if spell.life or spell.hosted or broken.rule.claim != "occupants":
+            if interval.life or interval.hosted or broken.rule.claim != "occupants":
                 episode.verdicts.update(broken.verdicts)
-            if visit := visits.get(spell.life):
-                visit.end, visit.node = max(visit.end or end, end), spell.node or None
+            if visit := visits.get(interval.life):
+                visit.end, visit.node = max(visit.end or end, end), interval.node or None
             elif episode.status == "open" or len(visits) < PODS_LISTED:
-                name, kind = (spell.life.name, "Pod") if spell.life else (spell.node, "Node")
-                visits[spell.life] = Visit(
-                    name, spell.node or None, kind, start, end, spell.by.user or None
+                name, kind = (
+                    (interval.life.name, "Pod") if interval.life else (interval.node, "Node")
                 )
-                episode.objects.append(visits[spell.life])
+                visits[interval.life] = Visit(
+                    name, interval.node or None, kind, start, end, interval.by.user or None
+                )
+                episode.objects.append(visits[interval.life])
     return episodes
 
 
-def _episode(cluster: str, ref: Ref, broken: Broken, spell: Spell, creator: Who) -> Episode:
+def _episode(
+    cluster: str, ref: Ref, broken: BrokenRule, interval: Interval, creator: Who
+) -> Episode:
     return Episode(
         cluster,
         broken.pool,
@@ -60,8 +66,8 @@ def _episode(cluster: str, ref: Ref, broken: Broken, spell: Spell, creator: Who)
         ref.namespace,
         ref.name,
         [],
-        at(spell.start),
-        at(spell.start),
+        at(interval.start),
+        at(interval.start),
         broken.severity,
         "auditLog",
         {},

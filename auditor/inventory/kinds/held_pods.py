@@ -11,7 +11,15 @@ from msgspec import Raw, structs
 
 from auditor.inventory.kinds import fields
 from auditor.inventory.kinds.kind import NULL, Context, Defaults, Record, group_of
-from auditor.inventory.kinds.pod import HELD, Held, Mistake, Pod, PodBuilder, PodMetadata, PodSpec
+from auditor.inventory.kinds.pod import (
+    EMBEDDED,
+    EmbeddedTemplate,
+    Mistake,
+    Pod,
+    PodBuilder,
+    PodMetadata,
+    PodSpec,
+)
 from auditor.inventory.kinds.pod_parts import NodeName, Part, Place, Unreadable, parts
 from auditor.inventory.kinds.strays import KEY, decode_marking_repeats
 from auditor.inventory.kinds.unjudged import OTHER_FORM, UNREADABLE, Unjudged, UnjudgedNodeName
@@ -127,25 +135,27 @@ class Holder:
         decoded = fields.decode(msgspec.json.encode(spec), PodSpec, "spec")
         raw_labels = Raw(msgspec.json.encode(labels)) if labels else NULL
         builder = self.context.shared(PodBuilder)
-        pod = builder.build(HELD, self.ref.name, meta, raw_labels, decoded, self.context)
+        pod = builder.build(EMBEDDED, self.ref.name, meta, raw_labels, decoded, self.context)
         pod.workload, pod.stored = self.ref, self.stored
         named = sorted(set(part.place.namespaces) - {pod.namespace})
         others = tuple(each for each in named if each and not fields.has_placeholder(each))
         known = not bare or (self.namespace is not None and len(others) == len(named))
-        pod.held = Held(part.place.path, part.tolerations_place.path, bare, known, others)
+        pod.embedded = EmbeddedTemplate(
+            part.place.path, part.tolerations_place.path, bare, known, others
+        )
         if not part.tolerations_place.in_text:
-            pod.held = structs.replace(
-                pod.held, steps=(part.place.steps, part.tolerations_place.steps)
+            pod.embedded = structs.replace(
+                pod.embedded, steps=(part.place.steps, part.tolerations_place.steps)
             )
         if bare:
-            pod.held = structs.replace(pod.held, other_selectors=self._loose_selectors)
+            pod.embedded = structs.replace(pod.embedded, other_selectors=self._loose_selectors)
         mistakes = () if bare else pod.placement.mistakes
         mistakes += (Mistake("repeated"),) * (KEY + REPEATED in part.spec)
         pod.placement = structs.replace(pod.placement, mistakes=mistakes)
         lines = {pod.path_to(f"spec.{key}"): part.place.line(key) for key in spec}
-        lines[pod.held.tolerations_path] = part.tolerations_place.line()
+        lines[pod.embedded.tolerations_path] = part.tolerations_place.line()
         for index in range(len(pod.placement.tolerations)):
-            lines[f"{pod.held.tolerations_path}[{index}]"] = part.tolerations_place.line(index)
+            lines[f"{pod.embedded.tolerations_path}[{index}]"] = part.tolerations_place.line(index)
         pod.origin = self._origin(part.place, lines)
         return pod
 

@@ -43,10 +43,10 @@ from auditor.kube.taints import Toleration
 from auditor.util.errors import InputError
 
 # A manifest is a pod or pod template that has not run: a file, or a stored workload's template.
-State = Literal["manifest", "pending", "running", "finished", "rejected"]
+PodState = Literal["manifest", "pending", "running", "finished", "rejected"]
 
 Steps = tuple[str | int, ...]
-HELD = "PodTemplate"
+EMBEDDED = "PodTemplate"
 _TOLERATION = re.compile(rb"[tT]oleration|TOLERATION")
 
 
@@ -67,7 +67,7 @@ class Placement(Struct, frozen=True, cache_hash=True, gc=False):
     templated: bool = False  # a template decides some of its tolerations, which are left out
 
 
-class Held(Struct, frozen=True):
+class EmbeddedTemplate(Struct, frozen=True):
     """Where an object of another kind holds a pod template, or a bare part of a pod spec."""
 
     spec_path: str
@@ -100,7 +100,7 @@ class AsRead(Struct, frozen=True, cache_hash=True, gc=False):
 class Pod(Record):
     """A pod, or the pod template of the workload `kind` and `name`."""
 
-    kind: str  # HELD for another kind's, which could be a namesake of a built-in one
+    kind: str  # EMBEDDED for another kind's, which could be a namesake of a built-in one
     namespace: str
     name: str
     workload: Ref  # its top controller, or itself
@@ -108,7 +108,7 @@ class Pod(Record):
     service_account: str
     placement: Placement
     node_name: str
-    state: State
+    state: PodState
     as_read: AsRead
     images: Images
     pinned_to: str = ""  # the only node that it may use, by name
@@ -118,7 +118,7 @@ class Pod(Record):
     idle: bool = False  # an old ReplicaSet or a finished Job, which the inventory leaves out
     partitioned: bool = False  # a StatefulSet that still makes some pods from its old template
     vital: bool = False  # it uses its node's network, or is critical to the node
-    held: Held | None = None
+    embedded: EmbeddedTemplate | None = None
     runtime: Runtime | None = None  # of a stored pod, unless its containers are malformed
     own_labels: dict[str, str] | None = None  # of the workload that holds a template
 
@@ -131,23 +131,23 @@ class Pod(Record):
     @property
     def controller(self) -> Ref | None:
         """What directly makes such pods: a pod's owner, or the object that holds a template."""
-        if self.held:
+        if self.embedded:
             return self.workload
         return self.owner if self.kind == "Pod" else Ref("", self.kind, self.namespace, self.name)
 
     @property
     def is_own_template(self) -> bool:
         """Whether it is its workload's template: not a pod, or a ReplicaSet or Job in between."""
-        return self.held is not None or self.kind == self.workload.kind != "Pod"
+        return self.embedded is not None or self.kind == self.workload.kind != "Pod"
 
     @property
     def bare(self) -> bool:
-        return self.held is not None and self.held.bare
+        return self.embedded is not None and self.embedded.bare
 
     @property
     def namespaces(self) -> tuple[str, ...]:
         """Where its pods may run."""
-        return (self.namespace, *(self.held.other_namespaces if self.held else ()))
+        return (self.namespace, *(self.embedded.other_namespaces if self.embedded else ()))
 
     @property
     def terminated(self) -> bool:
@@ -155,13 +155,13 @@ class Pod(Record):
 
     def path_to(self, path: str) -> str:
         """A path in a pod, such as spec.tolerations[0], as a path in this object."""
-        if self.held is None:
+        if self.embedded is None:
             return path if self.kind == "Pod" else f"{WORKLOAD_KINDS[self.kind][2]}.{path}"
         if path.startswith("spec.tolerations"):
-            return self.held.tolerations_path + path.removeprefix("spec.tolerations")
+            return self.embedded.tolerations_path + path.removeprefix("spec.tolerations")
         if path.startswith("spec"):
-            return (self.held.spec_path + path.removeprefix("spec")).lstrip(".")
-        return self.held.spec_path.removesuffix("spec") + path
+            return (self.embedded.spec_path + path.removeprefix("spec")).lstrip(".")
+        return self.embedded.spec_path.removesuffix("spec") + path
 
     @property
     def from_cluster(self) -> bool:
@@ -468,7 +468,7 @@ def _lacks(meta: PodMetadata, spec: _Spec, status: _Status) -> str:
     return "spec.nodeName" if meta.uid and status.phase == "Running" and on_a_node else ""
 
 
-def _state(status: _Status, node_name: str) -> State:
+def _state(status: _Status, node_name: str) -> PodState:
     if status.phase not in ("Succeeded", "Failed"):
         return "running" if node_name else "pending"
     started = status.container_statuses or status.init_container_statuses

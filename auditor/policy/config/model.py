@@ -122,12 +122,12 @@ class Pool(Struct, frozen=True, cache_hash=True):
 
     def admits_namespace(self, pod: Pod) -> bool:
         """True also if it is unknown."""
-        unknown = pod.held is not None and not pod.held.namespace_known
+        unknown = pod.embedded is not None and not pod.embedded.namespace_known
         return unknown or any(map(self._lists, pod.namespaces))
 
     def admits_account(self, pod: Pod) -> bool:
         """True also if it is unknown, and some account of its namespace would do."""
-        if not self.service_accounts or (pod.held and not pod.held.namespace_known):
+        if not self.service_accounts or (pod.embedded and not pod.embedded.namespace_known):
             return True
         if pod.bare:
             return any(map(self._lists_some_account, pod.namespaces))
@@ -135,11 +135,11 @@ class Pool(Struct, frozen=True, cache_hash=True):
 
     def depends_on_unknown(self, pod: Pod) -> bool:
         """Whether it goes by something that another kind's list or template does not show."""
-        if not (pod.held and (pod.held.bare or pod.held.other_namespaces)):
+        if not (pod.embedded and (pod.embedded.bare or pod.embedded.other_namespaces)):
             return False
-        if pod.bare and (self.pod_selector or not pod.held.namespace_known):
+        if pod.bare and (self.pod_selector or not pod.embedded.namespace_known):
             return True
-        if pod.held.other_namespaces and not all(map(self._lists, pod.namespaces)):
+        if pod.embedded.other_namespaces and not all(map(self._lists, pod.namespaces)):
             return True
         return not all(self._lists_account(each, pod) for each in pod.namespaces)
 

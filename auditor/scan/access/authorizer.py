@@ -32,7 +32,7 @@ class Permission(Struct, frozen=True, gc=False):
     rules: tuple[int, ...]  # those of the role that give it
 
 
-class Grant(Struct, eq=False, gc=False):
+class Permit(Struct, eq=False, gc=False):
     bound: Bound
     permission: Permission
 
@@ -50,7 +50,7 @@ _BUILT_IN = (
 class Authorizer:
     def __init__(self, roles: Roles) -> None:
         self._sharing: dict[Rules, list[Bound]] = defaultdict(list)
-        self._grants: dict[Need, list[Grant]] = {}
+        self._grants: dict[Need, list[Permit]] = {}
         by_role: dict[Ref, list[Bound]] = {}  # spares hashing a role's rules for each binding
         for each in roles.bindings:
             rules = roles.rules(each.role)
@@ -67,12 +67,12 @@ class Authorizer:
             self._sharing[each.rules].append(each)
         self._grants.clear()
 
-    def grants(self, need: Need) -> list[Grant]:
+    def permits(self, need: Need) -> list[Permit]:
         if need not in self._grants:
             self._grants[need] = list(self._meeting(need))
         return self._grants[need]
 
-    def _meeting(self, need: Need) -> Iterator[Grant]:
+    def _meeting(self, need: Need) -> Iterator[Permit]:
         resources = list(map(Resource.parse, need.resources))
         allowed: dict[PolicyRule, list[tuple[str, Resource]]] = {}
 
@@ -87,7 +87,7 @@ class Authorizer:
             for permission in _permissions(matching, need) if matching else ():
                 for bound in bounds:
                     if bound.cluster_wide or need.scope != "cluster":
-                        yield Grant(bound, permission)
+                        yield Permit(bound, permission)
 
 
 def _permissions(

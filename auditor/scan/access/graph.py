@@ -8,34 +8,34 @@ from itertools import count
 
 from auditor.kube.refs import Ref
 from auditor.policy.rules.routes import Route
-from auditor.scan.access.holdings import Holding, Holdings
+from auditor.scan.access.grants import Grant, Grants
 from auditor.scan.access.steps import Step
-from auditor.scan.access.targets import Target, Targets
+from auditor.scan.access.targets import AccessTarget, Targets
 from auditor.scan.access.ways import AskRoutes, Way
 
 Chain = tuple[Step, ...]
 
 
 @dataclass(slots=True)
-class Held:
+class RouteChains:
     """One route of one subject."""
 
     chain: Chain  # the shortest
-    starts: list[Holding] = field(default_factory=list)  # each that leads there by itself
+    starts: list[Grant] = field(default_factory=list)  # each that leads there by itself
 
 
-Holders = dict[Ref, dict[Route, Held]]
-# Holdings that lead to a subject's identity, with a key that is equal where subjects share them.
-_Entrance = tuple[Hashable, list[Holding], Target]
+Holders = dict[Ref, dict[Route, RouteChains]]
+# Grants that lead to a subject's identity, with a key that is equal where subjects share them.
+_Entrance = tuple[Hashable, list[Grant], AccessTarget]
 
 
 class Graph:
-    def __init__(self, holdings: Holdings, targets: Targets, ask: AskRoutes) -> None:
-        self._holdings, self._targets, self._ask = holdings, targets, ask
+    def __init__(self, grants: Grants, targets: Targets, ask: AskRoutes) -> None:
+        self._grants, self._targets, self._ask = grants, targets, ask
         self._entrances: dict[Ref, list[_Entrance]] = {}
-        self._split: dict[Way, dict[str, tuple[list[Holding], list[Holding]]]] = {}
+        self._split: dict[Way, dict[str, tuple[list[Grant], list[Grant]]]] = {}
 
-    def holders(self, targets: Iterable[Target]) -> Holders:
+    def holders(self, targets: Iterable[AccessTarget]) -> Holders:
         found: Holders = defaultdict(dict)
         seen: set[tuple[Route, Hashable]] = set()
         for target in targets:
@@ -50,9 +50,9 @@ class Graph:
         return found
 
     def _reaching(
-        self, target: Target
-    ) -> Iterator[tuple[Route, Hashable, list[Holding], list[tuple[Holding, str]]]]:
-        """The holdings for any name, under a key that targets share, and those for its names."""
+        self, target: AccessTarget
+    ) -> Iterator[tuple[Route, Hashable, list[Grant], list[tuple[Grant, str]]]]:
+        """The grants for any name, under a key that targets share, and those for its names."""
         for route, way in self._ask(target.question):
             by_namespace = self._by_naming(way)
             for namespace in ("", *target.namespaces) if by_namespace else ():
@@ -65,14 +65,14 @@ class Graph:
                     ]
                     yield route, (way, namespace), unnamed, own
 
-    def _by_naming(self, way: Way) -> dict[str, tuple[list[Holding], list[Holding]]]:
+    def _by_naming(self, way: Way) -> dict[str, tuple[list[Grant], list[Grant]]]:
         if way not in self._split:
             self._split[way] = {
                 namespace: (
-                    [each for each in holdings if each.names is None],
-                    [each for each in holdings if each.names is not None],
+                    [each for each in grants if each.names is None],
+                    [each for each in grants if each.names is not None],
                 )
-                for namespace, holdings in self._holdings.of(way).items()
+                for namespace, grants in self._grants.of(way).items()
             }
         return self._split[way]
 
@@ -93,12 +93,12 @@ class Graph:
             length, _, subject, end, chain = heapq.heappop(queue)
             if not _takes(ends[subject], end):
                 continue
-            for key, holdings, target in self._entrances_of(subject):
-                for each in holdings if _takes(followed[key], end) else ():
+            for key, grants, target in self._entrances_of(subject):
+                for each in grants if _takes(followed[key], end) else ():
                     if each.subject in (end, subject):
                         continue
                     name = "" if each.names is None else _first_name(each, target) or ""
-                    step = Step(each, name, f", and so {each.way.so} {target.words}")
+                    step = Step(each, name, f", and so {each.way.outcome} {target.words}")
                     _note(found, "become", longer := (step, *chain))
                     if len(ends[each.subject]) < 2:
                         entry = length + step.length, next(order), each.subject, end, longer
@@ -117,15 +117,15 @@ class Graph:
 
 
 def _note(found: Holders, route: Route, chain: Chain) -> None:
-    holding = chain[0].holding
-    if holding.after:  # it would first have to grant itself a role
-        route, holding = "become", holding.origin
-    routes = found[holding.subject]
+    grant = chain[0].grant
+    if grant.after:  # it would first have to grant itself a role
+        route, grant = "become", grant.origin
+    routes = found[grant.subject]
     if (held := routes.get(route)) is None:
-        held = routes[route] = Held(chain)
+        held = routes[route] = RouteChains(chain)
     elif _length(held.chain) > 1 and _length(chain) < _length(held.chain):
         held.chain = chain
-    held.starts.append(holding)
+    held.starts.append(grant)
 
 
 def _takes(ends: list[Ref], end: Ref) -> bool:
@@ -139,6 +139,6 @@ def _length(chain: Chain) -> int:
     return sum(each.length for each in chain)
 
 
-def _first_name(holding: Holding, target: Target) -> str | None:
-    names = (name for name in sorted(holding.names or ()) if target.has(holding.namespace, name))
+def _first_name(grant: Grant, target: AccessTarget) -> str | None:
+    names = (name for name in sorted(grant.names or ()) if target.has(grant.namespace, name))
     return next(names, None)

@@ -20,15 +20,15 @@ from auditor.policy.config.exemptions import SYSTEM_NAMESPACE
 from auditor.policy.config.model import ANY, Config, Pool, lifts
 from auditor.policy.config.schema import Exemption
 from auditor.policy.rules.names import ENTRY_RULES
-from auditor.scan.access.ways import Question
+from auditor.scan.access.ways import RouteInput
 from auditor.util import globs
 
 Alike = Sequence[Pod]  # pods of one workload, with one account
 
 
 @dataclass(frozen=True)
-class Target:
-    question: Question
+class AccessTarget:
+    question: RouteInput
     namespaces: Iterable[str] = ()  # where a RoleBinding counts; a ClusterRoleBinding always does
     # Whether it has an object of this name in a namespace, or for '' in any.
     has: Callable[[str, str], bool] = lambda *_: True
@@ -48,55 +48,63 @@ class Targets:
         # Without them, any name may be that of a pod that matters.
         self._saw_pods = any(pods[0].kind == "Pod" and pods[0].stored for pods in alike)
         self._matched: dict[str, list[str]] = {}
-        self._of_exemption: dict[Exemption, list[Target]] = {}
+        self._of_exemption: dict[Exemption, list[AccessTarget]] = {}
 
-    def of_pool(self, pool: Pool, nodes: set[str], let_in: Sequence[Alike]) -> Iterator[Target]:
+    def of_pool(
+        self, pool: Pool, nodes: set[str], let_in: Sequence[Alike]
+    ) -> Iterator[AccessTarget]:
         """The most direct first."""
         inside = _by_namespace(let_in)
         if is_satisfiable(pool.pod_selector):
             yield from self._authorized(pool, inside)
-        yield Target(Question("nodes"), (), lambda _, name: name in nodes or not self._saw_nodes)
-        yield Target(Question("policies"), (), lambda _, name: name.startswith(PREFIX))
+        yield AccessTarget(
+            RouteInput("nodes"), (), lambda _, name: name in nodes or not self._saw_nodes
+        )
+        yield AccessTarget(RouteInput("policies"), (), lambda _, name: name.startswith(PREFIX))
         for each in self._exemptions:
             if each.namespace and any(lifts(each, rule, pool) for rule in ENTRY_RULES):
                 yield from self._exempt(each)
-                pinned = Question("pods", pinned_images=bool(each.images))
+                pinned = RouteInput("pods", pinned_images=bool(each.images))
                 namespaces = self._matching([each.namespace])
-                yield Target(pinned, namespaces, self._has_pod(inside), _exempt_words(each))
+                yield AccessTarget(pinned, namespaces, self._has_pod(inside), _exempt_words(each))
 
-    def identity_of(self, subject: Ref) -> Iterator[Target]:
+    def identity_of(self, subject: Ref) -> Iterator[AccessTarget]:
         """What lets someone else act as the subject."""
         if subject.kind != "ServiceAccount":
             question = (
-                Question("user")
+                RouteInput("user")
                 if subject.kind == "User"
-                else Question("group", kubelets=subject == rbac.KUBELETS)
+                else RouteInput("group", kubelets=subject == rbac.KUBELETS)
             )
-            yield Target(question, (), lambda _, name: name == subject.name, str(subject))
+            yield AccessTarget(question, (), lambda _, name: name == subject.name, str(subject))
         group_of = rbac.accounts_in(subject)
         if subject.kind == "ServiceAccount":
             yield from self._accounts([subject.namespace], subject.name)
         elif group_of is not None:
             yield from self._accounts([group_of] if group_of else list(self._bound), "")
 
-    def _authorized(self, pool: Pool, inside: Mapping[str, Sequence[Alike]]) -> Iterator[Target]:
+    def _authorized(
+        self, pool: Pool, inside: Mapping[str, Sequence[Alike]]
+    ) -> Iterator[AccessTarget]:
         patterns = _namespace_globs(pool)
         open_ = [name for name in self._matching(patterns) if pool.opens(name)]
-        yield Target(Question("workloads"), open_)
-        yield from self._custom(Question("workloads"), open_, "*", "")
+        yield AccessTarget(RouteInput("workloads"), open_)
+        yield from self._custom(RouteInput("workloads"), open_, "*", "")
         # Where any namespace will do, one that has no such pod is nothing special.
         if "*" in patterns and self._saw_pods:
             open_ = [name for name in open_ if name in inside]
-        yield Target(Question("pods"), open_, self._has_pod(inside))
+        yield AccessTarget(RouteInput("pods"), open_, self._has_pod(inside))
         for each in patterns:  # a tenant that has yet to come has no pool to get into
             if each != "*" and ANY not in each:
                 yield self._new_namespace(each, "the pool")
 
-    def _accounts(self, namespaces: list[str], own: str) -> Iterator[Target]:
+    def _accounts(self, namespaces: list[str], own: str) -> Iterator[AccessTarget]:
         """The account `own`, or for '' any."""
         words = f"{namespaces[0]}/{own}" if own else "an account of that group"
-        yield Target(Question("account"), namespaces, lambda _, name: own in ("", name), words)
-        yield from self._custom(Question("account-workloads"), namespaces, "*", words)
+        yield AccessTarget(
+            RouteInput("account"), namespaces, lambda _, name: own in ("", name), words
+        )
+        yield from self._custom(RouteInput("account-workloads"), namespaces, "*", words)
         running = {
             namespace: found
             for namespace in namespaces
@@ -108,14 +116,14 @@ class Targets:
         }
         if running or not self._saw_pods:
             where = running if self._saw_pods else namespaces
-            yield Target(Question("account-pods"), where, self._has_pod(running), words)
+            yield AccessTarget(RouteInput("account-pods"), where, self._has_pod(running), words)
 
-    def _exempt(self, exemption: Exemption) -> list[Target]:
+    def _exempt(self, exemption: Exemption) -> list[AccessTarget]:
         if exemption not in self._of_exemption:
             self._of_exemption[exemption] = list(self._exempt_workloads(exemption))
         return self._of_exemption[exemption]
 
-    def _exempt_workloads(self, exemption: Exemption) -> Iterator[Target]:
+    def _exempt_workloads(self, exemption: Exemption) -> Iterator[AccessTarget]:
         namespaces, words = self._matching([exemption.namespace]), _exempt_words(exemption)
         kind, name = exemption.kind or "*", exemption.name or "*"
 
@@ -124,16 +132,18 @@ class Targets:
 
         kinds = [each for each in ("Pod", *WORKLOAD_KINDS) if globs.matches(each, kind)]
         for each in [""] if kind == "*" else kinds or [kind]:
-            yield Target(Question("workloads", each, exempt=True), namespaces, is_named, words)
-        for custom in self._custom(Question("workloads", exempt=True), namespaces, kind, words):
-            yield Target(custom.question, custom.namespaces, is_named, words)
+            yield AccessTarget(
+                RouteInput("workloads", each, exempt=True), namespaces, is_named, words
+            )
+        for custom in self._custom(RouteInput("workloads", exempt=True), namespaces, kind, words):
+            yield AccessTarget(custom.question, custom.namespaces, is_named, words)
         if not kinds and not globs.is_glob(kind) and kind not in self._custom_kinds:
             # No object of it shows its API group.
-            question = Question("workloads", kind, f"{_plural(kind)}.*", exempt=True)
-            yield Target(question, namespaces, is_named, words)
+            question = RouteInput("workloads", kind, f"{_plural(kind)}.*", exempt=True)
+            yield AccessTarget(question, namespaces, is_named, words)
         if any(globs.matches(each, kind) for each in ("Deployment", "Rollout")):
-            yield Target(
-                Question("replicasets"),
+            yield AccessTarget(
+                RouteInput("replicasets"),
                 namespaces,
                 lambda _, text: globs.matches(text, f"{name}-*"),
                 words,
@@ -141,18 +151,18 @@ class Targets:
         yield self._new_namespace(exemption.namespace, "an exemption")
 
     def _custom(
-        self, question: Question, namespaces: Sequence[str], kind: str, words: str
-    ) -> Iterator[Target]:
+        self, question: RouteInput, namespaces: Sequence[str], kind: str, words: str
+    ) -> Iterator[AccessTarget]:
         """The custom resources that have pods in one of these namespaces."""
         for name, resources in self._custom_kinds.items():
             for resource, present in resources.items() if globs.matches(name, kind) else ():
                 if where := [each for each in namespaces if each in present]:
-                    own = Question(question.target, name, resource, exempt=question.exempt)
-                    yield Target(own, where, words=words)
+                    own = RouteInput(question.target, name, resource, exempt=question.exempt)
+                    yield AccessTarget(own, where, words=words)
 
-    def _new_namespace(self, glob: str, whose: str) -> Target:
-        question = Question("namespace", glob=globs.is_glob(glob), exists=glob in self._existing)
-        return Target(question, words=f", such as {glob}, which {whose} names")
+    def _new_namespace(self, glob: str, whose: str) -> AccessTarget:
+        question = RouteInput("namespace", glob=globs.is_glob(glob), exists=glob in self._existing)
+        return AccessTarget(question, words=f", such as {glob}, which {whose} names")
 
     def _has_pod(self, pods: Mapping[str, Sequence[Alike]]) -> Callable[[str, str], bool]:
         def has(namespace: str, name: str) -> bool:

@@ -19,7 +19,7 @@ class _Data(Struct, frozen=True, cache_hash=True, rename="camel", forbid_unknown
     pass
 
 
-class Question(_Data, frozen=True):
+class RouteInput(_Data, frozen=True):
     """The input of a route. It never names the target, so few are distinct."""
 
     target: Literal[
@@ -59,11 +59,11 @@ class Need(_Data, frozen=True):
 class Way(_Data, frozen=True):
     needs: tuple[Need, ...]
     only: Literal["", "schedulers", "controllers", "breakGlass"] = ""  # who, by the config
-    so: str = ""  # what it then does to the target, in words
+    outcome: str = ""  # what it then does to the target, in words
 
 
 Ways = list[tuple[Route, Way]]
-AskRoutes = Callable[[Question], Ways]
+AskRoutes = Callable[[RouteInput], Ways]
 
 
 class _Routes:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from msgspec import UNSET, Struct, UnsetType
 
-from auditor.inventory.kinds.pod import State
+from auditor.inventory.kinds.pod import PodState
 from auditor.kube.selectors import Selector, describe
 from auditor.kube.taints import Taint, Toleration, as_int64
 from auditor.policy.config.model import DEFAULT_POOL, Pool
@@ -89,7 +89,7 @@ class PodFacts(Facts, frozen=True):
     blanket_accepted: bool  # exempt from blanket-toleration, or that rule is off
     bare: bool  # only a part of a pod spec, from an operator's resource or from Helm values
     templated: bool  # a template decides some of its tolerations, which are left out
-    state: State
+    state: PodState
     daemon: bool
     static: bool
     sets_node_name: bool

@@ -119,7 +119,7 @@ def _group_pods(
 
     def listed_by(pod: Pod, account: str | None) -> frozenset[str]:
         """The pools that list its namespace or, if one is given, its account."""
-        if (found := listing.get(key := (pod.namespace, pod.held, account))) is None:
+        if (found := listing.get(key := (pod.namespace, pod.embedded, account))) is None:
             if account is None:
                 found = frozenset(p.name for p in by_namespace if p.admits_namespace(pod))
             else:
@@ -133,7 +133,7 @@ def _group_pods(
             namespace_listed_by=listed_by(pod, None),
             account_listed_by=listed_by(pod, pod.service_account) if by_account else _NONE,
             unknown_to=frozenset(p.name for p in pools if p.depends_on_unknown(pod))
-            if pod.held
+            if pod.embedded
             else _NONE,
             bare=pod.bare,
             allowance=exemptions.allowance(pod),
@@ -165,7 +165,7 @@ def _group_pods(
                 pod.owner if pod.kind == "Pod" else pod.controller,
                 labels,
                 pod.namespace,
-                pod.held,
+                pod.embedded,
                 pod.service_account,
                 pod.images,
                 pod.placement,

@@ -50,7 +50,7 @@ def with_injections(inventory: Inventory, config: Config) -> Inventory:
         raw, space = pod.as_read, pod.namespace if pod.namespace in defaults else ""
         if pod.static or not (space or raw.runtime_class or raw.resources):
             return pod
-        known = not pod.held or pod.held.namespace_known
+        known = not pod.embedded or pod.embedded.namespace_known
         added = additions(space if known else "", raw.runtime_class, raw.resources)
         return structs.replace(
             pod, placement=combined(pod.placement, added, pod.state == "manifest")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from auditor.inventory.kinds.pod import Placement, State
+from auditor.inventory.kinds.pod import Placement, PodState
 from auditor.kube.selectors import Requirement, Selector
 from auditor.kube.taints import Taint
 from auditor.policy.config.exemptions import Allowance
@@ -32,7 +32,7 @@ class PodTraits(Struct, frozen=True, cache_hash=True, gc=False):
     bare: bool
     allowance: Allowance
     placement: Placement
-    state: State
+    state: PodState
     stored: bool
     daemon: bool
     static: bool

@@ -19,14 +19,14 @@ _Placed = tuple[tuple[TolerationFacts, ...], Labels, tuple[Selector, ...]]
 
 class Views:
     def __init__(self, in_use: Iterable[Taint]) -> None:
-        """A toleration for a taint that is `in_use` is never a slip for another."""
-        self._slips = _Slips(in_use)
+        """A toleration for a taint that is `in_use` is never a typo for another."""
+        self._typos = _Typos(in_use)
         self._views: dict[tuple[tuple[Pool, ...], tuple[Taint, ...]], View] = {}
 
     def of(self, pools: tuple[Pool, ...] = (), taints: tuple[Taint, ...] = ()) -> "View":
         """`taints` are relevant besides the pools'."""
         if (view := self._views.get((pools, taints))) is None:
-            view = self._views[pools, taints] = View(pools, taints, self._slips)
+            view = self._views[pools, taints] = View(pools, taints, self._typos)
         return view
 
     def by_pool(
@@ -62,9 +62,9 @@ class Views:
             yield from ((pool, view.pod(each[0].traits), each) for each in alike.values())
 
     def _values_of(self, pod: PodTraits, taint_keys: set[str]) -> set[str] | None:
-        """None if a toleration of it may be a slip, and so concern any value."""
+        """None if a toleration of it may be a typo, and so concern any value."""
         placement = pod.placement
-        doubtful = (each for each in placement.tolerations if not self._slips.is_meant(each))
+        doubtful = (each for each in placement.tolerations if not self._typos.is_meant(each))
         if any(_close(each.key, key) for each in doubtful for key in taint_keys):
             return None
         in_terms = (each for term in placement.affinity or () for each in term.labels)
@@ -77,7 +77,7 @@ class Views:
 
 
 class View:
-    def __init__(self, pools: Sequence[Pool], taints: Sequence[Taint], slips: "_Slips") -> None:
+    def __init__(self, pools: Sequence[Pool], taints: Sequence[Taint], typos: "_Typos") -> None:
         self.pools = tuple(map(facts.pool, pools))
         self._pools = pools
         self._pod_labels = Mentioned(pool.pod_selector for pool in pools)
@@ -86,7 +86,7 @@ class View:
         self._values: dict[str, set[str]] = {}
         for taint in (*self._pool_taints, *taints):
             self._values.setdefault(taint.key, set()).add(taint.value)
-        self._slips = slips
+        self._typos = typos
         self._placements: dict[Placement, _Placed] = {}
         self._nodes: dict[NodeTraits, NodeFacts] = {}
 
@@ -137,7 +137,7 @@ class View:
     def _place(self, placement: Placement) -> _Placed:
         tolerations = []
         for index, each in enumerate(placement.tolerations):
-            resembles = self._slips.near(each, self._pool_taints)
+            resembles = self._typos.near(each, self._pool_taints)
             if resembles or self._is_relevant(each):
                 tolerations.append(facts.toleration(index, each, resembles))
         selector = {each.key: each.values[0] for each in placement.node_selector}
@@ -150,7 +150,7 @@ class View:
         return not each.key or each.value in values or bool(values and each.operator != "Equal")
 
 
-class _Slips:
+class _Typos:
     def __init__(self, in_use: Iterable[Taint]) -> None:
         self._in_use: dict[str, set[Taint]] = {}
         for taint in in_use:

@@ -18,8 +18,8 @@ from auditor.report.model import (
     HolderStanding,
     ReadFrom,
 )
-from auditor.scan.access.graph import Chain, Graph, Held, Holders
-from auditor.scan.access.holdings import Holdings
+from auditor.scan.access.grants import Grants
+from auditor.scan.access.graph import Chain, Graph, Holders, RouteChains
 from auditor.scan.access.standing import is_system
 from auditor.scan.access.targets import Targets
 from auditor.scan.access.ways import AskRoutes
@@ -33,7 +33,7 @@ def review(situation: Situation, ask: AskRoutes) -> dict[Pool, Holders]:
     targets = Targets(
         situation.inventory, config, situation.today, [r.pods for r in groups.replicas]
     )
-    graph = Graph(Holdings(situation.roles, config.admission, ask), targets, ask)
+    graph = Graph(Grants(situation.roles, config.admission, ask), targets, ask)
     found = {}
     for pool in config.pools:
         nodes = {node.name for node in groups.scheduler.members(groups.members[pool])}
@@ -109,7 +109,7 @@ def add_chains(finding: Finding, judged: JudgedFinding, situation: Situation) ->
         chains = {name: held[name].chain for name in ROUTES if name in found.remedy.revoke} | chains
     finding.routes = [name for name in ROUTES if name in chains]
     finding.evidence = [_evidence(name, chains[name], subject) for name in finding.routes]
-    bindings = [g.bound.binding for c in chains.values() for g in c[0].holding.origin.grants]
+    bindings = [g.bound.binding for c in chains.values() for g in c[0].grant.origin.permits]
     files = [(b.origin.file, b.from_cluster) for b in bindings if b and b.origin]
     finding.read_from = ReadFrom(
         manifests=sorted({file for file, stored in files if not stored}),
@@ -120,8 +120,8 @@ def add_chains(finding: Finding, judged: JudgedFinding, situation: Situation) ->
 
 def _evidence(route: Route, chain: Chain, subject: Ref) -> Evidence:
     found = Evidence(route, "; ".join(_via(chain)))
-    for grant in chain[0].holding.origin.grants[:1]:
-        if (binding := grant.bound.binding) and (origin := binding.origin):
+    for permit in chain[0].grant.origin.permits[:1]:
+        if (binding := permit.bound.binding) and (origin := binding.origin):
             index = binding.subjects.index(subject) if subject in binding.subjects else 0
             found.file, found.line = (
                 origin.file,
@@ -130,7 +130,7 @@ def _evidence(route: Route, chain: Chain, subject: Ref) -> Evidence:
     return found
 
 
-def _in_order(routes: dict[Route, Held]) -> Iterator[tuple[Route, Held]]:
+def _in_order(routes: dict[Route, RouteChains]) -> Iterator[tuple[Route, RouteChains]]:
     return ((name, routes[name]) for name in ROUTES if name in routes)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from auditor.inventory.kinds.node import Node
-from auditor.inventory.kinds.pod import Pod, State
+from auditor.inventory.kinds.pod import Pod, PodState
 from auditor.policy.config.model import Config
 from auditor.scan.inputs import facts
 from auditor.scan.inputs.facts import Facts, Labels, TaintFacts, TolerationFacts
@@ -29,7 +29,7 @@ class _WholePod(Facts, frozen=True):
     namespace: str
     service_account: str
     workload: Labels
-    state: State
+    state: PodState
     daemon: bool
     mirror: bool
     tolerations: tuple[TolerationFacts, ...]

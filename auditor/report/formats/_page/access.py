@@ -8,15 +8,15 @@ from auditor.report.model import Report
 
 
 @dataclass
-class Review:
+class AccessSection:
     any_read: bool
     shared: dict[str, list[HolderRow]] = field(default_factory=lambda: defaultdict(list))
     own: dict[tuple[str, str], list[HolderRow]] = field(default_factory=lambda: defaultdict(list))
     in_shared: Counter[tuple[str, str]] = field(default_factory=Counter)
 
 
-def review(report: Report) -> Review:
-    found = Review(any(pool.access is not None for pool in report.pools))
+def review(report: Report) -> AccessSection:
+    found = AccessSection(any(pool.access is not None for pool in report.pools))
     for row in holder_rows(report.pools):
         if len(row.pools) > 1:
             found.shared[row.cluster].append(row)

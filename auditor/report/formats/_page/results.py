@@ -11,8 +11,8 @@ from auditor.report.formats._controls import CONTROLS
 from auditor.report.model import Cluster, Report, RuleResult, Scope
 from auditor.util.words import count, some
 
-State = Literal["failed", "partly", "notEvaluated", "passed", "vacuous"]
-LABELS: dict[State, str] = {
+RuleState = Literal["failed", "partly", "notEvaluated", "passed", "vacuous"]
+LABELS: dict[RuleState, str] = {
     "failed": "failed",
     "partly": "partly evaluated",
     "notEvaluated": "not evaluated",
@@ -23,7 +23,7 @@ _POOLS_NAMED = 12
 _PARTIAL = ("partial input", "this holds only for what was read")
 
 
-def _label(state: State, exceptions: int) -> str:
+def _label(state: RuleState, exceptions: int) -> str:
     but = f" with {count(exceptions, 'exception')}" if state == "passed" and exceptions else ""
     return LABELS[state] + but
 
@@ -31,7 +31,7 @@ def _label(state: State, exceptions: int) -> str:
 @dataclass
 class Outcome:
     cluster: str  # empty for a whole fleet
-    state: State
+    state: RuleState
     open: int
     exceptions: int  # exempt findings
     lines: list[tuple[str, str]] = field(default_factory=list)  # a result, and what has it
@@ -90,7 +90,7 @@ def tally(judged: Sequence[Judged]) -> str:
     return ", ".join(f"{number} {label}" for number, label in parts if number) or "None was loaded"
 
 
-def _combined(states: Iterable[State]) -> State:
+def _combined(states: Iterable[RuleState]) -> RuleState:
     found = set(states) - {"vacuous"}
     if len(found) > 1:
         return "failed" if "failed" in found else "partly"

@@ -4,10 +4,10 @@ package taint_auditor.routes.become
 
 import data.taint_auditor.needs
 
-ways contains {"needs": [impersonate("users")], "so": "act as"} if input.target == "user"
+ways contains {"needs": [impersonate("users")], "outcome": "act as"} if input.target == "user"
 
 # The API server takes a group only beside a user or an account.
-ways contains {"needs": [impersonate("groups"), someone], "so": "act as"} if {
+ways contains {"needs": [impersonate("groups"), someone], "outcome": "act as"} if {
 	input.target == "group"
 
 	some someone in [
@@ -16,12 +16,12 @@ ways contains {"needs": [impersonate("groups"), someone], "so": "act as"} if {
 	]
 }
 
-ways contains {"needs": approve("kube-apiserver-client"), "so": "get a certificate as"} if {
+ways contains {"needs": approve("kube-apiserver-client"), "outcome": "get a certificate as"} if {
 	input.target in {"user", "account"}
 }
 
 # Kubernetes approves a kubelet's first request by itself, for whoever has `nodeclient`.
-ways contains {"needs": all_of, "so": "get a certificate in"} if {
+ways contains {"needs": all_of, "outcome": "get a certificate in"} if {
 	input.target == "group"
 	input.kubelets
 
@@ -32,29 +32,29 @@ ways contains way if {
 	input.target == "account"
 
 	some way in [
-		{"needs": [needs.on_target(["impersonate"], ["serviceaccounts"])], "so": "act as"},
-		{"needs": [needs.on_target(["create"], ["serviceaccounts/token"])], "so": "get a token of"},
+		{"needs": [needs.on_target(["impersonate"], ["serviceaccounts"])], "outcome": "act as"},
+		{"needs": [needs.on_target(["create"], ["serviceaccounts/token"])], "outcome": "get a token of"},
 		# Kubernetes fills a token into a new Secret that names the account.
-		{"needs": [needs.on_any(["create"], ["secrets"]), read_secrets], "so": "get a token of"},
-		{"needs": [needs.on_any(["create"], ["pods"])], "so": "run as"},
-		{"needs": [needs.on_any(needs.write, needs.with_templates)], "so": "run as"},
-		{"needs": [needs.new_revision], "so": "run as"},
+		{"needs": [needs.on_any(["create"], ["secrets"]), read_secrets], "outcome": "get a token of"},
+		{"needs": [needs.on_any(["create"], ["pods"])], "outcome": "run as"},
+		{"needs": [needs.on_any(needs.write, needs.with_templates)], "outcome": "run as"},
+		{"needs": [needs.new_revision], "outcome": "run as"},
 	]
 }
 
-ways contains {"needs": [needs.on_any(needs.write, [input.resource])], "so": "run as"} if {
+ways contains {"needs": [needs.on_any(needs.write, [input.resource])], "outcome": "run as"} if {
 	input.target == "account-workloads"
 }
 
 # A pod holds its account's token.
-ways contains {"needs": way.needs, "so": "take the token of"} if {
+ways contains {"needs": way.needs, "outcome": "take the token of"} if {
 	input.target == "account-pods"
 
 	some way in array.concat(needs.into_pod, [{"needs": [needs.on_target(needs.change, ["pods"])]}])
 }
 
 # Without `bind` or `escalate`, nobody can grant more than they have.
-ways contains {"needs": [may_bind, may_write], "so": "grant itself"} if {
+ways contains {"needs": [may_bind, may_write], "outcome": "grant itself"} if {
 	input.target == "binding"
 
 	may_bind := scoped(needs.on_target(["bind"], [rbac(input.resource)]))
@@ -62,7 +62,7 @@ ways contains {"needs": [may_bind, may_write], "so": "grant itself"} if {
 }
 
 # A role can also be made anew, for a binding that is left from before.
-ways contains {"needs": [may_escalate, may_change], "so": "grant itself"} if {
+ways contains {"needs": [may_escalate, may_change], "outcome": "grant itself"} if {
 	input.target == "role"
 
 	may_escalate := scoped(needs.on_target(["escalate"], [rbac(input.resource)]))

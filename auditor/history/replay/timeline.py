@@ -19,7 +19,7 @@ class Who(NamedTuple):
 NOBODY = Who()
 
 
-class Broken(NamedTuple):
+class BrokenRule(NamedTuple):
     """A rule that a pod or node breaks."""
 
     rule: Rule
@@ -30,7 +30,7 @@ class Broken(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Spell:
+class Interval:
     """A time in which nothing changed about a pod or a node, and so one answer holds."""
 
     life: "PodLife | None"  # None if it is about the node
@@ -40,7 +40,7 @@ class Spell:
     start: float
     by: Who  # whose request began it
     end: float = math.inf
-    broken: tuple[Broken, ...] = ()
+    broken: tuple[BrokenRule, ...] = ()
     hosted: bool = False  # the node had pods
     unproven_by: str = ""  # who wrote the owner that alone exempts it, if that is no controller
     void: bool = False  # a scan has shown that it was otherwise
@@ -63,7 +63,7 @@ class PodLife:
 class Host:
     """A node's name, which pods can have before the node exists and after."""
 
-    spell: Spell
+    interval: Interval
     version: int = 0
     touched: float = -math.inf
     existed: bool = False
@@ -73,16 +73,16 @@ class Host:
     arrivals: list[float] = field(default_factory=list)  # since about then
 
 
-class World:
+class Timeline:
     def __init__(self) -> None:
-        self.pods: dict[PodKey, Spell] = {}
+        self.pods: dict[PodKey, Interval] = {}
         self.hosts: dict[str, Host] = {}  # pending pods are on ''
         self.gone: dict[PodKey, PodLife] = {}  # lately
-        self.unjudged: list[Spell] = []
+        self.unjudged: list[Interval] = []
 
     def host(self, name: str) -> Host:
         return self.hosts.get(name) or self.hosts.setdefault(
-            name, Host(Spell(None, None, name, None, -math.inf, NOBODY))
+            name, Host(Interval(None, None, name, None, -math.inf, NOBODY))
         )
 
     def lives(self, host: Host) -> Iterator[tuple[PodKey, PodLife]]:
@@ -96,32 +96,34 @@ class World:
         if before := self.pods.get(key):
             before.end = time = max(time, before.start)
             self.hosts[before.node].pods.discard(key)
-        self.pods[key] = spell = Spell(life, shape, node, host.spell.node_shape, time, by)
-        self.unjudged.append(spell)
+        self.pods[key] = interval = Interval(life, shape, node, host.interval.node_shape, time, by)
+        self.unjudged.append(interval)
         host.pods.add(key)
-        host.spell.hosted = True
+        host.interval.hosted = True
 
     def remove_pod(self, key: PodKey, time: float) -> None:
-        spell = self.pods.pop(key)
-        assert spell.life
-        spell.end, spell.life.ended = max(time, spell.start), time
-        self.hosts[spell.node].pods.discard(key)
-        self.gone[key] = spell.life
+        interval = self.pods.pop(key)
+        assert interval.life
+        interval.end, interval.life.ended = max(time, interval.start), time
+        self.hosts[interval.node].pods.discard(key)
+        self.gone[key] = interval.life
 
     def put_node(self, name: str, shape: NodeShape | None, time: float, by: Who) -> None:
         host = self.host(name)
-        host.spell.end = time = max(time, host.spell.start)
-        host.spell = Spell(None, None, name, shape, time, by, hosted=bool(host.pods or host.unseen))
+        host.interval.end = time = max(time, host.interval.start)
+        host.interval = Interval(
+            None, None, name, shape, time, by, hosted=bool(host.pods or host.unseen)
+        )
         host.existed |= shape is not None
-        self.unjudged += [host.spell] * (shape is not None)
-        for spell in [self.pods[key] for key in sorted(host.pods)]:
-            assert spell.life and spell.pod
-            self.put_pod(spell.life, spell.pod, name, time, by)
+        self.unjudged += [host.interval] * (shape is not None)
+        for interval in [self.pods[key] for key in sorted(host.pods)]:
+            assert interval.life and interval.pod
+            self.put_pod(interval.life, interval.pod, name, time, by)
 
     def renew(self, time: float) -> None:
         """Everything is to be judged again from this time on."""
         for name, host in self.hosts.items():
-            self.put_node(name, host.spell.node_shape, time, NOBODY)
+            self.put_node(name, host.interval.node_shape, time, NOBODY)
 
     def forget_pods(self, before: float) -> None:
         self.gone = {key: life for key, life in self.gone.items() if life.touched >= before}
@@ -130,5 +132,5 @@ class World:
         self.forget_pods(before)
         for name, host in list(self.hosts.items()):
             host.arrivals = [each for each in host.arrivals if each >= before]
-            if not (host.spell.node_shape or host.pods) and host.touched < before - 3600:
+            if not (host.interval.node_shape or host.pods) and host.touched < before - 3600:
                 del self.hosts[name]

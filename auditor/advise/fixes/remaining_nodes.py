@@ -25,7 +25,7 @@ class NoSafeFix(Exception):
     """Its text says why, and what a person can do."""
 
 
-class Room:
+class RemainingNodes:
     """The nodes that one workload may use."""
 
     def __init__(self, judgement: Judgement, draft: Draft, ran: bool) -> None:
@@ -45,7 +45,7 @@ class Room:
         draft, base = self._draft, self._draft.base
         for pool in pools:
             asked = _requires(draft.pod.placement, pool.selects)
-            texts = base.held.other_selectors if base.held else ""
+            texts = base.embedded.other_selectors if base.embedded else ""
             loose = any(each.key in texts for each in pool.selects)
             if fields.has_placeholder([texts, *map(str, _all(draft.pod.placement))]):
                 raise NoSafeFix(

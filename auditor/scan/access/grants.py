@@ -10,50 +10,50 @@ from msgspec import Struct
 from auditor.kube import rbac
 from auditor.kube.refs import Ref
 from auditor.policy.config.schema import Admission
-from auditor.scan.access.authorizer import Authorizer, Bound, Grant
+from auditor.scan.access.authorizer import Authorizer, Bound, Permit
 from auditor.scan.access.roles import Roles
-from auditor.scan.access.ways import AskRoutes, Question, Way
+from auditor.scan.access.ways import AskRoutes, RouteInput, Way
 
 # Each with the kind of role that its resourceNames name, or '' where any rules can be had.
 _SELF_GRANTS = (
-    (Question("binding", "ClusterRoleBinding", "clusterroles"), "ClusterRole"),
-    (Question("role", "ClusterRole", "clusterroles"), ""),
-    (Question("binding", "RoleBinding", "clusterroles"), "ClusterRole"),
-    (Question("binding", "RoleBinding", "roles"), "Role"),
-    (Question("role", "Role", "roles"), ""),
+    (RouteInput("binding", "ClusterRoleBinding", "clusterroles"), "ClusterRole"),
+    (RouteInput("role", "ClusterRole", "clusterroles"), ""),
+    (RouteInput("binding", "RoleBinding", "clusterroles"), "ClusterRole"),
+    (RouteInput("binding", "RoleBinding", "roles"), "Role"),
+    (RouteInput("role", "Role", "roles"), ""),
 )
 
 
-class Holding(Struct, eq=False, gc=False):
-    """A subject, with a grant for each need of a way."""
+class Grant(Struct, eq=False, gc=False):
+    """A subject, with a permit for each need of a way."""
 
     subject: Ref
     way: Way
-    grants: tuple[Grant, ...]
+    permits: tuple[Permit, ...]
     namespace: str  # where it holds, or '' for everywhere
     names: frozenset[str] | None  # the only targets for which it holds
 
     @property
     def after(self) -> "SelfGrant | None":
         """The role that the subject would have to give itself first."""
-        for each in self.grants:
+        for each in self.permits:
             if each.bound.after:
                 return cast(SelfGrant, each.bound.after)
         return None
 
     @property
-    def origin(self) -> "Holding":
+    def origin(self) -> "Grant":
         """What the subject holds today, of all that leads to this."""
-        return self.after.holding.origin if self.after else self
+        return self.after.grant.origin if self.after else self
 
 
 class SelfGrant(Struct, eq=False, gc=False):
-    holding: Holding
+    grant: Grant
     role: Ref | None  # None for any rules
     cluster_wide: bool
 
 
-class Holdings:
+class Grants:
     def __init__(self, roles: Roles, admission: Admission, ask: AskRoutes) -> None:
         self._roles, self._ask = roles, ask
         self._authorizer = Authorizer(roles)
@@ -63,51 +63,51 @@ class Holdings:
             "controllers": list(map(rbac.user, admission.controllers)),
             "breakGlass": [*map(rbac.user, glass.users), *map(rbac.group, glass.groups)],
         }
-        self._found: dict[Way, dict[str, list[Holding]]] = {}
+        self._found: dict[Way, dict[str, list[Grant]]] = {}
         self._add_self_grants()
 
-    def of(self, way: Way) -> dict[str, list[Holding]]:
+    def of(self, way: Way) -> dict[str, list[Grant]]:
         """By namespace, with '' for those that hold everywhere."""
         if way not in self._found:
             found = defaultdict(list)
-            for each in self._holdings(way):
+            for each in self._grants(way):
                 found[each.namespace].append(each)
             self._found[way] = dict(found)
         return self._found[way]
 
-    def _holdings(self, way: Way) -> Iterator[Holding]:
+    def _grants(self, way: Way) -> Iterator[Grant]:
         listed = self._listed[way.only] if way.only else None
         if not way.needs:
-            yield from (Holding(each, way, (), "", None) for each in listed or ())
+            yield from (Grant(each, way, (), "", None) for each in listed or ())
             return
         first, *others = way.needs
         if listed is None and not others:  # nearly all, so it is kept short
             wide, named = first.scope != "namespace", first.on_target
-            for grant in self._authorizer.grants(first):
-                namespace = "" if wide else grant.bound.namespace
-                names = grant.permission.names if named else None
-                for subject in grant.bound.subjects:
-                    yield Holding(subject, way, (grant,), namespace, names)
+            for permit in self._authorizer.permits(first):
+                namespace = "" if wide else permit.bound.namespace
+                names = permit.permission.names if named else None
+                for subject in permit.bound.subjects:
+                    yield Grant(subject, way, (permit,), namespace, names)
             return
         if listed != []:
             yield from self._combined(way, listed)
 
-    def _combined(self, way: Way, listed: list[Ref] | None) -> Iterator[Holding]:
+    def _combined(self, way: Way, listed: list[Ref] | None) -> Iterator[Grant]:
         """A subject may meet one need itself, and another through a group that it must be in."""
-        first, *others = (_by_subject(self._authorizer.grants(need)) for need in way.needs)
+        first, *others = (_by_subject(self._authorizer.permits(need)) for need in way.needs)
         candidates = dict.fromkeys(listed or (s for each in (first, *others) for s in each))
         for subject in candidates:
             groups = rbac.identities(subject)
             options = []
             for each in (first, *others):
-                options.append([grant for name in groups for grant in each.get(name, ())])
+                options.append([permit for name in groups for permit in each.get(name, ())])
                 if not options[-1]:
                     break
             else:
-                for grants in _together(options, way):
-                    own = any(subject in grant.bound.subjects for grant in grants)
-                    if (own or listed) and (holding := _holding(subject, way, grants)):
-                        yield holding
+                for permits in _together(options, way):
+                    own = any(subject in permit.bound.subjects for permit in permits)
+                    if (own or listed) and (grant := _grant(subject, way, permits)):
+                        yield grant
 
     def _add_self_grants(self) -> None:
         """A role that a subject could give itself counts as its own, and may lead to another."""
@@ -118,14 +118,16 @@ class Holdings:
             has.update((s, each.namespace, not each.namespace, role) for s in each.subjects)
         while True:
             new = []
-            for grant in self._self_grants():
-                subject, role, wide = grant.holding.subject, grant.role, grant.cluster_wide
-                namespace = (role and role.namespace) or grant.holding.namespace
+            for permit in self._self_grants():
+                subject, role, wide = permit.grant.subject, permit.role, permit.cluster_wide
+                namespace = (role and role.namespace) or permit.grant.namespace
                 scopes = (namespace, wide), ("", wide), ("", True)
                 if has.isdisjoint((subject, *s, r) for s in scopes for r in (role, None)):
                     has.add((subject, namespace, wide, role))
                     rules = self._roles.rules(role) if role else (rbac.EVERYTHING,)
-                    new.append(Bound("That grant", (subject,), rules, namespace, wide, None, grant))
+                    new.append(
+                        Bound("That grant", (subject,), rules, namespace, wide, None, permit)
+                    )
             if not new:
                 return
             self._authorizer.add(new)
@@ -133,33 +135,33 @@ class Holdings:
     def _self_grants(self) -> Iterator[SelfGrant]:
         for question, role_kind in _SELF_GRANTS:
             for _, way in self._ask(question):
-                for holding in self._holdings(way):
-                    for role in self._grantable(holding, role_kind):
-                        yield SelfGrant(holding, role, question.kind.startswith("Cluster"))
+                for grant in self._grants(way):
+                    for role in self._grantable(grant, role_kind):
+                        yield SelfGrant(grant, role, question.kind.startswith("Cluster"))
 
-    def _grantable(self, holding: Holding, kind: str) -> list[Ref] | list[None]:
-        if holding.names is None or not kind:
+    def _grantable(self, grant: Grant, kind: str) -> list[Ref] | list[None]:
+        if grant.names is None or not kind:
             return [None]
-        if kind == "ClusterRole" or holding.namespace:
-            namespace = holding.namespace if kind == "Role" else ""
-            return [Ref(rbac.GROUP, kind, namespace, name) for name in sorted(holding.names)]
-        return sorted(r for r in self._roles.by_ref if r.kind == kind and r.name in holding.names)
+        if kind == "ClusterRole" or grant.namespace:
+            namespace = grant.namespace if kind == "Role" else ""
+            return [Ref(rbac.GROUP, kind, namespace, name) for name in sorted(grant.names)]
+        return sorted(r for r in self._roles.by_ref if r.kind == kind and r.name in grant.names)
 
 
-def _by_subject(grants: Iterable[Grant]) -> dict[Ref, list[Grant]]:
+def _by_subject(permits: Iterable[Permit]) -> dict[Ref, list[Permit]]:
     found = defaultdict(list)
-    for grant in grants:
-        for subject in grant.bound.subjects:
-            found[subject].append(grant)
+    for permit in permits:
+        for subject in permit.bound.subjects:
+            found[subject].append(permit)
     return found
 
 
-def _together(options: Sequence[list[Grant]], way: Way) -> Iterator[tuple[Grant, ...]]:
-    """A grant for each need. One subject may have thousands, so namespaces are never crossed."""
-    local: list[dict[str, list[Grant]]] = []
-    for need, grants in zip(way.needs, options, strict=True):
+def _together(options: Sequence[list[Permit]], way: Way) -> Iterator[tuple[Permit, ...]]:
+    """A permit for each need. One subject may have thousands, so namespaces are never crossed."""
+    local: list[dict[str, list[Permit]]] = []
+    for need, permits in zip(way.needs, options, strict=True):
         local.append(defaultdict(list))
-        for each in grants:
+        for each in permits:
             alike = local[-1][each.bound.namespace if need.scope == "namespace" else ""]
             if len(local) == 1 or need.on_target or not alike:  # a second would add nothing
                 alike.append(each)
@@ -170,11 +172,11 @@ def _together(options: Sequence[list[Grant]], way: Way) -> Iterator[tuple[Grant,
                 yield chosen
 
 
-def _holding(subject: Ref, way: Way, grants: tuple[Grant, ...]) -> Holding | None:
+def _grant(subject: Ref, way: Way, permits: tuple[Permit, ...]) -> Grant | None:
     namespace, names = "", None
-    for need, grant in zip(way.needs, grants, strict=True):
+    for need, permit in zip(way.needs, permits, strict=True):
         if need.scope == "namespace":
-            namespace = namespace or grant.bound.namespace
-        if need.on_target and (own := grant.permission.names) is not None:
+            namespace = namespace or permit.bound.namespace
+        if need.on_target and (own := permit.permission.names) is not None:
             names = own if names is None else names & own
-    return None if names == frozenset() else Holding(subject, way, grants, namespace, names)
+    return None if names == frozenset() else Grant(subject, way, permits, namespace, names)

@@ -15,7 +15,7 @@ _CONTROL_PLANE_KEYS = (*names.CONTROL_PLANE_LABELS, "node-role.kubernetes.io/etc
 
 
 @dataclass(frozen=True, eq=False)
-class Dedication:
+class Reservation:
     taints: tuple[Taint, ...]
     tainted: frozenset[Host]
     label: Requirement
@@ -44,9 +44,9 @@ class Dedication:
             yield "REVIEW: no label tells these nodes' purpose. Give them one, and select by it."
 
 
-def find_dedications(
+def find_reservations(
     hosts: Hosts, ignored: Collection[Taint]
-) -> tuple[list[Dedication], list[str]]:
+) -> tuple[list[Reservation], list[str]]:
     """Taints on the same nodes make one. Also gives a remark on each that no label selects."""
     together: dict[frozenset[Host], list[Taint]] = defaultdict(list)
     for taint in sorted(each for each in hosts.carriers if each not in ignored):
@@ -55,7 +55,7 @@ def find_dedications(
     for tainted, taints in together.items():
         if label := best_label(hosts, list(tainted), taints):
             selected = frozenset(hosts.with_label(label.key, *label.values))
-            found.append(Dedication(tuple(taints), tainted, label, selected))
+            found.append(Reservation(tuple(taints), tainted, label, selected))
         else:
             remarks.append(
                 f"REVIEW: no label selects the nodes with {taints[0]} ({listed(tainted)}). "
