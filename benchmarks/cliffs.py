@@ -33,12 +33,12 @@ def _compare(title: str, cost: Cost, plain: Cost, time: float = 0, memory: float
 
 
 def _without_uids(items: Iterable[Json]) -> Iterator[Json]:
-    for each in items:
-        yield each | {"metadata": {k: v for k, v in each["metadata"].items() if k != "uid"}}
+    for item in items:
+        yield item | {"metadata": {k: v for k, v in item["metadata"].items() if k != "uid"}}
 
 
 def _without(items: Iterable[Json], *keys: str) -> Iterator[Json]:
-    return ({k: v for k, v in each.items() if k not in keys} for each in items)
+    return ({k: v for k, v in item.items() if k not in keys} for item in items)
 
 
 def _with_other_kinds(items: Iterable[Json]) -> Iterator[Json]:
@@ -50,14 +50,14 @@ def _with_other_kinds(items: Iterable[Json]) -> Iterator[Json]:
 
 def _write_lines(items: Iterable[Json], path: Path) -> Path:
     with path.open("w") as out:
-        out.writelines(json.dumps(each) + "\n" for each in items)
+        out.writelines(json.dumps(item) + "\n" for item in items)
     return path
 
 
 def _write_kind_last(items: list[Json], path: Path) -> Path:
     with path.open("w") as out:
         for kind in ("Node", "Pod"):
-            bare = _without((each for each in items if each["kind"] == kind), "kind", "apiVersion")
+            bare = _without((item for item in items if item["kind"] == kind), "kind", "apiVersion")
             out.write(json.dumps({"apiVersion": "v1", "items": list(bare), "kind": f"{kind}List"}))
     return path
 
@@ -81,7 +81,7 @@ def _dumps(folder: Path) -> None:
 
     variant("cleaned of uids", write_list(_without_uids(items), path), time=2)
     variant("with other kinds", write_list(_with_other_kinds(items), path))
-    padded = (each | {"padding": "x" * 10_000} for each in _with_other_kinds(items))
+    padded = (kind | {"padding": "x" * 10_000} for kind in _with_other_kinds(items))
     variant("with other kinds, three times the size, gzipped", _gzipped(write_list(padded, path)))
     variant("as JSON Lines", _write_lines(items, path), time=2)
     variant("with `kind` only after the items", _write_kind_last(items, path))

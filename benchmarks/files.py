@@ -17,10 +17,10 @@ _CORE = ("node-missing-taint", "unauthorized-pod", "blanket-toleration")
 def _ours(folder: Path) -> set[str]:
     findings = json.loads((folder / "reports/report.json").read_bytes())["findings"]
     return {
-        f"{finding['rule']} {each['name']}"
+        f"{finding['rule']} {obj['name']}"
         for finding in findings
-        for each in finding["objects"]
-        if finding["rule"] in _CORE and each["kind"] in ("Pod", "Node")
+        for obj in finding["objects"]
+        if finding["rule"] in _CORE and obj["kind"] in ("Pod", "Node")
     }
 
 
@@ -33,7 +33,7 @@ def agreed(folder: Path) -> str:
     """That the last scan and the peer that has just run found the same."""
     ours, theirs = _ours(folder), json.loads((folder / "stdout").read_bytes())
     if theirs and isinstance(theirs[0], dict):  # conftest
-        theirs = [each["msg"] for each in theirs[0]["failures"]]
+        theirs = [failure["msg"] for failure in theirs[0]["failures"]]
     if not ours or ours != set(theirs):
         raise RuntimeError(f"the tools disagree: {len(ours)} and {len(theirs)} violations")
     return f"the same {len(ours):,} violations"

@@ -167,7 +167,7 @@ def write_list(
         out.write('{"apiVersion": "v1", "items": [\n')
         for number, each in enumerate(items):
             text = json.dumps(each)
-            out.write(",\n" * bool(number))
+            out.write(",\n" if number else "")
             out.write(text if indent < 0 else msgspec.json.format(text, indent=indent))
         out.write('\n], "kind": "List"}\n')
     return path

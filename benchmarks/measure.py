@@ -55,7 +55,7 @@ def measure(command: Command, folder: Path, runs: int = 3, stdin: Path = Path(os
 
 def in_turns(commands: Sequence[Command], folder: Path, runs: int = 5) -> list[Cost]:
     """Medians, taken so that a slow spell of the machine meets every command alike."""
-    turns = [[measure(each, folder, 1) for each in commands] for _ in range(runs)]
+    turns = [[measure(command, folder, 1) for command in commands] for _ in range(runs)]
     return [*map(_median, zip(*turns, strict=True))]
 
 

@@ -116,15 +116,15 @@ def pod(
     }
     statuses = [
         {
-            "name": each["name"],
-            "image": each["image"],
+            "name": container["name"],
+            "image": container["image"],
             "imageID": f"registry.example/app@sha256:{7:064x}",
             "containerID": f"containerd://{rng.getrandbits(256):064x}",
             "ready": True,
             "restartCount": 0,
             "state": {"running": {"startedAt": _TIME}},
         }
-        for each in _CONTAINERS
+        for container in _CONTAINERS
     ]
     return {
         "apiVersion": "v1",
@@ -159,7 +159,7 @@ def pod(
 def workloads_of(objects: Iterable[Json]) -> Iterator[Json]:
     """The controllers of these pods, each with the first one as its template."""
     rng, seen = random.Random(0), set()
-    for each in (each for each in objects if each["kind"] == "Pod"):
+    for each in (obj for obj in objects if obj["kind"] == "Pod"):
         meta, (owner,) = each["metadata"], each["metadata"]["ownerReferences"]
         if owner["uid"] in seen:
             continue
@@ -172,7 +172,7 @@ def workloads_of(objects: Iterable[Json]) -> Iterator[Json]:
             "template": {"metadata": {"labels": labels}, "spec": spec},
         }
         above: Json = {}
-        deployment = [("Deployment", labels["app"])] * (owner["kind"] == "ReplicaSet")
+        deployment = [("Deployment", labels["app"])] if owner["kind"] == "ReplicaSet" else []
         for kind, name in (*deployment, (owner["kind"], owner["name"])):
             own = _metadata(rng, name, labels) | {"namespace": meta["namespace"], "uid": name}
             yield {"apiVersion": "apps/v1", "kind": kind, "metadata": own | above, "spec": body}

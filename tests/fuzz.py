@@ -64,7 +64,7 @@ def files():
     others = [*rbac.granted("ann", "create pods"), namespace("a", [GUARD]), runtime_class([GUARD])]
     values = {"apiVersion": "a.io/v1", "kind": "HelmRelease", "metadata": {"name": "a"}}
     others.append(values | {"spec": {"values": {"tolerations": [BLANKET]}}})
-    examples = [each.read_bytes() for each in (ROOT / "examples/manifests").iterdir()]
+    examples = [path.read_bytes() for path in (ROOT / "examples/manifests").iterdir()]
     others += (each for text in examples for each in yaml.safe_load_all(text))
     wrapped = [wrap(OBJECTS) for wrap in WRAPPERS.values()]
     packed = gzip.compress(json.dumps(OBJECTS).encode())
@@ -122,7 +122,7 @@ def fuzz(target, seconds):
             pass
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
-            last = [each for each in frames if "/auditor/" in each.filename][-1]
+            last = [frame for frame in frames if "/auditor/" in frame.filename][-1]
             name = f"{target.__name__}-{Path(last.filename).stem}-{last.lineno}"
             write(FAILURES / name, data)
             write(FAILURES / f"{name}.txt", traceback.format_exc())

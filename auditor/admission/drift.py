@@ -28,13 +28,15 @@ class Drift:
     def enforcement(self, pool: Pool) -> Enforcement:
         """A member's is that of its family."""
         name = pool.family or pool.name
-        policies = (each for each in self.installed if each.kind == "ValidatingAdmissionPolicy")
+        policies = (
+            stored for stored in self.installed if stored.kind == "ValidatingAdmissionPolicy"
+        )
         if not any(policy.pools is None or name in policy.pools for policy in policies):
             return "off"
         states = {
             state
             for key, state in self.states.items()
-            if key not in self.pools or any(each.name == name for each in self.pools[key])
+            if key not in self.pools or any(pool.name == name for pool in self.pools[key])
         }
         if pool.admission == "off":
             return "off" if {*self.states.values()} <= {"current", "warning"} else "drifted"
@@ -54,16 +56,18 @@ def drift(inventory: Inventory, config: Config, today: date) -> Drift | None:
     """Specs are compared whole, so any edit shows."""
     if not _can_check(inventory, config):
         return None
-    installed = [each for each in inventory.of(AdmissionObject) if each.name.startswith(PREFIX)]
-    have = {f"{each.kind}/{each.name}": _without_defaults(each.spec) for each in installed}
+    installed = [
+        stored for stored in inventory.of(AdmissionObject) if stored.name.startswith(PREFIX)
+    ]
+    have = {f"{stored.kind}/{stored.name}": _without_defaults(stored.spec) for stored in installed}
     denying: dict[str, Json] = {}
     warning: dict[str, Json] = {}
     pools: dict[str, tuple[Pool, ...]] = {}
-    for each in (one for one in instances(config, today) if one.definition.validations):
-        own = dict(_specs(policy_and_bindings(each, enforce=True)))
+    for policy in (one for one in instances(config, today) if one.definition.validations):
+        own = dict(_specs(policy_and_bindings(policy, enforce=True)))
         denying |= own
-        warning |= _specs(policy_and_bindings(each, enforce=False))
-        pools |= dict.fromkeys(own, each.pools)
+        warning |= _specs(policy_and_bindings(policy, enforce=False))
+        pools |= dict.fromkeys(own, policy.pools)
     denying |= _specs(mutating(config, today, "", "mark"))
     optional = dict(_specs(mutating(config, today, "", "mutate")))
     adding = tuple(f".{d.name}" for d in definitions() if d.mutations and not d.pinning)
@@ -83,8 +87,8 @@ def drift(inventory: Inventory, config: Config, today: date) -> Drift | None:
 
 
 def _specs(objects: Iterable[Json]) -> Iterator[tuple[str, Json]]:
-    for each in objects:
-        yield f"{each['kind']}/{each['metadata']['name']}", _without_defaults(each["spec"])
+    for obj in objects:
+        yield f"{obj['kind']}/{obj['metadata']['name']}", _without_defaults(obj["spec"])
 
 
 def _without_defaults(value: Any) -> Any:

@@ -6,7 +6,8 @@ from auditor.admission.render import GROUP, MANAGED_BY
 def prune_flags(mutating_version: str | None) -> list[str]:
     """For `kubectl apply`, which fails on a kind that the server does not have."""
     kinds = ["v1/ValidatingAdmissionPolicy"]
-    kinds += [f"{mutating_version}/MutatingAdmissionPolicy"] * bool(mutating_version)
+    if mutating_version:
+        kinds.append(f"{mutating_version}/MutatingAdmissionPolicy")
     return [
         "--prune",
         *(f"--selector={key}={value}" for key, value in MANAGED_BY.items()),

@@ -107,16 +107,18 @@ class Instance:
 
 def instances(config: Config, today: date) -> Iterator[Instance]:
     exemptions, admission = config.exemptions_on(today), config.admission
-    system = [tables.SYSTEM_EXEMPTION] * config.system_exemption
+    system = [tables.SYSTEM_EXEMPTION] if config.system_exemption else []
     shared = {
         "exemptions": tables.exemption_rows([*system, *exemptions]),
         "nodeExemptions": tables.node_exemption_rows(exemptions),
     }
     images = bool(tables.image_scopes(shared["exemptions"]))
-    accepted = any(BLANKET_RULE in each.rules for each in exemptions)
+    accepted = any(BLANKET_RULE in exemption.rules for exemption in exemptions)
     # In the wrong folder, the built-in pool's policies must not replace the real ones.
     prefix = PREFIX + (f"{DEFAULT_POOL.name}." if config.declared == (DEFAULT_POOL,) else "")
-    for definition in (each for each in definitions() if config.enabled(each.rule)):
+    for definition in (
+        definition for definition in definitions() if config.enabled(definition.rule)
+    ):
         for purpose, pools in _purposes(definition, config):
             pinning = "cluster" if purpose == "break-glass" else admission.pinning
             has = {
@@ -137,7 +139,7 @@ def instances(config: Config, today: date) -> Iterator[Instance]:
             own_name = purpose == "break-glass" or (purpose == "warn" and definition.per_pool)
             yield Instance(
                 definition,
-                f"{prefix}{definition.name}{f'-{purpose}' * own_name}",
+                f"{prefix}{definition.name}{f'-{purpose}' if own_name else ''}",
                 purpose,
                 pinning,
                 pools,

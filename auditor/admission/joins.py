@@ -15,12 +15,12 @@ class Join(NamedTuple):
     bindings: list[tuple[Selector, Selector]]  # each one's objects and nodes
 
 
-def join_of(each: Instance) -> Join:
-    definition, marked = each.definition, each.pinning == "marked"
+def join_of(policy: Instance) -> Join:
+    definition, marked = policy.definition, policy.pinning == "marked"
     if definition.selects != "relabelled":
-        mark = (Requirement(PINNED_MARK, "Exists"),) * (marked and bool(definition.selects))
-        return Join(definition.object_selector + mark, [((), n) for n in _covering(each.pools)])
-    pools = [pool for pool in each.pools if pool.pod_selector]
+        mark = (Requirement(PINNED_MARK, "Exists"),) if marked and bool(definition.selects) else ()
+        return Join(definition.object_selector + mark, [((), n) for n in _covering(policy.pools)])
+    pools = [pool for pool in policy.pools if pool.pod_selector]
     labels = (Requirement(RELABELLED_MARK, "In", ("odd",)),) if marked else pools[0].pod_selector
     if marked or all(pool.pod_selector == labels == _for_any(labels) for pool in pools):
         # An objectSelector matches if the old or the new object does. With a selector on the policy
@@ -32,8 +32,10 @@ def join_of(each: Instance) -> Join:
 def _for_any(selector: Selector) -> Selector:
     """What the pods of every tenant have."""
     return tuple(
-        Requirement(each.key, "Exists") if any(ANY in value for value in each.values) else each
-        for each in selector
+        Requirement(requirement.key, "Exists")
+        if any(ANY in value for value in requirement.values)
+        else requirement
+        for requirement in selector
     )
 
 
@@ -41,7 +43,9 @@ def _covering(pools: Sequence[Pool]) -> list[Selector]:
     """Selectors for all the pools' nodes: one for those that differ only in their values."""
     alike: dict[tuple[tuple[str, str], ...], list[Selector]] = defaultdict(list)
     for selector in (pool.selects for pool in pools):
-        alike[tuple((each.key, each.operator) for each in selector)].append(selector)
+        alike[tuple((requirement.key, requirement.operator) for requirement in selector)].append(
+            selector
+        )
     return [
         tuple(filter(None, map(_widest, zip(*selectors, strict=True))))
         for selectors in alike.values()
@@ -49,7 +53,7 @@ def _covering(pools: Sequence[Pool]) -> list[Selector]:
 
 
 def _widest(requirements: Sequence[Requirement]) -> Requirement | None:
-    first, sets = requirements[0], [set(each.values) for each in requirements]
+    first, sets = requirements[0], [set(requirement.values) for requirement in requirements]
     values = set.union(*sets) if first.operator == "In" else set.intersection(*sets)
     if first.operator == "NotIn" and not values:
         return None

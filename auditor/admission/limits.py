@@ -17,14 +17,14 @@ _ADVICE = (
 
 
 def check_limits(objects: Iterable[Json]) -> None:
-    for each in objects:
-        name = f"{each['kind']} {each['metadata']['name']}"
-        if (longest := max(map(len, strings_in(each)))) > LONGEST_EXPRESSION:
+    for obj in objects:
+        name = f"{obj['kind']} {obj['metadata']['name']}"
+        if (longest := max(map(len, strings_in(obj)))) > LONGEST_EXPRESSION:
             raise InputError(
                 f"{name} would have an expression of {longest:,} characters, and the API server's "
                 f"limit is {LONGEST_EXPRESSION:,}. {_ADVICE}"
             )
-        text = json.dumps(each, separators=(",", ":"))
+        text = json.dumps(obj, separators=(",", ":"))
         if (size := len(text) + 5 * sum(map(text.count, "<>&"))) > _LARGEST_ANNOTATION:
             raise InputError(
                 f"{name} would take {size // 1024:,} KiB, and the limit for an object that kubectl "

@@ -10,9 +10,9 @@ LONGEST_EXPRESSION = 100_000  # characters, in the API server
 def literal(value: Any) -> str:
     """JSON is CEL, but Kubernetes wants the values of a map to have one type, or each be dyn()."""
     if isinstance(value, dict):
-        mixed = not all(isinstance(each, str) for each in value.values())
+        mixed = not all(isinstance(item, str) for item in value.values())
         wrap = "dyn({})" if mixed else "{}"
-        pairs = (f"{literal(key)}: {wrap.format(literal(each))}" for key, each in value.items())
+        pairs = (f"{literal(key)}: {wrap.format(literal(item))}" for key, item in value.items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(literal, value)) + "]"
@@ -25,7 +25,7 @@ def table(name: str, rows: Sequence[Any]) -> dict[str, str]:
     if len(parts) == 1:
         return {name: parts[0]}
     named = {f"{name}{number}": part for number, part in enumerate(parts, 1)}
-    return named | {name: " + ".join(f"variables.{each}" for each in named)}
+    return named | {name: " + ".join(f"variables.{part}" for part in named)}
 
 
 def _parts(rows: Sequence[str]) -> Iterator[Sequence[str]]:

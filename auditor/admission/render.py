@@ -20,13 +20,13 @@ MUTATING_SINCE = {"v1": 36, "v1beta1": 34, "v1alpha1": 32}  # minor versions of 
 
 
 def validating(config: Config, today: date, *, enforce: bool) -> list[Json]:
-    found = (each for each in instances(config, today) if each.definition.validations)
-    return [obj for each in found for obj in policy_and_bindings(each, enforce=enforce)]
+    found = (policy for policy in instances(config, today) if policy.definition.validations)
+    return [obj for policy in found for obj in policy_and_bindings(policy, enforce=enforce)]
 
 
 def mutating(config: Config, today: date, version: str, purpose: Purpose) -> list[Json]:
-    found = (each for each in instances(config, today) if each.purpose == purpose)
-    return [obj for each in found for obj in _mutating(each, version)]
+    found = (policy for policy in instances(config, today) if policy.purpose == purpose)
+    return [obj for policy in found for obj in _mutating(policy, version)]
 
 
 def mutating_version(minor: int) -> str | None:
@@ -38,13 +38,13 @@ def fact_key(name: str, validation: int) -> str:
     return f"{name}-{validation}"
 
 
-def policy_and_bindings(each: Instance, *, enforce: bool) -> Iterator[Json]:
-    definition = each.definition
-    deny = enforce and each.purpose == "deny" and not definition.warn_only
+def policy_and_bindings(instance: Instance, *, enforce: bool) -> Iterator[Json]:
+    definition = instance.definition
+    deny = enforce and instance.purpose == "deny" and not definition.warn_only
     validations = [
         {
-            "expression": _untyped(each.fill(one.check)),
-            "messageExpression": _untyped(each.message(one)),
+            "expression": _untyped(instance.fill(one.check)),
+            "messageExpression": _untyped(instance.message(one)),
             "message": f"{definition.rule}: run taint-auditor rules {definition.rule}",
         }
         for one in definition.validations
@@ -53,24 +53,27 @@ def policy_and_bindings(each: Instance, *, enforce: bool) -> Iterator[Json]:
     audited = [
         {"key": fact_key(name, index), "valueExpression": _untyped(expression)}
         for index, one in enumerate(definition.validations)
-        for name, expression in each.facts(one).items()
+        for name, expression in instance.facts(one).items()
     ]
     expressions += (annotation["valueExpression"] for annotation in audited)
-    join = join_of(each) if definition.joins_nodes else Join(definition.object_selector, [])
+    join = join_of(instance) if definition.joins_nodes else Join(definition.object_selector, [])
     # Under Fail, an error in a policy denies the request even if its binding only warns.
-    spec = _spec(each, "Fail" if deny else "Ignore", join.objects, expressions)
+    spec = _spec(instance, "Fail" if deny else "Ignore", join.objects, expressions)
     spec |= {"paramKind": {"apiVersion": "v1", "kind": "Node"}} if join.bindings else {}
     spec |= {"validations": validations, "auditAnnotations": audited}
-    policy = _object("v1", "ValidatingAdmissionPolicy", each.name, spec)
-    guarded = (pool.name for pool in each.pools if definition.per_pool)
+    policy = _object("v1", "ValidatingAdmissionPolicy", instance.name, spec)
+    guarded = (pool.name for pool in instance.pools if definition.per_pool)
     policy["metadata"]["annotations"] = {POOLS_ANNOTATION: " ".join(guarded)}
     yield policy
 
-    plain = {"policyName": each.name, "validationActions": ["Deny" if deny else "Warn", "Audit"]}
+    plain = {
+        "policyName": instance.name,
+        "validationActions": ["Deny" if deny else "Warn", "Audit"],
+    }
     for number, binding in enumerate(
         [plain | _joining(*pair) for pair in join.bindings] or [plain]
     ):
-        name = f"{each.name}-{number + 1}" if number else each.name
+        name = f"{instance.name}-{number + 1}" if number else instance.name
         yield _object("v1", "ValidatingAdmissionPolicyBinding", name, binding)
 
 
@@ -81,25 +84,27 @@ def _joining(objects: Selector, nodes: Selector) -> Json:
     )
 
 
-def _mutating(each: Instance, version: str) -> Iterator[Json]:
+def _mutating(policy: Instance, version: str) -> Iterator[Json]:
     # On Kubernetes 1.32, a mutating policy's `variables` are undefined at random.
-    expressions = list(map(each.inlined, each.definition.mutations))
-    spec = _spec(each, "Ignore", (), []) | {
+    expressions = list(map(policy.inlined, policy.definition.mutations))
+    spec = _spec(policy, "Ignore", (), []) | {
         "reinvocationPolicy": "IfNeeded",
         "mutations": [
             {"patchType": "JSONPatch", "jsonPatch": {"expression": e}} for e in expressions
         ],
     }
-    yield _object(version, "MutatingAdmissionPolicy", each.name, spec)
-    yield _object(version, "MutatingAdmissionPolicyBinding", each.name, {"policyName": each.name})
+    yield _object(version, "MutatingAdmissionPolicy", policy.name, spec)
+    yield _object(
+        version, "MutatingAdmissionPolicyBinding", policy.name, {"policyName": policy.name}
+    )
 
 
-def _spec(each: Instance, failure_policy: str, objects: Selector, expressions: list[str]) -> Json:
-    match: Json = {"matchPolicy": "Equivalent", "resourceRules": _resource_rules(each.definition)}
+def _spec(policy: Instance, failure_policy: str, objects: Selector, expressions: list[str]) -> Json:
+    match: Json = {"matchPolicy": "Equivalent", "resourceRules": _resource_rules(policy.definition)}
     match |= {"objectSelector": _selector(objects)} if objects else {}
-    match |= {"namespaceSelector": _selector(each.namespaces)} if each.namespaces else {}
-    variables = {name: _untyped(text) for name, text in each.variables(expressions).items()}
-    named = {"matchConditions": each.conditions, "variables": variables}
+    match |= {"namespaceSelector": _selector(policy.namespaces)} if policy.namespaces else {}
+    variables = {name: _untyped(text) for name, text in policy.variables(expressions).items()}
+    named = {"matchConditions": policy.conditions, "variables": variables}
     return {"failurePolicy": failure_policy, "matchConstraints": match} | {
         key: [{"name": name, "expression": text} for name, text in parts.items()]
         for key, parts in named.items()
@@ -135,7 +140,11 @@ def _resource_rules(definition: Definition) -> list[Json]:
 
 
 def _selector(selector: Selector) -> Json:
-    return {"matchExpressions": [each.to_json() for each in selector]} if selector else {}
+    return (
+        {"matchExpressions": [requirement.to_json() for requirement in selector]}
+        if selector
+        else {}
+    )
 
 
 def _object(version: str, kind: str, name: str, spec: Json) -> Json:

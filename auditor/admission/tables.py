@@ -48,11 +48,11 @@ def _naming_texts(family: Pool) -> Iterator[str]:
     yield f"node {family.for_each}={ANY}"
     for taint in family.taints:
         yield f"taint {taint.key}" if ANY in taint.key else f"taint {taint.key}={taint.value}"
-    yield from (f"namespace {each}" for each in family.namespaces)
-    for namespace, account in (each.split("/") for each in family.service_accounts):
+    yield from (f"namespace {namespace}" for namespace in family.namespaces)
+    for namespace, account in (account.split("/") for account in family.service_accounts):
         yield from (f"namespace {namespace}", f"account {account}")
-    for each in family.pod_selector:
-        yield from (f"label {each.key}={value}" for value in each.values)
+    for requirement in family.pod_selector:
+        yield from (f"label {requirement.key}={value}" for value in requirement.values)
 
 
 def _requirements(selector: Selector) -> list[Row]:
@@ -62,14 +62,18 @@ def _requirements(selector: Selector) -> list[Row]:
 def exemption_rows(exemptions: Sequence[Exemption]) -> list[Row]:
     """One for those that differ only in names. `scope` spares a request most of the patterns."""
     names: dict[tuple[str, str, str, str, str], list[str]] = defaultdict(list)
-    for each in exemptions:
-        if each.namespace and (rules := " ".join(r for r in POD_RULES if r in each.rules)):
-            scope = "*" if is_glob(each.namespace) else each.namespace
-            workload = f"{each.namespace}/{each.kind or '*'}/{each.name or '*'}"
-            listed = images.to_regex(*each.images) if each.images else ""  # '' matches any
-            spaces = to_regex(each.namespace) if listed and scope == "*" else ""
-            key = scope, rules, _pools(each), spaces, listed
-            names[key].append(f"{workload} as {each.service_account or '*'}")
+    for exemption in exemptions:
+        if exemption.namespace and (
+            rules := " ".join(r for r in POD_RULES if r in exemption.rules)
+        ):
+            scope = "*" if is_glob(exemption.namespace) else exemption.namespace
+            workload = f"{exemption.namespace}/{exemption.kind or '*'}/{exemption.name or '*'}"
+            listed = (
+                images.to_regex(*exemption.images) if exemption.images else ""
+            )  # '' matches any
+            spaces = to_regex(exemption.namespace) if listed and scope == "*" else ""
+            key = scope, rules, _pools(exemption), spaces, listed
+            names[key].append(f"{workload} as {exemption.service_account or '*'}")
     with_images = any(listed for *_, listed in names)
     return [
         {"scope": scope, "names": to_regex(*found), "rules": rules, "pools": pools}
@@ -85,11 +89,11 @@ def image_scopes(rows: Sequence[Row]) -> list[str]:
 
 def node_exemption_rows(exemptions: Sequence[Exemption]) -> list[Row]:
     return [
-        {"names": to_regex(each.name), "pools": _pools(each)}
-        for each in exemptions
-        if each.kind == "Node"
-        and TAINT_RULE in each.rules
-        and matches("", each.service_account or "*")
+        {"names": to_regex(exemption.name), "pools": _pools(exemption)}
+        for exemption in exemptions
+        if exemption.kind == "Node"
+        and TAINT_RULE in exemption.rules
+        and matches("", exemption.service_account or "*")
     ]
 
 

@@ -26,7 +26,7 @@ def values_for(
         "break_glass_users": literal(admission.break_glass.users),
         "break_glass_groups": literal(admission.break_glass.groups),
         "blanket_rule_off": literal(not config.enabled(BLANKET_RULE)),
-        "and_lists_images": " && variables.images.all(i, i.matches(e.images))" * images,
+        "and_lists_images": (" && variables.images.all(i, i.matches(e.images))" if images else ""),
         "cron_suffix": literal(CRON_SUFFIX),
         "opaque": literal(OPAQUE),
         "pool_names": f" ({some((p.name for p in pools), 10)})" if pools else "",

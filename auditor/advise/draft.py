@@ -41,10 +41,10 @@ def draft_config(
         remarks.append("No taint reserves a node for anyone, so there is no pool.")
 
     families, rest = fold(
-        [audience_of(each, workloads) for each in found], hosts, workloads, naming
+        [audience_of(reservation, workloads) for reservation in found], hosts, workloads, naming
     )
-    plain = [plain_pool(naming.pool(each.found), each, workloads) for each in rest]
-    pools = sorted([*families, *plain], key=lambda each: each.pool.name)
+    plain = [plain_pool(naming.pool(audience.found), audience, workloads) for audience in rest]
+    pools = sorted([*families, *plain], key=lambda drafted: drafted.pool.name)
     body = [*lines.pools(pools, {}), *lines.taints(unguarded)]
 
     with Judge(parse_config("\n".join(body).encode()), options) as judge:

@@ -80,7 +80,7 @@ def explain(pods: Sequence[Pod], nodes: Sequence[Node], config: Config) -> list[
             pod = structs.replace(
                 pod, pinned_to="", placement=structs.replace(pod.placement, affinity=affinity)
             )
-        hosts = {each.node_name for each in alike if each.state == "running"}
+        hosts = {pod.node_name for pod in alike if pod.state == "running"}
         cases: dict[bytes, Case] = {}
         for node in nodes:
             case = _case(pod, node, node.name in hosts, config.pools)
@@ -167,7 +167,7 @@ def _taint_check(tolerations: tuple[Toleration, ...], taint: Taint) -> TaintChec
         return TaintCheck(
             str(taint), False, None, "key", f"not tolerated: no toleration has its key. {effect}"
         )
-    nearest = min(near, key=lambda each: each.key != taint.key)
+    nearest = min(near, key=lambda toleration: toleration.key != taint.key)
     index, field = tolerations.index(nearest), nearest.differs(taint)
     theirs = f", not {getattr(taint, field)!r}" if field != "operator" else ", which is not valid"
     text = (
@@ -180,10 +180,18 @@ def _taint_check(tolerations: tuple[Toleration, ...], taint: Taint) -> TaintChec
 def _checks(pod: Pod, node: Node, scheduler: Scheduler) -> Iterator[Check]:
     placement, raw = pod.placement, pod.as_read
     own = from_labels(decode_labels(raw.node_selector, "nodeSelector"))
-    for each in placement.node_selector:
-        what = str(each) if each in own else f"{each}, from RuntimeClass {raw.runtime_class},"
-        holds = bool(scheduler.selected([each]))
-        has = f"{each.key}={node.labels[each.key]}" if each.key in node.labels else "no such label"
+    for requirement in placement.node_selector:
+        what = (
+            str(requirement)
+            if requirement in own
+            else f"{requirement}, from RuntimeClass {raw.runtime_class},"
+        )
+        holds = bool(scheduler.selected([requirement]))
+        has = (
+            f"{requirement.key}={node.labels[requirement.key]}"
+            if requirement.key in node.labels
+            else "no such label"
+        )
         yield Check(
             "nodeSelector", holds, f"{what} holds" if holds else f"{what} fails: the node has {has}"
         )
@@ -206,12 +214,12 @@ def _checks(pod: Pod, node: Node, scheduler: Scheduler) -> Iterator[Check]:
 
 def as_text(explanations: Sequence[Explanation]) -> str:
     lines = []
-    for each in explanations:
-        lines += paragraph(f"{each.kind} {each.namespace}/{each.name}")
-        sources = {added.toleration: f", from {added.source}" for added in each.injected}
-        for index, toleration in enumerate(each.tolerations):
+    for explanation in explanations:
+        lines += paragraph(f"{explanation.kind} {explanation.namespace}/{explanation.name}")
+        sources = {added.toleration: f", from {added.source}" for added in explanation.injected}
+        for index, toleration in enumerate(explanation.tolerations):
             lines += paragraph(toleration + sources.get(index, ""), f"  tolerations[{index}]  ")
-        for case in each.cases:
+        for case in explanation.cases:
             lines += ["", *paragraph(f"On {some(case.nodes, 5)}")]
             for taint in case.taints:
                 lines += paragraph(f"{taint.taint} is {taint.text}", "  taint", 16)

@@ -123,14 +123,14 @@ def as_text(result: Forecast) -> str:
         ("Gains access", result.gain_access),
     ):
         lines += ["", f"{title}: {count(len(affected), 'workload') if affected else 'none'}"]
-        lines += columns([row for each in affected for row in _rows(each)], indent=2)
+        lines += columns([row for workload in affected for row in _rows(workload)], indent=2)
     return "\n".join([*lines, "", "Nothing was changed.", IGNORES]) + "\n"
 
 
-def _rows(each: Affected) -> Iterator[list[str]]:
-    head = [each.kind, f"{each.namespace}/{each.name}"]
-    if not each.pods:
-        yield [*head, f"to {some(each.nodes)}" if each.nodes else "", ""]
-    for wait in sorted({pod.after_seconds for pod in each.pods}, key=lambda wait: wait or 0):
+def _rows(affected: Affected) -> Iterator[list[str]]:
+    head = [affected.kind, f"{affected.namespace}/{affected.name}"]
+    if not affected.pods:
+        yield [*head, f"to {some(affected.nodes)}" if affected.nodes else "", ""]
+    for wait in sorted({pod.after_seconds for pod in affected.pods}, key=lambda wait: wait or 0):
         when = "" if wait is None else f"after {count(wait, 'second')}" if wait else "at once"
-        yield [*head, count(sum(pod.after_seconds == wait for pod in each.pods), "pod"), when]
+        yield [*head, count(sum(pod.after_seconds == wait for pod in affected.pods), "pod"), when]

@@ -36,7 +36,7 @@ def access(
 ) -> None:
     """List every user, group and account that holds a route into each pool.
 
-    Exits with 3 if the list may be short. To fail on an unapproved holder, use scan.
+    Exits with 3 if some RBAC objects could not be read. To fail on an unapproved holder, use scan.
     """
     from auditor.report.formats import _access
 
@@ -52,16 +52,16 @@ def access(
     gaps = [note.message for note in report.coverage.notes if note.level != "info"]
     if format_name == "json":
         keys = ("cluster", "name", "enforcement", "access")
-        listed = [{key: getattr(each, key) for key in keys} for each in pools]
-        said = {note for each in pools for note in each.access_notes}
+        listed = [{key: getattr(pool, key) for key in keys} for pool in pools]
+        said = {note for pool in pools for note in pool.access_notes}
         notes = [*_access.notes_of(pools), *(g for g in gaps if g not in said)]
         head = {"schemaVersion": SCHEMA_VERSION, "complete": report.complete}
         emit_json(head | {"pools": listed, "notes": notes})
     elif format_name == "csv":
         emit(_access.as_csv(pools, gaps))
-    elif all(each.access is not None for each in pools):
+    elif all(pool.access is not None for pool in pools):
         emit(_access.as_table(pools, system=system, chains=via))
-    unread = any(each.access is None for each in pools)
+    unread = any(pool.access is None for pool in pools)
     report.complete = report.complete and not unread  # --allow-partial cannot accept nothing
     say_why_incomplete(report, tip=not unread)
     raise Exit(0 if report.complete else 3)
@@ -69,9 +69,9 @@ def access(
 
 def _chosen(report: Report, names: list[str]) -> list[PoolPicture]:
     known = dict.fromkeys(
-        name for each in report.pools for name in (each.name, each.family) if name
+        name for pool in report.pools for name in (pool.name, pool.family) if name
     )
     for name in names:
         if name not in known and report.complete:
             raise InputError(f"--pool {name}: unknown. {suggest(name, known)}")
-    return [each for each in report.pools if not names or {each.name, each.family} & {*names}]
+    return [pool for pool in report.pools if not names or {pool.name, pool.family} & {*names}]

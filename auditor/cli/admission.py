@@ -68,10 +68,10 @@ def admission(
             "first fix or exempt each finding marked [E]."
         )
     if revived := [e for e in loaded.exemptions_on(today) if e.expired(clock.system().date())]:
-        names = some(each.target for each in revived)
+        names = some(exemption.target for exemption in revived)
         say(f"warning: {clock.override()} keeps exemptions that have expired: {names}")
     if mutations:
-        gate = ", with the MutatingAdmissionPolicy gate on" * (api != "v1")
+        gate = ", with the MutatingAdmissionPolicy gate on" if api != "v1" else ""
         say(
             f"note: the mutating policies are for Kubernetes 1.{version[1]}{gate} (see "
             f"--kube-version). Apply them with: kubectl apply -f - {' '.join(prune_flags(api))}"

@@ -37,9 +37,9 @@ def fix(
 
     Exits with 1 while there is a diff to apply, or a finding that is left to you.
     """
-    for each in map(Path, paths):
-        if str(each) == "-" or each.is_fifo() or each.is_char_device():
-            raise InputError(f"{each}: fix reads its input more than once, so save it to a file")
+    for path in map(Path, paths):
+        if str(path) == "-" or path.is_fifo() or path.is_char_device():
+            raise InputError(f"{path}: fix reads its input more than once, so save it to a file")
     now, config = clock.now(), config_file(config)
     loaded = load_config(config, None)
     source = options.Input(paths, None, None, exclude, default_namespace=default_namespace)
@@ -53,10 +53,10 @@ def fix(
     changed, report = result.changed, result.report
     if write:
         save(changed)
-    diff = "".join(each.diff() for each in changed)
+    diff = "".join(manifest.diff() for manifest in changed)
     emit("\n".join(map(printable, diff.splitlines())) + "\n" if diff and os.isatty(1) else diff)
     left = list(_left(result))
-    unjudged = (f"note: {each.message}" for each in report.coverage.notes if each.unjudged)
+    unjudged = (f"note: {note.message}" for note in report.coverage.notes if note.unjudged)
     for line in dict.fromkeys([*_made(result), *unjudged, *left]):
         say(line)
     files = count(len(changed), "file")
@@ -70,22 +70,22 @@ def fix(
 
 
 def _made(result: Rehearsal) -> Iterator[str]:
-    for each in result.made:
-        what = f"{each.origin.file}: {each.finding.kind} {each.finding.target}"
-        yield " ".join([f"{what}: {each.words}.", *each.cautions])
+    for change in result.made:
+        what = f"{change.origin.file}: {change.finding.kind} {change.finding.target}"
+        yield " ".join([f"{what}: {change.words}.", *change.cautions])
 
 
 def _left(result: Rehearsal) -> Iterator[str]:
     """Findings in the config are not this command's business, and nor are low ones of a dump."""
     in_cluster = 0
-    for each in result.report.open:
-        origin = each.read_from
+    for finding in result.report.open:
+        origin = finding.read_from
         files = [*origin.manifests, *origin.charts] if origin else []
-        why = result.refused.get(each.id) or _obstacle(result, each)
-        if files and (why or each.severity != "low"):
-            what = f"{files[0]}: {each.rule} for {each.kind} {each.target}"
+        why = result.refused.get(finding.id) or _obstacle(result, finding)
+        if files and (why or finding.severity != "low"):
+            what = f"{files[0]}: {finding.rule} for {finding.kind} {finding.target}"
             yield f"left: {what}: {why or 'a scan shows what to do'}"
-        elif origin and origin.dumps and each.severity != "low":
+        elif origin and origin.dumps and finding.severity != "low":
             in_cluster += 1
     if in_cluster:
         yield f"left: {count(in_cluster, 'finding')} in the cluster: a scan shows what to do"

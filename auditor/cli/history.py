@@ -30,7 +30,9 @@ def history(
     ] = None,
     end: Annotated[
         str | None,
-        Option("--to", metavar="TIME", help="A date counts whole. Default: the last scan."),
+        Option(
+            "--to", metavar="TIME", help="A date means the end of that day. Default: the last scan."
+        ),
     ] = None,
     audit_log: Annotated[
         list[str] | None,
@@ -95,7 +97,7 @@ def history(
         logs = {
             cluster: LogOptions(paths, controller or (), max_silence and max_silence * 60)
             for cluster, paths in _by_cluster(
-                audit_log or (), [each.cluster for each in fleet]
+                audit_log or (), [scans.cluster for scans in fleet]
             ).items()
         }
         period = assess(fleet, question, logs, show)
@@ -122,14 +124,14 @@ def _render(name: str, period: Period) -> str:
 def _by_cluster(given: Sequence[str], clusters: Sequence[str]) -> dict[str, list[str]]:
     """An entry does not say which cluster it is from."""
     found = defaultdict(list)
-    for each in given:
-        name, _, path = each.partition("=")
-        if path and name in clusters and not Path(each).exists():
+    for argument in given:
+        name, _, path = argument.partition("=")
+        if path and name in clusters and not Path(argument).exists():
             found[name].append(path)
         elif len(clusters) == 1:
-            found[clusters[0]].append(each)
+            found[clusters[0]].append(argument)
         else:
             raise InputError(
-                f"--audit-log {each}: write CLUSTER=PATH, for one of {some(clusters, 10)}"
+                f"--audit-log {argument}: write CLUSTER=PATH, for one of {some(clusters, 10)}"
             )
     return found

@@ -110,7 +110,7 @@ def report(
         merged = narrow(merged, to)
     if output_dir:
         folders = (absolute(location.removesuffix(f"/{LATEST}")) for location in locations)
-        merged.merged |= fleet or any(absolute(output_dir) in each.parents for each in folders)
+        merged.merged |= fleet or any(absolute(output_dir) in path.parents for path in folders)
         output = OutputFolder(open_store(output_dir), signer=signer)
         output.check_replaceable_by(merged)
         output.put(merged)
@@ -123,7 +123,7 @@ def _check_apart(output_dir: str, locations: list[str]) -> None:
     """A narrowed report must not replace a whole one, be handed on with it, or pass for one."""
     store, parents = open_store(output_dir), absolute(output_dir).parents
     names = (name for name in store.walk() if name.rpartition("/")[2] == LATEST)
-    if any(absolute(each) in parents for each in locations if each != ".") or not all(
+    if any(absolute(location) in parents for location in locations if location != ".") or not all(
         parse_report(store.read(name) or b"", name).narrowed for name in names
     ):
         raise InputError(f"--output-dir {output_dir} is with whole reports: give a folder apart")

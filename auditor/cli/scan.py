@@ -158,7 +158,7 @@ def scan(
     if store and history:
         add = partial(RecordFolder(store).add, observed=observed, days=record_days, signer=signer)
         delivery = replace(delivery, record=add)
-    written = delivery.deliver(report, lambda each: emit_report(each, format_name or "table"))
+    written = delivery.deliver(report, lambda final: emit_report(final, format_name or "table"))
     if written and output_dir:
         say(
             f"Reports, with evidence and fixes: {output_dir.rstrip('/')}/report.html, .csv and "

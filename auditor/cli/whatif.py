@@ -61,7 +61,7 @@ def what_if(
     if not inventory.pods:
         raise IncompleteError("the input has no pods, so it cannot show who is affected")
     chosen = [lookup.find_node(inventory, name) for name in node or ()]
-    chosen = chosen or [each for each in inventory.nodes if selectors.selects(wanted, each.labels)]
+    chosen = chosen or [node for node in inventory.nodes if selectors.selects(wanted, node.labels)]
     if not chosen:
         raise InputError(f"no node has {selectors.describe(wanted)}")
     result = whatif.forecast(options.as_admitted(inventory, loaded), chosen, changes)

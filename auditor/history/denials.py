@@ -24,7 +24,9 @@ _ACTIONS = ("deny", "warn", "break-glass")
 def denials(paths: Sequence[str], max_silence: float | None, show: Progress) -> Denials:
     with Log(Kept(), show) as log:
         log.read(paths)
-        found = _with_workloads([each for each in log.events() if isinstance(each, Objection)], log)
+        found = _with_workloads(
+            [objection for objection in log.events() if isinstance(objection, Objection)], log
+        )
         inner = (h for h in holes(log.files, max_silence) if math.isfinite(h.end - h.start))
         gaps = [
             f"from {at(h.start):%Y-%m-%d %H:%M:%S} UTC, {h.reason}" for h in (*inner, *log.damage)
@@ -36,26 +38,45 @@ def denials(paths: Sequence[str], max_silence: float | None, show: Progress) -> 
 
 def _with_workloads(found: list[Objection], log: Log) -> list[Objection]:
     """A Binding, or a patch that was refused, names only its pod."""
-    wanted, workloads = {(each.target.namespace, each.pod) for each in found if each.pod}, {}
+    wanted, workloads = (
+        {(objection.target.namespace, objection.pod) for objection in found if objection.pod},
+        {},
+    )
     for event in log.events() if wanted else ():
         if isinstance(event, PodWritten) and (key := (event.shape.namespace, event.name)) in wanted:
             workloads[key] = event.shape.workload
     return [
-        structs.replace(each, target=workloads.get((each.target.namespace, each.pod), each.target))
-        for each in found
+        structs.replace(
+            objection,
+            target=workloads.get((objection.target.namespace, objection.pod), objection.target),
+        )
+        for objection in found
     ]
 
 
 def _grouped(found: Iterable[Objection]) -> list[Denial]:
     requests: dict[tuple[object, ...], tuple[Denial, set[tuple[float, str]]]] = {}
-    for each in found:
-        ref, time = each.target, at(each.time)
-        for pool in each.pools or [None]:
+    for objection in found:
+        ref, time = objection.target, at(objection.time)
+        for pool in objection.pools or [None]:
             new = Denial(
-                each.rule, pool, ref.kind, ref.namespace, ref.name, [], each.action, 0, time, time
+                objection.rule,
+                pool,
+                ref.kind,
+                ref.namespace,
+                ref.name,
+                [],
+                objection.action,
+                0,
+                time,
+                time,
             )
-            denial, own = requests.setdefault((each.rule, pool, ref, each.action), (new, set()))
-            own.add((each.time, each.user))  # a join objects once for each of a pool's nodes
+            denial, own = requests.setdefault(
+                (objection.rule, pool, ref, objection.action), (new, set())
+            )
+            own.add(
+                (objection.time, objection.user)
+            )  # a join objects once for each of a pool's nodes
             denial.last = time
     for denial, own in requests.values():
         denial.count, denial.users = len(own), sorted({user for _, user in own})
@@ -66,9 +87,9 @@ def _grouped(found: Iterable[Objection]) -> list[Denial]:
 
 
 def _review(found: Sequence[Objection]) -> SuggestedConfig:
-    refused = [each for each in found if each.action != "break-glass"]
+    refused = [objection for objection in found if objection.action != "break-glass"]
     controllers, schedulers = (
-        sorted({each.user for each in refused if each.setting == name})
+        sorted({objection.user for objection in refused if objection.setting == name})
         for name in ("controllers", "schedulers")
     )
     return SuggestedConfig(
@@ -80,11 +101,14 @@ def _exemptions(found: Iterable[Objection]) -> Iterator[dict[str, str | list[str
     """None for a node, whose cure is its taint, or for what the log does not name."""
     known = {rule.name for rule in builtin().rules}
     by_workload = defaultdict(list)
-    for each in found:
-        if each.rule in known and each.target.namespace and each.target.name:
-            by_workload[each.target].append(each)
+    for objection in found:
+        if objection.rule in known and objection.target.namespace and objection.target.name:
+            by_workload[objection.target].append(objection)
     for ref, own in sorted(by_workload.items()):
-        rules, pools = {each.rule for each in own}, sorted({p for each in own for p in each.pools})
+        rules, pools = (
+            {objection.rule for objection in own},
+            sorted({p for objection in own for p in objection.pools}),
+        )
         # A pod that may tolerate a pool's taints will also run there.
         rules |= {POD_RULE} if TOLERATION_RULE in rules else set()
         entry: dict[str, str | list[str]] = {"rules": sorted(rules), "namespace": ref.namespace}

@@ -38,12 +38,12 @@ class Note(Struct, frozen=True):
 
 def named(records: Iterable[Pod | Unjudged]) -> str:
     """The first few workloads, each with its place if it has one."""
-    return placed((each.workload, each.origin) for each in records)
+    return placed((record.workload, record.origin) for record in records)
 
 
 def placed(objects: Iterable[tuple[Ref, Origin | None]], limit: int = 3) -> str:
     places: dict[Ref, str] = {}
     for ref, origin in objects:
-        place = f" ({origin.file}{f':{origin.line}' * bool(origin.line)})" if origin else ""
+        place = f" ({origin.file}{f':{origin.line}' if origin.line else ''})" if origin else ""
         places[ref] = min(place, places.get(ref, place))
     return some((f"{ref}{place}" for ref, place in sorted(places.items())), limit)

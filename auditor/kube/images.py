@@ -27,7 +27,7 @@ def _translate(glob: str) -> str:
         # A digest overrides the tag beside it, so it would undo a glob such as app:v1.*
         digest = star and not after and not _PART_OF_A_TAG.search(before)
         repeat = "" if not star else "*" if before or after else "+"
-        return rf"[-\w.:+{'/' * slash}{'@' * digest}]{repeat}"
+        return rf"[-\w.:+{'/' if slash else ''}{'@' if digest else ''}]{repeat}"
 
     return _TOKEN.sub(translate, glob)
 

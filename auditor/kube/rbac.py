@@ -68,7 +68,9 @@ class Resource(Struct, frozen=True, cache_hash=True, gc=False):
 
     def __str__(self) -> str:
         own = "." not in self.group or self.group.endswith(".k8s.io")
-        return self.name + f".{self.group}" * (not own) + f"/{self.subresource}".rstrip("/")
+        return (
+            self.name + (f".{self.group}" if not own else "") + f"/{self.subresource}".rstrip("/")
+        )
 
 
 def is_nameless(verb: str, resource: Resource) -> bool:
@@ -87,7 +89,7 @@ class PolicyRule(Struct, frozen=True, cache_hash=True, gc=False):
             return False
         if not resource.subresource:
             return _ANY in self.resources or resource.name in self.resources
-        spellings = _ANY, *(f"{each}/{resource.subresource}" for each in (resource.name, _ANY))
+        spellings = _ANY, *(f"{name}/{resource.subresource}" for name in (resource.name, _ANY))
         return not self.resources.isdisjoint(spellings)
 
     def has_verb(self, verb: str, resource: Resource) -> bool:

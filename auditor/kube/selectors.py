@@ -62,25 +62,32 @@ class Term(Struct, frozen=True, cache_hash=True):
 
     def to_json(self) -> dict[str, object]:
         parts = {"matchExpressions": self.labels, "matchFields": self.fields}
-        return {key: [each.to_json() for each in part] for key, part in parts.items() if part}
+        return {
+            key: [requirement.to_json() for requirement in part]
+            for key, part in parts.items()
+            if part
+        }
 
 
 def is_satisfiable(selector: Selector) -> bool:
     """For a label selector: whether any labels at all could meet it."""
-    values = [None, "<other>", *(value for each in selector for value in each.values)]
+    values = [None, "<other>", *(value for requirement in selector for value in requirement.values)]
     return all(
-        any(all(each.holds(value) for each in selector if each.key == key) for value in values)
-        for key in {each.key for each in selector}
+        any(
+            all(requirement.holds(value) for requirement in selector if requirement.key == key)
+            for value in values
+        )
+        for key in {requirement.key for requirement in selector}
     )
 
 
 def selects(selector: Iterable[Requirement], labels: Mapping[str, str]) -> bool:
-    return all(each.holds(labels.get(each.key)) for each in selector)
+    return all(requirement.holds(labels.get(requirement.key)) for requirement in selector)
 
 
 def values_to_try(selector: Selector) -> list[str | None]:
     """If any value of a label, or its absence, meets all these requirements, one of these does."""
-    named = [value for each in selector for value in each.values]
+    named = [value for requirement in selector for value in requirement.values]
     numbers = [number for number in map(_integer, named) if number is not None]
     beside = [str(near) for number in numbers for near in (number + 1, number - 1) if near >= 0]
     unnamed = "any"
@@ -97,11 +104,15 @@ def split(selector: Selector) -> tuple[dict[str, str], Selector]:
     """The requirements that plain labels can express, and the rest."""
     labels: dict[str, str] = {}
     rest = []
-    for each in selector:
-        if each.operator == "In" and len(each.values) == 1 and each.key not in labels:
-            labels[each.key] = each.values[0]
+    for requirement in selector:
+        if (
+            requirement.operator == "In"
+            and len(requirement.values) == 1
+            and requirement.key not in labels
+        ):
+            labels[requirement.key] = requirement.values[0]
         else:
-            rest.append(each)
+            rest.append(requirement)
     return labels, tuple(rest)
 
 
@@ -115,14 +126,14 @@ def parse(text: str) -> Selector:
     for part in map(str.strip, re.split(r",(?![^(]*\))", text)):
         if match := re.fullmatch(r"(\S+)\s+(in|notin)\s*\((.*)\)", part):
             values = tuple(value.strip() for value in match[3].split(","))
-            each = Requirement(match[1], "In" if match[2] == "in" else "NotIn", values)
+            requirement = Requirement(match[1], "In" if match[2] == "in" else "NotIn", values)
         elif match := re.fullmatch(r"(.*?)\s*(!=|==?)\s*(.*)", part):
-            each = Requirement(match[1], "NotIn" if match[2] == "!=" else "In", (match[3],))
+            requirement = Requirement(match[1], "NotIn" if match[2] == "!=" else "In", (match[3],))
         else:
-            each = Requirement(
+            requirement = Requirement(
                 part.removeprefix("!"), "DoesNotExist" if part[:1] == "!" else "Exists"
             )
-        if problem := names.label_problem(each.key, *each.values):
+        if problem := names.label_problem(requirement.key, *requirement.values):
             raise InputError(f"selector {text!r}: {problem}")
-        selector.append(each)
+        selector.append(requirement)
     return tuple(selector)

@@ -181,7 +181,7 @@ class Toleration(Struct, frozen=True, cache_hash=True):
 
 
 def first_match(tolerations: Iterable[Toleration], taint: Taint) -> Toleration | None:
-    return next((each for each in tolerations if not each.differs(taint)), None)
+    return next((toleration for toleration in tolerations if not toleration.differs(taint)), None)
 
 
 def tolerates(tolerations: tuple[Toleration, ...], taints: Iterable[Taint]) -> bool:

@@ -15,7 +15,7 @@ from auditor.report.upgrade import take_earlier_runs
 def compare(report: Report, earlier: Report) -> None:
     """Mark a scan's findings, and list those that are gone and the nodes that have moved."""
     (cluster,) = report.clusters
-    then = next((each for each in earlier.clusters if each.name == cluster.name), None)
+    then = next((old for old in earlier.clusters if old.name == cluster.name), None)
     carried = earlier.baseline.unverified if earlier.baseline else []
     known = [f for f in (*carried, *earlier.findings) if f.cluster == cluster.name]
     if then is None:
@@ -23,16 +23,18 @@ def compare(report: Report, earlier: Report) -> None:
         report.coverage.notes.append(Note("baseline-mismatch", message, cluster=cluster.name))
     elif not then.complete:
         # That scan exited with 3 whatever it found, so its new findings have yet to fail a run.
-        known = [each for each in known if each.change in ("unchanged", "unverified")]
+        known = [finding for finding in known if finding.change in ("unchanged", "unverified")]
         message = "the baseline is an incomplete scan, so what it was first to find is still new"
         report.coverage.notes.append(Note("baseline-incomplete", message, cluster=cluster.name))
     before: dict[str, Finding] = {}
     bears, bore = _pools_behind(report, cluster.name), _pools_behind(earlier, cluster.name)
     had_verdicts = then is not None and not then.predates_verdicts
-    for each in known:
-        knew = had_verdicts and each.bore_on is not None
-        pools = sorted(bore[each.id].union(each.bore_on or ())) if knew else None
-        before[each.id] = structs.replace(each, bore_on=pools)
+    for earlier_finding in known:
+        knew = had_verdicts and earlier_finding.bore_on is not None
+        pools = (
+            sorted(bore[earlier_finding.id].union(earlier_finding.bore_on or ())) if knew else None
+        )
+        before[earlier_finding.id] = structs.replace(earlier_finding, bore_on=pools)
     in_view = {pool.name for pool in report.pools if pool.nodes and report.read_everything}
     for finding in report.findings:
         old = before.pop(finding.id, None) or take_earlier_runs(finding, before)
@@ -61,8 +63,8 @@ def _pools_behind(report: Report, cluster: str) -> dict[str, set[str]]:
     """By finding id, the pools whose verdict it stands behind."""
     pools = defaultdict(set)
     for pool in (pool for pool in report.pools if pool.cluster == cluster):
-        for each in pool.findings:
-            pools[each].add(pool.name)
+        for finding in pool.findings:
+            pools[finding].add(pool.name)
     return pools
 
 

@@ -50,7 +50,7 @@ def _in_pools(report: Report) -> Iterator[str]:
         if not ids.issuperset(pool.findings):
             yield f"a finding behind the verdict of pool {pool.name} is missing or not open"
         intruded = (pool.cluster, pool.name, POD_RULE) in by_pool or any(
-            each.standing == "unauthorized" for each in pool.inside
+            workload.standing == "unauthorized" for workload in pool.inside
         )
         if pool.verdict == "isolated" and (pool.findings or pool.reasons or intruded):
             yield f"pool {pool.name} is called isolated against its own findings"

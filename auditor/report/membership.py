@@ -9,10 +9,10 @@ from auditor.report.model import Cluster, PoolChange, Report, Seen
 def pool_changes(report: Report, cluster: Cluster, earlier: Report) -> Iterator[PoolChange]:
     before: dict[str, set[str]] = defaultdict(set)
     family_of: dict[str, str | None] = {}
-    for each in earlier.baseline.pool_changes if earlier.baseline else ():
-        if each.cluster == cluster.name and each.change == "unverified":
-            before[each.pool] |= set(each.nodes)
-            family_of[each.pool] = each.family
+    for change in earlier.baseline.pool_changes if earlier.baseline else ():
+        if change.cluster == cluster.name and change.change == "unverified":
+            before[change.pool] |= set(change.nodes)
+            family_of[change.pool] = change.family
     for pool in (pool for pool in earlier.pools if pool.cluster == cluster.name):
         before[pool.name] |= {node.name for node in pool.nodes}
         family_of[pool.name] = pool.family

@@ -42,10 +42,10 @@ def merge(reports: Sequence[Report]) -> Report:
     parts = [report.coverage for report in reports]
     baselines = [report.baseline for report in reports if report.baseline]
     baseline = Baseline(
-        min((each.scanned_at for each in baselines if each.scanned_at), default=None),
-        [finding for each in baselines for finding in each.resolved],
-        [finding for each in baselines for finding in each.unverified],
-        [change for each in baselines for change in each.pool_changes],
+        min((baseline.scanned_at for baseline in baselines if baseline.scanned_at), default=None),
+        [finding for baseline in baselines for finding in baseline.resolved],
+        [finding for baseline in baselines for finding in baseline.unverified],
+        [change for baseline in baselines for change in baseline.pool_changes],
         [name for report in reports for name in _not_compared(report)],
     )
     return Report(
@@ -67,7 +67,11 @@ def merge(reports: Sequence[Report]) -> Report:
         ),
         cross_check=CrossCheck(
             sum(report.cross_check.compared for report in reports),
-            [each for report in reports for each in report.cross_check.disagreements],
+            [
+                disagreement
+                for report in reports
+                for disagreement in report.cross_check.disagreements
+            ],
         ),
         rules=_merge_rules(reports),
         findings=sorted((f for report in reports for f in report.findings), key=Finding.order),

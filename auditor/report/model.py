@@ -96,7 +96,7 @@ class Finding(_Part):
 
     @property
     def pods(self) -> int:
-        return sum(each.kind == "Pod" for each in self.objects)
+        return sum(affected.kind == "Pod" for affected in self.objects)
 
     def order(self) -> tuple[object, ...]:
         return (
@@ -185,7 +185,9 @@ class CrossCheck(_Part):
 
     @property
     def agreed(self) -> int:
-        return max(0, self.compared - sum(each.objects for each in self.disagreements))
+        return max(
+            0, self.compared - sum(disagreement.objects for disagreement in self.disagreements)
+        )
 
 
 class Scope(_Part):
@@ -381,7 +383,9 @@ class Report(_Part):
 
     @property
     def scanned_at(self) -> datetime | None:
-        return max((each.scanned_at for each in self.clusters if each.scanned_at), default=None)
+        return max(
+            (cluster.scanned_at for cluster in self.clusters if cluster.scanned_at), default=None
+        )
 
     def fail(self, note: Note) -> None:
         """Mark a cluster's part as incomplete, after its scan."""

@@ -67,11 +67,11 @@ class _Narrowing:
         chosen = [p for p in whole.pools if not to.pools or {p.name, p.family} & {*to.pools}]
         self._chosen: set[_Key] = {(pool.cluster, pool.name) for pool in chosen}
         self._chosen |= {(p.cluster, p.family) for p in chosen if p.family in to.pools}
-        self._behind = {each for pool in chosen for each in pool.findings}
+        self._behind = {finding for pool in chosen for finding in pool.findings}
         self._present = {
-            (pool.cluster, each.kind, each.namespace, each.name)
+            (pool.cluster, workload.kind, workload.namespace, workload.name)
             for pool in chosen
-            for each in (*pool.inside, *pool.could_enter)
+            for workload in (*pool.inside, *pool.could_enter)
         }
         self._elsewhere = {
             _about(f) for f in whole.open if f.pool and (f.cluster, f.pool) not in self._chosen
@@ -85,9 +85,9 @@ class _Narrowing:
         hosting = {name for name, _ in self._chosen}
         # A cluster that has no complete report may have the pool too.
         self._clusters = [
-            each
-            for each in whole.clusters
-            if not to.pools or each.name in hosting or each.stale or not each.complete
+            cluster
+            for cluster in whole.clusters
+            if not to.pools or cluster.name in hosting or cluster.stale or not cluster.complete
         ] or whole.clusters
 
     def report(self) -> Report:
@@ -108,8 +108,8 @@ class _Narrowing:
             cross_check=CrossCheck(
                 whole.cross_check.compared,
                 [
-                    structs.replace(each, pool=None, example=_LEFT_OUT)
-                    for each in whole.cross_check.disagreements
+                    structs.replace(disagreement, pool=None, example=_LEFT_OUT)
+                    for disagreement in whole.cross_check.disagreements
                 ],
             ),
             rules=list(map(self._rule, whole.rules)),
@@ -121,10 +121,10 @@ class _Narrowing:
             narrowed=self._to,
         )
 
-    def _is_theirs(self, each: _Owned) -> bool:
+    def _is_theirs(self, owned: _Owned) -> bool:
         to = self._to
-        return (not to.namespaces or each.namespace in to.namespaces) and (
-            not to.owners or each.owner in to.owners
+        return (not to.namespaces or owned.namespace in to.namespaces) and (
+            not to.owners or owned.owner in to.owners
         )
 
     def _own(self, findings: Iterable[Finding]) -> list[Finding]:
@@ -159,12 +159,14 @@ class _Narrowing:
     def _picture(self, pool: PoolPicture) -> PoolPicture:
         found = structs.replace(
             pool,
-            findings=[each for each in pool.findings if each in self._ids],
+            findings=[finding for finding in pool.findings if finding in self._ids],
             reasons=list(dict.fromkeys(self._reasons(pool))),
-            access_notes=[f"a note on the cluster's RBAC is {_LEFT_OUT}"] * bool(pool.access_notes),
+            access_notes=[f"a note on the cluster's RBAC is {_LEFT_OUT}"]
+            if pool.access_notes
+            else [],
         )
         # An untainted node lets in every workload of the cluster.
-        listed = [each for each in pool.could_enter if each.route != "untainted"]
+        listed = [workload for workload in pool.could_enter if workload.route != "untainted"]
         found.more_could_enter += len(pool.could_enter) - len(listed)
         found.could_enter = listed
         if not self._by_tenant:
@@ -176,9 +178,9 @@ class _Narrowing:
         found.could_leave = list(filter(self._is_theirs, pool.could_leave))
         own = list(filter(self._is_theirs, pool.inventory or ()))
         found.inventory = None if pool.inventory is None else own
-        intruders = {each.node: 0 for each in own}
-        for each in own:
-            intruders[each.node] += each.standing == "unauthorized" and each.state != "rejected"
+        intruders = {pod.node: 0 for pod in own}
+        for pod in own:
+            intruders[pod.node] += pod.standing == "unauthorized" and pod.state != "rejected"
         found.nodes = [
             structs.replace(node, intruders=intruders[node.name])
             for node in pool.nodes
@@ -194,7 +196,8 @@ class _Narrowing:
             return
         if own := [f for f in self._findings if f.id in pool.findings]:
             names = some(dict.fromkeys(finding.target for finding in own))
-            yield f"{count(len(own), 'finding')} here bear{'s' * (len(own) == 1)} on it: {names}."
+            verb = "bears" if len(own) == 1 else "bear"
+            yield f"{count(len(own), 'finding')} here {verb} on it: {names}."
         yield from (of_notes[reason] for reason in pool.reasons if reason in of_notes)
         others = [reason for reason in pool.reasons if reason not in of_notes]
         if len(own) < len(pool.findings) or (others and not own):
@@ -239,7 +242,7 @@ class _Narrowing:
 
     def _register(self) -> Iterator[RegisterEntry]:
         for entry in self._whole.exemptions:
-            if covers := [each for each in entry.covers if each in self._ids]:
+            if covers := [cover for cover in entry.covers if cover in self._ids]:
                 pools = [
                     pool.name
                     for pool in self._pools
@@ -248,16 +251,16 @@ class _Narrowing:
                         globs.matches(name or "", *entry.pools) for name in (pool.name, pool.family)
                     )
                 ]
-                pools = pools or [f"pools that are {_LEFT_OUT}"] * bool(entry.pools)
+                pools = pools or ([f"pools that are {_LEFT_OUT}"] if entry.pools else [])
                 yield structs.replace(
                     entry, findings=len(covers), covers=covers, pools=pools, lets_in=0
                 )
 
     def _baseline(self, whole: Baseline) -> Baseline:
         changes = [
-            each
-            for each in whole.pool_changes
-            if (each.cluster, each.pool) in self._chosen and not self._by_tenant
+            change
+            for change in whole.pool_changes
+            if (change.cluster, change.pool) in self._chosen and not self._by_tenant
         ]
         clusters = {cluster.name for cluster in self._clusters}
         return Baseline(

@@ -37,7 +37,9 @@ class View:
         self._stored_namespaces = {n for names in self._seen.stored.values() for n in names}
         self._sources = set(map(absolute, report.coverage.sources))
         self._has_new_source = not self._sources <= set(map(absolute, earlier.coverage.sources))
-        self._skipped = {absolute(each.file): each.reason for each in report.coverage.files_skipped}
+        self._skipped = {
+            absolute(skipped.file): skipped.reason for skipped in report.coverage.files_skipped
+        }
 
     def with_family(self, old: Finding) -> Finding:
         """The finding, with what later scans need of a member that reports no longer list."""
@@ -117,7 +119,7 @@ class View:
     def _nodes_left_out(self, old: Finding) -> Iterator[str]:
         """A node that loses its label hides its intruders, and has not got rid of them."""
         if old.pool is not None and old.rule in _ON_POOL_NODES:
-            nodes = {each.node for each in old.objects if each.node}
+            nodes = {affected.node for affected in old.objects if affected.node}
             if left := sorted((nodes & self._nodes) - self._pools.get(old.pool, set())):
                 yield f"pool {old.pool} no longer selects {some(left)}"
 
@@ -128,7 +130,7 @@ class View:
             return
         # A family is judged for each tenant that nothing names any more.
         pool = old.pool if old.pool in self._pools else origin.family or old.pool
-        scopes = [each for each in rule.scopes if each.pool in (pool, None)]
+        scopes = [scope for scope in rule.scopes if scope.pool in (pool, None)]
         if not scopes and pool in self._families:
             scopes = [Scope(old.cluster, pool, "notEvaluated")]
         for scope in scopes:
@@ -139,8 +141,8 @@ class View:
     def _use_left_out(self, exemption: str) -> Iterator[str]:
         report = self._report
         unused = any(
-            each.target == exemption and not (each.findings or each.lets_in)
-            for each in report.exemptions
+            entry.target == exemption and not (entry.findings or entry.lets_in)
+            for entry in report.exemptions
         )
         gaps = any(note.unjudged == "workloads" for note in report.coverage.notes)
         if unused and (gaps or not self._seen.live):

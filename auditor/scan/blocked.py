@@ -65,10 +65,10 @@ def _as_created(pod: Pod) -> Pod:
 def _deciding(records: Sequence[_Record], exemptions: Exemptions) -> Sequence[_Record]:
     """Every template that still makes pods. A pod counts only in place of a missing one."""
     templates = [pod for pod, _ in records if pod.kind != "Pod"]
-    makers = {(each.kind, each.name): each for each in templates}
-    has_own = any(each.is_own_template and not each.partitioned for each in templates)
-    deciding = [(each, True) for each in templates]
-    for pod, pinned in (each for each in records if each[0].kind == "Pod"):
+    makers = {(template.kind, template.name): template for template in templates}
+    has_own = any(template.is_own_template and not template.partitioned for template in templates)
+    deciding = [(template, True) for template in templates]
+    for pod, pinned in (record for record in records if record[0].kind == "Pod"):
         maker = makers.get((pod.owner.kind, pod.owner.name)) if pod.owner else None
         if maker and (
             maker.partitioned
@@ -78,13 +78,13 @@ def _deciding(records: Sequence[_Record], exemptions: Exemptions) -> Sequence[_R
             deciding.append((pod, False))
         elif not (has_own or maker):
             deciding.append((pod, pinned))
-    return [each for each in deciding if not each[0].terminated] or deciding
+    return [record for record in deciding if not record[0].terminated] or deciding
 
 
 def _was_given_more(pod: Pod, maker: Pod) -> bool:
     """Whether something, such as a webhook, adds tolerations to the pods of this template."""
     added = set(pod.placement.tolerations) - set(maker.placement.tolerations)
-    return not all(is_transient(each.key) for each in added)
+    return not all(is_transient(toleration.key) for toleration in added)
 
 
 def _was_given_a_sidecar(pod: Pod, maker: Pod) -> bool:

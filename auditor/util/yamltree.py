@@ -234,7 +234,7 @@ class _Builder:
 
     def _merge(self, result: Map, value: Any, key_event: Any, written: set[str]) -> None:
         others = value if isinstance(value, Seq) else [value]
-        if not all(isinstance(each, Map) for each in others):
+        if not all(isinstance(other, Map) for other in others):
             raise _fail(key_event, "<< can only merge mappings")
         for other in others if self._strict else reversed(others):
             for key in [key for key in other if not (self._strict and key in result)]:

@@ -107,7 +107,7 @@ def test_a_holder_is_not_resolved_by_looking_away(config):
 def tenants(values="ab"):
     return [
         *map(tenant_node, values),
-        *(pod("app", f"{each}1", [guard(each)], namespace=f"team-{each}") for each in values),
+        *(pod("app", f"{value}1", [guard(value)], namespace=f"team-{value}") for value in values),
         *granted("@a-devs", "create pods", namespace="team-a"),
         *granted("@b-devs", "create pods", namespace="team-b"),
         *granted("root", "* *.*"),
@@ -183,14 +183,16 @@ def test_a_draft_marks_each_holder_and_never_approves_everyone():
     odd = granted("a\n# b: [", "get nodes/proxy", name="odd")
     file = dump(*cluster_with(*CARL, *tenants("abc"), *everyone, *odd))
     draft = cli("init", file, "--access", code=0).stdout
-    entries = [each for listed in parse_config(draft.encode()).access.values() for each in listed]
-    assert {each.user or each.group for each in entries} == {
+    entries = [
+        approval for listed in parse_config(draft.encode()).access.values() for approval in listed
+    ]
+    assert {approval.user or approval.group for approval in entries} == {
         "carl",
         "root",
         "{value}-devs",
         "a\n# b: [",
     }
-    assert all(each.reason.startswith("REVIEW") for each in entries)
+    assert all(approval.reason.startswith("REVIEW") for approval in entries)
     assert "REVIEW: RoleBinding pci/carl: may create pods in pci." in draft
     shown = cli("scan", file, "--config", write("draft.yaml", draft), "--format", "csv", code=1)
     assert set(re.findall(rf'"{RULE}","high","open","[^"]*","\w+","","([^"]*)', shown.stdout)) == {

@@ -153,8 +153,8 @@ def test_a_manifest_adds_to_a_stored_role_that_aggregates_it():
 
 def test_a_bundles_typed_lists():
     objects = cluster_with(GOOD_ROLE, GOOD_BINDING)
-    for kind in {each["kind"] for each in objects}:
-        items = [each for each in objects if each["kind"] == kind]
+    for kind in {obj["kind"] for obj in objects}:
+        items = [obj for obj in objects if obj["kind"] == kind]
         bare = [{k: v for k, v in o.items() if k not in ("kind", "apiVersion")} for o in items]
         typed = {"kind": f"{kind}List", "apiVersion": items[0]["apiVersion"], "items": bare}
         write(f"bundle/cluster-resources/{kind.lower()}s.json", typed)

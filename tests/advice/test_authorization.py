@@ -78,5 +78,7 @@ def test_explain_says_what_rego_decided(account, pools):
     flags = ["--config", write("config.json", CONFIG), "--format", "json"]
     done = cli("explain", "x", dump(guarded(), made), *flags, code=0)
     (case,) = json.loads(done.stdout)["explanations"][0]["cases"]
-    holding = [each["text"] for each in case["checks"] if each["name"] == "pool" and each["holds"]]
+    holding = [
+        check["text"] for check in case["checks"] if check["name"] == "pool" and check["holds"]
+    ]
     assert {name for name in AUDIENCES if any(name in text for text in holding)} == pools

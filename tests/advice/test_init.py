@@ -342,7 +342,7 @@ def test_two_families_get_names_that_cannot_meet():
 def test_an_agent_is_let_into_the_family_unless_it_is_for_some_tenants(tolerations, spec, pools):
     agent = workload("DaemonSet", "logs", tolerations, namespace="logging", **spec)
     text, _, report = drafted(*TENANTS, ML_NODE, agent)
-    assert [each["pools"] for each in entries(text, "exemptions")] == [pools]
+    assert [entry["pools"] for entry in entries(text, "exemptions")] == [pools]
     assert not found(report)
 
 

@@ -89,11 +89,11 @@ def test_any_cluster_gives_a_draft_that_hides_nothing(cluster, seed):
             assert authorized <= set().union(*marked.values())
 
     exempt = set()
-    for each in written["exemptions"]:
-        exempt.add(name := f"{each['kind']} {each['namespace']}/{each['name']}")
+    for exemption in written["exemptions"]:
+        exempt.add(name := f"{exemption['kind']} {exemption['namespace']}/{exemption['name']}")
         assert name in real
         assert any(remark.startswith(f"{name} ") for remark in remarks(text))
-        assert each["reason"].startswith("REVIEW")
+        assert exemption["reason"].startswith("REVIEW")
     # The scan agrees on the agents: none is left with a finding, and no exemption is idle.
     agents = {str(p.workload) for p in inventory.pods if p.daemon or p.static}
     assert not agents & {f"{f.kind} {f.target}" for f in report.open if f.rule in CORE}

@@ -69,7 +69,7 @@ def show(tab, rendered):
 
     yield open_report
     own = ("blob:", *(url for url, _ in opened))
-    complaints = [each for _, events in opened for each in events if not each.startswith(own)]
+    complaints = [event for _, events in opened for event in events if not event.startswith(own)]
     for _, events in opened:
         events.clear()
     assert complaints == []

@@ -113,4 +113,4 @@ def hold_to_axe(page):
         options = {"resultTypes": ["violations"], "preload": False} | only
         found = page.evaluate("async options => (await axe.run(options)).violations", options)
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
-        assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
+        assert [(violation["id"], violation["nodes"][0]["html"]) for violation in serious] == []

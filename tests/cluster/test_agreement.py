@@ -27,14 +27,14 @@ def test_what_if_agrees_with_the_eviction_controller(cluster):
     pods = []
     for number in range(120):
         tolerations = [randomized.toleration(rng, taints) for _ in range(rng.randint(1, 5))]
-        for each in tolerations:
-            if "tolerationSeconds" in each:
-                each["tolerationSeconds"] = rng.choice([-1, 0, 6, 6, 3600])
+        for toleration in tolerations:
+            if "tolerationSeconds" in toleration:
+                toleration["tolerationSeconds"] = rng.choice([-1, 0, 6, 6, 3600])
         pods.append(pod(f"p{number}", "n1", tolerations))
     cluster.create(node("n1"), *pods)
     inventory = read_files([dump(node("n1"), *pods)])
     result = forecast(inventory, inventory.nodes, ["team=blue:NoExecute", "tier:NoExecute"])
-    waits = {each.name: each.pods[0].after_seconds for each in result.evicted}
+    waits = {affected.name: affected.pods[0].after_seconds for affected in result.evicted}
     assert set(waits.values()) == {0, 6, 3600}
 
     assert cluster.patch(node("n1"), {"spec": {"taints": taints}}).ok

@@ -59,14 +59,14 @@ def scan(cluster):
 
 
 def history(cluster, code, *logs):
-    flags = [f"--audit-log={each}" for each in logs or [cluster.plane.folder / "audit"]]
+    flags = [f"--audit-log={log}" for log in logs or [cluster.plane.folder / "audit"]]
     return json.loads(
         cli("history", "out", *flags, "--format=json", "--output-dir=page", code=code).stdout
     )
 
 
 def visitors(period):
-    found = (each for each in period["episodes"] if each["rule"] == "unauthorized-pod")
+    found = (episode for episode in period["episodes"] if episode["rule"] == "unauthorized-pod")
     return Counter((visit["name"], visit["node"]) for each in found for visit in each["objects"])
 
 
@@ -77,7 +77,7 @@ class Watch:
         self.plane, self.events = plane, []
         for path in ("/api/v1/nodes", "/api/v1/pods"):
             listed = plane.call("GET", path)
-            self.events += [(0, "ADDED", each) for each in listed["items"]]
+            self.events += [(0, "ADDED", item) for item in listed["items"]]
             reply = requests.get(
                 f"{plane.url}{path}?watch=1&resourceVersion={listed['metadata']['resourceVersion']}",
                 headers={"Authorization": f"Bearer {plane.tokens['admin']}"},
@@ -213,9 +213,13 @@ def test_two_seconds_between_two_clean_scans_and_then_a_quiet_time(cluster):
     scan(cluster)
     assert "ISOLATED  pool restricted  (samples only)" in cli("history", "out", code=0).stdout
     period = history(cluster, 1)
-    (episode,) = (each for each in period["episodes"] if each["rule"] == "unauthorized-pod")
+    (episode,) = (
+        episode for episode in period["episodes"] if episode["rule"] == "unauthorized-pod"
+    )
     assert (episode["kind"], episode["name"], episode["actor"]) == ("Deployment", "cart", "tenant")
-    assert [each["actor"] for each in period["changes"] if each["kind"] == "exec"] == ["tenant"]
+    assert [change["actor"] for change in period["changes"] if change["kind"] == "exec"] == [
+        "tenant"
+    ]
     assert "2 seconds: unauthorized-pod, Deployment shop/cart, by <b>tenant" in Path(
         "page/history.html"
     ).read_text().replace("3 seconds", "2 seconds")
@@ -307,7 +311,7 @@ def test_denials_and_the_config_that_it_offers(cluster):
         ("unauthorized-pod", "restricted", "Queue", "q", ["tenant"], 1),
     ]
     keys = ("action", "rule", "pool", "kind", "name", "users", "count")
-    assert [tuple(map(each.get, keys)) for each in found["denials"]] == [
+    assert [tuple(map(denial.get, keys)) for denial in found["denials"]] == [
         *((action, *each) for action in ("deny", "warn") for each in refused),
         ("break-glass", "unauthorized-pod", "restricted", "Pod", "rescue", ["nobody"], 1),
     ]
@@ -323,8 +327,8 @@ def test_denials_and_the_config_that_it_offers(cluster):
     cluster.unadmit()
     scan(cluster)
     changes = {
-        (each["kind"], each["message"].split()[-1], each["actor"])
-        for each in history(cluster, 1)["changes"]
+        (change["kind"], change["message"].split()[-1], change["actor"])
+        for change in history(cluster, 1)["changes"]
     }
     assert changes >= {("policy", verb, "admin") for verb in ("created", "changed", "deleted")}
     assert ("breakGlass", "restricted", "nobody") in changes

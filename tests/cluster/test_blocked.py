@@ -66,12 +66,12 @@ def test_a_workload_is_marked_exactly_when_the_server_refuses_it(
 
     assert answers.differences == {}
     assert answers.theirs.pop(blocked.WITHOUT_FINDING) or pinning != "cluster"
-    assert any("but not its image" in each.message for each in report.open)
+    assert any("but not its image" in finding.message for finding in report.open)
     assert (report.complete, report.cross_check.disagreements) == (True, [])
     outcomes = set().union(*answers.theirs.values())
     assert outcomes == {(status, why) for status in ("open", "exempt") for why in (True, False)}
 
-    limited = {each.get("name") for each in config["exemptions"] if "images" in each}
+    limited = {exemption.get("name") for exemption in config["exemptions"] if "images" in exemption}
     named = [each for each in workloads if each.name in limited]
     changes = list(changes_of_image(cluster, random.Random(seed), named))
     assert changes

@@ -34,11 +34,11 @@ def crds(running_cluster):
 
 def published(cluster):
     items = [
-        each
+        item
         for kind in ("reports", "clusterreports")
-        for each in cluster.plane.call("GET", f"{REPORTS}/{kind}")["items"]
+        for item in cluster.plane.call("GET", f"{REPORTS}/{kind}")["items"]
     ]
-    return {(each["metadata"].get("namespace"), each["metadata"]["name"]): each for each in items}
+    return {(item["metadata"].get("namespace"), item["metadata"]["name"]): item for item in items}
 
 
 def restricted_namespace(cluster, name):
@@ -93,13 +93,13 @@ def test_the_cronjobs_own_command_produces_every_report_and_publishes(cluster, c
     spec = cron["jobTemplate"]["spec"]["template"]["spec"]
     (container,) = spec["containers"]
     # As the kubelet would mount the Secret.
-    (volume,) = (each for each in spec["volumes"] if "secret" in each)
+    (volume,) = (volume for volume in spec["volumes"] if "secret" in volume)
     (mount,) = (m["mountPath"] for m in container["volumeMounts"] if m["name"] == volume["name"])
     (item,) = volume["secret"]["items"]
     assert (volume["secret"]["secretName"], item["key"]) == ("seal", "tls.key")
     Path("pod/key").mkdir(parents=True)
     key_pair(f"pod/key/{item['path']}", "public.pem")
-    container["args"] = [each.replace(mount, "key") for each in container["args"]]
+    container["args"] = [arg.replace(mount, "key") for arg in container["args"]]
     for name, text in plane.call("GET", "/api/v1/namespaces/audit/configmaps/taint-auditor")[
         "data"
     ].items():
@@ -160,7 +160,7 @@ def test_the_cronjobs_own_command_produces_every_report_and_publishes(cluster, c
 
         asked = "history", "s3://audit", "--format=json", *checked[2:]
         period = json.loads(cli(*asked, "--to=2027-01-15T09:00Z", env=laptop, code=1).stdout)
-        assert [(each["name"], each["verdict"]) for each in period["pools"]] == [
+        assert [(pool["name"], pool["verdict"]) for pool in period["pools"]] == [
             ("vault", "breached")
         ]
         files.rm(files.glob("audit/prod/records/00000002-*.gz"))
@@ -182,7 +182,7 @@ def test_a_default_install_notifies_once_and_gives_its_html(cluster):
     spec = cron["jobTemplate"]["spec"]["template"]["spec"]
     ((container,), here) = spec["containers"], Path.cwd()
     # As the kubelet would mount the volumes, but below this folder.
-    volumes = {each["name"]: each for each in spec["volumes"]}
+    volumes = {volume["name"]: volume for volume in spec["volumes"]}
     for mount in container["volumeMounts"]:
         if source := volumes[mount["name"]].get("configMap"):
             files = plane.call("GET", f"/api/v1/namespaces/plain/configmaps/{source['name']}")
@@ -210,7 +210,7 @@ def test_a_default_install_notifies_once_and_gives_its_html(cluster):
     up, _, copy, down = notes.strip().splitlines()[-4:]
     paste(cluster, up)
     (reader,) = wait_for(lambda: cluster.pods("plain"), "the reader")
-    claims = [each.get("persistentVolumeClaim") for each in reader["spec"]["volumes"]]
+    claims = [volume.get("persistentVolumeClaim") for volume in reader["spec"]["volumes"]]
     assert claims == [volumes["reports"]["persistentVolumeClaim"]]
     (mount,) = reader["spec"]["containers"][0]["volumeMounts"]
     paste(cluster, copy.partition(" -- ")[2].replace(f" {mount['mountPath']}/", " reports/"))

@@ -44,7 +44,7 @@ def denial(cluster, obj, user="tenant"):
 def documented(*words):
     """The first command on the admission page that has these words."""
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/admission.md").read_text(), re.DOTALL)
-    return textwrap.dedent(next(each for each in blocks if all(word in each for word in words)))
+    return textwrap.dedent(next(block for block in blocks if all(word in block for word in words)))
 
 
 def installed(cluster):
@@ -262,7 +262,7 @@ def test_replacing_the_policies_never_opens_a_pool(cluster, pinning):
     named = POOL | {"name": "pci"}
     write("taint-auditor.yaml", {"pools": [named], "admission": {"pinning": pinning}})
     intruders = [pod("a", "r1"), pod("a", None, [GUARD]), pod("a", None, [BLANKET])]
-    wait_for(lambda: all(denial(cluster, each) for each in intruders), "the old policies")
+    wait_for(lambda: all(denial(cluster, intruder) for intruder in intruders), "the old policies")
 
     def upgrade():
         paste(cluster, documented("--enforce", "--mutate"))
@@ -272,7 +272,7 @@ def test_replacing_the_policies_never_opens_a_pool(cluster, pinning):
     with ThreadPoolExecutor(1) as worker:
         running = worker.submit(upgrade)
         while not running.done():
-            assert all(denial(cluster, each) for each in intruders)
+            assert all(denial(cluster, intruder) for intruder in intruders)
             assert denial(cluster, pod("ordinary")) == ""
             rounds += 1
         running.result()

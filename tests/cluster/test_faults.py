@@ -176,8 +176,8 @@ def test_node_templates_are_read_live(cluster, api_version, kind, namespace):
         f"/apis/{api_version}/{inside}{plural}",
         {"apiVersion": api_version, "kind": kind, "metadata": {"name": "spot"}, "spec": template},
     )
-    findings = [each for each in cluster.scan().findings if each.kind == kind]
-    assert [(each.rule, each.namespace, each.name) for each in findings] == [
+    findings = [finding for finding in cluster.scan().findings if finding.kind == kind]
+    assert [(finding.rule, finding.namespace, finding.name) for finding in findings] == [
         ("template-missing-taint", namespace, "spot")
     ]
 

@@ -147,12 +147,14 @@ def test_fixes_from_a_dump_of_pods_keep_what_is_legitimate_and_apply_once(cluste
     cluster.create(guarded(), node("g1"), intruder, member)
     cluster.placed("app")
     cluster.placed("ledger")
-    findings = [each for each in scan_paths(pods_dump(cluster)).open if each.kind == "Deployment"]
+    findings = [
+        finding for finding in scan_paths(pods_dump(cluster)).open if finding.kind == "Deployment"
+    ]
     assert len(findings) == 3
-    for fix in {each.name: each.fix for each in findings}.values():
+    for fix in {finding.name: finding.fix for finding in findings}.values():
         paste(cluster, fix)
-    for each in findings:
-        paste(cluster, each.fix, succeeds=False)
+    for finding in findings:
+        paste(cluster, finding.fix, succeeds=False)
     assert cluster.get(intruder)["spec"]["template"]["spec"]["tolerations"] == [KEEP]
     assert cluster.get(member)["spec"]["template"]["spec"]["tolerations"] == [
         GUARD | {"operator": "Equal"}
@@ -265,6 +267,6 @@ def test_a_server_accepts_the_fixed_manifests_of_a_seed(cluster):
     config, _, files = random_manifests(1)
     save(changed := rehearsed("nodes.json", "k8s", config=config).changed)
     assert len(changed) > 5
-    for each in files:
-        text = each.read_bytes().decode(json.detect_encoding(each.read_bytes()))
+    for file in files:
+        text = file.read_bytes().decode(json.detect_encoding(file.read_bytes()))
         cluster.plane.kubectl("create", "--dry-run=server", "-f", "-", stdin=text)

@@ -296,8 +296,8 @@ def test_a_login_prompt_reaches_the_terminal_when_stdout_is_redirected(cluster, 
         assert "Code: " not in out
     *before_prompts, _ = shown.split(b"Code: ")
     hide_cursor, show_cursor = b"\x1b[?25l", b"\x1b[?25h"  # as the spinner starts, and stops
-    assert any(hide_cursor in each for each in before_prompts)
-    assert all(each.rfind(hide_cursor) <= each.rfind(show_cursor) for each in before_prompts)
+    assert any(hide_cursor in prompt for prompt in before_prompts)
+    assert all(prompt.rfind(hide_cursor) <= prompt.rfind(show_cursor) for prompt in before_prompts)
 
 
 def jwt(lifetime):

@@ -63,7 +63,7 @@ def hosts(cluster, app, number):
 
 def nodes_outside_pci(cluster):
     listed = cluster.plane.call("GET", f"{collection('Node')}?labelSelector={LABEL}!=pci")
-    return {each["metadata"]["name"] for each in listed["items"]}
+    return {item["metadata"]["name"] for item in listed["items"]}
 
 
 def delete_pods(cluster, app, on):
@@ -76,7 +76,7 @@ def failed_creations(cluster, obj):
     uid = cluster.get(obj)["metadata"]["uid"]
     query = f"?fieldSelector=reason=FailedCreate,involvedObject.uid={uid}"
     events = cluster.plane.call("GET", collection("Event", "monitoring") + query)["items"]
-    return [each["message"] for each in events]
+    return [event["message"] for event in events]
 
 
 @pytest.fixture(
@@ -194,7 +194,7 @@ class TestUnderEnforcement:
         assert "ValidatingAdmissionPolicy" in enforced.try_create(pinned, dry=True).text
 
     def test_the_policies_type_check(self, enforced):
-        checks = [each["status"]["typeChecking"] for each in enforced.policies()]
+        checks = [policy["status"]["typeChecking"] for policy in enforced.policies()]
         assert len(checks) >= 7
         assert not any(checks)
 
@@ -203,7 +203,7 @@ def test_a_pools_enforcement_follows_the_installed_policies(cluster):
     config = config_for("pool", "exempt")
 
     def enforcement(config=config, **options):
-        return [each.enforcement for each in cluster.scan(config=config, **options).pools]
+        return [pool.enforcement for pool in cluster.scan(config=config, **options).pools]
 
     cluster.unadmit()
     cluster.create(*NODES)
@@ -214,7 +214,7 @@ def test_a_pools_enforcement_follows_the_installed_policies(cluster):
     assert enforcement() == ["deny", "deny"]
 
     assert enforcement(kubeconfig=cluster.plane.kubeconfig("tenant")) == ["unknown", "unknown"]
-    assert [each.enforcement for each in scan(*NODES, config=config).pools] == ["unknown"] * 2
+    assert [pool.enforcement for pool in scan(*NODES, config=config).pools] == ["unknown"] * 2
 
     narrower = config | {"pools": [POOLS[0] | {"namespaces": ["shop"]}, POOLS[1]]}
     assert enforcement(narrower) == ["drifted", "drifted"]

@@ -136,11 +136,11 @@ def test_drift_and_pruning_cover_the_mutating_policies(cluster):
     def findings(config):
         report = cluster.scan(config=config)
         assert report.complete
-        return [each for each in report.open if each.rule == "admission-not-enforced"]
+        return [finding for finding in report.open if finding.rule == "admission-not-enforced"]
 
     cluster.create(node("g1"))
     assert findings(CONFIG) == []
-    loose = CONFIG | {"pools": [each | {"confine": False} for each in CONFIG["pools"]]}
+    loose = CONFIG | {"pools": [pool | {"confine": False} for pool in CONFIG["pools"]]}
     (finding,) = findings(loose)
     assert "MutatingAdmissionPolicy/taint-auditor.add-placement" in [
         e.path for e in finding.evidence

@@ -31,7 +31,7 @@ def test_a_cluster_resolves_what_was_deleted_and_not_what_it_cannot_show(cluster
     changes = cluster.scan(*flags, config=config).baseline
     assert [f.name for f in changes.resolved] == ["deleted"]
     assert [f.name for f in changes.unverified] == ["hidden"]
-    assert [(each.change, each.nodes) for each in changes.pool_changes] == [("left", ["r2"])]
+    assert [(change.change, change.nodes) for change in changes.pool_changes] == [("left", ["r2"])]
 
     files = scan(guarded(), guarded("r2"), workload("Job", "other"), config=config)
     compare(files, live)

@@ -312,7 +312,7 @@ def test_the_policies_type_check(cluster, pinning):
     admission = {"pinning": pinning, "confine": True}
     config = {"pools": [pool, FAMILY], "exemptions": exemptions, "admission": admission}
     cluster.admit("--enforce", config=config)
-    assert [each["status"]["typeChecking"] for each in cluster.policies()] == [{}] * 11
+    assert [policy["status"]["typeChecking"] for policy in cluster.policies()] == [{}] * 11
     assert not cluster.try_create(pod("wide", None, [BLANKET])).ok
 
 
@@ -436,7 +436,7 @@ class TestAnExemptAgentsImage:
             "agent-own",
             "agent-lapsed",
         }
-        assert [each.enforcement for each in report.pools] == ["deny", "warn"]
+        assert [pool.enforcement for pool in report.pools] == ["deny", "warn"]
 
         assert refuses_image(swapped(cluster, own, UNLISTED))
         for reply in (
@@ -468,4 +468,4 @@ class TestAnExemptAgentsImage:
         for number, (glob, image, matches) in enumerate(GLOB_CASES):
             made = pod(f"p{number}", None, [GUARD], namespace="pci-a", containers=running(image))
             assert cluster.try_create(made, dry=True).ok == matches, (glob, image)
-        assert not any(each["status"]["typeChecking"] for each in cluster.policies())
+        assert not any(policy["status"]["typeChecking"] for policy in cluster.policies())

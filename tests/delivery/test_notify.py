@@ -37,7 +37,7 @@ def told(hook, *more, level="never", enforcement="deny", baseline=None, notify=T
 
 
 def names(post):
-    return [each["name"] for each in post["findings"]]
+    return [finding["name"] for finding in post["findings"]]
 
 
 def test_an_intruder_is_told_once_with_its_owner_and_the_verdict(hook):
@@ -78,7 +78,7 @@ def test_what_could_not_be_posted_is_sent_later_even_if_it_is_over(hook):
     hook.statuses = [429]
     post = told(hook)
     assert (names(post), post["incomplete"]) == (["intruder"], None)
-    assert [each["to"] for each in post["verdicts"]] == ["breached", "isolated"]
+    assert [verdict["to"] for verdict in post["verdicts"]] == ["breached", "isolated"]
     assert told(hook) is None
 
 
@@ -107,6 +107,6 @@ def test_a_failure_is_exit_3_and_the_url_is_nowhere(hook):
     closed = f"http://127.0.0.1:{free_port()}/{TOKEN}"
     for url, code in ((hook.url, 3), (closed, 3), (f"ftp://{TOKEN}", 2), (f"{hook.url}\n", 1)):
         done = cli("scan", dump(*CLEAN, INTRUDER), env={"TAINT_AUDITOR_NOTIFY": url}, code=code)
-        written = [each.read_text() for each in Path("reports").rglob("*") if each.is_file()]
+        written = [path.read_text() for path in Path("reports").rglob("*") if path.is_file()]
         assert not any(TOKEN in each for each in (done.stdout, done.stderr, *written))
     assert list(map(names, hook.posts)) == [["intruder"]]

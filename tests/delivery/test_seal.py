@@ -38,11 +38,11 @@ def test_every_folder_is_signed_and_no_seal_outlives_its_reports():
     assert list(map(checks_out, folders)) == [True] * 4
     cli("report", "out/last-complete", "--public-key=public.pem", code=0)
     secret = Path("key.pem").read_text().splitlines()[1]
-    texts = [each.read_bytes() for each in Path("out").rglob("*") if each.is_file()]
+    texts = [path.read_bytes() for path in Path("out").rglob("*") if path.is_file()]
     assert secret.encode() not in b"".join([*texts, done.stdout.encode(), done.stderr.encode()])
 
     cli("scan", whole, *flags, code=0)
-    assert sorted(each.name for each in Path("out").iterdir() if "report" not in each.name) == [
+    assert sorted(path.name for path in Path("out").iterdir() if "report" not in path.name) == [
         "history",
         "last-record",
         "records",

@@ -11,14 +11,17 @@ from tests.support.run import codes, dump, result, scan, scan_paths
 
 
 def validating(monkeypatch, name, expression):
-    (definition,) = (each for each in definitions() if each.name == name)
+    (definition,) = (definition for definition in definitions() if definition.name == name)
     monkeypatch.setattr(definition, "validations", [Validation("refused", expression=expression)])
 
 
 def sides(report):
     assert (report.exit_code("never"), set(codes(report))) == (3, {"engines-disagree"})
     assert {pool.verdict for pool in report.pools} != {"isolated"}
-    return {(each.rule, each.rego, each.cel) for each in report.cross_check.disagreements}
+    return {
+        (disagreement.rule, disagreement.rego, disagreement.cel)
+        for disagreement in report.cross_check.disagreements
+    }
 
 
 @pytest.mark.parametrize("made", [pod("a", "g1", [BLANKET]), workload("CronJob", "a", [BLANKET])])

@@ -139,9 +139,9 @@ def near_twins(rng, pods):
 
 def violations(report):
     return {
-        (f.rule, f.pool, f.status, f.namespace, each.name)
+        (f.rule, f.pool, f.status, f.namespace, obj.name)
         for f in report.findings
-        for each in f.objects
+        for obj in f.objects
         if f.namespace
     }
 

@@ -27,7 +27,7 @@ def test_the_system_exemption_lets_a_node_agent_in_but_excuses_no_invalid_tolera
     report = scan(guarded(), agent)
     assert only(report, "invalid-toleration").status == "open"
     assert "systemExemption" in only(report, "blanket-toleration").reason
-    assert not [each for each in report.findings if each.rule == "unauthorized-toleration"]
+    assert not [finding for finding in report.findings if finding.rule == "unauthorized-toleration"]
 
 
 def test_a_static_pod_is_not_exempt_by_the_name_of_its_node():

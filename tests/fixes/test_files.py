@@ -155,18 +155,18 @@ def test_nothing_is_written_if_one_file_has_changed_meanwhile():
     write("k8s/b.yaml", "edited")
     with pytest.raises(IncompleteError, match=r"b\.yaml has changed"):
         save(result.changed)
-    assert sorted(each.read_text() for each in Path("k8s").iterdir()) == [POD + ANY, "edited"]
+    assert sorted(path.read_text() for path in Path("k8s").iterdir()) == [POD + ANY, "edited"]
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_seeded_manifests_are_fixed_once_and_keep_their_form(seed):
     config, _, files = random_manifests(seed)
-    paths, originals = ("nodes.json", "k8s"), [each.read_bytes() for each in files]
+    paths, originals = ("nodes.json", "k8s"), [file.read_bytes() for file in files]
     before, result = scan_paths(*paths, config=config), rehearsed(*paths, config=config)
     save(result.changed)
-    after = {each.id for each in scan_paths(*paths, config=config).open}
+    after = {finding.id for finding in scan_paths(*paths, config=config).open}
     assert len(result.made) > 5
-    assert after < {each.id for each in before.open}
+    assert after < {finding.id for finding in before.open}
     assert after.isdisjoint(each.finding.id for each in result.made)
     assert not rehearsed(*paths, config=config).changed
     assert all("a comment" in why or "would cause" in why for why in result.refused.values())

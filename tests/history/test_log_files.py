@@ -40,7 +40,7 @@ pytestmark = pytest.mark.usefixtures("clean")
 def test_each_shape_gives_the_same(shape):
     period = history(write("log", SHAPES[shape](EVENTS)))
     assert (episodes(period), period.gaps) == (FOUND, [])
-    assert [len(each.objects) for each in period.episodes if each.kind == "Pod"] == [1, 1]
+    assert [len(episode.objects) for episode in period.episodes if episode.kind == "Pod"] == [1, 1]
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -88,7 +88,7 @@ def test_several_servers_rotated_files_in_any_order():
     assert (episodes(period), period.gaps) == (FOUND, [])
     assert period.clusters[0].log.servers == ["apiserver-a", "apiserver-b"]
     for missing in files[:4] + files[5:]:  # the first server's last file starts after the last scan
-        assert history(*(each for each in files if each != missing)).gaps, missing
+        assert history(*(file for file in files if file != missing)).gaps, missing
 
 
 def test_a_missing_rotation_shows_however_short_it_was():

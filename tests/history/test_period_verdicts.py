@@ -19,7 +19,7 @@ RULE_OFF = {"rules": {"unauthorized-pod": {"enabled": False}}}
 
 
 def restricted(period):
-    return next(each for each in period.pools if each.name == "restricted")
+    return next(pool for pool in period.pools if pool.name == "restricted")
 
 
 def test_each_doubt_has_its_reason_and_reaches_to_the_scans_around_it():

@@ -102,7 +102,7 @@ def test_with_a_public_key_every_record_must_be_signed_with_it(chain):
     record(360, *CLEAN)
     record(420, *CLEAN, signer=Signer(Path("other.pem")))
     assert gaps(history()) == []
-    reasons = [each.reason for each in history(verifier=Verifier(Path("public.pem"))).gaps]
+    reasons = [gap.reason for gap in history(verifier=Verifier(Path("public.pem"))).gaps]
     assert reasons == [
         "record 7 of out is not signed",
         "record 8 of out is not signed with this key",

@@ -69,9 +69,9 @@ def test_a_visit_has_its_times_and_the_creator_of_its_workload(clean):
     )
     period = history(log(deployment, *visit(10, 10.03, replica, user=REPLICA_SETS), *visit(20, 20)))
     assert episodes(period) == [("cart", 10, 10.03, "ann"), ("visitor", 20, 20, "joe")]
-    first = next(each for each in period.episodes if each.rule == "unauthorized-pod")
+    first = next(episode for episode in period.episodes if episode.rule == "unauthorized-pod")
     assert (first.kind, first.impersonator) == ("Deployment", "admin")
-    assert [(each.name, each.node, each.by) for each in first.objects] == [
+    assert [(obj.name, obj.node, obj.by) for obj in first.objects] == [
         ("cart-5d-x", "r1", SCHEDULER)
     ]
     assert (verdicts(period), period.gaps) == (BREACHED, [])
@@ -186,7 +186,7 @@ def test_a_node_that_loses_its_taint_or_its_label(clean):
             wrote(11, "patch", guarded(), user="ann"),
         )
     )
-    assert [(each.message, each.actor) for each in period.changes] == [
+    assert [(change.message, change.actor) for change in period.changes] == [
         ("r1, in pool restricted, lost the taint allow-labeled-pods=only:NoSchedule", "joe"),
         ("r1, in pool restricted, gained the taint allow-labeled-pods=only:NoSchedule", "joe"),
         ("r1 left pool restricted", "system:node:r1"),
@@ -262,7 +262,7 @@ def test_an_unlisted_image_in_an_ephemeral_container_ends_an_exemption():
         log(wrote(5, "patch", debugged, "ephemeralcontainers"), wrote(6, "delete", debugged))
     )
     assert episodes(period) == [("pinned", 5, 6, None)]
-    assert [each.message for each in period.changes] == [
+    assert [change.message for change in period.changes] == [
         "An ephemeral container was added to pod shop/pinned, in pool restricted"
     ]
 
@@ -449,7 +449,7 @@ def test_policies_break_glass_and_exec_are_listed_with_their_users(clean):
             event(11, "create", "pods/exec", "web", code=101),
         )
     )
-    assert [(*minutes(each.time), each.message, each.actor) for each in period.changes] == [
+    assert [(*minutes(change.time), change.message, change.actor) for change in period.changes] == [
         (2, "The admission policy taint-auditor.binding was changed", "joe"),
         (4, "The admission policy taint-auditor.binding was deleted", "joe"),
         (6, "Break-glass let Pod shop/pinned past unauthorized-pod, in pool restricted", "joe"),

@@ -103,7 +103,10 @@ def test_one_scan_with_a_looser_config_keeps_the_pool_from_passing(loosened):
     record(120, *CLEAN)
     period = history()
     assert verdicts(period)["restricted"] == "unknown"
-    assert {minutes(each.time)[0] for each in period.changes if each.kind == "config"} == {60, 120}
+    assert {minutes(change.time)[0] for change in period.changes if change.kind == "config"} == {
+        60,
+        120,
+    }
 
 
 def test_tenants_come_and_go_without_doubt():
@@ -116,7 +119,7 @@ def test_tenants_come_and_go_without_doubt():
     a, b = (node(n, {"t": n}, [{"key": "t", "value": n, "effect": "NoSchedule"}]) for n in "ab")
     hourly([a], [a, b], [b], config={"pools": [family]})
     assert verdicts(history(pools=["t-{value}"])) == {"t-a": "isolated", "t-b": "isolated"}
-    assert [each.message for each in history(pools=["t-a"]).changes] == ["a left pool t-a"]
+    assert [change.message for change in history(pools=["t-a"]).changes] == ["a left pool t-a"]
 
 
 def test_changes_of_membership_and_config_are_named():
@@ -130,7 +133,7 @@ def test_changes_of_membership_and_config_are_named():
         config={"exemptions": [exemption], "systemExemption": False},
     )
     period = history()
-    assert [each.message for each in period.changes] == [
+    assert [change.message for change in period.changes] == [
         "r2 left pool restricted",
         "r3 joined pool restricted",
         "The config gained the exemption "
@@ -149,7 +152,7 @@ def test_a_fleet_has_each_cluster_and_a_gap_for_one_that_stopped():
     write("fleet/c/report.html", "")
     period = history(sources=["fleet"])
     assert [(p.cluster, p.verdict) for p in period.pools] == [("b", "unknown"), ("a", "isolated")]
-    assert {each.cluster for each in period.gaps} == {"b", "c"}
+    assert {gap.cluster for gap in period.gaps} == {"b", "c"}
     assert history(sources=["fleet", "fleet/b"]).pools == period.pools
     record(30, *CLEAN, folder="fleet/d", cluster="b")
     with pytest.raises(InputError, match="both have scans of a cluster b"):

@@ -15,7 +15,7 @@ LIST = "tolerations:\n- operator: Exists\n"
 
 
 def rules(report):
-    return [each.rule for each in report.findings if each.kind != "Pool"]
+    return [finding.rule for finding in report.findings if finding.kind != "Pool"]
 
 
 def held(text, namespace="shop"):

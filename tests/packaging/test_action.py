@@ -14,7 +14,7 @@ from tests.support.objects import BLANKET, workload
 from tests.support.run import ROOT, write
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-STEPS = {each.get("id"): each for each in ACTION["runs"]["steps"]}
+STEPS = {step.get("id"): step for step in ACTION["runs"]["steps"]}
 
 
 def test_actionlint_accepts_its_use_and_its_steps():
@@ -56,5 +56,5 @@ def test_its_scan_gives_sarif_a_summary_and_the_exit_code(inputs, code, tmp_path
     assert not Path("pwned").exists()
     if code < 2:
         (sarif,) = json.loads(Path(outputs["reports"], "report.sarif").read_text())["runs"]
-        assert "blanket-toleration" in [each["ruleId"] for each in sarif["results"]]
+        assert "blanket-toleration" in [result["ruleId"] for result in sarif["results"]]
         assert "shop/web" in (temp / "GITHUB_STEP_SUMMARY").read_text()

@@ -30,11 +30,11 @@ def test_both_pods_get_the_values_and_keep_their_own_labels():
         "priorityClassName": "high",
         "affinity": affinity(term("a", "Exists")),
     }
-    for each in templates("--values", write("values.json", values)):
-        labels = each["metadata"]["labels"]
+    for template in templates("--values", write("values.json", values)):
+        labels = template["metadata"]["labels"]
         assert (labels["cost"], labels["app.kubernetes.io/name"]) == ("12345678", "taint-auditor")
-        assert each["metadata"]["annotations"] == {"sidecar.istio.io/inject": "false"}
-        assert {k: values[k] for k in ("priorityClassName", "affinity")}.items() <= each[
+        assert template["metadata"]["annotations"] == {"sidecar.istio.io/inject": "false"}
+        assert {k: values[k] for k in ("priorityClassName", "affinity")}.items() <= template[
             "spec"
         ].items()
 
@@ -52,7 +52,7 @@ def test_both_pods_get_the_values_and_keep_their_own_labels():
 )
 def test_openshift_chooses_the_ids(flag, ids):
     expected = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}, **ids}
-    assert [each["spec"]["securityContext"] for each in templates(flag)] == [expected] * 2
+    assert [template["spec"]["securityContext"] for template in templates(flag)] == [expected] * 2
 
 
 def test_released_values_are_enough_as_with_reuse_values():

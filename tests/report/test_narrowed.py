@@ -107,7 +107,7 @@ def test_nothing_of_another_tenant_is_left(wholes, name, to):
     names = {f.name for f in report.findings}
     assert {"alpha-stray1", "alpha-guest", "alpha-wide"} <= names
     assert {"alpha-app", "alpha-guest"} <= {each.name for each in report.pools[0].inventory}
-    assert "alpha-1" in {each.ticket for each in report.exemptions}
+    assert "alpha-1" in {entry.ticket for entry in report.exemptions}
 
 
 def test_the_exit_code_follows_what_is_kept_and_nothing_passes_by_being_left_out(wholes):
@@ -146,7 +146,7 @@ def test_the_command_never_overwrites_a_whole_report(wholes):
     assert Path("out/report.json").read_text() == whole
     shown = cli("report", "out", "--namespace=team-alpha", "--output-dir=theirs", code=1).stdout
     assert shown.startswith("NARROWED  to namespace team-alpha\n")
-    assert "omega" not in "".join(each.read_text() for each in Path("theirs").iterdir())
+    assert "omega" not in "".join(path.read_text() for path in Path("theirs").iterdir())
     assert "is narrowed" in cli("scan", "x", "--baseline=theirs/report.json", code=2).stderr
 
 

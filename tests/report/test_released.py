@@ -57,8 +57,8 @@ def test_a_released_report_has_no_verdict_and_is_given_none():
         released, json.loads((ROOT / "docs/schemas/report.schema.json").read_text())
     )
     assert identities(report) == identities(released)
-    assert [(each["name"], each["verdict"], each["enforcement"]) for each in report["pools"]] == [
-        (each["name"], "unknown", "unknown") for each in released["pools"]
+    assert [(pool["name"], pool["verdict"], pool["enforcement"]) for pool in report["pools"]] == [
+        (pool["name"], "unknown", "unknown") for pool in released["pools"]
     ]
 
 

@@ -35,7 +35,7 @@ def gone(report, rules=CORE):
 
 
 def moves(report):
-    return [(each.pool, each.change, each.nodes) for each in report.baseline.pool_changes]
+    return [(change.pool, change.change, change.nodes) for change in report.baseline.pool_changes]
 
 
 def shown(name, report):
@@ -243,7 +243,7 @@ def test_a_released_baseline_knows_what_was_left_out():
     earlier = parse_report((RELEASED / "report.json").read_bytes(), "released")
     items = json.loads((RELEASED / "cluster.json").read_text())["items"]
     config = yaml.safe_load((RELEASED / "config.yaml").read_text())
-    rest = [each for each in items if each["metadata"].get("namespace") != "shop"]
+    rest = [item for item in items if item["metadata"].get("namespace") != "shop"]
     report = scan_paths(write("cluster.json", listed(rest)), config=config)
     compare(report, earlier)
     in_shop = {f.id for f in earlier.findings if f.namespace == "shop"}
@@ -296,7 +296,11 @@ def test_sarif_keeps_the_alerts_of_unverified_findings_open(monkeypatch):
     write("k8s/b.yaml", GOOD)
     report = since(earlier, scan_paths("k8s", config=config, exclude=["a.yaml"]))
     (then,), (now,) = (
-        [each for each in results(one) if each["ruleId"] in CORE and "good" not in str(each)]
+        [
+            result
+            for result in results(one)
+            if result["ruleId"] in CORE and "good" not in str(result)
+        ]
         for one in (earlier, report)
     )
     assert gone(report)["good"] == "resolved"

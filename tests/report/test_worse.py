@@ -61,7 +61,7 @@ def last_of(*inputs, released=False):
     ],
 )
 def test_a_blanket_toleration_that_reaches_another_pool_is_new(selectors, change):
-    report = last_of(*([*NODES, blanket(each)] for each in selectors))
+    report = last_of(*([*NODES, blanket(selector)] for selector in selectors))
     assert only(report, "blanket-toleration").change == change
     assert report.exit_code("high", only_new=True) == (change == "new")
 

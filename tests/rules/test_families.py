@@ -197,5 +197,5 @@ def test_a_namespace_that_only_looks_like_a_confined_tenants_is_named():
     config = {"pools": [FAMILY | {"confine": True}]}
     assert "tenant-without-nodes" not in codes(scan(*CLUSTER, config=config))
     report = scan(*CLUSTER, pod("portal", "g1", namespace="team-platform"), config=config)
-    (note,) = (each for each in report.coverage.notes if each.code == "tenant-without-nodes")
+    (note,) = (note for note in report.coverage.notes if note.code == "tenant-without-nodes")
     assert "confines Pod team-platform/portal" in note.message

@@ -114,7 +114,7 @@ def test_a_pool_is_spoofable_by_either_label():
         "spoofable-pool low anyone",
         "spoofable-pool low restricted",
     }
-    (fix,) = (each.fix for each in report.findings if each.name == "restricted")
+    (fix,) = (finding.fix for finding in report.findings if finding.name == "restricted")
     assert "Have a controller or an administrator set it" in fix
 
 

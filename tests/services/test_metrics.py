@@ -143,6 +143,6 @@ def test_the_example_alerts_fire_on_the_real_metrics():
 
 
 def samples(report):
-    lines = (each for each in prometheus.render(report).splitlines() if not each.startswith("#"))
+    lines = (line for line in prometheus.render(report).splitlines() if not line.startswith("#"))
     pairs = (line.rsplit(" ", 1) for line in lines)
     return {name: "1" if prometheus.LAST_SUCCESS in name else value for name, value in pairs}

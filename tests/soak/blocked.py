@@ -38,19 +38,19 @@ def ask(cluster, drawn):
     cluster.clear((), ())
     cluster.create(*drawn.objects)
     cluster.admit("--enforce", config=drawn.config)
-    listed = (obj for each in drawn.cases for obj in each.listed)
+    listed = (obj for case in drawn.cases for obj in case.listed)
     report, findings = scan(*drawn.objects, *listed, config=drawn.config), defaultdict(list)
     for finding in report.findings:
         findings[finding.kind, finding.namespace, finding.name].append(finding)
     ours, theirs = {}, {WITHOUT_FINDING: 0}
-    for each in drawn.cases:
-        own = findings.pop((each.kind, each.namespace, each.name), [])
-        refused = bool(refusal(cluster, creations(each, own)))
-        ours[each.name] = {(f.status, f.blocked_by_enforcement) for f in own}
-        theirs[each.name] = {(f.status, refused) for f in own}
+    for case in drawn.cases:
+        own = findings.pop((case.kind, case.namespace, case.name), [])
+        refused = bool(refusal(cluster, creations(case, own)))
+        ours[case.name] = {(f.status, f.blocked_by_enforcement) for f in own}
+        theirs[case.name] = {(f.status, refused) for f in own}
         theirs[WITHOUT_FINDING] += refused and not own
     notes = (n.message for n in report.coverage.notes if n.code == "blocked-without-finding")
-    ours[WITHOUT_FINDING] = sum(int(re.search(r"\d+", each)[0]) for each in notes)
+    ours[WITHOUT_FINDING] = sum(int(re.search(r"\d+", note)[0]) for note in notes)
     others = (f for rest in findings.values() for f in rest if f.blocked_by_enforcement)
     return Answers(ours | {f.name: "blocked" for f in others}, theirs, report)
 
@@ -58,10 +58,10 @@ def ask(cluster, drawn):
 def creations(workload, findings):
     """A stored pod's nodeName is the scheduler's, unless it could only be from the template."""
     direct = {
-        each.node
+        obj.node
         for finding in findings
         if workload.only_pods and finding.rule == "unauthorized-pod" and finding.route == "direct"
-        for each in finding.objects
+        for obj in finding.objects
     }
     made = (obj for obj in workload.created if obj["kind"] != "DaemonSet")
     return workload.created + [pinned(obj, node) for obj in made for node in direct]

@@ -66,10 +66,10 @@ def draw(rng, cluster, size=400):
 def ask(cluster, drawn):
     cluster.admit("--enforce", config=drawn.config)
     report = scan(*SOURCES, *NODES, *drawn.cases, config=drawn.config)
-    marked = {each.name for each in report.findings if each.blocked_by_enforcement}
+    marked = {finding.name for finding in report.findings if finding.blocked_by_enforcement}
     return Answers(
         {name: name in marked for name in map(name_of, drawn.cases)},
-        {name_of(each): is_refused(cluster, each) for each in drawn.cases},
+        {name_of(case): is_refused(cluster, case) for case in drawn.cases},
         report,
     )
 

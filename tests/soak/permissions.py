@@ -29,12 +29,12 @@ def prepare(cluster):
 
 
 def create(cluster, *objects):
-    for each in objects:
-        each["metadata"]["labels"] = each["metadata"].get("labels", {}) | {"test": "access"}
-        plural, namespace = f"{each['kind'].lower()}s", each["metadata"].get("namespace")
-        start = "/api/v1" if each["apiVersion"] == "v1" else f"/apis/{each['apiVersion']}"
+    for obj in objects:
+        obj["metadata"]["labels"] = obj["metadata"].get("labels", {}) | {"test": "access"}
+        plural, namespace = f"{obj['kind'].lower()}s", obj["metadata"].get("namespace")
+        start = "/api/v1" if obj["apiVersion"] == "v1" else f"/apis/{obj['apiVersion']}"
         scope = f"/namespaces/{namespace}" if namespace else ""
-        cluster.plane.call("POST", f"{start}{scope}/{plural}", each)
+        cluster.plane.call("POST", f"{start}{scope}/{plural}", obj)
 
 
 def remove(cluster):
@@ -90,8 +90,8 @@ def random_rbac(rng):
     for name, selects in (("low", ["x"]), ("high", ["y", "z"])):
         selector = {"matchExpressions": [{"key": "into", "operator": "In", "values": selects}]}
         objects.append(role(name) | {"aggregationRule": {"clusterRoleSelectors": [selector]}})
-    for each in objects[:14]:
-        each["metadata"]["labels"] = {"into": rng.choice("wxyz")}
+    for obj in objects[:14]:
+        obj["metadata"]["labels"] = {"into": rng.choice("wxyz")}
     objects[0]["metadata"]["labels"], objects[14]["metadata"]["labels"] = (
         {"into": "x"},
         {"into": "y"},
@@ -141,7 +141,8 @@ def ask(cluster, drawn):
         ]
         roles = [Ref(RBAC, "ClusterRole", "", name) for name in ("low", "high")]
         return (
-            all(len({frozenset(each.rules(ref)) for each in found}) == 1 for ref in roles) and found
+            all(len({frozenset(roles.rules(ref)) for roles in found}) == 1 for ref in roles)
+            and found
         )
 
     authorizers = list(map(Authorizer, wait_for(aggregated, "aggregation")))
@@ -154,6 +155,6 @@ def ask(cluster, drawn):
         "the roles to apply",
     )
     return Answers(
-        {each: [authorizes(a, *each) for a in authorizers] for each in drawn.cases},
-        {each: [allowed(cluster, *each)] * 2 for each in drawn.cases},
+        {case: [authorizes(a, *case) for a in authorizers] for case in drawn.cases},
+        {case: [allowed(cluster, *case)] * 2 for case in drawn.cases},
     )

@@ -58,5 +58,5 @@ def ask(cluster, drawn):
     invalid = {f.name for f in scan(*drawn.cases).findings if f.rule.startswith("invalid-")}
     return Answers(
         {name: name in invalid for name in map(name_of, drawn.cases)},
-        {name_of(each): refused(each) for each in drawn.cases},
+        {name_of(case): refused(case) for case in drawn.cases},
     )

@@ -14,9 +14,9 @@ def draw(rng, cluster, size=400, family=None, pinning=None):
     if rng.random() < 0.5 if family is None else family:
         config, nodes, pods = families.with_family(rng, config, nodes, pods)
     pinning = pinning or rng.choice(["pool", "marked" if cluster.mutating else "pool"])
-    for each in pods:
-        each.pop("status", None)
-        each["metadata"].pop("annotations", None)
+    for pod in pods:
+        pod.pop("status", None)
+        pod["metadata"].pop("annotations", None)
     return Draw(pods, nodes, config | {"admission": {"pinning": pinning}, "systemExemption": False})
 
 
@@ -33,7 +33,7 @@ def ask(cluster, drawn):
     engine = "opa" if len(drawn.cases) > 300 else "embedded"  # which is slower, on many cases
     report = scan(*objects, config=drawn.config, engine=engine)
     ours = {name: set() for name in theirs}
-    for finding in (each for each in report.findings if each.rule in CORE):
+    for finding in (finding for finding in report.findings if finding.rule in CORE):
         for each in finding.objects:
             ours[each.name].add((finding.rule, finding.pool))
     return Answers(ours, theirs, report)

@@ -139,7 +139,7 @@ def test_only_a_live_cluster_says_which_policies_are_installed():
     assert (len(from_file.of(AdmissionObject)), from_file.has_listed(VALIDATING)) == (1, False)
     live = read_cluster(CannedApi({POLICIES: [POLICY]}))
     assert live.has_listed(VALIDATING)
-    assert [(each.name, each.spec) for each in live.of(AdmissionObject)] == [("p", {"a": 1})]
+    assert [(stored.name, stored.spec) for stored in live.of(AdmissionObject)] == [("p", {"a": 1})]
     old = read_cluster(CannedApi({POLICIES: 404}))
     assert not old.has_listed(VALIDATING)
     assert "needs Kubernetes 1.30" in old.notes[0].message

@@ -272,7 +272,7 @@ def test_the_values_to_try_find_any_that_fits():
             )
         )
         tried, possible = (
-            any(all(each.holds(value) for each in selector) for value in values)
+            any(all(requirement.holds(value) for requirement in selector) for value in values)
             for values in (values_to_try(selector), every)
         )
         assert tried == possible, selector

@@ -41,7 +41,7 @@ FORMS = {
     "lists in a list": [[listed(OBJECTS[:4]), listed([listed(OBJECTS[4:9]), *OBJECTS[9:]])]],
     "kind after items": [kind_last("Node", NODES), kind_last("Pod", PODS), *WORKLOADS],
     "an array before items": [{"warnings": ["a"]} | listed(OBJECTS), {"items": None}],
-    "objects that have items": [each | {"items": []} for each in OBJECTS],
+    "objects that have items": [obj | {"items": []} for obj in OBJECTS],
 }
 
 

@@ -67,7 +67,7 @@ def descendants(obj, nodes, revision=0):
         return []
     if obj["kind"] == "DaemonSet":
         spec = template_of(obj)["spec"]
-        return [daemon_pod(obj, each["metadata"]["name"]) for each in nodes if fits(spec, each)]
+        return [daemon_pod(obj, node["metadata"]["name"]) for node in nodes if fits(spec, node)]
     if obj["kind"] == "Deployment":
         digest = f"5d8f7b9c{revision + 4}"
         child = child_of(obj, "ReplicaSet", digest, {"pod-template-hash": digest})
@@ -124,7 +124,7 @@ def fits(spec, node):
         and spec.get("nodeSelector", {}).items() <= labels.items()
         and (not required or any(map(holds, required["nodeSelectorTerms"])))
         and all(
-            any(tolerates(each, taint) for each in spec["tolerations"])
+            any(tolerates(toleration, taint) for toleration in spec["tolerations"])
             for taint in node["spec"]["taints"]
             if taint["effect"] != "PreferNoSchedule"
         )

@@ -53,7 +53,7 @@ def with_family(rng, config, nodes, objects):
         if "one" in exemption.get("pools", ()):
             exemption["pools"].remove("one")
             exemption["pools"].append(rng.choice(["one-*", "one-{value}", "one-?", "*e-a"]))
-    return config, nodes, [_renamed(each) for each in objects]
+    return config, nodes, [_renamed(obj) for obj in objects]
 
 
 def _renamed(value):

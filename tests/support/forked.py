@@ -31,7 +31,7 @@ def run(arguments):
         request = [arguments, dict(os.environ), str(Path.cwd()), files]
         print(json.dumps(request), file=server.stdin, flush=True)
         code = int(server.stdout.readline())
-        printed = (Path(each).read_text(encoding="utf-8") for each in files)
+        printed = (Path(file).read_text(encoding="utf-8") for file in files)
         return subprocess.CompletedProcess(arguments, code, *printed)
 
 

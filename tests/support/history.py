@@ -30,7 +30,7 @@ def minute(number):
 
 
 def minutes(*times):
-    return tuple(round((each - NOW).total_seconds() / 60, 3) for each in times)
+    return tuple(round((time - NOW).total_seconds() / 60, 3) for time in times)
 
 
 def record(
@@ -63,17 +63,19 @@ def verdicts(period):
 
 
 def episodes(period, rule="unauthorized-pod", status="open"):
-    found = (each for each in period.episodes if (each.rule, each.status) == (rule, status))
+    found = (
+        episode for episode in period.episodes if (episode.rule, episode.status) == (rule, status)
+    )
     return [(each.name, *minutes(each.start, each.end), each.actor) for each in found]
 
 
 def of_pods_and_nodes(period):
-    return [each for each in period.episodes if each.kind != "Pool"]
+    return [episode for episode in period.episodes if episode.kind != "Pool"]
 
 
 def gaps(period, cause=""):
-    assert all(cause in each.reason for each in period.gaps), period.gaps
-    return [minutes(each.start, each.end) for each in period.gaps]
+    assert all(cause in gap.reason for gap in period.gaps), period.gaps
+    return [minutes(gap.start, gap.end) for gap in period.gaps]
 
 
 def event(at, verb, resource, name="", *, user="joe", namespace="shop", code=200, **more):

@@ -84,7 +84,7 @@ SHAPES = {
         {"kind": "EventList", "items": events[n : n + 50]} for n in range(0, len(events), 50)
     ),
     "eks": lambda events: indented({"events": list(map(eks, events)), "searchedLogStreams": []}),
-    "eks messages": lambda events: indented([json.dumps(each) for each in events]),
+    "eks messages": lambda events: indented([json.dumps(event) for event in events]),
     "eks in s3": lambda events: "".join(
         f"2027-01-15T06:00:00.000Z {json.dumps(e)}\n" for e in events
     ),

@@ -281,7 +281,7 @@ def avoidance(rng, pools):
 
 def pod_settings(rng, pools, nodes):
     """Arguments for `objects.pod` and `objects.workload`."""
-    names = [each["metadata"]["name"] for each in nodes]
+    names = [node["metadata"]["name"] for node in nodes]
     target = rng.choice(pools)
     declared = [taint for each in pools for taint in each["taints"]]
     blanket = rng.choice(
@@ -361,7 +361,7 @@ def workload(rng, number, pools, nodes):
 def scheduled(rng, pod, nodes):
     """The pod as stored: on a node that it fits, pending, or where it was before the taint came."""
     spec = pod["spec"]
-    fitting = [each for each in nodes if controllers.fits(spec, each)]
+    fitting = [node for node in nodes if controllers.fits(spec, node)]
     if controllers.creator(pod) != controllers.USERS["DaemonSet"] and rng.random() < 0.25:
         fitting = nodes
     on = spec.get("nodeName") or (fitting and rng.choice(fitting)["metadata"]["name"])

@@ -19,7 +19,7 @@ def written(rng, objects):
         listed = {"apiVersion": "v1", "kind": "List", "items": objects}
         text = json.dumps(listed, indent=rng.choice([None, 2, "\t"])) + "\n"
     else:
-        text = "---\n".join(_commented(rng, _yaml(rng, each)) for each in objects)
+        text = "---\n".join(_commented(rng, _yaml(rng, obj)) for obj in objects)
     text = text.rstrip("\n") if rng.random() < 0.3 else text
     encoding = rng.choice(["utf-8", "utf-8", "utf-8-sig", "utf-16"])
     return text.replace("\n", rng.choice(["\n", "\r\n"])).encode(encoding)

@@ -48,14 +48,17 @@ def test_a_distrusted_cluster_keeps_its_failures_and_none_of_its_passes():
     scopes = [scope for rule in fleet.rules for scope in rule.scopes]
     before = [scope.result for scope in scopes]
     fleet.distrust(Note("report-stale", "too old", "error", "a"))
-    assert [(each.name, each.complete) for each in fleet.clusters] == [("a", False), ("b", True)]
-    assert [each.result for each in scopes] == [
+    assert [(cluster.name, cluster.complete) for cluster in fleet.clusters] == [
+        ("a", False),
+        ("b", True),
+    ]
+    assert [scope.result for scope in scopes] == [
         "notEvaluated" if (scope.cluster, was) == ("a", "passed") else was
         for scope, was in zip(scopes, before, strict=True)
     ]
     assert all(scope.doubt for scope in scopes if scope.cluster == "a")
     assert {rule.result for rule in fleet.rules} == {"failed", "notEvaluated"}
-    assert all(each.reason for each in (*fleet.rules, *scopes) if each.result == "notEvaluated")
+    assert all(part.reason for part in (*fleet.rules, *scopes) if part.result == "notEvaluated")
     assert (fleet.exit_code("never"), codes(fleet)[-1], fleet.complete) == (
         3,
         "report-stale",
@@ -66,5 +69,5 @@ def test_a_distrusted_cluster_keeps_its_failures_and_none_of_its_passes():
 def test_a_failure_after_the_scan_leaves_no_pool_of_that_cluster_isolated():
     fleet = merge([scan(*CLEAN, cluster=name) for name in "ab"])
     fleet.fail(Note("delivery-failed", "no room", "error", "a"))
-    assert [each.verdict for each in fleet.pools] == ["unknown", "isolated"]
+    assert [pool.verdict for pool in fleet.pools] == ["unknown", "isolated"]
     assert fleet.pools[0].reasons == ["The scan is incomplete: no room."]

@@ -18,8 +18,8 @@ UNJUDGED = "some workloads were not judged"
 
 def told(report, name):
     """The rule's result and reason, and each pool's result, reason and doubt."""
-    rule = next(each for each in report.rules if each.name == name)
-    assert {(each.cluster, each.vacuous) for each in rule.scopes} == {("local", rule.vacuous)}
+    rule = next(rule for rule in report.rules if rule.name == name)
+    assert {(scope.cluster, scope.vacuous) for scope in rule.scopes} == {("local", rule.vacuous)}
     return (rule.result, rule.reason), {s.pool: (s.result, s.reason, s.doubt) for s in rule.scopes}
 
 
@@ -74,7 +74,7 @@ def test_nothing_passes_when_it_is_off_or_the_scan_is_incomplete(extra, config, 
 
 def test_a_rule_is_vacuous_only_if_a_whole_input_has_nothing_for_it():
     def vacuous(*objects):
-        return {each.name for each in scan(*objects).rules if each.vacuous}
+        return {rule.name for rule in scan(*objects).rules if rule.vacuous}
 
     assert "invalid-toleration" in vacuous(guarded(), pod("web", "r1"))
     assert "unauthorized-pod" not in vacuous(workload("Deployment", "web"))
@@ -113,10 +113,10 @@ def test_each_flag_accepts_only_its_own_kind_of_lack(objects, options, notes, co
 )
 def test_allow_empty_accepts_an_empty_input_only_if_all_of_it_was_read(level, own):
     said = if_empty([Note("earlier", "why", level)], [], allow_empty=True)
-    assert [each.level for each in said] == own
+    assert [note.level for note in said] == own
 
 
 def test_a_rule_has_the_severity_that_the_config_gives_it():
     report = scan(*CLEAN, config={"rules": {"unauthorized-pod": {"severity": "low"}}})
-    severities = {each.name: each.severity for each in report.rules}
+    severities = {rule.name: rule.severity for rule in report.rules}
     assert (severities["unauthorized-pod"], severities["blanket-toleration"]) == ("low", "high")

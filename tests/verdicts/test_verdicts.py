@@ -54,7 +54,9 @@ VERDICT_RULES = [
 def config_with(*exemptions, vault=None, off=(), **more):
     return {
         "pools": [VAULT | (vault or {}), BATCH],
-        "exemptions": [{"namespace": "shop", "reason": "Agreed", **each} for each in exemptions],
+        "exemptions": [
+            {"namespace": "shop", "reason": "Agreed", **exemption} for exemption in exemptions
+        ],
         "rules": {rule: {"enabled": False} for rule in off},
         **more,
     }
@@ -68,16 +70,16 @@ def judged(*objects, config=None, **options):
 def verdicts(report):
     """Vault's and batch's, after checking that each is accounted for."""
     open_ids = {finding.id for finding in report.open}
-    for each in report.pools:
-        assert set(each.findings) <= open_ids
-        assert bool(each.findings) == (each.verdict in ("breached", "exposed"))
-        assert each.reasons or each.verdict == "isolated"
-    by_name = {each.name: each.verdict for each in report.pools}
+    for pool in report.pools:
+        assert set(pool.findings) <= open_ids
+        assert bool(pool.findings) == (pool.verdict in ("breached", "exposed"))
+        assert pool.reasons or pool.verdict == "isolated"
+    by_name = {pool.name: pool.verdict for pool in report.pools}
     return by_name["vault"], by_name["batch"]
 
 
 def vault_of(report):
-    return next(each for each in report.pools if each.name == "vault")
+    return next(pool for pool in report.pools if pool.name == "vault")
 
 
 def causes(report):
@@ -355,7 +357,7 @@ def test_in_a_fleet_only_the_old_cluster_loses_its_verdict():
         flags = ["--cluster-name", name, "--output-dir", f"fleet/{name}"]
         run(*scan_command(), *flags, days_later=days, code=0)
     report = run("report", "fleet", "--max-age", "24", days_later=9, code=3)
-    assert {(each.cluster, each.verdict) for each in report.pools} == {
+    assert {(pool.cluster, pool.verdict) for pool in report.pools} == {
         ("old", "unknown"),
         ("new", "isolated"),
     }
@@ -588,11 +590,11 @@ def intruders(report):
     """By pool and node: what the picture shows, and what the findings say."""
     shown = {(p.name, n.name): n.intruders for p in report.pools for n in p.nodes if n.intruders}
     named = Counter(
-        (finding.pool, each.node)
+        (finding.pool, obj.node)
         for finding in report.open
         if finding.rule == "unauthorized-pod"
-        for each in finding.objects
-        if each.kind == "Pod" and each.node
+        for obj in finding.objects
+        if obj.kind == "Pod" and obj.node
     )
     return shown, dict(named)
 
@@ -631,7 +633,7 @@ def test_pictures_and_verdicts_agree_with_the_findings_of_random_clusters():
     for seed in range(9):
         rng = random.Random(seed)
         config, nodes, objects = randomized.workloads(rng, count=[3, 8, 30][seed % 3])
-        objects = [each for each in objects if each["kind"] != "Pod" or "status" in each]
+        objects = [obj for obj in objects if obj["kind"] != "Pod" or "status" in obj]
         config.get("rules", {}).pop("unauthorized-pod", None)  # off, it would name no intruder
         report = scan(*nodes, *objects, config=config)
         shown, named = intruders(report)

@@ -50,12 +50,14 @@ class Cel:
     def declare(self, variables: list[Json], tables: Json) -> Variables:
         """`tables` has the values of those that are lists from the config."""
         declared: dict[str, Variable] = {}
-        for each in variables:
-            text = each["expression"]
+        for variable in variables:
+            text = variable["expression"]
             key = text, *(declared[name] for name in used_variables(text))
             if key not in self._shared:
-                self._shared[key] = Variable(text, json.loads(json.dumps(tables.get(each["name"]))))
-            declared[each["name"]] = self._shared[key]
+                self._shared[key] = Variable(
+                    text, json.loads(json.dumps(tables.get(variable["name"])))
+                )
+            declared[variable["name"]] = self._shared[key]
         return declared
 
     def begin(self, data: Json) -> None:

@@ -47,7 +47,7 @@ def pod_template(pod: Pod, *, pinned: bool = True) -> Json:
 def tolerations(raw: bytes) -> list[Json]:
     """What is not a map in a list cannot tolerate anything, and a template has yet to say what."""
     found = _decoded(raw)
-    return [each for each in found if _is_literal(each)] if isinstance(found, list) else []
+    return [entry for entry in found if _is_literal(entry)] if isinstance(found, list) else []
 
 
 def _is_literal(entry: Any) -> bool:
@@ -60,8 +60,8 @@ def _is_literal(entry: Any) -> bool:
 
 def owner_references(pod: Pod) -> list[Json]:
     return [
-        {"kind": "", "name": ""} | each | {"controller": each.get("controller") == "true"}
-        for each in _decoded(pod.as_read.owner_references) or ()
+        {"kind": "", "name": ""} | owner | {"controller": owner.get("controller") == "true"}
+        for owner in _decoded(pod.as_read.owner_references) or ()
     ]
 
 

@@ -16,12 +16,12 @@ class Plugins:
         self._merging = merging
         self._resources = config.injection.extended_resources
         self._classes: dict[str | None, list[RuntimeClass]] = defaultdict(list)
-        for each in inventory.of(RuntimeClass):
-            self._classes[each.name].append(each)
+        for runtime_class in inventory.of(RuntimeClass):
+            self._classes[runtime_class.name].append(runtime_class)
         self._annotated = {
-            each.name: each.tolerations_as_read.decode()
-            for each in inventory.of(Namespace)
-            if each.tolerations_as_read != b"null"
+            namespace.name: namespace.tolerations_as_read.decode()
+            for namespace in inventory.of(Namespace)
+            if namespace.tolerations_as_read != b"null"
         }
         self._defaults: dict[str, list[Json]] = defaultdict(list)
         for space in inventory.of(Namespace) if config.injection.namespace_tolerations else ():
@@ -67,8 +67,15 @@ class Plugins:
 
     def _of_class(self, pod: Pod) -> tuple[list[Json], Json]:
         classes = self._classes.get(pod.as_read.runtime_class, [])
-        tolerations = [t for each in classes for t in objects.tolerations(each.tolerations_as_read)]
-        selectors = [set(objects.labels(each.node_selector_as_read).items()) for each in classes]
+        tolerations = [
+            t
+            for runtime_class in classes
+            for t in objects.tolerations(runtime_class.tolerations_as_read)
+        ]
+        selectors = [
+            set(objects.labels(runtime_class.node_selector_as_read).items())
+            for runtime_class in classes
+        ]
         return tolerations, dict(set.intersection(*selectors)) if selectors else {}
 
 

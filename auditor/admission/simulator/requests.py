@@ -41,7 +41,7 @@ class Request:
         )
 
     def data(self) -> Json:
-        user = {"username": self.user, "groups": ["system:nodes"] * (self.user == KUBELET)}
+        user = {"username": self.user, "groups": (["system:nodes"] if self.user == KUBELET else [])}
         request = {
             "kind": {"kind": self.kind},
             "namespace": self.namespace,
@@ -163,7 +163,7 @@ class Requests:
         fields = (field for term in _terms(spec) for field in term.get("matchFields", ()))
         names = [
             spec.get("nodeName", ""),
-            *(name for each in fields for name in each.get("values", ())),
+            *(name for field in fields for name in field.get("values", ())),
         ]
         nodes = [node for name in dict.fromkeys(names) for node in self._named(name)]
         return Request(kind, namespace, made, user, None, nodes, self._plugins.namespace(namespace))
@@ -171,7 +171,7 @@ class Requests:
     def _named(self, name: str) -> list[Json]:
         if name not in self._params:
             found = map(objects.node_object, self._nodes.get(name, ()))
-            self._params[name] = [{"metadata": each["metadata"]} for each in found]
+            self._params[name] = [{"metadata": node["metadata"]} for node in found]
         return self._params[name]
 
 

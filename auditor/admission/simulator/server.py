@@ -42,21 +42,21 @@ class Server:
         # By operation, resource and rule; those that join nodes apart from the rest.
         self._policies: dict[tuple[str, str, str, bool], list[_Policy]] = defaultdict(list)
         self._rules: dict[str, None] = {}
-        for each in (
+        for instance in (
             one
             for one in instances(config, today)
             if one.purpose == "deny" and one.definition.validations
         ):
-            spec, *bindings = (o["spec"] for o in policy_and_bindings(each, enforce=True))
+            spec, *bindings = (o["spec"] for o in policy_and_bindings(instance, enforce=True))
             match = spec["matchConstraints"]
-            written = zip(spec["validations"], each.definition.validations, strict=True)
+            written = zip(spec["validations"], instance.definition.validations, strict=True)
             policy = _Policy(
-                each.name,
-                each.definition.rule,
+                instance.name,
+                instance.definition.rule,
                 _expressions(match.get("objectSelector")),
                 bindings,
                 [condition["expression"] for condition in spec.get("matchConditions", ())],
-                cel.declare(spec.get("variables", []), each.tables),
+                cel.declare(spec.get("variables", []), instance.tables),
                 [(rendered["expression"], defined.pools) for rendered, defined in written],
             )
             self._rules[policy.rule] = None
@@ -91,7 +91,7 @@ class Server:
                     )
 
     def refuses(self, request: Request) -> bool:
-        return any(each.denies for each in self.review(request, self._rules))
+        return any(evaluation.denies for evaluation in self.review(request, self._rules))
 
     def _objections(self, policy: _Policy) -> dict[str | None, str]:
         cel = self._cel
@@ -109,13 +109,13 @@ class Server:
 
 def _binding(policy: _Policy, labels: Sequence[Json], node: Json | None) -> Json | None:
     """A binding through which the policy applies. Either the old or the new object may match."""
-    if policy.selector and not any(_selects(policy.selector, each) for each in labels):
+    if policy.selector and not any(_selects(policy.selector, label) for label in labels):
         return None
     for binding in policy.bindings:
         own = "matchResources" in binding and _expressions(
             binding["matchResources"]["objectSelector"]
         )
-        if own and not any(_selects(own, each) for each in labels):
+        if own and not any(_selects(own, label) for label in labels):
             continue
         if not node or _selects(
             _expressions(binding["paramRef"]["selector"]), node["metadata"]["labels"]
@@ -129,10 +129,10 @@ def _expressions(selector: Json | None) -> Sequence[Json]:
 
 
 def _selects(expressions: Sequence[Json], labels: Json) -> bool:
-    for each in expressions:
-        has = each["key"] in labels and (
-            "values" not in each or labels[each["key"]] in each["values"]
+    for expression in expressions:
+        has = expression["key"] in labels and (
+            "values" not in expression or labels[expression["key"]] in expression["values"]
         )
-        if has != (each["operator"] in ("In", "Exists")):
+        if has != (expression["operator"] in ("In", "Exists")):
             return False
     return True

@@ -36,11 +36,11 @@ def draft_approvals(
         pools = [pool for pool in report.pools if (pool.family or pool.name) == declared.name]
         by_name: dict[tuple[str, str], _Held] = defaultdict(list)
         for pool in pools:
-            for each in (each for each in pool.access or () if each.standing != "system"):
-                if why := _left_out(each):
-                    remarks.append(f"REVIEW: {each.kind} {each.target} is not approved: {why}")
+            for holder in (holder for holder in pool.access or () if holder.standing != "system"):
+                if why := _left_out(holder):
+                    remarks.append(f"REVIEW: {holder.kind} {holder.target} is not approved: {why}")
                 else:
-                    by_name[each.kind, _written(each, pool, pools)].append((pool, each))
+                    by_name[holder.kind, _written(holder, pool, pools)].append((pool, holder))
         drafts[declared.name] = list(_entries(by_name, len(pools), now.date()))
     return drafts, list(dict.fromkeys(remarks))
 
@@ -60,8 +60,8 @@ def _written(holder: Holder, pool: PoolPicture, family: Sequence[PoolPicture]) -
     """Its name, with {value} where that has its tenant's, unless it is in every tenant's pool."""
     value = value_in(pool.family or "", pool.name)
     everywhere = len(family) > 1 and all(
-        any((h.kind, h.target) == (holder.kind, holder.target) for h in each.access or ())
-        for each in family
+        any((h.kind, h.target) == (holder.kind, holder.target) for h in pool.access or ())
+        for pool in family
     )
     if not value or everywhere:
         return holder.target
@@ -82,9 +82,9 @@ def _entries(
             why += f" Seen only in {pools}, and this approves {whom}."
         approval = Approval(
             f"REVIEW: it held these routes on {today}",
-            user=name * (kind == "User"),
-            group=name * (kind == "Group"),
-            service_account=name * (kind == "ServiceAccount"),
+            user=name if kind == "User" else "",
+            group=name if kind == "Group" else "",
+            service_account=name if kind == "ServiceAccount" else "",
             routes=routes,
         )
         yield DraftedApproval(approval, why)

@@ -13,7 +13,7 @@ _SAYS_NOTHING = frozenset({"", "apps", "cluster", "com", "dev", "io", "k8s", "ku
 
 def controller_hints(exemptions: Sequence[DraftedExemption], workloads: Workloads) -> Iterator[str]:
     """A listed user can claim any owner, and no object shows who created it. So these only hint."""
-    exempt = {(e.namespace, e.kind, e.name) for e in (each.exemption for each in exemptions)}
+    exempt = {(e.namespace, e.kind, e.name) for e in (drafted.exemption for drafted in exemptions)}
     owners: dict[str, set[str]] = defaultdict(set)
     for ref in {pod.workload for pod in workloads.pods if has_custom_owner(pod)}:
         if (ref.namespace, ref.kind, ref.name) in exempt:

@@ -90,7 +90,7 @@ def plain_pool(name: str, audience: Audience, workloads: Workloads) -> DraftedPo
         grants.append(grant(text, workloads.names(behind), workloads.names(others)))
     remarks = [f"{size_of(found.selected)}.", *found.doubts(), *audience.remarks]
     if not granted:
-        usual = f" A control plane usually needs {SYSTEM_NAMESPACE}." * found.control_plane
+        usual = f" A control plane usually needs {SYSTEM_NAMESPACE}." if found.control_plane else ""
         remarks.append(NOBODY_KNOWN + usual)
     return DraftedPool(pool, grants, remarks)
 
@@ -124,7 +124,7 @@ def _sort_out(found: Reservation, workloads: Workloads) -> tuple[list[Pod], dict
             return "since the control plane is only for system namespaces"
         if control_plane and (pod.terminated or workloads.is_agent(pod)):
             return ""
-        lasting_blanket = any(each.seconds is None for each in blanket_tolerations(pod))
+        lasting_blanket = any(toleration.seconds is None for toleration in blanket_tolerations(pod))
         if lasting_blanket or not tolerates(keyed(pod), found.taints):
             return "since they are here by a blanket toleration or by none"
         return ""

@@ -29,7 +29,7 @@ class Host:
 
 class Hosts:
     def __init__(self, inventory: Inventory) -> None:
-        known = (each for each in inventory.node_templates if not each.unknown)
+        known = (template for template in inventory.node_templates if not template.unknown)
         self.all = [*map(_of_node, inventory.nodes), *map(_of_template, known)]
         self.weight = weight_of(self.all)
         self.carriers: dict[Taint, list[Host]] = defaultdict(list)
@@ -52,7 +52,7 @@ def weight_of(hosts: Iterable[Host]) -> int:
 
 def guarding(taints: Iterable[Taint]) -> tuple[Taint, ...]:
     """Those that a config accepts for a pool."""
-    usable = (each for each in taints if each.hard and each.lasting and not each.problem())
+    usable = (taint for taint in taints if taint.hard and taint.lasting and not taint.problem())
     return tuple({(t.key, t.effect): Taint(t.key, t.value, t.effect) for t in usable}.values())
 
 

@@ -26,7 +26,7 @@ def pools(
     yield "pools:" if drafts else "pools: []"
     for number, draft in enumerate(drafts):
         pool = draft.pool
-        yield from [""] * bool(number)
+        yield from [""] if number else []
         yield from comments(draft.remarks, 2)
         yield f"  - name: {inline(pool.name)}"
         if pool.for_each:
@@ -46,12 +46,16 @@ def pools(
 def _access(drafts: Sequence[DraftedApproval]) -> Iterator[str]:
     yield "    access:" if drafts else "    access: []"
     for draft in drafts:
-        each = draft.approval
-        named = {"user": each.user, "group": each.group, "serviceAccount": each.service_account}
+        approval = draft.approval
+        named = {
+            "user": approval.user,
+            "group": approval.group,
+            "serviceAccount": approval.service_account,
+        }
         yield from comments([f"REVIEW: {draft.why}"], 6)
         yield from (f"      - {key}: {inline(name)}" for key, name in named.items() if name)
-        yield f"        routes: {inline(list(each.routes))}"
-        yield f"        reason: {inline(each.reason)}"
+        yield f"        routes: {inline(list(approval.routes))}"
+        yield f"        reason: {inline(approval.reason)}"
 
 
 def taints(found: Unguarded) -> Iterator[str]:
@@ -66,18 +70,18 @@ def exemptions(drafts: Sequence[DraftedExemption]) -> Iterator[str]:
     yield "# Node agents. Those in kube-system are exempt already, through systemExemption."
     yield "exemptions:" if drafts else "exemptions: []"
     for draft in drafts:
-        each = draft.exemption
+        exemption = draft.exemption
         yield from comments([f"REVIEW: {draft.why}"], 2)
-        yield f"  - rules: {inline(list(each.rules))}"
+        yield f"  - rules: {inline(list(exemption.rules))}"
         fields = {
-            "namespace": each.namespace,
-            "kind": each.kind,
-            "name": each.name,
-            "serviceAccount": each.service_account,
+            "namespace": exemption.namespace,
+            "kind": exemption.kind,
+            "name": exemption.name,
+            "serviceAccount": exemption.service_account,
         }
         yield from (f"    {key}: {inline(value)}" for key, value in fields.items() if value)
-        yield from _list("pools", each.pools)
-        yield f"    reason: {inline(each.reason)}"
+        yield from _list("pools", exemption.pools)
+        yield f"    reason: {inline(exemption.reason)}"
 
 
 def admission(hints: Sequence[str]) -> Iterator[str]:
@@ -93,7 +97,7 @@ def _selector(key: str, selector: Selector) -> Iterator[str]:
         yield f"    {key}: {inline({'matchExpressions': [rest[0].to_json()]})}"
     elif rest:
         yield from (f"    {key}:", "      matchExpressions:")
-        yield from (f"        - {inline(each.to_json())}" for each in rest)
+        yield from (f"        - {inline(requirement.to_json())}" for requirement in rest)
 
 
 def _list(key: str, texts: Sequence[str], indent: int = 4) -> list[str]:

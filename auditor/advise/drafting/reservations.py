@@ -49,7 +49,7 @@ def find_reservations(
 ) -> tuple[list[Reservation], list[str]]:
     """Taints on the same nodes make one. Also gives a remark on each that no label selects."""
     together: dict[frozenset[Host], list[Taint]] = defaultdict(list)
-    for taint in sorted(each for each in hosts.carriers if each not in ignored):
+    for taint in sorted(carrier for carrier in hosts.carriers if carrier not in ignored):
         together[frozenset(hosts.carriers[taint])].append(taint)
     found, remarks = [], []
     for tainted, taints in together.items():

@@ -36,10 +36,12 @@ def fold(
 ) -> tuple[list[DraftedPool], list[Audience]]:
     """The families, and what is left for plain pools."""
     alike: dict[tuple[str, tuple[Taint, ...]], _Tenants] = defaultdict(dict)
-    for each in audiences:
-        key, (value, *more) = each.found.label.key, each.found.label.values
-        if value and not (more or each.found.control_plane or key in names.MACHINE_LABELS):
-            alike[key, tuple(_as_pattern(t, value) for t in each.found.taints)][value] = each
+    for audience in audiences:
+        key, (value, *more) = audience.found.label.key, audience.found.label.values
+        if value and not (more or audience.found.control_plane or key in names.MACHINE_LABELS):
+            alike[key, tuple(_as_pattern(t, value) for t in audience.found.taints)][value] = (
+                audience
+            )
     families, folded = [], set[Audience]()
     for (key, taints), candidates in alike.items():
         namespaces, tenants = _agreeing(candidates)
@@ -49,7 +51,7 @@ def fold(
             taints=taints,
             pod_selector=() if namespaces else NOBODY,
             namespaces=namespaces,
-            allow_empty=any(each.found.may_be_empty for each in tenants.values()),
+            allow_empty=any(audience.found.may_be_empty for audience in tenants.values()),
             for_each=key,
         )
         if len(tenants) >= _FEWEST_TENANTS and _is_accepted(family):
@@ -59,7 +61,7 @@ def fold(
             grants = list(_grants(family, tenants, hosts, workloads))
             families.append(DraftedPool(family, grants, list(_remarks(family, tenants, workloads))))
             folded.update(tenants.values())
-    return families, [each for each in audiences if each not in folded]
+    return families, [audience for audience in audiences if audience not in folded]
 
 
 def _patterns(text: str, value: str) -> list[str]:
@@ -80,16 +82,18 @@ def _as_pattern(taint: Taint, value: str) -> Taint:
 
 def _agreeing(candidates: _Tenants) -> tuple[tuple[str, ...], _Tenants]:
     """The namespaces that the tenants have in common, and the tenants that they suit."""
-    candidates = {value: each for value, each in candidates.items() if not each.by_account}
+    candidates = {
+        value: audience for value, audience in candidates.items() if not audience.by_account
+    }
     votes = Counter(
         pattern
-        for value, each in candidates.items()
-        for namespace in each.welcome
+        for value, audience in candidates.items()
+        for namespace in audience.welcome
         for pattern in _patterns(namespace, value)
     )
     patterns = sorted(pattern for pattern, number in votes.items() if number > 1)
     if not patterns:
-        return (), {} if any(each.welcome for each in candidates.values()) else candidates
+        return (), {} if any(audience.welcome for audience in candidates.values()) else candidates
 
     def own(value: str) -> set[str]:
         return {pattern.replace(ANY, value) for pattern in patterns}
@@ -97,14 +101,14 @@ def _agreeing(candidates: _Tenants) -> tuple[tuple[str, ...], _Tenants]:
     # A pool that only other tenants use is still a tenant's, and they are intruders.
     anyones = {namespace for value in candidates for namespace in own(value)}
     tenants = {
-        value: each
-        for value, each in candidates.items()
-        if (not each.welcome or anyones.intersection(each.welcome))
-        and own(value).isdisjoint(pod.namespace for pod in each.unwelcome)
+        value: audience
+        for value, audience in candidates.items()
+        if (not audience.welcome or anyones.intersection(audience.welcome))
+        and own(value).isdisjoint(pod.namespace for pod in audience.unwelcome)
     }
-    used = [set(each.welcome) for each in tenants.values() if each.welcome]
+    used = [set(audience.welcome) for audience in tenants.values() if audience.welcome]
     common = set.intersection(*used) - anyones if len(used) > 1 else set()
-    common -= {pod.namespace for each in tenants.values() for pod in each.unwelcome}
+    common -= {pod.namespace for audience in tenants.values() for pod in audience.unwelcome}
     seen = (p for p in patterns if any(p.replace(ANY, v) in t.welcome for v, t in tenants.items()))
     namespaces = (*seen, *sorted(common))
     return namespaces, tenants if namespaces else {}
@@ -136,7 +140,7 @@ def _outsiders(
 
 def _grants(family: Pool, tenants: _Tenants, hosts: Hosts, workloads: Workloads) -> Iterator[Item]:
     labelled = hosts.labelled[family.for_each]
-    excluded = {value for each in family.tenants for value in each.values}
+    excluded = {value for requirement in family.tenants for value in requirement.values}
     inside = {v: by_namespace(workloads.on(labelled[v])) for v in labelled.keys() - excluded}
 
     def covered(value: str, namespace: str) -> list[Pod]:
@@ -155,10 +159,10 @@ def _grants(family: Pool, tenants: _Tenants, hosts: Hosts, workloads: Workloads)
 
 
 def _remarks(family: Pool, tenants: _Tenants, workloads: Workloads) -> Iterator[str]:
-    selected = [host for each in tenants.values() for host in each.found.selected]
+    selected = [host for audience in tenants.values() for host in audience.found.selected]
     yield f"One pool per {family.for_each}: {len(tenants)} today, with {size_of(selected)}."
-    for each in family.tenants:
-        values = every(value or "''" for value in each.values)
+    for requirement in family.tenants:
+        values = every(value or "''" for value in requirement.values)
         yield f"REVIEW: these values are left out, since they do not follow the pattern: {values}"
     for value, tenant in sorted(tenants.items()):
         own = family.member(value).namespaces

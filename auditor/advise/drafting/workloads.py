@@ -98,14 +98,16 @@ def slots_for(taint: Taint) -> tuple[Slot, ...]:
 
 def blanket_tolerations(pod: Pod) -> list[Toleration]:
     return [
-        each
-        for each in pod.placement.tolerations
-        if not each.key and each.operator == "Exists" and each.effect != "PreferNoSchedule"
+        toleration
+        for toleration in pod.placement.tolerations
+        if not toleration.key
+        and toleration.operator == "Exists"
+        and toleration.effect != "PreferNoSchedule"
     ]
 
 
 def keyed(pod: Pod) -> tuple[Toleration, ...]:
-    return tuple(each for each in pod.placement.tolerations if each.key)
+    return tuple(toleration for toleration in pod.placement.tolerations if toleration.key)
 
 
 def has_custom_owner(pod: Pod) -> bool:
@@ -130,6 +132,8 @@ def _custom_agents(pods: Iterable[Pod], nodes: int) -> set[Ref]:
 
 
 def _required_labels(placement: Placement) -> Iterator[tuple[str, str]]:
-    in_terms = (each for term in placement.affinity or () for each in term.labels)
-    for each in (*placement.node_selector, *in_terms):
-        yield from ((each.key, value) for value in each.values if each.operator == "In")
+    in_terms = (label for term in placement.affinity or () for label in term.labels)
+    for requirement in (*placement.node_selector, *in_terms):
+        yield from (
+            (requirement.key, value) for value in requirement.values if requirement.operator == "In"
+        )

@@ -56,7 +56,7 @@ def _lines(edit: Edit, invocation: Invocation) -> Iterator[str]:
         case edits.ChangeFile():
             yield comment(f"In {edit.places}: {', and '.join(edit.words)}.")
         case edits.Obstacle():
-            change = f" The change would be: {', and '.join(edit.words)}." * bool(edit.words)
+            change = f" The change would be: {', and '.join(edit.words)}." if edit.words else ""
             yield comment(edit.reason + change)
         case edits.OfferExemption():
             yield from instructions.for_exemption(edit)
@@ -104,7 +104,7 @@ def _patch(edit: ChangePodSpec, kubectl: Kubectl) -> Iterator[str]:
 
     def patch(*more: Operation) -> str:
         listed = json_patch([*edit.checks, *more, *edit.operations], prefix)
-        once = [each for n, each in enumerate(listed) if each not in listed[:n]]
+        once = [item for n, item in enumerate(listed) if item not in listed[:n]]
         words = [
             "patch",
             ref.kind.lower(),
@@ -114,7 +114,7 @@ def _patch(edit: ChangePodSpec, kubectl: Kubectl) -> Iterator[str]:
         ]
         return kubectl(*words, namespace=ref.namespace, names=[ref.name])
 
-    change = ", and ".join([*edit.words, *["remove any nodeName"] * bool(edit.nodes)])
+    change = ", and ".join([*edit.words, *(["remove any nodeName"] if edit.nodes else [])])
     yield comment(f"In {ref}: {change}. This fails if that has changed or is done: scan again.")
     if edit.nodes:
         unpinned = patch(Operation.of(("nodeName",), edit.nodes[0], None))
@@ -126,7 +126,10 @@ def _patch(edit: ChangePodSpec, kubectl: Kubectl) -> Iterator[str]:
 def _install(
     edit: edits.InstallPolicies, invocation: Invocation, kubectl: Kubectl
 ) -> Iterator[str]:
-    version, flags = edit.mutating_version, [*invocation.config_flags, *["--mutate"] * edit.mutate]
+    version, flags = (
+        edit.mutating_version,
+        [*invocation.config_flags, *(["--mutate"] if edit.mutate else [])],
+    )
     flags += [f"--kube-version=1.{MUTATING_SINCE[version]}"] if version else []
     yield comment("First fix or exempt the findings that enforcement would block.")
     if not invocation.config_flags:

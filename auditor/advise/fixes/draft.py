@@ -28,7 +28,9 @@ class Draft:
         self.before, self._spec = self._read(), self._read()
         self._made: tuple[bytes, Pod] | None = None
         own = selectors.from_labels(fields.labels(self.before.get("nodeSelector")))
-        self._given = tuple(each for each in base.placement.node_selector if each not in own)
+        self._given = tuple(
+            requirement for requirement in base.placement.node_selector if requirement not in own
+        )
 
     def copy(self) -> Self:
         """One whose changes leave this one as it is."""
@@ -45,15 +47,17 @@ class Draft:
             spec["nodeName"] = base.node_name or None
         elif isinstance(spec["tolerations"], list):
             listed = base.placement.tolerations
-            written = [n + 1 for n, each in enumerate(listed) if not self._is_added(each)]
+            written = [
+                n + 1 for n, toleration in enumerate(listed) if not self._is_added(toleration)
+            ]
             spec["tolerations"] = spec["tolerations"][: max(written, default=0)] or None
         return {key: value for key, value in spec.items() if value is not None}
 
-    def _is_added(self, each: Toleration) -> bool:
+    def _is_added(self, toleration: Toleration) -> bool:
         """Whether Kubernetes may have put it at the end of a stored pod's list."""
-        usual = each.key.startswith("node.kubernetes.io/") and is_transient(each.key)
+        usual = toleration.key.startswith("node.kubernetes.io/") and is_transient(toleration.key)
         lasts = None if self.base.daemon else 300
-        return each.injected_by is not None or (usual and each.seconds == lasts)
+        return toleration.injected_by is not None or (usual and toleration.seconds == lasts)
 
     @property
     def pod(self) -> Pod:
@@ -65,7 +69,9 @@ class Draft:
 
     def _next_pod(self) -> Pod:
         base, spec = self.base, self._spec
-        injected = tuple(each for each in base.placement.tolerations if each.injected_by)
+        injected = tuple(
+            toleration for toleration in base.placement.tolerations if toleration.injected_by
+        )
         selector = selectors.from_labels(fields.labels(spec.get("nodeSelector"))) + self._given
         terms, pinned = fields.decode_affinity(msgspec.json.encode(spec.get("affinity")))
         return structs.replace(
@@ -91,15 +97,19 @@ class Draft:
             yield check(self.before, TERMS)
 
     def drop(self, unwanted: Sequence[Toleration]) -> None:
-        if found := [each for each in self._tolerations if each in unwanted]:
+        if found := [toleration for toleration in self._tolerations if toleration in unwanted]:
             pairs = zip(self._spec["tolerations"], self._tolerations, strict=True)
-            self._spec["tolerations"] = [entry for entry, each in pairs if each not in found]
+            self._spec["tolerations"] = [
+                entry for entry, toleration in pairs if toleration not in found
+            ]
             self.words.append(f"remove the toleration {' and '.join(map(str, found))}")
 
     def tolerate(self, taints: Sequence[Taint], words: str) -> None:
-        lacking = [each for each in taints if not tolerates(self.pod.placement.tolerations, [each])]
+        lacking = [
+            taint for taint in taints if not tolerates(self.pod.placement.tolerations, [taint])
+        ]
         if lacking:
-            added = [Toleration.of(each).to_json() for each in lacking]
+            added = [Toleration.of(taint).to_json() for taint in lacking]
             self._spec["tolerations"] = [*self._spec.get("tolerations", ()), *added]
             self.words.append(words)
 
@@ -118,14 +128,20 @@ class Draft:
         # An empty term matches no node, and would match many once it had a requirement.
         terms = at(self._spec, TERMS) or []
         terms = terms if any(map(_has_content, terms)) else [{"matchExpressions": None}]
-        wanted = [each.to_json() for each in ways[: max(1, _MOST_TERMS // len(terms))]]
+        wanted = [
+            requirement.to_json() for requirement in ways[: max(1, _MOST_TERMS // len(terms))]
+        ]
         first, more = [], []
         for term in terms:
             own = (term or {}).get("matchExpressions") or []
-            if any(each in own for each in wanted) or not (_has_content(term) or len(terms) == 1):
+            if any(expression in own for expression in wanted) or not (
+                _has_content(term) or len(terms) == 1
+            ):
                 first.append(term)
                 continue
-            one, *others = ({**term, "matchExpressions": [*own, each]} for each in wanted)
+            one, *others = (
+                {**term, "matchExpressions": [*own, expression]} for expression in wanted
+            )
             first.append(one)
             more += others
         if first + more != terms:
@@ -145,7 +161,7 @@ class Draft:
             self.words.append(f"remove {' and '.join(keys)} from its nodeSelector")
         changed = emptied = False
         for term, read in zip(at(self._spec, TERMS) or (), self.pod.placement.affinity or ()):  # noqa: B905
-            asks = [any(_asks_for(each, r) for r in wanted) for each in read.labels]
+            asks = [any(_asks_for(requirement, r) for r in wanted) for requirement in read.labels]
             if any(asks):
                 pairs = zip(term["matchExpressions"], asks, strict=True)
                 term["matchExpressions"] = [entry for entry, gone in pairs if not gone]
@@ -153,7 +169,8 @@ class Draft:
         for size in (3, 2, 1) if emptied else ():  # one term without a requirement allows any node
             if size == 3 or not at(self._spec, REQUIRED[:size]):
                 del at(self._spec, REQUIRED[: size - 1])[REQUIRED[size - 1]]
-        self.words += [f"remove its required affinity for pool {pool}"] * changed
+        if changed:
+            self.words.append(f"remove its required affinity for pool {pool}")
 
 
 def _has_content(term: Any) -> bool:

@@ -24,7 +24,7 @@ class ChangePodSpec(Struct, frozen=True):
     by: str = ""  # that manager or owner
 
     def touches(self, key: str) -> bool:
-        return any(each.path[0] == key for each in self.operations)
+        return any(operation.path[0] == key for operation in self.operations)
 
 
 class ChangeFile(Struct, frozen=True):

@@ -14,8 +14,10 @@ from auditor.util.words import some
 
 
 def review_images(occurrences: Sequence[Occurrence]) -> Iterator[Advice]:
-    lapsed = [each for each in occurrences if each.lapse]
-    indexes = sorted({index for each in lapsed if each.lapse for index in each.lapse.indexes})
+    lapsed = [occurrence for occurrence in occurrences if occurrence.lapse]
+    indexes = sorted(
+        {index for occurrence in lapsed if occurrence.lapse for index in occurrence.lapse.indexes}
+    )
     entries = " or ".join(f"exemptions[{index}].images" for index in indexes)
     images = unlisted_images(lapsed)
     if seen := [image for image in images if image != UNSEEN]:
@@ -28,5 +30,5 @@ def review_images(occurrences: Sequence[Occurrence]) -> Iterator[Advice]:
             f"Scan the cluster or the rendered workloads, where {entries} can be checked against "
             "every container."
         )
-    if any(pod.images.ephemeral for each in lapsed for pod in each.pods):
+    if any(pod.images.ephemeral for occurrence in lapsed for pod in occurrence.pods):
         yield Advice("An ephemeral container cannot be removed. It goes when its pod is deleted.")

@@ -28,7 +28,9 @@ def for_pod_spec(edit: ChangePodSpec) -> Iterator[str]:
             yield comment(f"Its pods come from {edit.by}. Change that, and not them: {otherwise}.")
     for side, words in (("seen", "Remove from"), ("value", "Add to")):
         if shown := excerpt(edit.operations, side):
-            terms = ", in each required term" * (side == "value" and edit.touches("affinity"))
+            terms = (
+                ", in each required term" if side == "value" and edit.touches("affinity") else ""
+            )
             yield comment(f"{words} the pod spec{terms}:")
             yield from yaml_comment(shown)
 
@@ -39,7 +41,7 @@ def for_node_template(edit: TaintNodeTemplate) -> Iterator[str]:
         yield comment(
             f"In the source of {template.manager}, add to {template.path} of {template.ref}:"
         )
-        yield from yaml_comment([each.to_json() for each in edit.taints])
+        yield from yaml_comment([taint.to_json() for taint in edit.taints])
     else:
         yield comment(f"Add {taints} to {template.path} in {edit.places}.")
 

@@ -80,15 +80,15 @@ def apply(data: Any, operation: Operation) -> None:
 def json_patch(operations: Iterable[Operation], prefix: Steps) -> list[dict[str, Any]]:
     """The API server takes a test for null to mean that a key is missing."""
     patch = []
-    for each in operations:
-        steps = (str(s).replace("~", "~0").replace("/", "~1") for s in (*prefix, *each.path))
+    for operation in operations:
+        steps = (str(s).replace("~", "~0").replace("/", "~1") for s in (*prefix, *operation.path))
         path = "/" + "/".join(steps)
-        if each.path[-1] != END:
-            seen = msgspec.json.decode(each.seen or b"null")
+        if operation.path[-1] != END:
+            seen = msgspec.json.decode(operation.seen or b"null")
             patch.append({"op": "test", "path": path, "value": _as_stored(seen)})
-        if each.value != each.seen:
-            verb = "remove" if each.value is None else "replace" if each.seen else "add"
-            value = {"value": msgspec.json.decode(each.value)} if each.value else {}
+        if operation.value != operation.seen:
+            verb = "remove" if operation.value is None else "replace" if operation.seen else "add"
+            value = {"value": msgspec.json.decode(operation.value)} if operation.value else {}
             patch.append({"op": verb, "path": path, **value})
     return patch
 
@@ -100,19 +100,19 @@ def _as_stored(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     empty: tuple[Any, ...] = (None, [], "") if value.keys() & {"key", "operator"} else (None, [])
-    return {key: _as_stored(each) for key, each in value.items() if each not in empty}
+    return {key: _as_stored(item) for key, item in value.items() if item not in empty}
 
 
 def excerpt(operations: Iterable[Operation], side: str) -> dict[str, Any]:
     """What is `seen`, or is the new `value`, in the shape of the data around it."""
     found: dict[Any, Any] = {}
-    for number, each in enumerate(operations):
-        if (text := getattr(each, side)) is not None:
+    for number, operation in enumerate(operations):
+        if (text := getattr(operation, side)) is not None:
             holder = found
-            for step in each.path[:-1]:
+            for step in operation.path[:-1]:
                 holder = holder.setdefault(step, {})
-            holder[1000 + number if each.path[-1] == END else each.path[-1]] = msgspec.json.decode(
-                text
+            holder[1000 + number if operation.path[-1] == END else operation.path[-1]] = (
+                msgspec.json.decode(text)
             )
     return {key: _with_lists(value) for key, value in found.items()}
 
@@ -122,4 +122,4 @@ def _with_lists(value: Any) -> Any:
         return value
     if isinstance(next(iter(value)), int):
         return [_with_lists(value[index]) for index in sorted(value)]
-    return {key: _with_lists(each) for key, each in value.items()}
+    return {key: _with_lists(item) for key, item in value.items()}

@@ -43,8 +43,8 @@ class Planner:
         if finding.key.exempt and own[0].ref in self._unrecognized:
             return [_recognize(own)]
         related = [] if finding.key.exempt else self._open[finding.key.ref]
-        general = [edit for each in own for edit in _general(each, evidence)]
-        general += (edit for each in own for edit in self._taint_templates(each))
+        general = [edit for occurrence in own for edit in _general(occurrence, evidence)]
+        general += (edit for occurrence in own for edit in self._taint_templates(occurrence))
         planned = [*sorted(general, key=repr), *self._taint_nodes(own)]
         target = own[0].objects[0]
         if isinstance(target, Node) and own[0].remedy.label:
@@ -62,7 +62,7 @@ class Planner:
         target = finding.occurrences[0].objects[0]
         if isinstance(target, Pod):
             return self._workloads.manager(finding.occurrences)
-        bindings = (each.manager for each in planned if isinstance(each, edits.RemoveEntries))
+        bindings = (edit.manager for edit in planned if isinstance(edit, edits.RemoveEntries))
         return (
             target.manager if isinstance(target, NodeTemplate) else next(filter(None, bindings), "")
         )
@@ -80,24 +80,24 @@ class Planner:
     def _taint_templates(self, occurrence: Occurrence) -> Iterator[Edit]:
         pool = self._judgement.pools.get(occurrence.violation.pool or "")
         taints = tuple(map(Taint.parse, occurrence.remedy.taint))
-        for each in occurrence.objects if taints else ():
-            if not isinstance(each, NodeTemplate):
+        for target in occurrence.objects if taints else ():
+            if not isinstance(target, NodeTemplate):
                 continue
-            if pool and not makes_only(each, pool):
+            if pool and not makes_only(target, pool):
                 yield edits.Obstacle(
-                    f"{each.group} also makes nodes outside pool {pool.name}, and a taint would "
+                    f"{target.group} also makes nodes outside pool {pool.name}, and a taint would "
                     "keep their pods off them. Narrow its requirements, or split it in two.",
                     (f"add {' and '.join(map(str, taints))} to the pool's part",),
                 )
             else:
-                yield edits.TaintNodeTemplate(each, taints, places((), each.origin))
+                yield edits.TaintNodeTemplate(target, taints, places((), target.origin))
 
     def _taint_nodes(self, occurrences: Sequence[Occurrence]) -> Iterator[Edit]:
         nodes: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        for each in (each for each in occurrences if each.remedy.taint):
-            for target in each.objects:
+        for occurrence in (occurrence for occurrence in occurrences if occurrence.remedy.taint):
+            for target in occurrence.objects:
                 if isinstance(target, Pod | Node):
-                    nodes[each.remedy.taint].add(
+                    nodes[occurrence.remedy.taint].add(
                         target.node_name if isinstance(target, Pod) else target.name
                     )
         for texts, names in sorted(nodes.items()):
@@ -129,7 +129,7 @@ def _general(occurrence: Occurrence, evidence: Sequence[Evidence]) -> Iterator[E
 
 
 def _recognize(own: Sequence[Occurrence]) -> Edit:
-    ref, pods = own[0].ref, [pod for each in own for pod in each.pods]
+    ref, pods = own[0].ref, [pod for occurrence in own for pod in occurrence.pods]
     advice = "Enforcement would not recognize this exemption. Exempt it by serviceAccount instead"
     if ref.is_workload:
         return edits.Advice(f"{advice}, or as kind {ref.kind} with name {ref.name}.")
@@ -141,10 +141,12 @@ def _recognize(own: Sequence[Occurrence]) -> Edit:
 def _label(node: Node, pool: Pool) -> Edit:
     labels = (
         (
-            each.key,
-            None if each.operator in ("NotIn", "DoesNotExist") else (*each.values, "true")[0],
+            requirement.key,
+            None
+            if requirement.operator in ("NotIn", "DoesNotExist")
+            else (*requirement.values, "true")[0],
         )
-        for each in pool.node_selector
-        if not each.holds(node.labels.get(each.key))
+        for requirement in pool.node_selector
+        if not requirement.holds(node.labels.get(requirement.key))
     )
     return edits.LabelNode(node.name, tuple(labels))

@@ -30,18 +30,20 @@ class Correction:
 def dropped(occurrences: Iterable[Occurrence]) -> frozenset[Toleration]:
     return frozenset(
         placement.tolerations[index]
-        for each in occurrences
-        for placement in {pod.placement for pod in each.pods}
-        for index in each.remedy.drop_tolerations
+        for occurrence in occurrences
+        for placement in {pod.placement for pod in occurrence.pods}
+        for index in occurrence.remedy.drop_tolerations
     )
 
 
 def correct(judgement: Judgement, base: Pod, occurrences: Sequence[Occurrence]) -> Correction:
     found = Correction(draft := Draft(base))
-    if base.placement.templated or any(not each.path for each in base.placement.mistakes):
+    if base.placement.templated or any(not mistake.path for mistake in base.placement.mistakes):
         found.obstacle = "Its tolerations are not a plain list: correct them by hand."
         return found
-    hosts = {p.node_name for each in occurrences for p in each.pods if p.state == "running"}
+    hosts = {
+        p.node_name for occurrence in occurrences for p in occurrence.pods if p.state == "running"
+    }
     remaining_nodes = RemainingNodes(judgement, draft, ran=bool(hosts))
     try:
         _change(judgement, draft, remaining_nodes, occurrences, hosts)
@@ -62,7 +64,7 @@ def _change(
     hosts: set[str],
 ) -> None:
     def pools(wish: Callable[[Remedy], bool]) -> list[Pool]:
-        names = {each.violation.pool for each in occurrences if wish(each.remedy)}
+        names = {occurrence.violation.pool for occurrence in occurrences if wish(occurrence.remedy)}
         return [pool for pool in judgement.config.pools if pool.name in names]
 
     base, unwanted = draft.base, dropped(occurrences)
@@ -74,7 +76,7 @@ def _change(
         p for p in (*pools(lambda r: r.tolerate), *tolerated) if _may_tolerate(judgement, p, base)
     ]
     needed = {Toleration.of(taint) for pool in kept for taint in pool.taints}
-    draft.drop([each for each in unwanted if each not in needed])
+    draft.drop([toleration for toleration in unwanted if toleration not in needed])
     for pool in kept:
         draft.tolerate(pool.taints, f"tolerate the taints of pool {pool.name}")
 
@@ -82,9 +84,9 @@ def _change(
     for pool in confined:
         labels, expressions = selectors.split(pool.node_selector)
         draft.select(labels, words := f"select the nodes of pool {pool.name}")
-        for each in expressions:
-            draft.require([each], words)
-    if any(each.remedy.unpin for each in occurrences):
+        for requirement in expressions:
+            draft.require([requirement], words)
+    if any(occurrence.remedy.unpin for occurrence in occurrences):
         draft.unpin()
 
     now, entered = draft.pod.placement.tolerations, _entered(occurrences)
@@ -99,10 +101,10 @@ def _change(
         p for p in judgement.config.pools if p.name in entered and not remaining_nodes.welcomes(p)
     ]
     remaining_nodes.leave(left)
-    if any(not each.key and each not in now for each in unwanted):
+    if any(not toleration.key and toleration not in now for toleration in unwanted):
         remaining_nodes.keep_other_nodes(hosts)
     barred = [pool for pool in pools(lambda r: r.keep_out) if not remaining_nodes.welcomes(pool)]
-    for pool in (p for p in barred if p.family not in {each.name for each in barred}):
+    for pool in (p for p in barred if p.family not in {pool.name for pool in barred}):
         ways = " or ".join(" ".join([w.key, w.operator, *w.values]) for w in pool.ways_out)
         draft.require(pool.ways_out, f"add {ways} to each term of its required node affinity")
     if (base.daemon or base.bare) and base.vital and (lost or left) and draft.words:
@@ -115,7 +117,11 @@ def _change(
 
 
 def _entered(occurrences: Sequence[Occurrence]) -> set[str | None]:
-    return {each.violation.pool for each in occurrences if each.rule.name in ENTRY_RULES}
+    return {
+        occurrence.violation.pool
+        for occurrence in occurrences
+        if occurrence.rule.name in ENTRY_RULES
+    }
 
 
 def _may_tolerate(judgement: Judgement, pool: Pool, pod: Pod) -> bool:

@@ -46,7 +46,7 @@ class RemainingNodes:
         for pool in pools:
             asked = _requires(draft.pod.placement, pool.selects)
             texts = base.embedded.other_selectors if base.embedded else ""
-            loose = any(each.key in texts for each in pool.selects)
+            loose = any(requirement.key in texts for requirement in pool.selects)
             if fields.has_placeholder([texts, *map(str, _all(draft.pod.placement))]):
                 raise NoSafeFix(
                     "A variable chooses its nodes, so they may be those of the pool. Render it "
@@ -59,8 +59,8 @@ class RemainingNodes:
                     f"It asks for the nodes of pool {pool.name}, so keeping it out would leave it "
                     f"nowhere to run. Change its nodeSelector or affinity, remove it, or let it in."
                 )
-            singles = ([each] for each in pool.selects if self._known)
-            wanted = next((each for each in singles if self._frees(each, pool)), pool.selects)
+            singles = ([requirement] for requirement in pool.selects if self._known)
+            wanted = next((single for single in singles if self._frees(single, pool)), pool.selects)
             said = len(draft.words)
             draft.unselect(wanted, pool.name)
             if draft.words[said:]:
@@ -84,9 +84,9 @@ class RemainingNodes:
         if not self._known and any(r.key == CONTROL_PLANE for r in _positive(draft.pod.placement)):
             needs = {(Taint(CONTROL_PLANE, "", "NoSchedule"),)}
         groups = sorted(
-            (each for each in needs if guards.isdisjoint(each)), key=lambda t: (len(t), t)
+            (need for need in needs if guards.isdisjoint(need)), key=lambda t: (len(t), t)
         )
-        taints = sorted({t for each in groups[: None if draft.base.daemon else 1] for t in each})
+        taints = sorted({t for group in groups[: None if draft.base.daemon else 1] for t in group})
         lacking = [t for t in taints if not tolerates(draft.pod.placement.tolerations, [t])]
         draft.tolerate(lacking, f"tolerate {' and '.join(map(str, lacking))}, as it does now")
         if draft.base.bare or (draft.base.daemon and not self._judgement.inventory.nodes):
@@ -107,10 +107,12 @@ class RemainingNodes:
             )
         if not left:
             return
-        devices = [each for each in pod.as_read.resources if is_extended_resource(each)]
+        devices = [resource for resource in pod.as_read.resources if is_extended_resource(resource)]
         if devices and (self._had & self._barred or not self._known) and not confined:
             raise NoSafeFix(f"It asks for {devices[0]}, which other nodes may lack. {_CHOICES}")
-        keys = sorted({each.key for each in _positive(pod.placement)} - {*_EVERYWHERE})
+        keys = sorted(
+            {requirement.key for requirement in _positive(pod.placement)} - {*_EVERYWHERE}
+        )
         if not (self._known or confined) and (keys or pod.node_name or pod.pinned_to):
             if pod.node_name or pod.pinned_to or "kubernetes.io/hostname" in keys:
                 raise NoSafeFix("It names a node that the input lacks: add the cluster's nodes.")
@@ -150,21 +152,23 @@ def _ways(placement: Placement) -> Iterator[Selector]:
 
 
 def _all(placement: Placement) -> Selector:
-    return tuple(each for way in _ways(placement) for each in way)
+    return tuple(requirement for way in _ways(placement) for requirement in way)
 
 
 def _positive(placement: Placement) -> Selector:
-    return tuple(each for each in _all(placement) if not each.holds(None))
+    return tuple(requirement for requirement in _all(placement) if not requirement.holds(None))
 
 
 def _values(way: Selector, key: str, beside: Selector = ()) -> list[str | None]:
     """Enough of the values that a node's label could have."""
-    own = tuple(each for each in way if each.key == key)
+    own = tuple(requirement for requirement in way if requirement.key == key)
     return [v for v in selectors.values_to_try(own + beside) if all(r.holds(v) for r in own)]
 
 
 def _satisfiable(placement: Placement) -> bool:
-    return any(all(_values(way, each.key) for each in way) for way in _ways(placement))
+    return any(
+        all(_values(way, requirement.key) for requirement in way) for way in _ways(placement)
+    )
 
 
 def _requires(placement: Placement, wanted: Selector) -> bool:
@@ -180,7 +184,9 @@ def makes_only(template: NodeTemplate, pool: Pool) -> bool:
     def values(wanted: Requirement) -> Sequence[str | None]:
         if wanted.key in template.labels:
             return [template.labels[wanted.key]]
-        chosen = any(each.key == wanted.key for each in template.choices)
+        chosen = any(requirement.key == wanted.key for requirement in template.choices)
         return _values(template.choices, wanted.key, (wanted,)) if chosen else [None]
 
-    return all(each.holds(value) for each in pool.selects for value in values(each))
+    return all(
+        requirement.holds(value) for requirement in pool.selects for value in values(requirement)
+    )

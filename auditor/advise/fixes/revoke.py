@@ -27,13 +27,15 @@ class RevokePlanner:
 
     def plan(self, own: Sequence[Occurrence]) -> list[Edit]:
         subject, holders = own[0].ref, self._judgement.answers.holders or {}
-        pools = [self._judgement.pools[each.violation.pool or ""] for each in own]
-        routes = tuple(name for name in ROUTES if any(name in each.remedy.revoke for each in own))
+        pools = [self._judgement.pools[occurrence.violation.pool or ""] for occurrence in own]
+        routes = tuple(
+            name for name in ROUTES if any(name in occurrence.remedy.revoke for occurrence in own)
+        )
         starts = [
             grant
-            for pool, each in zip(pools, own, strict=True)
+            for pool, occurrence in zip(pools, own, strict=True)
             for name, held in holders[pool][subject].items()
-            if name in each.remedy.revoke
+            if name in occurrence.remedy.revoke
             for grant in held.starts
         ]
         found = list(dict.fromkeys(self._removals(subject, starts)))
@@ -46,12 +48,12 @@ class RevokePlanner:
         """A way's first need is its rarest, so that is the grant to take away."""
         bindings: dict[str, Binding] = {}
         rules: dict[str, set[int]] = defaultdict(set)
-        for each in starts:
-            if not each.permits:
+        for grant in starts:
+            if not grant.permits:
                 yield edits.Advice("Remove it from admission.breakGlass.")
-            elif binding := each.permits[0].bound.binding:
+            elif binding := grant.permits[0].bound.binding:
                 bindings[binding.key] = binding
-                rules[binding.key].update(each.permits[0].permission.rules)
+                rules[binding.key].update(grant.permits[0].permission.rules)
             else:
                 yield edits.Advice("Kubernetes itself gives it this, so it can only be approved.")
         for key, binding in sorted(bindings.items(), key=lambda pair: pair[1].ref):
@@ -60,7 +62,7 @@ class RevokePlanner:
                 yield _removal(role, role.rules_as_read, sorted(rules[key]))
                 continue
             names = [subject] if subject in binding.subjects else rbac.identities(subject)
-            indexes = [n for n, each in enumerate(binding.subjects) if each in names]
+            indexes = [n for n, ref in enumerate(binding.subjects) if ref in names]
             yield _removal(binding, binding.subjects_as_read, indexes)
 
     def _own_role(self, binding: Binding) -> Role | None:
@@ -74,7 +76,9 @@ class RevokePlanner:
 
     @cached_property
     def _uses(self) -> Counter[Ref]:
-        return Counter(each.role for each in self._judgement.roles.bindings for _ in each.subjects)
+        return Counter(
+            binding.role for binding in self._judgement.roles.bindings for _ in binding.subjects
+        )
 
 
 def _removal(record: Role | Binding, as_read: bytes, indexes: Sequence[int]) -> Edit:

@@ -43,20 +43,22 @@ class WorkloadPlanner:
         self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
     ) -> list[Edit]:
         planned: list[Edit] = [*review_images(own)]
-        own = [each for each in own if not each.lapse and _concerns_pods(each)]
+        own = [
+            occurrence for occurrence in own if not occurrence.lapse and _concerns_pods(occurrence)
+        ]
         if not own:
             return planned
         unwanted = sorted(dropped(own), key=str)
         planned += [edits.StopInjection(t.injected_by, t) for t in unwanted if t.injected_by]
-        together = [each for each in (*own, *related) if not each.lapse]
+        together = [occurrence for occurrence in (*own, *related) if not occurrence.lapse]
         files = [pod for pod in _templates(own) if not pod.stored]
         for pod in files:
             planned += _in_file(self._correct(pod, together), evidence)
         base = self._base(own)
         if base.stored or not base.embedded:
-            injected = any(each.injected_by for each in unwanted)
+            injected = any(toleration.injected_by for toleration in unwanted)
             planned += self._in_cluster(self._correct(base, together), own, injected)
-        withheld = any(isinstance(each, edits.Obstacle) for each in planned)
+        withheld = any(isinstance(edit, edits.Obstacle) for edit in planned)
         accepted = own[0].rule.name in (BLANKET_RULE, *ENTRY_RULES) and not own[0].exemption
         if accepted and (withheld or base.daemon or _owner_of(base) or self.manager(own)):
             planned.append(_exemption(own[0], base))
@@ -69,11 +71,11 @@ class WorkloadPlanner:
     def _correct(self, base: Pod, occurrences: Sequence[Occurrence]) -> Correction:
         """Another manifest of the same name may be authorized where this one is not."""
         about = [
-            each
-            for each in occurrences
+            occurrence
+            for occurrence in occurrences
             if any(
                 pod.key == base.key or (pod.stored and not (pod.embedded or base.embedded))
-                for pod in each.pods
+                for pod in occurrence.pods
             )
         ]
         # It is the same for each of a workload's findings.
@@ -86,7 +88,7 @@ class WorkloadPlanner:
         self, fixed: Correction, own: Sequence[Occurrence], injected: bool
     ) -> Iterator[Edit]:
         base, ref = fixed.draft.base, own[0].ref
-        pods = [pod for each in own for pod in each.pods if pod.state != "manifest"]
+        pods = [pod for occurrence in own for pod in occurrence.pods if pod.state != "manifest"]
         changes, owner, manager = bool(fixed.draft.operations), _owner_of(base), self.manager(own)
         if not changes and (injected or not pods):
             return  # a new pod would be given the same
@@ -113,7 +115,7 @@ class WorkloadPlanner:
                 yield Advice(_HELD_BACK)
             if changes or (fixed.nodes and not manager):
                 yield change
-            elif any(each.remedy.drop_tolerations for each in own):
+            elif any(occurrence.remedy.drop_tolerations for occurrence in own):
                 yield Advice(_CLEAN)
             if changes and ref.kind in _ROLLS_OUT:
                 pods = [pod for pod in pods if pod.terminated]
@@ -124,7 +126,7 @@ class WorkloadPlanner:
         """What the cluster has: the workload's own template, or else a pod. Or else a manifest."""
         templates = _templates(own)
         stored = [pod for pod in templates if pod.stored and pod.is_own_template]
-        pods = [pod for each in own for pod in each.pods[:1] if pod.stored]
+        pods = [pod for occurrence in own for pod in occurrence.pods[:1] if pod.stored]
         found = stored or (pods and (self._stored_templates.get(own[0].ref) or pods)) or templates
         return min(found or own[0].pods, key=_first)
 
@@ -138,7 +140,12 @@ class WorkloadPlanner:
 
 
 def _templates(own: Sequence[Occurrence]) -> list[Pod]:
-    found = {p.key: p for each in own if each.pods[0].state == "manifest" for p in each.pods}
+    found = {
+        p.key: p
+        for occurrence in own
+        if occurrence.pods[0].state == "manifest"
+        for p in occurrence.pods
+    }
     return sorted(found.values(), key=_first)
 
 
@@ -164,11 +171,11 @@ def _owner_of(base: Pod) -> str:
         return str(base.owner)  # an operator, which would undo a patch
     if ref.kind != "Pod" or base.state == "manifest":
         return ""
-    for each in msgspec.json.decode(base.as_read.owner_references) or ():
-        return f"{each.get('kind')} {base.namespace}/{each.get('name')}"
+    for owner in msgspec.json.decode(base.as_read.owner_references) or ():
+        return f"{owner.get('kind')} {base.namespace}/{owner.get('name')}"
     if base.labels.get("kubevirt.io") == "virt-launcher":
         return "the virtual machine that it runs"
-    return "the Spark application" * ("spark-role" in base.labels)
+    return "the Spark application" if "spark-role" in base.labels else ""
 
 
 def _change(fixed: Correction) -> ChangePodSpec:
@@ -183,7 +190,7 @@ def _in_file(fixed: Correction, evidence: Sequence[Evidence]) -> Iterator[Edit]:
         yield edits.Obstacle(fixed.obstacle, change.words)
     elif change.operations:
         yield from map(edits.Caution, fixed.cautions)
-        own = [each for each in evidence if pod.origin and each.file == pod.origin.file]
+        own = [place for place in evidence if pod.origin and place.file == pod.origin.file]
         kind = pod.workload.kind if pod.embedded else pod.kind
         operations = _in_object(fixed.draft)
         where, part = places(own, pod.origin), pod.embedded.tolerations_path if pod.embedded else ""
@@ -194,13 +201,13 @@ def _in_object(draft: Draft) -> tuple[Operation, ...] | None:
     """None if the place for one of them cannot be told."""
     pod, found = draft.base, []
     paths = pod.embedded.steps if pod.embedded else (steps(pod.path_to("spec")), None)
-    for each in draft.operations:
-        key, *rest = each.path
+    for operation in draft.operations:
+        key, *rest = operation.path
         # No chart has to read a key that its values do not have.
         if paths is None or (pod.bare and key not in draft.before):
             return None
         start = (paths[1] if key == "tolerations" else None) or (*paths[0], key)
-        found.append(structs.replace(each, path=(*start, *rest)))
+        found.append(structs.replace(operation, path=(*start, *rest)))
     return tuple(found)
 
 

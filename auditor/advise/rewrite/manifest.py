@@ -54,7 +54,7 @@ class Manifest:
             raise Unsafe("it is in an archive")
         self._codec = _MARKED.get(self.original[:2]) or json.detect_encoding(self.original)
         self._before = self.original.decode(self._codec, errors="surrogateescape")
-        self._mark = _MARK * self._before.startswith(_MARK)
+        self._mark = _MARK if self._before.startswith(_MARK) else ""
         self._text = self._before.removeprefix(_MARK)
         self._staged: list[Splice] = []
         header = _HEADER.match(self._text)
@@ -74,14 +74,14 @@ class Manifest:
             raise Unsafe("it is a copy of a pod that its owner made")
         operations = plan(found.data)
         expected = json.loads(json.dumps(found.data))
-        for each in operations:
-            there = None if each.path[-1] == END else at(expected, each.path)
-            if there != msgspec.json.decode(each.seen or b"null"):
+        for operation in operations:
+            there = None if operation.path[-1] == END else at(expected, operation.path)
+            if there != msgspec.json.decode(operation.seen or b"null"):
                 raise Unsafe("the file does not spell it as it was read")
-            apply(expected, each)
+            apply(expected, operation)
         self._staged += self._splicer.splices(found.around, operations)
-        for each in operations:
-            apply(found.data, each)
+        for operation in operations:
+            apply(found.data, operation)
 
     def commit(self) -> None:
         """The new text must read as exactly the data that was meant."""
@@ -106,12 +106,16 @@ class Manifest:
 
     def _find(self, target: ManifestObject) -> _Object:
         found = [
-            each
-            for each in self._objects.get(target.kind, ())
-            if each.around[-1].line <= target.line <= each.around[-1].last_line
+            affected
+            for affected in self._objects.get(target.kind, ())
+            if affected.around[-1].line <= target.line <= affected.around[-1].last_line
         ]
         if len(found) > 1:
-            found = [each for each in found if at(each.data, ("metadata", "name")) == target.name]
+            found = [
+                affected
+                for affected in found
+                if at(affected.data, ("metadata", "name")) == target.name
+            ]
         if len(found) != 1:
             raise Unsafe("its place in the file cannot be told, as with an alias or inside text")
         return found[0]
@@ -128,8 +132,8 @@ class Manifest:
     def _objects(self) -> dict[str, list[_Object]]:
         found: dict[str, list[_Object]] = {}
         for data, span in zip(self._data, spans.documents(self._text), strict=True):
-            for each in _objects_in(data, (span,)):
-                found.setdefault(each.data["kind"], []).append(each)
+            for affected in _objects_in(data, (span,)):
+                found.setdefault(affected.data["kind"], []).append(affected)
         return found
 
 
@@ -145,7 +149,7 @@ def _read(text: str) -> list[Any]:
 def _objects_in(data: Any, around: tuple[Span, ...]) -> Iterator[_Object]:
     if around[-1].is_map and isinstance(data.get("kind"), str):
         yield _Object(around, data)
-    for each in around[-1].entries:
-        inner = at(data, (each.step,))
-        if each.value.entries and isinstance(inner, dict if each.value.is_map else list):
-            yield from _objects_in(inner, (*around, each.value))
+    for entry in around[-1].entries:
+        inner = at(data, (entry.step,))
+        if entry.value.entries and isinstance(inner, dict if entry.value.is_map else list):
+            yield from _objects_in(inner, (*around, entry.value))

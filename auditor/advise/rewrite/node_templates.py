@@ -17,21 +17,23 @@ def add_taints(template: NodeTemplate, taints: Sequence[Taint], data: Any) -> Se
     """A node cannot have two values for one key and effect, so the old one is replaced."""
     path = steps(template.path)
     there, as_text = at(data, path), template.ref.group == "kops.k8s.io"
-    written = [str(each) if as_text else each.to_json() for each in taints]
+    written = [str(taint) if as_text else taint.to_json() for taint in taints]
     if there is None:
         if template.control_plane and not as_text:  # a list takes the default taint's place
             default = (t for t in template.taints if t.key == CONTROL_PLANE and t not in taints)
-            written[:0] = [each.to_json() for each in default]
+            written[:0] = [taint.to_json() for taint in default]
         return [_create(data, path, written)]
     if isinstance(there, str):  # the kubelet's flag
         kept = [t for t in there.split(",") if t.strip() and not _clash(Taint.parse(t), taints)]
         return [Operation.of(path, there, ",".join([*kept, *map(str, taints)]))]
     if isinstance(there, dict):
         return list(_in_map(path, there, taints))
-    read = [Taint.parse(each) if isinstance(each, str) else fields.taint(each) for each in there]
-    clashing = [index for index, each in enumerate(read) if _clash(each, taints)]
+    read = [
+        Taint.parse(entry) if isinstance(entry, str) else fields.taint(entry) for entry in there
+    ]
+    clashing = [index for index, taint in enumerate(read) if _clash(taint, taints)]
     return [
-        *(Operation.of((*path, END), None, each) for each in written),
+        *(Operation.of((*path, END), None, entry) for entry in written),
         *(Operation.of((*path, index), there[index], None) for index in reversed(clashing)),
     ]
 
@@ -39,8 +41,8 @@ def add_taints(template: NodeTemplate, taints: Sequence[Taint], data: Any) -> Se
 def _clash(own: Taint, taints: Sequence[Taint]) -> bool:
     """A misspelt effect was meant to be this one, and would stop the node from joining."""
     return any(
-        own.key == each.key and (own.effect == each.effect or own.effect not in EFFECTS)
-        for each in taints
+        own.key == taint.key and (own.effect == taint.effect or own.effect not in EFFECTS)
+        for taint in taints
     )
 
 
@@ -54,9 +56,11 @@ def _create(data: Any, path: Steps, value: Any) -> Operation:
 
 def _in_map(path: Steps, there: dict[str, Any], taints: Sequence[Taint]) -> Iterator[Operation]:
     """eksctl's short form, which has room for one taint of each key."""
-    if len({each.key for each in taints}) < len(taints) or any(
-        fields.text(there.get(each.key)).endswith(":NoExecute") for each in taints
+    if len({taint.key for taint in taints}) < len(taints) or any(
+        fields.text(there.get(taint.key)).endswith(":NoExecute") for taint in taints
     ):
         raise Unsafe("a map has room for one effect of each key: write its taints as a list")
-    for each in taints:
-        yield Operation.of((*path, each.key), there.get(each.key), f"{each.value}:{each.effect}")
+    for taint in taints:
+        yield Operation.of(
+            (*path, taint.key), there.get(taint.key), f"{taint.value}:{taint.effect}"
+        )

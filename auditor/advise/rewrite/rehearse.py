@@ -28,7 +28,9 @@ class Rehearsal:
 
     @property
     def changed(self) -> list[Manifest]:
-        return [each for each in self.manifests.values() if each.data != each.original]
+        return [
+            manifest for manifest in self.manifests.values() if manifest.data != manifest.original
+        ]
 
 
 def rehearse(audit: Audit) -> Rehearsal:
@@ -57,36 +59,38 @@ def _try(trial: Rehearsal, audit: Audit, left: Mapping[_Key, str]) -> dict[_Key,
             try:
                 manifest.commit()
             except Unsafe as error:
-                return {_key(each.finding): str(error) for m, each in staged if m is manifest}
-        trial.made += [each for _, each in staged]
-        trial.report, trial.plans = audit({each.path: each.data for each in trial.changed})
-    return {_key(each.finding): "its changes undo each other" for _, each in staged}
+                return {_key(change.finding): str(error) for m, change in staged if m is manifest}
+        trial.made += [change for _, change in staged]
+        trial.report, trial.plans = audit(
+            {manifest.path: manifest.data for manifest in trial.changed}
+        )
+    return {_key(change.finding): "its changes undo each other" for _, change in staged}
 
 
 def _stage(trial: Rehearsal, left: Mapping[_Key, str]) -> Iterator[tuple[Manifest, Change]]:
     done = set()
-    for each in changes_of(trial.report.open, trial.plans):
+    for change in changes_of(trial.report.open, trial.plans):
         try:
-            if why := left.get(_key(each.finding)):
+            if why := left.get(_key(change.finding)):
                 raise Unsafe(why)
-            if not each.target.line:
+            if not change.target.line:
                 raise Unsafe("it was rendered from a chart: change that, or its values")
-            path = Path(each.origin.file).resolve()
-            if (place := (path, each.target, each.part)) not in done:
-                manifest = trial.manifests.get(path) or Manifest(each.origin.file)
+            path = Path(change.origin.file).resolve()
+            if (place := (path, change.target, change.part)) not in done:
+                manifest = trial.manifests.get(path) or Manifest(change.origin.file)
                 trial.manifests[path] = manifest
-                manifest.stage(each.target, each.plan)
+                manifest.stage(change.target, change.plan)
                 done.add(place)
-                yield manifest, each
+                yield manifest, change
         except Unsafe as error:
-            trial.refused[each.finding.id] = str(error)
+            trial.refused[change.finding.id] = str(error)
 
 
 def _harm(before: Report, trial: Rehearsal) -> Iterator[tuple[_Key, str]]:
     """A new finding is put down to its own object, or else to the new taints, or else to all."""
-    known, changed = {each.id for each in before.open}, {_key(c.finding) for c in trial.made}
-    tainted = {_key(each.finding) for each in trial.made if each.finding.node_groups}
-    for new in (each for each in trial.report.open if each.id not in known):
+    known, changed = {finding.id for finding in before.open}, {_key(c.finding) for c in trial.made}
+    tainted = {_key(change.finding) for change in trial.made if change.finding.node_groups}
+    for new in (finding for finding in trial.report.open if finding.id not in known):
         for key in {_key(new)} & changed or tainted or changed:
             yield key, f"the change would cause {new.rule} for {new.kind} {new.target}"
     if before.complete and not trial.report.complete:

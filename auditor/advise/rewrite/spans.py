@@ -29,12 +29,12 @@ class Span:
 
     def walk(self) -> Iterator["Span"]:
         yield self
-        for each in self.entries:
-            yield from each.value.walk()
+        for entry in self.entries:
+            yield from entry.value.walk()
 
     def entry(self, step: str | int) -> "Entry | None":
         """Of a repeated key, the last counts."""
-        return next((each for each in reversed(self.entries) if each.step == step), None)
+        return next((entry for entry in reversed(self.entries) if entry.step == step), None)
 
 
 @dataclass(eq=False)

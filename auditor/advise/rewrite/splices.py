@@ -31,9 +31,9 @@ class Splice(NamedTuple):
 def spliced(text: str, splices: Iterable[Splice]) -> str:
     """What is put in at one place stays in the order given."""
     parts, done = [], 0
-    for each in sorted(splices, key=lambda each: each[:2]):
-        parts += [text[done : each.start], each.text]
-        done = max(done, each.end)
+    for splice in sorted(splices, key=lambda other: other[:2]):
+        parts += [text[done : splice.start], splice.text]
+        done = max(done, splice.end)
     return "".join([*parts, text[done:]])
 
 
@@ -50,20 +50,20 @@ class Splicer:
         removed: dict[Span, list[Entry]] = defaultdict(list)
         added: dict[Span, list[_New]] = defaultdict(list)
         is_json = around[-1].flow and self._text[around[-1].entries[0].start] == '"'
-        for each in operations:
-            holder, value = _holder(around, each), json.loads(each.value or b"null")
-            entry = None if each.path[-1] == END else holder.entry(each.path[-1])
-            if entry is None and each.seen:
+        for operation in operations:
+            holder, value = _holder(around, operation), json.loads(operation.value or b"null")
+            entry = None if operation.path[-1] == END else holder.entry(operation.path[-1])
+            if entry is None and operation.seen:
                 raise Unsafe("a merge key brings in what would change")
             if entry is None:
-                added[holder].append((each.path[-1], value))
+                added[holder].append((operation.path[-1], value))
                 continue
             _check(entry.value.walk())
-            if each.value is None:
+            if operation.value is None:
                 removed[holder].append(entry)
             else:
                 found.append(self._replace(entry.value, value, is_json))
-        for holder in sorted({*removed, *added}, key=lambda each: -each.start):  # inner ones first
+        for holder in sorted({*removed, *added}, key=lambda span: -span.start):  # inner ones first
             gone, new = removed[holder], added[holder]
             found += (
                 self._in_flow(holder, gone, new, is_json)
@@ -78,12 +78,12 @@ class Splicer:
         text = json.dumps(value) if is_json or span.style == '"' else yamlout.inline(value)
         if isinstance(value, str) and span.style == "'":
             text = "'" + value.replace("'", "''") + "'"
-        return Splice(span.start, span.end, " " * (span.start == span.end) + text)
+        return Splice(span.start, span.end, (" " if span.start == span.end else "") + text)
 
     def _in_block(self, holder: Span, gone: list[Entry], new: list[_New]) -> Iterator[Splice]:
         if len(gone) == len(holder.entries) and not new:
             yield Splice(holder.opening, holder.opening, " {}" if holder.is_map else " []")
-        yield from (self._cut(each.start, each.value.end) for each in gone)
+        yield from (self._cut(entry.start, entry.value.end) for entry in gone)
         first, last = holder.entries[0], holder.entries[-1]
         margin = " " * (first.start - self._line_start(first.start))
         ends_line = self._text[last.value.end - 1] == "\n"  # as a block of text does
@@ -100,7 +100,7 @@ class Splicer:
         self, holder: Span, gone: list[Entry], new: list[_New], is_json: bool
     ) -> Iterator[Splice]:
         text, entries = self._text, holder.entries
-        kept = [each for each in entries if each not in gone]
+        kept = [entry for entry in entries if entry not in gone]
         margin = text[self._line_start(entries[-1].start) : entries[-1].start] if entries else ""
         between = f",{self._newline(holder.end)}{margin}" if margin.isspace() else ", "
         texts = [_flow_entry(step, value, is_json) for step, value in new]
@@ -111,11 +111,11 @@ class Splicer:
             return
         if not kept and new:
             raise Unsafe("there is a comment between its brackets")
-        for each in gone:
-            yield self._cut(each.start, self._past_comma(each), whole_lines_only=True)
+        for entry in gone:
+            yield self._cut(entry.start, self._past_comma(entry), whole_lines_only=True)
         if kept:
             end = kept[-1].value.end
-            yield Splice(end, end, "".join(between + each for each in texts))
+            yield Splice(end, end, "".join(between + text for text in texts))
             if entries[-1] in gone and self._past_comma(entries[-1]) == entries[-1].value.end:
                 yield Splice(end, self._past_comma(kept[-1]))
 
@@ -162,6 +162,6 @@ def _holder(around: Sequence[Span], operation: Operation) -> Span:
 
 
 def _check(spans: Iterable[Span]) -> None:
-    for each in spans:
-        if each.is_alias or each.shared:
-            raise Unsafe(f"the alias *{each.anchor} shares what would change")
+    for span in spans:
+        if span.is_alias or span.shared:
+            raise Unsafe(f"the alias *{span.anchor} shares what would change")

@@ -61,50 +61,52 @@ class FileSpan:
 def holes(files: Sequence[FileSpan], max_silence: float | None) -> Iterator[Hole]:
     yield Hole(
         -math.inf,
-        math.floor(min(each.first for each in files)),
+        math.floor(min(span.first for span in files)),
         "the audit log starts later: export it from the scan before the period",
     )
     yield Hole(
-        max(each.last for each in files),
+        max(span.last for span in files),
         math.inf,
         "the audit log ends earlier: export it up to a minute after the last scan",
     )
     for start, end in _silences(files, max_silence):
         yield Hole(start, end, f"the audit log is silent: look for a missing file. {HEARTBEAT}")
-    servers = _by_server([each for each in files if not each.exported])
+    servers = _by_server([span for span in files if not span.exported])
     for own in servers:
         yield from _missing_rotations(own)
     steady = [own for own in servers if _is_steady(own)] if len(servers) > 1 else []
     for own in steady:
-        yield from _of_one_server(own, [each for each in servers if each is not own], max_silence)
+        yield from _of_one_server(
+            own, [server for server in servers if server is not own], max_silence
+        )
 
 
 def _by_server(files: Sequence[FileSpan]) -> list[list[FileSpan]]:
     """A file too short to show its server's lease belongs with those that are named like it."""
     leases = defaultdict(set)
-    for each in (each for each in files if each.server):
-        leases[_ENDING.sub("", each.name)].add(each.server)
+    for span in (file for file in files if file.server):
+        leases[_ENDING.sub("", span.name)].add(span.server)
     found = defaultdict(list)
-    for each in sorted(files, key=lambda each: each.first):
-        series = _ENDING.sub("", each.name)
-        found[each.server or (min(leases[series]) if len(leases[series]) == 1 else series)].append(
-            each
+    for span in sorted(files, key=lambda file: file.first):
+        series = _ENDING.sub("", span.name)
+        found[span.server or (min(leases[series]) if len(leases[series]) == 1 else series)].append(
+            span
         )
     return list(found.values())
 
 
 def _is_steady(own: Sequence[FileSpan]) -> bool:
     """Whether it logs so regularly that its silence says something."""
-    span = max(each.last for each in own) - own[0].first
-    busy = sum(len(each.seconds) for each in own) >= 20 and span >= 5 * SHORTEST_HOLE
-    return busy or any(each.server for each in own)
+    span = max(span.last for span in own) - own[0].first
+    busy = sum(len(span.seconds) for span in own) >= 20 and span >= 5 * SHORTEST_HOLE
+    return busy or any(span.server for span in own)
 
 
 def _silences(files: Sequence[FileSpan], limit: float | None) -> list[tuple[int, int]]:
     """By default, those five times as long as the one that a typical moment lies in."""
     lengths: dict[int, int] = defaultdict(int)
     found = []
-    for before, after in pairwise(merge(*(each.seconds for each in files))):
+    for before, after in pairwise(merge(*(span.seconds for span in files))):
         lengths[after - before] += after - before
         if after - before > (limit or SHORTEST_HOLE):
             found.append((before, after))
@@ -144,21 +146,19 @@ def _of_one_server(
     own: Sequence[FileSpan], others: Sequence[Sequence[FileSpan]], max_silence: float | None
 ) -> Iterator[Hole]:
     """The other servers' entries would hide what this one's log lacks."""
-    first, last = own[0].first, max(each.last for each in own)
+    first, last = own[0].first, max(span.last for span in own)
     reason = (
         f"the audit log of one API server, that of {own[0].name}, lacks this time: add its files"
     )
-    yield from (Hole(*each, reason) for each in _silences(own, max_silence))
-    starts = [each[0].first for each in others]
-    ends = [max(file.last for file in each) for each in others]
+    yield from (Hole(*silence, reason) for silence in _silences(own, max_silence))
+    starts = [other[0].first for other in others]
+    ends = [max(file.last for file in other) for other in others]
     patience = max_silence or LONGEST_SILENCE
     replaced = any(
-        -patience <= last - each <= _HANDOVER and each > first + patience for each in starts
+        -patience <= last - start <= _HANDOVER and start > first + patience for start in starts
     )
-    replaces = any(
-        -patience <= each - first <= _HANDOVER and each < last - patience for each in ends
-    )
-    late = max_silence or (SHORTEST_HOLE if any(each.server for each in own) else patience)
+    replaces = any(-patience <= end - first <= _HANDOVER and end < last - patience for end in ends)
+    late = max_silence or (SHORTEST_HOLE if any(span.server for span in own) else patience)
     if first - min(starts) > late and not replaces:
         yield Hole(min(starts), first, reason)
     if max(ends) - last > late and not replaced:

@@ -132,8 +132,8 @@ _HEAD = re.compile(r'(.*?"objectRef":\s*\{[^{}]*\})', re.S)
 def unwrapped(entry: AnyEntry) -> Iterator[Entry | None]:
     """The Events in an entry of another shape. None stands for one that cannot be read."""
     if (listed := entry.items or entry.events or entry.records) is not None:
-        for each in listed:
-            yield from [each] if each.verb else unwrapped(each)
+        for item in listed:
+            yield from [item] if item.verb else unwrapped(item)
     elif entry.proto_payload:
         if entry.proto_payload.method_name.startswith("io.k8s."):
             yield _from_gke(entry, entry.proto_payload)

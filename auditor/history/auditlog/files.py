@@ -81,7 +81,7 @@ def _split(name: str, path: Path | None) -> list[Part]:
         with suppress(OSError), path.open("rb") as file:
             if (head := file.read(PIECE)).startswith(b'{"') and not _DOCUMENT.match(head):
                 starts = range(0, size, PART_BYTES)
-                return [Part(name, path, min(PART_BYTES, size - each), each) for each in starts]
+                return [Part(name, path, min(PART_BYTES, size - start), start) for start in starts]
     return [Part(name, path, size)]
 
 

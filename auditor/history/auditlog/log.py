@@ -69,9 +69,9 @@ class Log:
                 clusters |= read.clusters
                 unanswered.join(read.unanswered)
         self._sorted.executemany("insert into events values (?, ?)", unanswered.rows())
-        for each in (each for each in files.values() if each.unreadable and not each.entries):
-            raise InputError(f"{each.name}: it is no audit log: none of it is an event in JSON")
-        self.files = [each.closed() for each in files.values() if each.entries]
+        for damaged in (span for span in files.values() if span.unreadable and not span.entries):
+            raise InputError(f"{damaged.name}: it is no audit log: none of it is an event in JSON")
+        self.files = [span.closed() for span in files.values() if span.entries]
         if not self.files:
             raise InputError(f"{some(paths)}: the audit log is empty")
         if len(clusters) > 1:
@@ -90,17 +90,17 @@ class Log:
 
     def summary(self) -> LogRead:
         files = self.files
-        times = min(each.first for each in files), max(each.last for each in files)
+        times = min(span.first for span in files), max(span.last for span in files)
         first, last = map(at, times)
-        servers = sorted({each.server for each in files if each.server and not each.exported})
-        entries = sum(each.entries for each in files)
+        servers = sorted({span.server for span in files if span.server and not span.exported})
+        entries = sum(span.entries for span in files)
         return LogRead(len(files), entries, self.pod_writes, first, last, servers)
 
     def _each(self, parts: Sequence[Part], folder: Path) -> Iterator[tuple[Read, Path]]:
         targets = [folder / str(number) for number in range(len(parts))]
-        size, done = sum(each.size for each in parts), 0
+        size, done = sum(part.size for part in parts), 0
         processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(parts))
-        if processes < 2 or size < PARALLEL_FROM or not all(each.regular for each in parts):
+        if processes < 2 or size < PARALLEL_FROM or not all(part.regular for part in parts):
             for part, rows in zip(parts, targets, strict=True):
                 yield read_part(part, self._kept, rows, self._count), rows
             return
@@ -125,5 +125,5 @@ class Log:
 
 def _leave_signals() -> None:
     """The command answers Ctrl-C itself, in one line."""
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, signal.SIG_DFL)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)

@@ -61,14 +61,14 @@ def _filed(pools: list[str]) -> tuple[str, ...]:
 
 def _target(entry: Entry, ref: ObjectRef) -> tuple[Ref, str]:
     kind = KINDS.get(ref.resource, ref.resource)
-    bodies = [entry.response_object, *[entry.request_object] * (entry.verb != "patch")]
+    bodies = [entry.response_object, *([entry.request_object] if entry.verb != "patch" else [])]
     heads = (head_of(body) for body in bodies)
-    meta = next((each.metadata for each in heads if each.is_a(kind)), None)
+    meta = next((head.metadata for head in heads if head.is_a(kind)), None)
     named = meta or head_of(entry.request_object).metadata or Meta()
     # A generated name is new each time, so all that start alike count as one.
     name = f"{named.generate_name}*" if named.generate_name else ref.name or named.name
-    own = Ref(ref.api_group, kind, ref.namespace * (kind != "Node"), name)
+    own = Ref(ref.api_group, kind, ref.namespace if kind != "Node" else "", name)
     if meta is None:
-        return own, name * (kind == "Pod")
+        return own, name if kind == "Pod" else ""
     owner = meta.owner(ref.namespace) if kind in ("Pod", "ReplicaSet", "Job") else None
     return controller_by_name(owner, meta.labels or {}) if owner else own, ""

@@ -66,11 +66,11 @@ class _FileReader:
 
     def read(self, batches: Iterator[Entries]) -> None:
         for batch in filter(None, batches):
-            times = [each.logged for each in batch if each and each.verb and each.logged]
+            times = [entry.logged for entry in batch if entry and entry.verb and entry.logged]
             plain = cast(Sequence[Entry], batch)
             if self._cut or len(times) < len(batch):
                 plain = list(self._readable(batch))
-                times = [when for each in plain if (when := each.logged or each.received)]
+                times = [when for entry in plain if (when := entry.logged or entry.received)]
             if times:
                 self._span.add(times)
                 self._before = times[-1].timestamp()
@@ -126,6 +126,6 @@ def _row(entry: Entry, found: list[Event]) -> Row:
     assert when
     time, user = when.timestamp(), entry.user.username if entry.user else ""
     acting = entry.impersonated_user.username if entry.impersonated_user else ""
-    for each in found:
-        each.time, each.user, each.impersonator = time, acting or user, user * bool(acting)
+    for event in found:
+        event.time, event.user, event.impersonator = time, acting or user, user if acting else ""
     return time, _ENCODE((entry.audit_id, found))

@@ -56,8 +56,8 @@ def events_of(entry: Entry, ref: ObjectRef, shapes: Shapes) -> Iterator[Event]:
     elif code < 400 and not ref.subresource:
         yield from _policy(entry, ref) if ref.api_group == _ADMISSION else _workload(entry, ref)
     elif ref.api_group == _ADMISSION and not ref.subresource and _failed_late(entry):
-        for each in _policy(entry, ref):
-            yield structs.replace(each, name="")
+        for policy_written in _policy(entry, ref):
+            yield structs.replace(policy_written, name="")
 
 
 def _failed_late(entry: Entry) -> bool:
@@ -146,7 +146,7 @@ def _pods(entry: Entry, ref: ObjectRef, shapes: Shapes) -> Iterator[Event]:
     yield from filter(None, found)
     if None in found:
         if deletes:
-            yield events.PodsDeleted(ref.namespace, ref.name * (entry.verb == "delete"))
+            yield events.PodsDeleted(ref.namespace, ref.name if entry.verb == "delete" else "")
         else:
             yield from _from_request(entry, ref)
 
@@ -177,7 +177,7 @@ def _nodes(entry: Entry, ref: ObjectRef, shapes: Shapes) -> Iterator[Event]:
 
 def _from_request(entry: Entry, ref: ObjectRef) -> Iterator[Event]:
     """Clouds log only the request of a kubelet's status update, which can still change labels."""
-    status, namespace = ref.subresource == "status", ref.namespace * (ref.resource == "pods")
+    status, namespace = ref.subresource == "status", ref.namespace if ref.resource == "pods" else ""
     if entry.verb == "patch" and not _creates(entry):
         if (labels := label_changes(entry.request_object, status)) is not None:
             yield from [events.Relabelled(namespace, ref.name, labels, False)] if labels else ()
@@ -194,7 +194,7 @@ def _policy(entry: Entry, ref: ObjectRef) -> Iterator[events.PolicyWritten]:
     reply = head_of(entry.response_object)
     if entry.verb == "deletecollection":
         listed = [head_of(body).metadata or Meta() for body in reply.items or ()]
-        names = [each.name for each in listed] if reply.kind.endswith("List") else [""]
+        names = [meta.name for meta in listed] if reply.kind.endswith("List") else [""]
         ours = (name for name in names if not name or name.startswith(PREFIX))
         yield from (events.PolicyWritten(ref.resource, name, "deleted", 0) for name in ours)
     elif (name := ref.name or (reply.metadata or Meta()).name).startswith(PREFIX):

@@ -22,8 +22,8 @@ def _text(value: object) -> str:
 
 
 def _rows(period: Period) -> Iterator[Mapping[str, object]]:
-    def some_of(each: object, *names: str) -> dict[str, object]:
-        return {name: getattr(each, name) for name in ("cluster", *names)}
+    def some_of(part: object, *names: str) -> dict[str, object]:
+        return {name: getattr(part, name) for name in ("cluster", *names)}
 
     for pool in period.pools:
         yield some_of(pool, "verdict", "basis") | {
@@ -35,15 +35,15 @@ def _rows(period: Period) -> Iterator[Mapping[str, object]]:
         }
     for gap in period.gaps:
         yield some_of(gap, "start", "end") | {"record": "gap", "message": gap.reason}
-    for each in period.episodes:
+    for episode in period.episodes:
         about = ("basis", "start", "end", "rule", "severity", "status", "kind", "namespace", "name")
-        yield some_of(each, *about) | {
+        yield some_of(episode, *about) | {
             "record": "episode",
-            "pool": wording.pools(each),
-            "verdict": ", ".join(dict.fromkeys(each.verdicts.values())),
-            "objects": wording.objects(each, 100),
-            "actor": wording.actor(each),
-            "message": each.reason or wording.duration(each),
+            "pool": wording.pools(episode),
+            "verdict": ", ".join(dict.fromkeys(episode.verdicts.values())),
+            "objects": wording.objects(episode, 100),
+            "actor": wording.actor(episode),
+            "message": episode.reason or wording.duration(episode),
         }
     for change in period.changes:
         yield some_of(change, "pool", "kind", "message") | {

@@ -30,12 +30,12 @@ _COLUMNS = (
 
 def as_table(found: Denials) -> str:
     lines = []
-    for action, rows in groupby(found.denials, lambda each: each.action):
+    for action, rows in groupby(found.denials, lambda denial: denial.action):
         lines.append(_HEADINGS[action])
         for (kind, namespace, name), own in groupby(rows, lambda d: (d.kind, d.namespace, d.name)):
-            target = f"{namespace}/" * bool(namespace) + (name or "(the log has no name)")
+            target = (f"{namespace}/" if namespace else "") + (name or "(the log has no name)")
             lines += paragraph(f"{kind} {target}", indent=2)
-            lines += [line for each in own for line in paragraph(_sentence(each), indent=4)]
+            lines += [line for denial in own for line in paragraph(_sentence(denial), indent=4)]
         lines.append("")
     if not found.denials:
         lines.append("No policy of taint-auditor objected to a request, or none was installed.")
@@ -62,11 +62,12 @@ def as_table(found: Denials) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _sentence(each: Denial) -> str:
-    first, last = wording.time(each.first), wording.time(each.last)
+def _sentence(denial: Denial) -> str:
+    first, last = wording.time(denial.first), wording.time(denial.last)
+    where = f" in pool {denial.pool}" if denial.pool else ""
     return (
-        f"{each.rule}{f' in pool {each.pool}' * bool(each.pool)}: {count(each.count, 'request')} "
-        f"by {some(each.users)}, {first if first == last else f'{first} to {last}'}"
+        f"{denial.rule}{where}: {count(denial.count, 'request')} "
+        f"by {some(denial.users)}, {first if first == last else f'{first} to {last}'}"
     )
 
 

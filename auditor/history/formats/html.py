@@ -33,10 +33,12 @@ class Lane(NamedTuple):
 
 
 def render(period: Period) -> str:
-    def weight(each: Episode) -> int:
-        return min(map(VERDICTS.index, each.verdicts.values()), default=len(VERDICTS))
+    def weight(episode: Episode) -> int:
+        return min(map(VERDICTS.index, episode.verdicts.values()), default=len(VERDICTS))
 
-    opened = sorted((each for each in period.episodes if each.status == "open"), key=weight)
+    opened = sorted(
+        (episode for episode in period.episodes if episode.status == "open"), key=weight
+    )
     numbered = list(enumerate(opened, 1))
     page = assets.templates(_ASSETS).get_template("history.html")
     return page.render(
@@ -47,9 +49,9 @@ def render(period: Period) -> str:
         lanes=list(_lanes(period, numbered)),
         ticks=_ticks(period),
         episodes=numbered,
-        exempt=[each for each in period.episodes if each.status == "exempt"],
-        changes=[each for each in period.changes if each.kind != "membership"],
-        moves=[each for each in period.changes if each.kind == "membership"],
+        exempt=[episode for episode in period.episodes if episode.status == "exempt"],
+        changes=[change for change in period.changes if change.kind != "membership"],
+        moves=[change for change in period.changes if change.kind == "membership"],
         rows=ROWS,
         style=assets.style(("base", "tables", "print"), _ASSETS / "css/history.css"),
     )
@@ -64,9 +66,9 @@ def _lanes(period: Period, numbered: list[tuple[int, Episode]]) -> Iterator[Lane
         return Bar(tone, round(left, 2), round(width, 2), f"{wording.time(start)}: {title}")
 
     bearing = defaultdict(list)
-    for number, each in numbered:
-        for name in each.verdicts:
-            bearing[each.cluster, name].append((number, each))
+    for number, episode in numbered:
+        for name in episode.verdicts:
+            bearing[episode.cluster, name].append((number, episode))
     changes = defaultdict(list)
     for change in period.changes:
         changes[change.cluster, change.pool].append(
@@ -78,9 +80,13 @@ def _lanes(period: Period, numbered: list[tuple[int, Episode]]) -> Iterator[Lane
         bars += [
             bar("gap", g.start, g.end, g.reason) for g in period.gaps if g.cluster == pool.cluster
         ]
-        for _, each in sorted(own, key=lambda pair: -VERDICTS.index(pair[1].verdicts[pool.name])):
-            title = f"{each.kind} {each.target}" + f", by {wording.actor(each)}" * bool(each.actor)
-            bars.append(bar(each.verdicts[pool.name], each.start, each.end, title))
+        for _, episode in sorted(
+            own, key=lambda pair: -VERDICTS.index(pair[1].verdicts[pool.name])
+        ):
+            title = f"{episode.kind} {episode.target}" + (
+                f", by {wording.actor(episode)}" if episode.actor else ""
+            )
+            bars.append(bar(episode.verdicts[pool.name], episode.start, episode.end, title))
         strip = [
             bar(e.enforcement, e.start, e.end, f"enforcement {e.enforcement}")
             for e in pool.enforcement

@@ -18,12 +18,12 @@ def render(period: Period) -> str:
     fleet = len(period.clusters) > 1
 
     def row(at: str, cluster: str, text: str) -> list[str]:
-        return paragraph(f"{cluster}: " * fleet + text, f"  {at}", _MARGIN)
+        return paragraph((f"{cluster}: " if fleet else "") + text, f"  {at}", _MARGIN)
 
-    only = f", narrowed to {' and '.join(period.only)}" * bool(period.only)
+    only = f", narrowed to {' and '.join(period.only)}" if period.only else ""
     lines = [*paragraph(f"From {time(period.start)} to {time(period.end)} UTC{only}"), ""]
     for pool in period.pools[:ROWS]:
-        name = f"{pool.cluster}/" * fleet + pool.name
+        name = (f"{pool.cluster}/" if fleet else "") + pool.name
         lines += paragraph(f"{pool.verdict.upper()}  pool {name}  ({wording.BASES[pool.basis]})")
         lines += [line for reason in pool.reasons for line in paragraph(reason, indent=2)]
     lines += _more(period.pools)
@@ -31,7 +31,7 @@ def render(period: Period) -> str:
         (e for e in period.episodes if e.status == "open"),
         key=lambda e: "breached" not in e.verdicts.values(),
     )
-    changes = sorted(period.changes, key=lambda each: each.kind == "membership")
+    changes = sorted(period.changes, key=lambda change: change.kind == "membership")
     sections = {
         "Episodes": [(e.start, e.cluster, _episode(e)) for e in opened],
         "Gaps": [
@@ -41,29 +41,32 @@ def render(period: Period) -> str:
         "Changes": [(c.time, c.cluster, _change(c)) for c in changes],
     }
     for title, rows in sections.items():
-        lines += ["", title] * bool(rows)
-        for at, name, text in sorted(rows[:ROWS], key=lambda each: each[0]):
+        lines += ["", title] if rows else []
+        for at, name, text in sorted(rows[:ROWS], key=lambda row: row[0]):
             lines += row(time(at), name, text)
         lines += _more(rows)
     lines += ["", wording.headline(period)]
     for cluster in period.clusters:
-        lines += paragraph(f"{cluster.name}: " * fleet + wording.basis(cluster, period), "Basis", 8)
+        lines += paragraph(
+            (f"{cluster.name}: " if fleet else "") + wording.basis(cluster, period), "Basis", 8
+        )
     if exempt := len(period.episodes) - len(opened):
         lines += paragraph(f"{count(exempt, 'episode')}, in the other formats", "Exempt", 8)
     return "\n".join(lines) + "\n"
 
 
-def _episode(each: Episode) -> str:
-    pool, pods, who = wording.pools(each), wording.objects(each), wording.actor(each)
+def _episode(episode: Episode) -> str:
+    pool, pods, who = wording.pools(episode), wording.objects(episode), wording.actor(episode)
+    where = f" in pool {pool}" if pool else ""
     return (
-        f"{each.rule}{f' in pool {pool}' * bool(pool)}, {wording.duration(each)}: {each.kind} "
-        f"{each.target}{f' ({pods})' * bool(pods)}{f', by {who}' * bool(who)}"
+        f"{episode.rule}{where}, {wording.duration(episode)}: {episode.kind} "
+        f"{episode.target}{f' ({pods})' if pods else ''}{f', by {who}' if who else ''}"
     )
 
 
-def _change(each: Change) -> str:
-    since = f", after {time(each.since)}" if each.since else ""
-    return each.message + (f", by {wording.actor(each)}" if each.actor else since)
+def _change(change: Change) -> str:
+    since = f", after {time(change.since)}" if change.since else ""
+    return change.message + (f", by {wording.actor(change)}" if change.actor else since)
 
 
 def _more(rows: Sequence[T]) -> Iterator[str]:

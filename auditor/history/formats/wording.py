@@ -26,12 +26,12 @@ def length(span: timedelta) -> str:
 def duration(episode: Episode) -> str:
     if episode.ongoing:
         return "still open" if episode.status == "open" else "to the end"
-    return "at most " * (episode.basis == "scans") + length(episode.end - episode.start)
+    return ("at most " if episode.basis == "scans" else "") + length(episode.end - episode.start)
 
 
-def actor(each: Episode | Change) -> str:
-    return (each.actor or "") + (
-        f", impersonated by {each.impersonator}" if each.impersonator else ""
+def actor(deed: Episode | Change) -> str:
+    return (deed.actor or "") + (
+        f", impersonated by {deed.impersonator}" if deed.impersonator else ""
     )
 
 
@@ -70,7 +70,7 @@ def basis(cluster: PeriodCluster, period: Period) -> str:
 
 def log(read: LogRead) -> str:
     entries = f"{read.entries:,} {'entry' if read.entries == 1 else 'entries'}"
-    servers = f" of {count(len(read.servers), 'API server')}" * bool(read.servers)
+    servers = f" of {count(len(read.servers), 'API server')}" if read.servers else ""
     return (
         f"The log has {entries} in {count(read.files, 'file')}{servers}, from {time(read.first)} "
         f"to {time(read.last)} UTC."
@@ -84,13 +84,13 @@ def signatures(cluster: PeriodCluster) -> str:
 
 
 def max_gaps(period: Period) -> str:
-    limits = sorted({each.max_gap_seconds for each in period.clusters})
-    return " or ".join(length(timedelta(seconds=each)) for each in limits)
+    limits = sorted({cluster.max_gap_seconds for cluster in period.clusters})
+    return " or ".join(length(timedelta(seconds=limit)) for limit in limits)
 
 
 def objects(episode: Episode, limit: int = 3) -> str:
-    pods = (each for each in episode.objects if each.kind == "Pod")
-    return some((each.name + f" on {each.node}" * bool(each.node) for each in pods), limit)
+    pods = (visit for visit in episode.objects if visit.kind == "Pod")
+    return some((visit.name + (f" on {visit.node}" if visit.node else "") for visit in pods), limit)
 
 
 def pools(episode: Episode) -> str:

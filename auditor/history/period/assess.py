@@ -18,9 +18,7 @@ from auditor.util import clock
 from auditor.util.errors import IncompleteError, InputError
 from auditor.util.words import suggest
 
-_SECOND = timedelta(
-    seconds=1
-)  # a scan's time is in whole seconds, and so the last one counts whole
+_SECOND = timedelta(seconds=1)  # scans are dated to the second, so a period includes its last one
 _PAUSE = timedelta(minutes=5)
 
 
@@ -36,7 +34,7 @@ class PeriodOptions:
 def assess(
     fleet: Sequence[Scans], asked: PeriodOptions, logs: Mapping[str, LogOptions], show: Progress
 ) -> Period:
-    times = [each.time for scans in fleet for each in scans.samples]
+    times = [sample.time for scans in fleet for sample in scans.samples]
     if not (times or (asked.start and asked.end)):
         raise IncompleteError(fleet[0].damage[0].reason)
     removed = [time for scans in fleet for time, _ in scans.damage if time]
@@ -44,7 +42,7 @@ def assess(
     if start > end:
         given = "--from is after --to" if asked.start and asked.end else "no scan is in that time"
         scanned = f": they are from {min(times):%Y-%m-%d %H:%M} to {max(times):%Y-%m-%d %H:%M} UTC"
-        raise InputError(given + scanned * (not (asked.start and asked.end)))
+        raise InputError(given + (scanned if not (asked.start and asked.end) else ""))
     period = Period(1, start, end, [], [], [], [], [], f"taint-auditor {__version__}")
     for scans in fleet:
         _add(period, scans, asked, logs.get(scans.cluster), show)
@@ -52,7 +50,7 @@ def assess(
         _narrow(period, fleet, asked.pools)
     period.pools.sort(key=lambda pool: (VERDICTS.index(pool.verdict), pool.cluster, pool.name))
     period.episodes.sort(key=lambda e: (e.status != "open", e.start, e.cluster, str(e.key)))
-    period.changes.sort(key=lambda each: (each.time, each.cluster))
+    period.changes.sort(key=lambda change: (change.time, change.cluster))
     return period
 
 
@@ -64,8 +62,8 @@ def _add(
     gaps = list(sampled.gaps(scans, start, end, max_gap))
     if samples and samples[-1].time <= (now := clock.now()) < end - _SECOND:
         gaps.append(Gap(scans.cluster, now, end, "the period has not ended yet"))
-    sighted = [each for each in sampled.sightings(samples) if each.touches(start, end)]
-    episodes = [each.episode for each in sighted]
+    sighted = [sighting for sighting in sampled.sightings(samples) if sighting.touches(start, end)]
+    episodes = [sighting.episode for sighting in sighted]
     changes = [c for c in sampled.changes(samples) if c.since and c.since < end and c.time > start]
     within, verified = (
         sum(start <= s.time <= end for s in samples),
@@ -78,12 +76,14 @@ def _add(
         replayed = replay(scans.cluster, samples, own, log, show)
         gaps += replayed.gaps
         merged = together(sighted, replayed.episodes, gaps, own)
-        episodes = [each for each in merged if each.start < end + _SECOND and each.end >= start]
+        episodes = [
+            episode for episode in merged if episode.start < end + _SECOND and episode.end >= start
+        ]
         changes = list(_only_sampled(changes, replayed.changes))
-        changes += (each for each in replayed.changes if start <= each.time < end + _SECOND)
+        changes += (change for change in replayed.changes if start <= change.time < end + _SECOND)
         cluster.log = replayed.log
-    for each in episodes:
-        _clip(each, start, end)
+    for episode in episodes:
+        _clip(episode, start, end)
     gaps = _merged(gaps, start, end)
     period.clusters.append(cluster)
     period.episodes += episodes
@@ -100,52 +100,60 @@ def _clip(episode: Episode, start: datetime, end: datetime) -> None:
 
     episode.ongoing = episode.end >= end + _SECOND
     episode.objects = [
-        each
-        for each in episode.objects
-        if not (each.start and each.end) or (each.start < end + _SECOND and each.end >= start)
+        obj
+        for obj in episode.objects
+        if not (obj.start and obj.end) or (obj.start < end + _SECOND and obj.end >= start)
     ]
     episode.start = max(episode.start, start)
     episode.end = clipped(episode.end)
-    for each in episode.objects:
-        if each.start and each.end:
-            each.start, each.end = clipped(each.start), clipped(each.end)
+    for visit in episode.objects:
+        if visit.start and visit.end:
+            visit.start, visit.end = clipped(visit.start), clipped(visit.end)
 
 
 def _merged(gaps: Iterable[Gap], start: datetime, end: datetime) -> list[Gap]:
     """Cut to the period. Where one of the same cause follows another, they are one."""
     merged: list[Gap] = []
-    for each in sorted(gaps, key=lambda gap: (gap.reason, gap.start)):
-        each.start, each.end = (min(max(time, start), end) for time in (each.start, each.end))
-        if merged and merged[-1].reason == each.reason and each.start <= merged[-1].end + _PAUSE:
-            merged[-1].end = max(merged[-1].end, each.end)
+    for later in sorted(gaps, key=lambda gap: (gap.reason, gap.start)):
+        later.start, later.end = (min(max(time, start), end) for time in (later.start, later.end))
+        if merged and merged[-1].reason == later.reason and later.start <= merged[-1].end + _PAUSE:
+            merged[-1].end = max(merged[-1].end, later.end)
         else:
-            merged.append(each)
-    return sorted(merged, key=lambda each: (each.start, each.end))
+            merged.append(later)
+    return sorted(merged, key=lambda gap: (gap.start, gap.end))
 
 
 def _only_sampled(changes: Iterable[Change], logged: Iterable[Change]) -> Iterator[Change]:
     times = defaultdict(list)
-    for each in logged:
-        times[each.message].append(each.time)
-    for each in changes:
+    for change in logged:
+        times[change.message].append(change.time)
+    for change in changes:
         if not any(
-            each.since and each.since <= t <= each.time + LISTING for t in times[each.message]
+            change.since and change.since <= t <= change.time + LISTING
+            for t in times[change.message]
         ):
-            yield each
+            yield change
 
 
 def _narrow(period: Period, fleet: Sequence[Scans], wanted: Sequence[str]) -> None:
     known = {
-        (p.name, p.family) for scans in fleet for each in scans.samples for p in each.record.pools
+        (p.name, p.family)
+        for scans in fleet
+        for sample in scans.samples
+        for p in sample.record.pools
     }
     names = sorted({name for pair in known for name in pair if name})
-    for name in (each for each in wanted if each not in names):
+    for name in (given for given in wanted if given not in names):
         raise InputError(f"--pool {name}: unknown. {suggest(name, names)}")
     kept = {name for name, family in known if name in wanted or family in wanted}
     concern = kept | {family for name, family in known if family and name in kept}
     period.only = list(wanted)
-    period.pools = [each for each in period.pools if each.name in kept]
+    period.pools = [pool for pool in period.pools if pool.name in kept]
     period.episodes = [e for e in period.episodes if e.pool in concern or kept & e.verdicts.keys()]
-    period.changes = [each for each in period.changes if each.pool is None or each.pool in concern]
-    for each in period.episodes:
-        each.verdicts = {pool: verdict for pool, verdict in each.verdicts.items() if pool in kept}
+    period.changes = [
+        change for change in period.changes if change.pool is None or change.pool in concern
+    ]
+    for episode in period.episodes:
+        episode.verdicts = {
+            pool: verdict for pool, verdict in episode.verdicts.items() if pool in kept
+        }

@@ -29,7 +29,7 @@ class Sighting(NamedTuple):
     def touches(self, start: datetime, end: datetime) -> bool:
         """The clean scans that bound it are not part of it."""
         bounded = self.episode.start < end and self.episode.end > start
-        return bounded or any(start <= each <= end for each in self.times)
+        return bounded or any(start <= time <= end for time in self.times)
 
 
 def usual_max_gap(samples: Sequence[Sample]) -> timedelta:
@@ -44,15 +44,17 @@ def around(times: Sequence[datetime], time: datetime) -> tuple[datetime, datetim
 
 
 def gaps(scans: Scans, start: datetime, end: datetime, max_gap: timedelta) -> Iterator[Gap]:
-    times = [each.time for each in scans.samples]
+    times = [sample.time for sample in scans.samples]
     if not times or end < times[0] or start > times[-1]:
         yield Gap(scans.cluster, start, end, "no scan")
     edges = sorted({*times, min(start, times[0]), max(end, times[-1])}) if times else []
     for before, after in pairwise(edges):
         if after - before > max_gap and before < end and after > start:
             yield Gap(scans.cluster, before, after, "no scan")
-    incomplete = (each.record for each in scans.samples if not each.record.complete)
-    causes = [Damage(each.time, f"a scan was incomplete: {each.cause}") for each in incomplete]
+    incomplete = (sample.record for sample in scans.samples if not sample.record.complete)
+    causes = [
+        Damage(record.time, f"a scan was incomplete: {record.cause}") for record in incomplete
+    ]
     for time, reason in (*causes, *scans.damage):
         before, after = around(edges, time) if time else (EARLIEST, times[0] if times else LATEST)
         if (before < end and after > start) or start <= (time or after) <= end:
@@ -64,7 +66,7 @@ def sightings(samples: Sequence[Sample]) -> list[Sighting]:
     found: list[Sighting] = []
     going: dict[tuple[str, ...], tuple[Sighting, RecordedFinding]] = {}
     clean: datetime | None = None
-    for record in (each.record for each in samples):
+    for record in (sample.record for sample in samples):
         present: set[tuple[str, ...]] = set()
         for finding in record.findings:
             key: tuple[str, ...] = finding.id, finding.status
@@ -104,7 +106,7 @@ def _widen(episode: Episode, finding: RecordedFinding) -> None:
             episode.verdicts.get(pool, verdict), verdict, key=VERDICTS.index
         )
     if len(episode.objects) < PODS_LISTED:
-        have = {(each.name, each.node or "") for each in episode.objects}
+        have = {(visit.name, visit.node or "") for visit in episode.objects}
         episode.objects += (
             Visit(n, node or None) for n, node in finding.pods if (n, node) not in have
         )
@@ -115,8 +117,8 @@ def moved(node: str, pool: str, *, joined: bool) -> str:
 
 
 def changes(samples: Sequence[Sample]) -> Iterator[Change]:
-    complete = [each.record for each in samples if each.record.complete]
-    configured = [each.record for each in samples if each.record.config]
+    complete = [sample.record for sample in samples if sample.record.complete]
+    configured = [sample.record for sample in samples if sample.record.config]
     for records, compare in ((complete, _of_pools), (configured, _of_config)):
         for before, after in pairwise(records):
             for kind, pool, message in compare(before, after):
@@ -131,9 +133,9 @@ def _of_pools(before: ScanRecord, after: ScanRecord) -> Iterator[_Said]:
         yield "cluster", None, "Another cluster was scanned under this name: its uid has changed"
     if before.pools == after.pools:
         return
-    old, new = ({pool.name: pool for pool in each.pools} for each in (before, after))
+    old, new = ({pool.name: pool for pool in record.pools} for record in (before, after))
     for name in old | new:
-        had, has = (set(each[name].nodes if name in each else ()) for each in (old, new))
+        had, has = (set(pools[name].nodes if name in pools else ()) for pools in (old, new))
         for node in sorted(had ^ has):
             yield "membership", name, moved(node, name, joined=node in has)
         if name in old and name in new and old[name].enforcement != new[name].enforcement:

@@ -65,14 +65,14 @@ def read_scans(sources: Sequence[str], verifier: Verifier | None, show: Progress
     clusters: dict[str, list[tuple[str, Scans]]] = defaultdict(list)
     for source in sources:
         found = [
-            (store.location, each)
+            (store.location, scans)
             for below, store in enumerate(_stores(source))
-            for each in _Folder(store, verifier, show, bool(below)).read()
+            for scans in _Folder(store, verifier, show, bool(below)).read()
         ]
         if not found:
             raise InputError(f"{source}: no scan is kept there. Give the --output-dir of a scan")
-        for location, each in found:
-            clusters[each.cluster].append((location, each))
+        for location, scans in found:
+            clusters[scans.cluster].append((location, scans))
     return [_joined(name, parts) for name, parts in sorted(clusters.items())]
 
 
@@ -81,15 +81,15 @@ def _stores(source: str) -> Iterator[Store]:
     if last in ("history", RECORDS) and (above := open_store(parent or ".")).find(LATEST):
         source = above.location
     yield (store := open_store(source))
-    yield from (open_store(f"{source.rstrip('/')}/{each}") for each in output_folders(store))
+    yield from (open_store(f"{source.rstrip('/')}/{folder}") for folder in output_folders(store))
 
 
 def _joined(cluster: str, parts: list[tuple[str, Scans]]) -> Scans:
     """A history may have moved to another folder. Two at once would fill each other's gaps."""
     whole, first = Scans(cluster), ""
     for location, part in sorted(parts, key=lambda pair: [s.time for s in pair[1].samples[:1]]):
-        have = {each.time: each.record for each in whole.samples}
-        new = [each for each in part.samples if have.get(each.time) != each.record]
+        have = {sample.time: sample.record for sample in whole.samples}
+        new = [sample for sample in part.samples if have.get(sample.time) != sample.record]
         if whole.samples and new and new[0].time <= whole.samples[-1].time:
             raise InputError(
                 f"{first} and {location} both have scans of a cluster {cluster}, over the same "
@@ -117,9 +117,9 @@ class _Folder:
         self._read_records()
         self._read_reports()
         found: dict[str, Scans] = {}
-        for each in sorted(self._samples, key=lambda each: each.time):
-            name = each.record.cluster
-            found.setdefault(name, Scans(name, damage=self._damage)).samples.append(each)
+        for sample in sorted(self._samples, key=lambda scan: scan.time):
+            name = sample.record.cluster
+            found.setdefault(name, Scans(name, damage=self._damage)).samples.append(sample)
         if self._damage and not found:
             return [Scans(self._store.location.rstrip("/").rpartition("/")[2], [], self._damage)]
         return list(found.values())
@@ -140,7 +140,7 @@ class _Folder:
                 self._slim(record), (self._records, name) if record.state else None
             )
             self._samples.append(sample)
-        self._check_chain(names, {name: each.record for name, each in read.items()})
+        self._check_chain(names, {name: sample.record for name, sample in read.items()})
 
     def _fetched(self, names: Sequence[Name]) -> Iterator[tuple[Name, bytes, bytes]]:
         def fetch(name: Name) -> tuple[Name, bytes, bytes]:
@@ -169,10 +169,10 @@ class _Folder:
         )
 
     def _check_chain(self, names: Sequence[Name], records: dict[Name, ScanRecord]) -> None:
-        texts = {text for each in records.values() for text in each.previous}
+        texts = {text for record in records.values() for text in record.previous}
         named = set(filter(None, [*map(name_in, texts), self._records.pointer()]))
-        pruned = max((each.pruned_before for each in records.values()), default=0)
-        missing = sorted(each for each in named.difference(names) if each.number >= pruned)
+        pruned = max((record.pruned_before for record in records.values()), default=0)
+        missing = sorted(name for name in named.difference(names) if name.number >= pruned)
         for name in missing:
             self._fault(name, "was removed")
         # Only the last of several removed records are still named. The first may be of any time.
@@ -184,8 +184,8 @@ class _Folder:
             self._damage.append(
                 Damage(None, f"the first records of {self._store.location} were removed")
             )
-        numbers = {each.number for each in records}
-        for name in (each for each in records if each not in named):
+        numbers = {record.number for record in records}
+        for name in (record for record in records if record not in named):
             if numbers.issuperset(range(name.number + 1, name.number + OVERLAP + 2)):
                 self._fault(name, "was put in afterwards: no later record names it")
 
@@ -196,17 +196,17 @@ class _Folder:
     def _read_reports(self) -> None:
         """Those that have no record: an older release's, or of a scan without --history."""
         dated = {f"{folder}/{LATEST}": time for folder, time in dated_folders(self._store).items()}
-        times = {each.time for each in self._samples}
+        times = {sample.time for sample in self._samples}
         files = [*dated, *self._store.find(LATEST)]
-        self._damage += [Damage(None, f"{self._store.location} has no {LATEST}")] * (
-            self._expected and not (files or times)
-        )
-        for file in (each for each in files if dated.get(each) not in times):
+        if self._expected and not (files or times):
+            self._damage.append(Damage(None, f"{self._store.location} has no {LATEST}"))
+        for file in (file for file in files if dated.get(file) not in times):
             self._show(f"Reading {self._store.location}/{file}")
             try:
                 report = read_report(self._store, file, self._verifier)
             except AuditError as error:
-                self._damage += [Damage(dated.get(file), str(error))] * (file in dated or not times)
+                if file in dated or not times:
+                    self._damage.append(Damage(dated.get(file), str(error)))
                 continue
             whole = len(report.clusters) == 1 and not (report.merged or report.narrowed)
             if whole and report.scanned_at and report.scanned_at not in times:

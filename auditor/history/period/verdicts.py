@@ -28,17 +28,17 @@ def pool_verdicts(
         for recorded in record.pools:
             seen[recorded.name][number] = recorded
     causes: dict[str, dict[Verdict, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
-    for each in episodes:
-        for name, verdict in each.verdicts.items():
-            causes[name][verdict][f"{each.kind} {each.target}"] = None
+    for episode in episodes:
+        for name, verdict in episode.verdicts.items():
+            causes[name][verdict][f"{episode.kind} {episode.target}"] = None
     families = [{pool.family for pool in record.pools} for record, _ in reach]
-    whole = {pool.family for each in seen.values() for pool in each.values()}
+    whole = {pool.family for by_scan in seen.values() for pool in by_scan.values()}
     # A family has a verdict of its own only while no member has a node.
-    for name in [*seen, *(each for each in causes if each not in seen and each not in whole)]:
+    for name in [*seen, *(cause for cause in causes if cause not in seen and cause not in whole)]:
         own = seen.get(name, {})
         family = next((pool.family for pool in own.values()), None)
         found = PeriodPool(scans.cluster, name, "isolated", basis, [], [], [])
-        for verdict in (each for each in VERDICTS if each in causes[name]):
+        for verdict in (verdict for verdict in VERDICTS if verdict in causes[name]):
             _lower(found, verdict, _CAUSED[verdict].format(some(causes[name][verdict])))
         doubts: dict[str, list[Span]] = defaultdict(list)
         for number, (record, span) in enumerate(reach):
@@ -70,15 +70,15 @@ def _lower(pool: PeriodPool, verdict: Verdict, reason: str) -> None:
 def _reach(samples: Sequence[Sample], period: Span) -> Iterator[tuple[ScanRecord, Span]]:
     """Each scan that says something of the period, with the time between its neighbours."""
     start, end = period
-    for number, each in enumerate(samples):
-        before = samples[number - 1].time if number else min(start, each.time)
-        after = samples[number + 1].time if number + 1 < len(samples) else max(end, each.time)
+    for number, sample in enumerate(samples):
+        before = samples[number - 1].time if number else min(start, sample.time)
+        after = samples[number + 1].time if number + 1 < len(samples) else max(end, sample.time)
         if (
-            start <= each.time <= end
+            start <= sample.time <= end
             or (before < end and after > start)
             or before < start == end < after
         ):
-            yield each.record, (max(before, start), min(after, end))
+            yield sample.record, (max(before, start), min(after, end))
 
 
 def _joined(spans: Iterable[Span]) -> list[Span]:

@@ -107,11 +107,11 @@ class RecordFolder:
     def add(self, report: Report, observed: Observed, days: int, signer: Signer | None) -> None:
         listed, record = self.names(), record_of(report)
         known = {*listed, *filter(None, [self.pointer()])}
-        last = max((each.number for each in known), default=0)
+        last = max((name.number for name in known), default=0)
         expired = _expired(listed, record.time, days)
         record = structs.replace(
             record,
-            previous=tuple(str(each) for each in sorted(known) if each.number > last - OVERLAP),
+            previous=tuple(str(name) for name in sorted(known) if name.number > last - OVERLAP),
             pruned_before=expired[-1].number + 1 if expired else 0,
             listing=observed.listing,
         )
@@ -122,9 +122,9 @@ class RecordFolder:
         name = Name(last + 1, record.time.astimezone(UTC), hashlib.sha256(data).hexdigest())
         signature = {f"{name.path}.sig": signer.sign(data)} if signer else {}
         self._store.write(signature | {name.path: data, LAST_RECORD: f"{name}\n".encode()})
-        for each in expired:
-            self._store.delete(each.path)
-            self._store.delete(f"{each.path}.sig")
+        for old in expired:
+            self._store.delete(old.path)
+            self._store.delete(f"{old.path}.sig")
         self._store.sweep(RECORDS, ["*"])
 
     def _base(self, listed: Sequence[Name], now: datetime) -> tuple[Snapshot, str]:
@@ -139,14 +139,14 @@ def _expired(names: Sequence[Name], now: datetime, days: int) -> list[Name]:
 
     An unusually long pause counts as a month, so a clock that jumps ahead costs no more than that.
     """
-    times = sorted({now, *(each.time for each in names if each.time <= now)}, reverse=True)
+    times = sorted({now, *(name.time for name in names if name.time <= now)}, reverse=True)
     pauses = [later - earlier for later, earlier in pairwise(times)]
     usual = statistics.median_low(pauses) if pauses else timedelta()
     age, longest = timedelta(), max(_LONGEST_PAUSE, 3 * usual)
     for time, pause in zip(times[1:], pauses, strict=True):
         if (age := age + min(pause, longest)) >= timedelta(days=days):
             kept = min(
-                each.number for each in names if time.date() <= each.time.date() <= now.date()
+                name.number for name in names if time.date() <= name.time.date() <= now.date()
             )
-            return [each for each in names if each.number < kept]
+            return [name for name in names if name.number < kept]
     return []

@@ -39,9 +39,9 @@ class Snapshot:
         for namespace, names in change.gone.items():
             for name in names:
                 pods.pop((namespace, name), None)
-        for each in change.pods:
-            for name, node in each.nodes.items():
-                pods[each.shape.namespace, name] = each.shape, node
+        for pod in change.pods:
+            for name, node in pod.nodes.items():
+                pods[pod.shape.namespace, name] = pod.shape, node
         return Snapshot(nodes, counts, pods)
 
     def since(self, before: "Snapshot", base: str) -> StateChange:
@@ -64,7 +64,7 @@ class Snapshot:
                 for name in sorted(before.counts | self.counts)
                 if self.counts.get(name) != before.counts.get(name)
             },
-            pods=tuple(Pods(*each) for each in alike.items()),
+            pods=tuple(Pods(*pair) for pair in alike.items()),
             gone=dict(gone),
         )
 
@@ -104,15 +104,15 @@ def pools_of(config: Config, labels: dict[str, str]) -> set[str]:
 
 
 def selected_labels(config: Config) -> set[str]:
-    return {each.key for pool in config.declared for each in pool.pod_selector}
+    return {requirement.key for pool in config.declared for requirement in pool.pod_selector}
 
 
 def lists_images(config: Config) -> bool:
-    return any(each.images for each in config.exemptions)
+    return any(exemption.images for exemption in config.exemptions)
 
 
 def node_shape(node: Node) -> NodeShape:
-    taints = sorted(str(each) for each in node.taints if each.lasting)
+    taints = sorted(str(taint) for taint in node.taints if taint.lasting)
     return NodeShape(tuple(sorted(node.labels.items())), tuple(taints))
 
 

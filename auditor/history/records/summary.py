@@ -24,15 +24,15 @@ def record_of(report: Report) -> ScanRecord:
         }
         verdicts = [pool.verdict]
         listed = filter(None, map(opened.get, pool.findings))
-        for each in findings_behind(pool, report) if cluster.predates_verdicts else listed:
-            ran = (each.kind, each.namespace, each.name) in inside
+        for cause in findings_behind(pool, report) if cluster.predates_verdicts else listed:
+            ran = (cause.kind, cause.namespace, cause.name) in inside
             # Only a custom rule is unknown here, and its claim is not in the report.
             if (
-                verdict := verdict_from(rules[each.rule], ran=ran)
-                if each.rule in rules
+                verdict := verdict_from(rules[cause.rule], ran=ran)
+                if cause.rule in rules
                 else "exposed"
             ):
-                bearing[each.id][pool.name] = verdict
+                bearing[cause.id][pool.name] = verdict
                 verdicts.append(verdict)
         worst, nodes = min(verdicts, key=VERDICTS.index), tuple(node.name for node in pool.nodes)
         pools.append(
@@ -50,13 +50,13 @@ def record_of(report: Report) -> ScanRecord:
         tool=cluster.provenance.tool,
         cluster_uid=cluster.provenance.cluster_uid,
         pools=tuple(pools),
-        findings=tuple(_finding(each, bearing[each.id]) for each in report.findings),
+        findings=tuple(_finding(finding, bearing[finding.id]) for finding in report.findings),
         config=cluster.provenance.config,
     )
 
 
 def _finding(finding: Finding, bears_on: dict[str, Verdict]) -> RecordedFinding:
-    pods = (each for each in finding.objects[:PODS_KEPT] if each.kind == "Pod")
+    pods = (affected for affected in finding.objects[:PODS_KEPT] if affected.kind == "Pod")
     return RecordedFinding(
         finding.id,
         finding.rule,
@@ -67,6 +67,8 @@ def _finding(finding: Finding, bears_on: dict[str, Verdict]) -> RecordedFinding:
         finding.pool,
         finding.status,
         tuple(bears_on.items()),
-        tuple((each.name, each.node or "") for each in pods if finding.status == "open"),
+        tuple(
+            (affected.name, affected.node or "") for affected in pods if finding.status == "open"
+        ),
         finding.reason or "",
     )

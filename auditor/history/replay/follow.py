@@ -104,7 +104,8 @@ class EventHandler:
         for key, stray in list(self._strays.items()):
             if stray.time < before:
                 del self._strays[key]
-                self.doubts += [Doubt(stray.time, stray.doubt)] * bool(stray.doubt)
+                if stray.doubt:
+                    self.doubts.append(Doubt(stray.time, stray.doubt))
         for name, time in list(self._nowhere.items()):
             if time < before:
                 del self._nowhere[name]

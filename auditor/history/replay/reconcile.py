@@ -71,7 +71,7 @@ class Reconciler:
         return [pair for pair in shape.labels if pair[0] in self.labels]
 
     def _lost_pods(self, name: str, host: Host) -> Iterator[str]:
-        host.unseen = min(host.unseen, sum(each >= self.racing for each in host.arrivals))
+        host.unseen = min(host.unseen, sum(arrival >= self.racing for arrival in host.arrivals))
         for key, life in self.timeline.lives(host):
             if key in self.state.pods:
                 continue
@@ -80,7 +80,7 @@ class Reconciler:
             elif life.touched < self.racing:
                 self.timeline.pods[key].void = self.timeline.pods[key].start == self.time
                 self.timeline.remove_pod(key, self.time)
-                yield from [_named(key)] * bool(name)
+                yield from [_named(key)] if name else []
 
     def _count(self, name: str, host: Host) -> Iterator[str]:
         """Outside the pools, a record has only the number of each node's pods."""
@@ -88,8 +88,8 @@ class Reconciler:
         if missed := count > host.counted + len(host.arrivals):
             yield f"the new pods on {name}"
         settled = [(k, life) for k, life in self.timeline.lives(host) if life.touched < self.racing]
-        surely = [each for each in settled if each[1].surely]
-        perhaps = [each for each in settled if each[1].leaving is not None and not each[1].surely]
+        surely = [pair for pair in settled if pair[1].surely]
+        perhaps = [pair for pair in settled if pair[1].leaving is not None and not pair[1].surely]
         known = len(settled)
         for suspects in (surely, perhaps, settled):
             for key, life in suspects if known + host.unseen * (suspects is surely) > count else ():

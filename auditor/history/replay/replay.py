@@ -61,14 +61,14 @@ def replay(
     show: Progress,
 ) -> Replayed:
     start, end = period
-    anchors = [each for each in samples if each.stateful and each.record.config]
+    anchors = [sample for sample in samples if sample.stateful and sample.record.config]
     # Scans are dated to the second, so several may be the last before the period.
-    opening = max((each.time for each in anchors if each.time <= start), default=start)
-    first = next((n for n, each in enumerate(anchors) if each.time >= opening), 0)
-    last = next((n for n, each in enumerate(anchors) if each.time > end), len(anchors) - 1)
+    opening = max((sample.time for sample in anchors if sample.time <= start), default=start)
+    first = next((n for n, sample in enumerate(anchors) if sample.time >= opening), 0)
+    last = next((n for n, sample in enumerate(anchors) if sample.time > end), len(anchors) - 1)
     anchors = anchors[first : last + 1]
     parse = cache(parse_config)
-    configs = [parse(msgspec.json.encode(each.record.config)) for each in anchors]
+    configs = [parse(msgspec.json.encode(sample.record.config)) for sample in anchors]
     labels = set().union(*map(selected_labels, configs))
     with (
         Log(Kept(frozenset(labels), any(map(lists_images, configs))), show) as log,
@@ -116,7 +116,7 @@ class _Replay:
                 (datetime.combine(day, time(), UTC).timestamp(), partial(self._start_of_day, day))
             )
         end = max([end, *(_listing(sample)[1] + SKEW for sample, _ in anchors[-1:])])
-        steps = sorted((each for each in steps if each[0] <= end), key=lambda each: each[0])[::-1]
+        steps = sorted((step for step in steps if step[0] <= end), key=lambda step: step[0])[::-1]
         for number, event in enumerate(log.events() if anchors else ()):
             if event.time > end:
                 break
@@ -143,7 +143,7 @@ class _Replay:
         first = self._scans[0] if self._scans else math.inf
         if self._first_dated > start:
             yield Hole(start, first, _NO_START)
-        doubts = (Hole(each.time, each.time, each.reason) for each in self.handler.doubts)
+        doubts = (Hole(doubt.time, doubt.time, doubt.reason) for doubt in self.handler.doubts)
         for since, until, reason in (*self._holes, *doubts):
             # Scans are dated to the second, so a log may start or end that much inside them.
             edge = until <= first + 1 if since == -math.inf else until == math.inf and since >= end
@@ -154,7 +154,8 @@ class _Replay:
             if interval.unproven_by and interval.life and interval.pod:
                 reason = (
                     f"{interval.unproven_by} made a pod that is exempt only as one of "
-                    f"{interval.pod.workload}: if that user is a controller, name it with --controller"
+                    f"{interval.pod.workload}: if that user is a controller, name it with "
+                    "--controller"
                 )
                 yield Hole(interval.start, min(interval.end, interval.life.ended), reason)
 
@@ -181,7 +182,7 @@ class _Replay:
         self._racing.remove(began)
         self.handler.settle(began)
         since = self._scans[-1]
-        doubted = any(each.time >= since for each in self.handler.doubts[-100:])
+        doubted = any(doubt.time >= since for doubt in self.handler.doubts[-100:])
         whole = not (doubted or any(h.end > since + 1 and h.start < began for h in self._holes))
         if (found := self._reconcile(sample, config, began - SKEW, whole)) and whole:
             reason = (
@@ -221,11 +222,16 @@ class _Replay:
 
     def _flush(self) -> None:
         timeline = self._timeline
-        intervals, timeline.unjudged = [each for each in timeline.unjudged if not each.void], []
+        intervals, timeline.unjudged = (
+            [interval for interval in timeline.unjudged if not interval.void],
+            [],
+        )
         if self._judge and self._scans and intervals:
             nodes = ((name, host.interval.node_shape) for name, host in timeline.hosts.items())
             judge_intervals(self._judge, intervals, nodes, self._today, self._options.controllers)
-            self.kept += (each for each in intervals if each.broken or each.unproven_by)
+            self.kept += (
+                interval for interval in intervals if interval.broken or interval.unproven_by
+            )
 
 
 def _listing(sample: Sample) -> tuple[float, float]:

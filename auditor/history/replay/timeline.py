@@ -115,7 +115,8 @@ class Timeline:
             None, None, name, shape, time, by, hosted=bool(host.pods or host.unseen)
         )
         host.existed |= shape is not None
-        self.unjudged += [host.interval] * (shape is not None)
+        if shape is not None:
+            self.unjudged.append(host.interval)
         for interval in [self.pods[key] for key in sorted(host.pods)]:
             assert interval.life and interval.pod
             self.put_pod(interval.life, interval.pod, name, time, by)
@@ -131,6 +132,6 @@ class Timeline:
     def forget(self, before: float) -> None:
         self.forget_pods(before)
         for name, host in list(self.hosts.items()):
-            host.arrivals = [each for each in host.arrivals if each >= before]
+            host.arrivals = [arrival for arrival in host.arrivals if arrival >= before]
             if not (host.interval.node_shape or host.pods) and host.touched < before - 3600:
                 del self.hosts[name]

@@ -22,7 +22,7 @@ def episodes_of(
 ) -> list[Episode]:
     episodes: list[Episode] = []
     going: dict[tuple[object, ...], tuple[Episode, dict[object, Visit]]] = {}
-    for interval in sorted(intervals, key=lambda each: each.start):
+    for interval in sorted(intervals, key=lambda other: other.start):
         ended = min(interval.end, interval.life.ended if interval.life else math.inf)
         if interval.void or ended < interval.start:
             continue
@@ -87,8 +87,8 @@ def together(
     # A replay knows all that these rules look at. The others also judge templates, and it does not.
     exact = {rule.name for rule in followed_rules("pods on nodes", "nodes")}
     by_key = defaultdict(list)
-    for each in logged:
-        by_key[each.key].append(each)
+    for replayed in logged:
+        by_key[replayed.key].append(replayed)
     absorbed: set[tuple[object, datetime]] = set()
     for episode, times in sighted:
         same = [e for e in by_key[episode.key] if e.start <= episode.end and e.end >= episode.start]
@@ -99,14 +99,14 @@ def together(
         within = [time for time in times if period[0] <= time <= period[1]]
         found = (any(e.start - LISTING <= time <= e.end for e in same) for time in within)
         if episode.rule in exact and not doubted and all(found):
-            for each in same:
-                each.id = episode.id
+            for replayed in same:
+                replayed.id = episode.id
             continue
-        for each in same:
-            absorbed.add((each.key, each.start))
-            _absorb(episode, each)
+        for replayed in same:
+            absorbed.add((replayed.key, replayed.start))
+            _absorb(episode, replayed)
         yield episode
-    yield from (each for each in logged if (each.key, each.start) not in absorbed)
+    yield from (episode for episode in logged if (episode.key, episode.start) not in absorbed)
 
 
 def _absorb(episode: Episode, logged: Episode) -> None:
@@ -118,7 +118,7 @@ def _absorb(episode: Episode, logged: Episode) -> None:
         )
     if not episode.actor:
         episode.actor, episode.impersonator = logged.actor, logged.impersonator
-    named = {each.name for each in logged.objects}
+    named = {visit.name for visit in logged.objects}
     episode.objects = [
         e for e in episode.objects if e.start or e.name not in named
     ] + logged.objects

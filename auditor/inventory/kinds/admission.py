@@ -42,7 +42,7 @@ def _read(obj: _Object, context: Context) -> list[AdmissionObject]:
 
 
 def _kinds(verb: str, unlisted: Unlisted, *older: str) -> list[Kind[_Object]]:
-    versions = tuple(f"{_GROUP}/{each}" for each in older)
+    versions = tuple(f"{_GROUP}/{version}" for version in older)
     return [
         Kind(
             _GROUP,

@@ -57,8 +57,8 @@ def _target(holder: Holder) -> str:
     if holder.ref.group != "fleet.cattle.io":
         return target
     clusters = holder.get("spec.targets")
-    for each in clusters if isinstance(clusters, list) else ():
-        if isinstance(each, dict) and each.keys() & {"namespace", "defaultNamespace"}:
+    for cluster in clusters if isinstance(clusters, list) else ():
+        if isinstance(cluster, dict) and cluster.keys() & {"namespace", "defaultNamespace"}:
             return ""  # it differs from cluster to cluster
     return target or holder.text("spec.defaultNamespace")
 
@@ -69,7 +69,9 @@ def _installs_a_chart(holder: Holder) -> bool:
     spec = "spec.template.spec" if holder.ref.kind == "ApplicationSet" else "spec"
     several = holder.get(f"{spec}.sources")
     sources = [holder.get(f"{spec}.source"), *(several if isinstance(several, list) else ())]
-    from_argo = any(isinstance(each, dict) and each.keys() & {"chart", "helm"} for each in sources)
+    from_argo = any(
+        isinstance(source, dict) and source.keys() & {"chart", "helm"} for source in sources
+    )
     return from_argo or bool(holder.get("helmCharts") or holder.get("spec.helmCharts"))
 
 

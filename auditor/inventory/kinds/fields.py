@@ -155,8 +155,8 @@ def literal_tolerations(raw: bytes) -> tuple[bytes, bytes] | None:
     if not ((b"${" in raw or b"{{" in raw) and has_placeholder(listed := msgspec.json.decode(raw))):
         return None
     entries = list(map(_without_templated_seconds, listed if isinstance(listed, list) else ()))
-    in_place = ["templated" if has_placeholder(each) else each for each in entries]
-    literal = [each for each in entries if not has_placeholder(each)]
+    in_place = ["templated" if has_placeholder(entry) else entry for entry in entries]
+    literal = [entry for entry in entries if not has_placeholder(entry)]
     return msgspec.json.encode(in_place), msgspec.json.encode(literal)
 
 
@@ -188,8 +188,8 @@ def resource_names(*container_lists: Raw) -> tuple[str, ...]:
 
 def _requirements(expressions: list[_Expression] | None) -> Selector:
     return tuple(
-        Requirement(each.key, each.operator, tuple(map(text, each.values or ())))
-        for each in expressions or ()
+        Requirement(expression.key, expression.operator, tuple(map(text, expression.values or ())))
+        for expression in expressions or ()
     )
 
 

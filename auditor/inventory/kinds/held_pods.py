@@ -112,9 +112,9 @@ class Holder:
     def _bare(self, part: Part) -> Iterator[Record]:
         listed = part.tolerations or []
         entries = listed if isinstance(listed, list) else [None]
-        if fields.has_placeholder(listed) or not all(isinstance(each, dict) for each in entries):
+        if fields.has_placeholder(listed) or not all(isinstance(entry, dict) for entry in entries):
             yield self.unjudged(part.tolerations_place, *UNREADABLE)
-        entries = [each if isinstance(each, dict) else "{{ }}" for each in entries]
+        entries = [entry if isinstance(entry, dict) else "{{ }}" for entry in entries]
         if listed and not any(
             isinstance(e, dict) and e.keys() & {"key", "operator"} for e in entries
         ):
@@ -138,7 +138,7 @@ class Holder:
         pod = builder.build(EMBEDDED, self.ref.name, meta, raw_labels, decoded, self.context)
         pod.workload, pod.stored = self.ref, self.stored
         named = sorted(set(part.place.namespaces) - {pod.namespace})
-        others = tuple(each for each in named if each and not fields.has_placeholder(each))
+        others = tuple(name for name in named if name and not fields.has_placeholder(name))
         known = not bare or (self.namespace is not None and len(others) == len(named))
         pod.embedded = EmbeddedTemplate(
             part.place.path, part.tolerations_place.path, bare, known, others
@@ -150,7 +150,7 @@ class Holder:
         if bare:
             pod.embedded = structs.replace(pod.embedded, other_selectors=self._loose_selectors)
         mistakes = () if bare else pod.placement.mistakes
-        mistakes += (Mistake("repeated"),) * (KEY + REPEATED in part.spec)
+        mistakes += (Mistake("repeated"),) if KEY + REPEATED in part.spec else ()
         pod.placement = structs.replace(pod.placement, mistakes=mistakes)
         lines = {pod.path_to(f"spec.{key}"): part.place.line(key) for key in spec}
         lines[pod.embedded.tolerations_path] = part.tolerations_place.line()
@@ -178,13 +178,13 @@ def read(context: Context) -> Iterator[Record]:
 
 def _loose_selectors(value: Any) -> Iterator[str]:
     """Such as `global.nodeSelector`, which a chart may give to any of its pods."""
-    for key, each in value.items() if isinstance(value, dict) else ():
+    for key, item in value.items() if isinstance(value, dict) else ():
         if not _CHOOSES_NODES.search(key):
-            yield from _loose_selectors(each)
-        elif each and not _is_read(value, key):
-            yield msgspec.json.encode(each).decode()
-    for each in value if isinstance(value, list) else ():
-        yield from _loose_selectors(each)
+            yield from _loose_selectors(item)
+        elif item and not _is_read(value, key):
+            yield msgspec.json.encode(item).decode()
+    for item in value if isinstance(value, list) else ():
+        yield from _loose_selectors(item)
 
 
 def _is_read(spec: dict[str, Any], key: str) -> bool:

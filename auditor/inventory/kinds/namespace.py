@@ -36,10 +36,10 @@ class _Annotations(Fields):
 
 
 def _read(obj: ApiObject, _: Context) -> Iterator[Namespace]:
-    for each in _with_tolerations(obj):
+    for namespace in _with_tolerations(obj):
         with suppress(InputError):  # they only name its owner
-            each.labels = fields.decode_labels((obj.metadata or Metadata()).labels)
-        yield each
+            namespace.labels = fields.decode_labels((obj.metadata or Metadata()).labels)
+        yield namespace
 
 
 def _with_tolerations(obj: ApiObject) -> Iterator[Namespace]:

@@ -55,7 +55,7 @@ def field_paths(value: dict[str, Any]) -> list[str]:
     parameters = value.get("parameters")
     if isinstance(parameters, dict) and parameters.get("operation") != "prune":
         paths.append(value.get("location"))
-    return [each for each in paths if isinstance(each, str)]
+    return [path for path in paths if isinstance(path, str)]
 
 
 def is_whole_patch(value: dict[str, Any]) -> bool:
@@ -80,4 +80,4 @@ def in_containers(containers: Any) -> bool:
 
 
 def _items(value: Any, of: type) -> list[Any]:
-    return [each for each in value if isinstance(each, of)] if isinstance(value, list) else []
+    return [item for item in value if isinstance(item, of)] if isinstance(value, list) else []

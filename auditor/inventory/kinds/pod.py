@@ -174,8 +174,10 @@ class Pod(Record):
     def evidence_paths(self) -> list[str]:
         paths = fields.list_paths("spec.tolerations", self.placement.tolerations)
         paths += ["spec.nodeName", "spec.nodeSelector"]
-        paths += ["spec.runtimeClassName"] * bool(self.as_read.runtime_class)
-        paths += ["spec.containers"] * bool(self.as_read.resources)
+        if self.as_read.runtime_class:
+            paths.append("spec.runtimeClassName")
+        if self.as_read.resources:
+            paths.append("spec.containers")
         return [*map(self.path_to, paths), *(m.path for m in self.placement.mistakes if m.path)]
 
 
@@ -409,7 +411,10 @@ def _shared_labels(share: Callable[[str, str], str], raw: bytes) -> dict[str, st
 
 
 def _names_a_resource(tolerations: bytes) -> bool:
-    return any(is_extended_resource(each.key) for each in fields.decode_tolerations(tolerations))
+    return any(
+        is_extended_resource(toleration.key)
+        for toleration in fields.decode_tolerations(tolerations)
+    )
 
 
 def add_mistakes(pod: Pod, context: Context) -> None:
@@ -417,7 +422,7 @@ def add_mistakes(pod: Pod, context: Context) -> None:
     own = pod.path_to("spec.tolerations")
     expected = pod.as_read.tolerations != b"null"
     if found := tuple(stray_tolerations(context.text(), own, expected)):
-        mistakes = (*pod.placement.mistakes, *(Mistake(*each) for each in found))
+        mistakes = (*pod.placement.mistakes, *(Mistake(*stray) for stray in found))
         pod.placement = structs.replace(pod.placement, mistakes=mistakes)
 
 

@@ -89,7 +89,7 @@ def _in_text(text: str, place: Place) -> Iterator[Found]:
     found: list[Found] = [Unreadable(place, templated=True)] if held and held.doubtful else []
     if held and not held.whole and _NAMESPACE_IN_TEXT.search(text):
         place = replace(place, namespaces=(*place.namespaces, ""))
-    data = [each for each in _placed(held, place) if isinstance(each[0], dict | list)]
+    data = [pair for pair in _placed(held, place) if isinstance(pair[0], dict | list)]
     for document, inside in data:
         found += parts(document, inside, templates=False)
     if not (found or (held and held.whole and data)) and other_forms.in_text(text):
@@ -151,14 +151,16 @@ def _with_namespaces(value: dict[str, Any], place: Place) -> Place:
     named = [value.get(key) for key in _NAMESPACE_KEYS]
     if (place.steps or place.in_text) and isinstance(metadata := value.get("metadata"), dict):
         named.append(metadata.get("namespace"))
-    names = [each for each in named if each and isinstance(each, str)]
+    names = [name for name in named if name and isinstance(name, str)]
     return replace(place, namespaces=(*place.namespaces, *names)) if names else place
 
 
 def _asks_for_devices(value: dict[str, Any]) -> bool:
     resources = value.get("resources")
     amounts = map(resources.get, ("requests", "limits")) if isinstance(resources, dict) else ()
-    return any(isinstance(each, dict) and any(map(is_extended_resource, each)) for each in amounts)
+    return any(
+        isinstance(amount, dict) and any(map(is_extended_resource, amount)) for amount in amounts
+    )
 
 
 def _placed(held: held_text.HeldText | None, place: Place) -> list[tuple[Any, Place]]:
@@ -167,8 +169,11 @@ def _placed(held: held_text.HeldText | None, place: Place) -> list[tuple[Any, Pl
     first = place.locate((*place.steps[:-1], f"{last}{BLOCK}"))
     shift: Callable[[int], int] = (lambda n: first + n - 1) if first > line else lambda _: line
     return [
-        (each, replace(place, steps=(), locate=partial(_shifted, shift, each), in_text=True))
-        for each in (held.documents if held else ())
+        (
+            document,
+            replace(place, steps=(), locate=partial(_shifted, shift, document), in_text=True),
+        )
+        for document in (held.documents if held else ())
     ]
 
 

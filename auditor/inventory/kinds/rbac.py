@@ -132,12 +132,12 @@ class _Object(ApiObject):
 
 def _rules(text: bytes) -> tuple[tuple[PolicyRule, ...], bytes]:
     found = []
-    for index, each in enumerate(fields.decode(text, list[_Rule] | None, "rules") or ()):
-        if not (each.verbs and (each.urls or (each.api_groups and each.resources))):
+    for index, written in enumerate(fields.decode(text, list[_Rule] | None, "rules") or ()):
+        if not (written.verbs and (written.urls or (written.api_groups and written.resources))):
             raise InputError(f"rules[{index}] needs verbs, apiGroups and resources")
-        groups = frozenset(name or "" for name in each.api_groups or ())
-        resources, names = each.resources or frozenset(), each.resource_names or frozenset()
-        found.append(PolicyRule(each.verbs, groups, resources, names))
+        groups = frozenset(name or "" for name in written.api_groups or ())
+        resources, names = written.resources or frozenset(), written.resource_names or frozenset()
+        found.append(PolicyRule(written.verbs, groups, resources, names))
     return tuple(found), text
 
 
@@ -157,9 +157,9 @@ def _selector(written: _Selector) -> Selector:
     found = [
         Requirement(e.key, e.operator, e.values or ()) for e in written.match_expressions or ()
     ]
-    for each in found:
-        if each.operator not in ("In", "NotIn", "Exists", "DoesNotExist"):
-            raise InputError(f"aggregationRule: unknown operator {each.operator!r}")
+    for requirement in found:
+        if requirement.operator not in ("In", "NotIn", "Exists", "DoesNotExist"):
+            raise InputError(f"aggregationRule: unknown operator {requirement.operator!r}")
     return (*from_labels(written.match_labels or {}), *found)
 
 
@@ -170,7 +170,7 @@ def _binding(obj: _Object, _: Metadata, ref: Ref, __: Context) -> Binding:
         raise InputError(f"roleRef must name a {' or a '.join(kinds)} of {rbac.GROUP}")
     role = Ref(rbac.GROUP, to.kind, ref.namespace if to.kind == "Role" else "", to.name)
     listed = fields.decode(obj.subjects, list[_Subject] | None, "subjects") or ()
-    subjects = tuple([_subject(each, ref.namespace) for each in listed])
+    subjects = tuple([_subject(subject, ref.namespace) for subject in listed])
     return Binding(ref.kind, ref.namespace, ref.name, role, subjects, bytes(obj.subjects))
 
 

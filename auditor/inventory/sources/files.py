@@ -171,7 +171,7 @@ class _Reader:
         for problem in dict.fromkeys(found.missing):
             self._note("file-incomplete", f"{file}: {problem}")
         if kinds["logs"] or (kinds["NodeList"] and kinds["EventList"]):
-            namespaces = {each.namespace for each in found.records if isinstance(each, Pod)}
+            namespaces = {pod.namespace for pod in found.records if isinstance(pod, Pod)}
             if max(kinds["PodList"], len(namespaces)) <= 2:
                 self._note("dump-narrow", f"{file}: {_NARROW_DUMP}")
         for kind in kinds.keys() & {"NodeList", "PodList"}:

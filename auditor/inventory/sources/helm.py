@@ -47,7 +47,7 @@ class Charts:
             if not (origin and origin.line and origin.file in self._rendered):
                 continue
             sources, named = self._rendered[origin.file]
-            source = sources[bisect_right(sources, origin.line, key=lambda each: each[0]) - 1][1]
+            source = sources[bisect_right(sources, origin.line, key=lambda start: start[0]) - 1][1]
             # Projects publish rendered charts. Without the chart, a repository edits its copy.
             if source and (file := self._on_disk(source) or (named and source)):
                 record.origin = Origin(file, rendered_in=Origin(origin.file, origin.line))

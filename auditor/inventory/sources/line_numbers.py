@@ -44,8 +44,8 @@ class JsonLocator:
                 start = text.find(key, start + 1)  # that was a namesake further in
         elif isinstance(parts, list) and isinstance(step, int) and step < len(parts):
             part, start = b"[", 0
-            for each in parts[: step + 1]:
-                after, part = start + len(part), bytes(each)
+            for item in parts[: step + 1]:
+                after, part = start + len(part), bytes(item)
                 start = text.find(part, after)
         else:
             return None

@@ -255,7 +255,8 @@ class ObjectReader:
             locate = locate or obj.locator()
             if isinstance(found, Embedded):
                 self._embedded(found, locate)
-                held += [found.path] * (not found.beside_settings)
+                if not found.beside_settings:
+                    held.append(found.path)
             else:
                 self._unread(found, locate)
         obj.parent.plain = contents.is_object and bool(obj.parent.kind)
@@ -275,7 +276,7 @@ class ObjectReader:
         finally:
             self.wrapper = outer
         # A deleted pod still ran where it ran. Anything else that is gone could pass for a guard.
-        if found.deleted and not all(isinstance(each, Pod) for each in self.records[before:]):
+        if found.deleted and not all(isinstance(record, Pod) for record in self.records[before:]):
             kind = _header(found.text).kind or "object"
             cause = f"a {kind} was deleted, and is judged as it last was: {SAVE_AGAIN}"
             self._unread(Unread(found.path, cause), locate)
@@ -343,7 +344,7 @@ def _header(text: bytes) -> ApiObject:
         found = decoder(_Header).decode(text)
     except (msgspec.DecodeError, UnicodeError):
         return ApiObject()
-    version, kind = (str(each) if each else None for each in (found.api_version, found.kind))
+    version, kind = (str(value) if value else None for value in (found.api_version, found.kind))
     return ApiObject(version, kind, items=found.items)
 
 

@@ -152,9 +152,9 @@ def camel_case(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     return {
-        _camel(key): each if key in _USER_KEYED else camel_case(each)
-        for key, each in value.items()
-        if each is not None
+        _camel(key): item if key in _USER_KEYED else camel_case(item)
+        for key, item in value.items()
+        if item is not None
     }
 
 

@@ -90,10 +90,13 @@ class UnreadFile:
             return "it is empty" if expected else ""
         if not named and re.fullmatch(_PREAMBLE + rb"(null|\[\s*\])?", text):
             return ""  # as a bundle says that a namespace has none
-        # Other tools have a jobs.yaml too, with settings that are indented.
-        flat = file_names.is_named_for_objects(file) and not re.search(rb"\n[ \t-]", text)
-        expected = named or flat or file_names.is_dump(file) or file_names.is_error_list(file)
+        expected = named or self._is_named_for_objects() or file_names.is_error_list(file)
         return _NO_OBJECTS if expected else ""
+
+    def _is_named_for_objects(self) -> bool:
+        """Other tools have a jobs.yaml too, whose settings are indented or in a list."""
+        nested = re.search(rb"(?m)^[ \t-]", self._start) and not file_names.is_dump(self._file)
+        return file_names.is_named_for_objects(self._file) and not nested
 
     def may_hide_objects(self) -> bool:
         """For a file that could not be parsed."""
@@ -107,7 +110,7 @@ class UnreadFile:
             return True  # cut short, perhaps before its first kind
         if file_names.is_values(file) and not re.search(rb"^apiVersion:", text, re.M):
             return False
-        if file_names.is_named_for_objects(file) and not re.search(rb"\bkind:|\A\s*[{\[]", text):
+        if self._is_named_for_objects() and not re.search(rb"\bkind:|\A\s*[{\[]", text):
             return True  # neither objects of another kind nor JSON, so perhaps a message
         if _TOLERATIONS.search(text) or (b"metadata" in text and _CONTAINERS.search(text)):
             return True

@@ -160,7 +160,7 @@ def _untyped(text: Raw, parts: Parts, place: _Place) -> Iterator[Found]:
     if not parts:
         in_lines = [] if place.in_object else list(_in_lines(text, place))
         yield from in_lines
-        if any(isinstance(each, Embedded) for each in in_lines):
+        if any(isinstance(line, Embedded) for line in in_lines):
             return
         for index, item in enumerate(decoded(text, list[Raw]) or ()):
             yield from _search(item, place.at(index))
@@ -209,7 +209,7 @@ def _fields(parts: Parts, place: _Place) -> Iterator[Found]:
         elif not _QUOTING_KEY.fullmatch(key):
             yield from _search(part, place.at(key))
         elif not place.in_object:  # it may be a map by name or by namespace
-            yield from (each for each in _search(part, place.at(key)) if _is_called(each, key))
+            yield from (found for found in _search(part, place.at(key)) if _is_called(found, key))
 
 
 def _is_called(found: Found, key: str) -> bool:
@@ -230,11 +230,11 @@ def _in_text(text: str, place: _Place) -> Iterator[Found]:
             yield Unread(
                 place.path, "a string holds objects that cannot be parsed: scan them apart"
             )
-    texts = [Raw(msgspec.json.encode(each)) for each in documents]
-    if not all(shapes.is_object(parts_of(each)) for each in texts):
+    texts = [Raw(msgspec.json.encode(document)) for document in documents]
+    if not all(shapes.is_object(parts_of(text)) for text in texts):
         place = replace(place, beside_settings=True)
-    for index, each in enumerate(texts):
-        yield from _search(each, place.at(index))
+    for index, encoded in enumerate(texts):
+        yield from _search(encoded, place.at(index))
 
 
 def _json_lines(text: str) -> list[Any]:

@@ -22,8 +22,8 @@ def approvals_of(pools: Sequence[PoolEntry]) -> dict[str, tuple[Approval, ...]]:
     for index, pool in enumerate(pools):
         if pool.access is not UNSET:
             found[pool.name] = pool.access or ()
-            for position, each in enumerate(found[pool.name]):
-                _check(each, bool(pool.for_each), ("pools", index, "access", position))
+            for position, approval in enumerate(found[pool.name]):
+                _check(approval, bool(pool.for_each), ("pools", index, "access", position))
     return found
 
 
@@ -34,11 +34,13 @@ class Approvals:
         self._today = today
         self._by_name: dict[Ref, list[tuple[int, Approval]]] = defaultdict(list)
         self._patterns: list[tuple[Ref, tuple[int, Approval]]] = []
-        for position, each in enumerate(listed):
-            if (named := each.subject).namespace and globs.is_glob(named.namespace + named.name):
-                self._patterns.append((named, (position, each)))
+        for position, approval in enumerate(listed):
+            if (named := approval.subject).namespace and globs.is_glob(
+                named.namespace + named.name
+            ):
+                self._patterns.append((named, (position, approval)))
             else:
-                self._by_name[named].append((position, each))
+                self._by_name[named].append((position, approval))
 
     def naming(self, subject: Ref) -> list[tuple[int, Approval]]:
         """Each with its position, expired ones too."""
@@ -51,7 +53,9 @@ class Approvals:
         return [*self._by_name.get(subject, ()), *matching]
 
     def current(self, subject: Ref) -> list[Approval]:
-        return [each for _, each in self.naming(subject) if not each.expired(self._today)]
+        return [
+            approval for _, approval in self.naming(subject) if not approval.expired(self._today)
+        ]
 
 
 def _check(approval: Approval, family: bool, path: Path) -> None:

@@ -48,10 +48,10 @@ class Exemptions:
         self._config = config
         self._pools = {pool.name: pool for pool in config.pools}
         self._by_namespace: dict[str, list[int]] = defaultdict(list)
-        for index, each in enumerate(config.exemptions):
-            if not each.expired(today):
-                self._by_namespace[each.namespace].append(index)
-        self._with_images = any(each.images for each in config.exemptions)
+        for index, exemption in enumerate(config.exemptions):
+            if not exemption.expired(today):
+                self._by_namespace[exemption.namespace].append(index)
+        self._with_images = any(exemption.images for exemption in config.exemptions)
         self._candidates: dict[str, list[int]] = {}
         self._allowances: dict[tuple[tuple[int, ...], bool], Allowance] = {}
 
@@ -128,7 +128,7 @@ class Exemptions:
         """The object's images that keep this exemption from holding."""
         listed = self._config.exemptions[index].images
         own = target.images.all if isinstance(target, Pod) else (UNSEEN,)
-        return [each for each in own if not images.matches(each, *listed)] if listed else []
+        return [image for image in own if not images.matches(image, *listed)] if listed else []
 
     def _naming(self, target: Target) -> tuple[int, ...]:
         """The exemptions that name the object, whatever their rules and images."""

@@ -53,11 +53,11 @@ def _texts(entry: PoolEntry) -> Iterator[tuple[str, Path, bool]]:
         for label, value in (selector.match_labels or {}).items():
             yield label, (key, "matchLabels", label), False
             yield value, (key, "matchLabels", label), key == "podSelector"
-        for index, each in enumerate(selector.match_expressions or ()):
+        for index, expression in enumerate(selector.match_expressions or ()):
             place = key, "matchExpressions", index
-            yield each.key, place, False
-            for value in each.values or ():
-                yield value, place, key == "podSelector" and each.operator == "In"
+            yield expression.key, place, False
+            for value in expression.values or ():
+                yield value, place, key == "podSelector" and expression.operator == "In"
 
 
 def check_family(family: Pool, path: Path) -> None:
@@ -70,11 +70,13 @@ def check_family(family: Pool, path: Path) -> None:
         if taint.key == ANY:
             problem = f"every key would name a tenant: add a prefix, as in example.com/{ANY}"
             raise Mistake((*path, "taints", index), problem)
-    check_apart([(each,) for each in family.namespaces], (*path, "namespaces"))
-    check_apart([each.split("/") for each in family.service_accounts], (*path, "serviceAccounts"))
-    for each in family.pod_selector:
-        check_apart([(value,) for value in each.values], (*path, "podSelector"))
-    listed = any(each.operator == "In" for each in family.tenants)
+    check_apart([(namespace,) for namespace in family.namespaces], (*path, "namespaces"))
+    check_apart(
+        [account.split("/") for account in family.service_accounts], (*path, "serviceAccounts")
+    )
+    for requirement in family.pod_selector:
+        check_apart([(value,) for value in requirement.values], (*path, "podSelector"))
+    listed = any(tenant.operator == "In" for tenant in family.tenants)
     if family.confine and not (family.pod_selector or listed) and _takes_in_system(family):
         raise Mistake(
             (*path, "confine"),
@@ -91,16 +93,16 @@ def _takes_in_system(family: Pool) -> bool:
             return family.takes(value_in(pattern, SYSTEM_NAMESPACE))
         return globs.matches(SYSTEM_NAMESPACE, pattern)
 
-    accounts = [each.split("/") for each in family.service_accounts]
+    accounts = [account.split("/") for account in family.service_accounts]
     spaces = [space for space, name in accounts if ANY in space + name]
     if ANY not in "".join([*family.namespaces, *spaces, *(name for _, name in accounts)]):
         return False
-    return all(any(map(covers, each)) for each in (family.namespaces, spaces) if each)
+    return all(any(map(covers, patterns)) for patterns in (family.namespaces, spaces) if patterns)
 
 
 def check_unguarded(family: Pool, pattern: TaintPattern, key: str, path: Path) -> None:
     """An entry of `taints.open` can set one tenant aside by its name. No other may touch one."""
-    for taint in (each for each in family.taints if pattern.effect in ("", each.effect)):
+    for taint in (taint for taint in family.taints if pattern.effect in ("", taint.effect)):
         pairs = (
             (pattern.key, taint.key),
             ("*" if pattern.value is None else pattern.value, taint.value),
@@ -119,7 +121,7 @@ def could_name(family: Pool, glob: str, pattern: str) -> bool:
         return globs.matches(pattern, glob)
     if len(fixed) == 1:
         return family.takes(value_in(pattern, glob))
-    for listed in (each for each in family.tenants if each.operator == "In"):
+    for listed in (requirement for requirement in family.tenants if requirement.operator == "In"):
         return any(globs.matches(pattern.replace(ANY, value), glob) for value in listed.values)
     return may_meet(f"{fixed[0]}{ANY}{fixed[-1]}", pattern)
 
@@ -162,14 +164,14 @@ def beside(family: Pool, others: Sequence[Pool], open_: Sequence[TaintPattern], 
     """The family without the values whose taints are another pool's, or open to all."""
     plain = [pool for pool in others if not pool.for_each]
     named = [(t.key, t.value) for pool in plain for t in pool.taints]
-    named += [(each.key, each.value or "") for each in open_]
+    named += [(taint_pattern.key, taint_pattern.value or "") for taint_pattern in open_]
     taken = {
         value
         for key, text in named
         for value in family.values_in(key, text)
         for taints in [family.member(value).taints]
         if any({*taints} <= {*pool.taints} for pool in plain)
-        or all(any(each.matches(taint) for each in open_) for taint in taints)
+        or all(any(taint_pattern.matches(taint) for taint_pattern in open_) for taint in taints)
     }
     if family.name == ANY and family.takes(""):
         taken.add("")  # its pool would have no name

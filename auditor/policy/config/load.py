@@ -141,11 +141,11 @@ def _pool(entry: PoolEntry, path: Path) -> Pool:
         if not re.fullmatch(names.ACCOUNT_GLOB, _example(account)):
             raise Mistake((*path, "serviceAccounts", index), f"write {account!r} as NAMESPACE/NAME")
     nodes, label = _selector(entry.node_selector, (*path, "nodeSelector")), entry.for_each
-    tenants = tuple(each for each in nodes if each.key == label)
+    tenants = tuple(requirement for requirement in nodes if requirement.key == label)
     if label:
         if problem := names.label_problem(label):
             raise Mistake((*path, "forEach"), f"give a label's key alone. {problem}")
-        if any(each.operator == "DoesNotExist" for each in tenants):
+        if any(requirement.operator == "DoesNotExist" for requirement in tenants):
             raise Mistake((*path, "nodeSelector"), f"no node with the label {label} would be left")
         nodes = (Requirement(label, "In", (ANY,)), *(r for r in nodes if r.key != label))
     pool = Pool(
@@ -224,10 +224,11 @@ def _taints(entry: PoolEntry, path: Path) -> tuple[Taint, ...]:
 
 def _selector(written: LabelSelector, path: Path) -> Selector:
     placed: list[tuple[Requirement, Path]] = [
-        (each, (*path, "matchLabels", each.key)) for each in from_labels(written.match_labels or {})
+        (label, (*path, "matchLabels", label.key))
+        for label in from_labels(written.match_labels or {})
     ]
-    for index, each in enumerate(written.match_expressions or ()):
-        requirement = Requirement(each.key, each.operator, each.values or ())
+    for index, expression in enumerate(written.match_expressions or ()):
+        requirement = Requirement(expression.key, expression.operator, expression.values or ())
         placed.append((requirement, (*path, "matchExpressions", index)))
     for requirement, place in placed:
         if problem := names.label_problem(requirement.key, *map(_example, requirement.values)):

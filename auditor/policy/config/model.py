@@ -57,7 +57,7 @@ class Pool(Struct, frozen=True, cache_hash=True):
         """Whether this value of a family's label makes a member."""
         if value is None or names.label_problem(self.for_each, value):
             return False
-        return all(each.holds(value) for each in self.tenants)
+        return all(requirement.holds(value) for requirement in self.tenants)
 
     def member(self, value: str) -> "Pool":
         def fill(text: str) -> str:
@@ -88,11 +88,13 @@ class Pool(Struct, frozen=True, cache_hash=True):
 
     def values_of(self, pod: Pod) -> list[str]:
         """The tenants that a pod's namespace, account or labels name."""
-        pairs = [(each, pod.namespace) for each in self.namespaces]
-        for each in self.service_accounts:
-            pairs += zip(each.split("/"), (pod.namespace, pod.service_account), strict=True)
-        for wanted in (each for each in self.pod_selector if each.key in pod.labels):
-            pairs += [(each, pod.labels[wanted.key]) for each in wanted.values]
+        pairs = [(namespace, pod.namespace) for namespace in self.namespaces]
+        for account in self.service_accounts:
+            pairs += zip(account.split("/"), (pod.namespace, pod.service_account), strict=True)
+        for wanted in (
+            requirement for requirement in self.pod_selector if requirement.key in pod.labels
+        ):
+            pairs += [(value, pod.labels[wanted.key]) for value in wanted.values]
         found = {value_in(*pair) for pair in pairs}
         return sorted(value for value in found if value is not None and self.takes(value))
 
@@ -101,19 +103,21 @@ class Pool(Struct, frozen=True, cache_hash=True):
         """Its node selector. For a family, that of all its members together."""
         if not self.for_each:
             return self.node_selector
-        listed = any(each.operator in ("In", "Exists") for each in self.tenants)
+        listed = any(requirement.operator in ("In", "Exists") for requirement in self.tenants)
         exists = () if listed else (Requirement(self.for_each, "Exists"),)
         return (*exists, *self.tenants, *self.node_selector[1:])
 
     @property
     def ways_out(self) -> Selector:
         """Requirements of which each keeps a pod off its nodes."""
-        rest = tuple(each.negated() for each in self.node_selector[bool(self.for_each) :])
+        rest = tuple(
+            requirement.negated() for requirement in self.node_selector[bool(self.for_each) :]
+        )
         return (Requirement(self.for_each, "DoesNotExist"), *rest) if self.for_each else rest
 
     def is_named(self, *patterns: str) -> bool:
         """A glob names a family only if it names every member. A family's name names each."""
-        opaque = [each.replace(ANY, OPAQUE) for each in patterns]
+        opaque = [pattern.replace(ANY, OPAQUE) for pattern in patterns]
         own = filter(None, (self.name, self.family))
         return any(globs.matches(name.replace(ANY, OPAQUE), *opaque) for name in own)
 
@@ -131,7 +135,7 @@ class Pool(Struct, frozen=True, cache_hash=True):
             return True
         if pod.bare:
             return any(map(self._lists_some_account, pod.namespaces))
-        return any(self._lists_account(each, pod) for each in pod.namespaces)
+        return any(self._lists_account(namespace, pod) for namespace in pod.namespaces)
 
     def depends_on_unknown(self, pod: Pod) -> bool:
         """Whether it goes by something that another kind's list or template does not show."""
@@ -141,14 +145,14 @@ class Pool(Struct, frozen=True, cache_hash=True):
             return True
         if pod.embedded.other_namespaces and not all(map(self._lists, pod.namespaces)):
             return True
-        return not all(self._lists_account(each, pod) for each in pod.namespaces)
+        return not all(self._lists_account(namespace, pod) for namespace in pod.namespaces)
 
     def opens(self, namespace: str) -> bool:
         """Whether some pod of the namespace would be authorized."""
         return self._lists(namespace) and self._lists_some_account(namespace)
 
     def _lists_some_account(self, namespace: str) -> bool:
-        spaces = [each.partition("/")[0] for each in self.service_accounts]
+        spaces = [account.partition("/")[0] for account in self.service_accounts]
         return not spaces or globs.matches(namespace, *spaces)
 
     def _lists(self, namespace: str) -> bool:
@@ -158,7 +162,7 @@ class Pool(Struct, frozen=True, cache_hash=True):
         """For a bare list, whether it lists every account of the namespace."""
         accounts = self.service_accounts
         if accounts and pod.bare:
-            whole = [each.removesuffix("/*") for each in accounts if each.endswith("/*")]
+            whole = [account.removesuffix("/*") for account in accounts if account.endswith("/*")]
             return bool(whole) and globs.matches(namespace, *whole)
         return not accounts or globs.matches(f"{namespace}/{pod.service_account}", *accounts)
 
@@ -216,8 +220,10 @@ class Config(Struct, frozen=True):
         value = value_in(pool.family, pool.name) or ""
         keys = ("user", "group", "service_account")
         return tuple(
-            structs.replace(each, **{key: getattr(each, key).replace(ANY, value) for key in keys})
-            for each in listed
+            structs.replace(
+                approval, **{key: getattr(approval, key).replace(ANY, value) for key in keys}
+            )
+            for approval in listed
         )
 
     def enabled(self, rule: str) -> bool:
@@ -227,7 +233,7 @@ class Config(Struct, frozen=True):
         return self.rules[rule].severity if rule in self.rules else None
 
     def exemptions_on(self, day: date) -> list[Exemption]:
-        return [each for each in self.exemptions if not each.expired(day)]
+        return [exemption for exemption in self.exemptions if not exemption.expired(day)]
 
 
 def filed_pools(offended: Mapping[str | None, str]) -> dict[str | None, str | None]:

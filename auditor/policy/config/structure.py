@@ -70,7 +70,7 @@ def _check(value: Any, kind: inspect.Type, path: Path) -> None:
             for index, item in enumerate(value):
                 _check(item, kind.item_type, (*path, index))
         case inspect.LiteralType() if value not in kind.values:
-            choices = [str(each) for each in kind.values]
+            choices = [str(value) for value in kind.values]
             if value in choices:
                 raise Mistake(path, f"write {value} without quotes")
             raise Mistake(path, f"{value!r} is not allowed. {suggest(str(value), choices)}")

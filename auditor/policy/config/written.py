@@ -17,7 +17,7 @@ def as_written(config: Config) -> Json:
     """With every default. It loads as a config that judges alike."""
     whole = {
         "version": 1,
-        "pools": [_pool(each, config) for each in config.declared],
+        "pools": [_pool(pool, config) for pool in config.declared],
         "taints": {
             "open": _patterns(config.open_taints),
             "transient": _patterns(config.transient_taints),
@@ -55,15 +55,17 @@ def _pool(pool: Pool, config: Config) -> Json:
 
 def _selector(selector: Selector) -> Json:
     labels, rest = selectors.split(selector)
-    return _given({"matchLabels": labels, "matchExpressions": [each.to_json() for each in rest]})
+    return _given(
+        {"matchLabels": labels, "matchExpressions": [requirement.to_json() for requirement in rest]}
+    )
 
 
 def _patterns(patterns: Iterable[TaintPattern]) -> list[str]:
     return [
-        each.key
-        + f"={each.value}" * (each.value is not None)
-        + f":{each.effect}" * bool(each.effect)
-        for each in patterns
+        taint_pattern.key
+        + (f"={taint_pattern.value}" if taint_pattern.value is not None else "")
+        + (f":{taint_pattern.effect}" if taint_pattern.effect else "")
+        for taint_pattern in patterns
     ]
 
 

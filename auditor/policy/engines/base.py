@@ -116,11 +116,13 @@ class Program:
         rules, found = [rule for rule in self.policy.rules if rule.subject == subject], {}
         for rule in rules:
             if not isinstance(result, dict) or rule.name not in result:
-                places = ", ".join(f"{each.module.path}:1" for each in rules)
+                places = ", ".join(f"{rule.module.path}:1" for rule in rules)
                 raise IncompleteError(f"`findings` is undefined, or failed, in one of: {places}")
             try:
                 violations = msgspec.convert(result[rule.name], list[Violation])
-                if rule.is_custom and any(isinstance(each.fix, Remedy) for each in violations):
+                if rule.is_custom and any(
+                    isinstance(violation.fix, Remedy) for violation in violations
+                ):
                     raise msgspec.ValidationError("`fix` must be text")
             except msgspec.ValidationError as error:
                 line = rule.module.source.partition("\nfindings")[0].count("\n") + 2

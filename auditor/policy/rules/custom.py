@@ -25,8 +25,8 @@ def load_policy(folder: Path) -> Policy:
     rules: dict[str, Rule] = {}
     # These rules get whole objects, where the built-in ones get the relevant parts.
     helpers = [
-        Module(each.path, _RELEVANT.sub(lambda match: match[1].lower(), each.source))
-        for each in library()
+        Module(module.path, _RELEVANT.sub(lambda match: match[1].lower(), module.source))
+        for module in library()
     ]
     for path in sorted(folder.rglob("*.rego")):
         # A mounted ConfigMap holds each file a second time, in a hidden folder.

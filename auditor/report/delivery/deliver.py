@@ -93,5 +93,5 @@ def _fail(report: Report, error: IncompleteError, arrived: list[Send]) -> None:
     cluster.complete = False
     report.fail(Note("delivery-failed", str(error), "error", cluster.name))
     outdated, arrived[:] = list(arrived), []
-    for each in outdated:
-        _attempt(report, each, arrived)
+    for resend in outdated:
+        _attempt(report, resend, arrived)

@@ -43,10 +43,10 @@ class _Publisher:
         self._api = api
         selector = ",".join(f"{key}={value}" for key, value in MANAGED_BY.items())
         self._stale = {  # this tool's objects, until they are written again
-            _path(each["metadata"]): each["metadata"]["resourceVersion"]
+            _path(obj["metadata"]): obj["metadata"]["resourceVersion"]
             for resource in ("reports", "clusterreports")
-            for each in api.objects(f"/apis/{_VERSION}/{resource}", labelSelector=selector)
-            if each["metadata"]["name"].startswith(f"{_SOURCE}-")
+            for obj in api.objects(f"/apis/{_VERSION}/{resource}", labelSelector=selector)
+            if obj["metadata"]["name"].startswith(f"{_SOURCE}-")
         }
 
     def replace_all(self, report: Report) -> list[str]:
@@ -54,17 +54,17 @@ class _Publisher:
         results, refusals = _results(report), []
         cluster_wide = results.pop("")
         for namespace, found in sorted(results.items()):
-            for each in _objects(namespace, found):
+            for obj in _objects(namespace, found):
                 try:
-                    self.put(each)
+                    self.put(obj)
                 except ApiError as error:
                     if error.status not in _REFUSED:
                         raise
-                    cluster_wide += each["results"]
+                    cluster_wide += obj["results"]
                     if error.status != 404 and "NamespaceTerminating" not in error.causes:
                         refusals.append(f"namespace {namespace} ({error})")
-        for each in _objects("", cluster_wide):
-            self.put(each)
+        for obj in _objects("", cluster_wide):
+            self.put(obj)
         while self._stale:
             with _unless_gone():
                 self._api.request("DELETE", self._stale.popitem()[0])
@@ -140,7 +140,9 @@ def _results(report: Report) -> dict[str, list[Json]]:
         "category": "Node isolation",
         "timestamp": {"seconds": seconds, "nanos": 0},
     }
-    return {namespace: [common | each for each in found] for namespace, found in results.items()}
+    return {
+        namespace: [common | result for result in found] for namespace, found in results.items()
+    }
 
 
 def _objects(namespace: str, results: list[Json]) -> Iterator[Json]:

@@ -84,7 +84,7 @@ class OutputFolder:
         there = self._parse(self._latest, LATEST)
         alike = [c.name for c in there.clusters] == [c.name for c in report.clusters]
         if not (self._signer and (there.merged or there.narrowed or alike)):
-            cure = "give another folder" + ", or --sign-key" * (not self._signer)
+            cure = "give another folder" + (", or --sign-key" if not self._signer else "")
             raise InputError(f"{self._store.location} holds a signed report: {cure}")
 
     def put(self, report: Report) -> None:

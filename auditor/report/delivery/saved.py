@@ -36,7 +36,7 @@ def fetch_reports(location: str, verifier: Verifier | None = None) -> Saved:
     store = open_store(location)
     top = read_report(store, LATEST, verifier) if store.find(LATEST) else None
     folders = output_folders(store)
-    if not top and folders and all(re.fullmatch(DATED, f"history/{each}") for each in folders):
+    if not top and folders and all(re.fullmatch(DATED, f"history/{folder}") for folder in folders):
         raise InputError(f"{location} holds a history: `taint-auditor history` judges a period")
     fleet = _fleet(store, folders, verifier)
     if top and not _is_made_from(top, fleet):
@@ -75,8 +75,8 @@ def _fleet(store: Store, folders: Iterable[str], verifier: Verifier | None) -> S
         else:
             fleet.reports.append(report)
     own = _present(fleet)
-    outdated = {file: each for file, each in merges.items() if _names([each]) & own}
-    fleet.reports += [each for file, each in merges.items() if file not in outdated]
+    outdated = {file: report for file, report in merges.items() if _names([report]) & own}
+    fleet.reports += [report for file, report in merges.items() if file not in outdated]
     for file, report in outdated.items():
         _expect_clusters_of(report, store, file, verifier, fleet)
     return fleet
@@ -111,10 +111,10 @@ def _is_made_from(report: Report, fleet: Saved) -> bool:
         return True
     # Without verdicts, a fleet of one had no mark, and was a copy of its cluster's report.
     (cluster,) = report.clusters
-    originals = (c for each in fleet.reports for c in each.clusters if c.name == cluster.name)
+    originals = (c for report in fleet.reports for c in report.clusters if c.name == cluster.name)
     return cluster.predates_verdicts and any(
-        each.scanned_at and cluster.scanned_at and each.scanned_at >= cluster.scanned_at
-        for each in originals
+        original.scanned_at and cluster.scanned_at and original.scanned_at >= cluster.scanned_at
+        for original in originals
     )
 
 

@@ -88,7 +88,7 @@ class Verifier:
     def problem(self, store: Store, name: str, data: bytes) -> str:
         """Why `data`, which was read from `name`, or a file beside it, is not as signed. Or ''."""
         path = PurePosixPath(name)
-        sums, signature = (store.read(str(path.with_name(each))) for each in SEAL)
+        sums, signature = (store.read(str(path.with_name(file))) for file in SEAL)
         if sums is None or signature is None:
             return f"it is not signed: there is no {SUMS if sums is None else SIGNATURE} beside it"
         if not self.signed(sums, signature):

@@ -5,7 +5,7 @@ from pkgutil import iter_modules
 
 from auditor.report.model import Report
 
-FORMATS = tuple(each.name for each in iter_modules(__path__) if not each.name.startswith("_"))
+FORMATS = tuple(module.name for module in iter_modules(__path__) if not module.name.startswith("_"))
 
 
 def render(name: str, report: Report) -> str:

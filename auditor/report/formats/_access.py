@@ -40,8 +40,9 @@ def as_table(pools: Sequence[PoolPicture], *, system: bool, chains: bool) -> str
         for standing, alike in groupby(shown, lambda row: row.holder.standing):
             cells = [_cells(row, len(pools)) for row in alike]
             lines += [*columns([[standing.upper(), "POOLS", "ROUTES", "THROUGH"], *cells]), ""]
-    hints = ["--via shows each chain."] * (bool(shown) and not chains)
-    hints += ["--system lists Kubernetes' own."] * (len(shown) < len(rows))
+    hints = ["--via shows each chain."] if bool(shown) and not chains else []
+    if len(shown) < len(rows):
+        hints.append("--system lists Kubernetes' own.")
     lines += paragraph(" ".join([summary(*pools), *hints]), "Holders", 9)
     lines += [line for note in notes_of(pools) for line in paragraph(note, "Note", 9)]
     return "\n".join(lines) + "\n"
@@ -52,11 +53,11 @@ def as_csv(pools: Sequence[PoolPicture], gaps: Sequence[str]) -> str:
     for gap in gaps:  # a short table would read as a whole one
         lines.append(row_of(map({"standing": "incomplete", "via": gap}.get, _COLUMNS + _APPROVAL)))
     for row in holder_rows(pools):
-        each = row.holder
+        holder = row.holder
         via = "\n".join(f"{route}: {'; '.join(row.via[route])}" for route in row.routes)
-        about = row.cluster, each.kind, each.namespace, each.name, each.standing
+        about = row.cluster, holder.kind, holder.namespace, holder.name, holder.standing
         held = " ".join(row.pools), " ".join(row.routes), via
-        lines.append(row_of((*about, *held, each.reason, each.expires)))
+        lines.append(row_of((*about, *held, holder.reason, holder.expires)))
     return "\r\n".join([*lines, ""])
 
 
@@ -78,9 +79,9 @@ def _cells(row: HolderRow, total: int) -> list[str]:
 
 
 def _with_chains(row: HolderRow, total: int) -> Iterator[str]:
-    each = row.holder
+    holder = row.holder
     where = count(total, "pool") if len(row.pools) == total > 1 else f"pool {some(row.pools, 10)}"
-    yield from paragraph(f"{each.kind} {each.target}: {each.standing} in {where}")
+    yield from paragraph(f"{holder.kind} {holder.target}: {holder.standing} in {where}")
     for route in row.routes:
         for number, step in enumerate(row.via[route]):
             yield from paragraph(step, "" if number else f"  {route}", 13)

@@ -29,14 +29,14 @@ class HolderRow:
 def holder_rows(pools: Iterable[PoolPicture]) -> list[HolderRow]:
     rows: dict[tuple[object, ...], HolderRow] = {}
     for pool in pools:
-        for each in pool.access or ():
-            bindings = frozenset(route.through for route in each.routes)
-            about = pool.cluster, each.kind, each.namespace, each.name
-            key = about, each.standing, each.reason, each.expires, bindings
-            row = rows.get(key) or rows.setdefault(key, HolderRow(pool.cluster, each))
+        for holder in pool.access or ():
+            bindings = frozenset(route.through for route in holder.routes)
+            about = pool.cluster, holder.kind, holder.namespace, holder.name
+            key = about, holder.standing, holder.reason, holder.expires, bindings
+            row = rows.get(key) or rows.setdefault(key, HolderRow(pool.cluster, holder))
             row.pools.append(pool.name)
-            row.via = {route.route: route.via for route in each.routes} | row.via
-            row.through = {route.route: route.through for route in each.routes} | row.through
+            row.via = {route.route: route.via for route in holder.routes} | row.via
+            row.through = {route.route: route.through for route in holder.routes} | row.through
     return sorted(rows.values(), key=_order)
 
 
@@ -67,11 +67,11 @@ def open_to_all(names: str) -> str:
 
 
 def _order(row: HolderRow) -> tuple[object, ...]:
-    each = row.holder
+    holder = row.holder
     return (
-        HOLDER_STANDINGS.index(each.standing),
+        HOLDER_STANDINGS.index(holder.standing),
         -len(row.pools),
         row.cluster,
-        each.kind,
-        each.target,
+        holder.kind,
+        holder.target,
     )

@@ -62,10 +62,11 @@ def reasons(pool: PoolPicture) -> list[str]:
     """An isolated pool has none, and gets a sentence on what its exemptions leave open."""
     if pool.reasons:
         return pool.reasons
-    exempt = sum(each.standing == "exempt" for each in (*pool.inside, *pool.could_enter))
+    exempt = sum(workload.standing == "exempt" for workload in (*pool.inside, *pool.could_enter))
     untainted = sum(not node.tainted for node in pool.nodes)
-    parts = [count(exempt, "workload")] * bool(exempt)
-    parts += [count(untainted, "untainted node")] * bool(untainted)
+    parts = [count(exempt, "workload")] if exempt else []
+    if untainted:
+        parts.append(count(untainted, "untainted node"))
     but = f", beyond the exemptions for {' and '.join(parts)}" if parts else ""
     return [f"Nothing unauthorized is inside or could get in{but}."]
 
@@ -130,11 +131,11 @@ def _change_details(report: Report) -> Iterator[str]:
         return
     if names := report.baseline.not_compared:
         yield f"No baseline for {some(names, 10)}."
-    moves = sorted(report.baseline.pool_changes, key=lambda each: list(_MOVES).index(each.change))
-    for each in moves:
-        pool = f"{each.cluster}/{each.pool}" if len(report.clusters) > 1 else each.pool
-        sentence = _MOVES[each.change].format(nodes=count(len(each.nodes), "node"), pool=pool)
-        yield f"{sentence}: {some(each.nodes, 5)}." if each.nodes else f"{sentence}."
+    moves = sorted(report.baseline.pool_changes, key=lambda move: list(_MOVES).index(move.change))
+    for change in moves:
+        pool = f"{change.cluster}/{change.pool}" if len(report.clusters) > 1 else change.pool
+        sentence = _MOVES[change.change].format(nodes=count(len(change.nodes), "node"), pool=pool)
+        yield f"{sentence}: {some(change.nodes, 5)}." if change.nodes else f"{sentence}."
     for why, number in Counter(f.unseen for f in report.baseline.unverified).most_common():
         yield f"{number:,} unverified: {why or 'not seen by this scan'}."
 
@@ -162,7 +163,7 @@ def _noun(finding: Finding) -> str:
 
 
 def pools(row: Row, limit: int) -> str:
-    names = some((each.pool or "" for each in row), limit)
+    names = some((finding.pool or "" for finding in row), limit)
     return f"{count(len(row), 'pool')}: {names}" if len(row) > 1 else f"pool {names}"
 
 
@@ -171,11 +172,11 @@ def message(row: Row) -> str:
     if len(row) == 1:
         return row[0].message
     by_route = defaultdict(list)
-    for each in row:
-        by_route[each.route].append(each)
+    for finding in row:
+        by_route[finding.route].append(finding)
     return " ".join(
         f"In {pools(alike, 10)}. "
-        + ("For example: " if any(each.message != alike[0].message for each in alike) else "")
+        + ("For example: " if any(finding.message != alike[0].message for finding in alike) else "")
         + alike[0].message
         for alike in by_route.values()
     )
@@ -183,14 +184,14 @@ def message(row: Row) -> str:
 
 def novelty(row: Row) -> str:
     """'' if nothing in the row is new."""
-    new = sum(each.change == "new" for each in row)
+    new = sum(finding.change == "new" for finding in row)
     return "new" if new == len(row) else f"new in {count(new, 'pool')}" if new else ""
 
 
 def details(finding: Finding) -> str:
     """A finding as plain text."""
     lines = [f"{finding.kind} {finding.target}: {finding.message}"]
-    for each in finding.evidence:
-        place = f" ({each.file}:{each.line})" if each.file and each.line else ""
-        lines.append(f"Evidence: {each.path}{place}")
+    for evidence in finding.evidence:
+        place = f" ({evidence.file}:{evidence.line})" if evidence.file and evidence.line else ""
+        lines.append(f"Evidence: {evidence.path}{place}")
     return "\n".join([*lines, "Fix:", finding.fix])

@@ -91,8 +91,8 @@ def render(report: Report) -> str:
         # A fix can name every pod, so it stands on a finding's first row alone.
         fix, scope = row_of([f.fix]), row_of([scopes.pop(f.cluster, "")])
         manager = row_of([f.managed_by])
-        for each in f.objects or [Object("")]:
-            pod = row_of((each.name, each.node))
+        for affected in f.objects or [Object("")]:
+            pod = row_of((affected.name, affected.node))
             lines.append(f"{head},{pod},{tail},{fix},{context},{scope},{manager}")
             fix = scope = ""
     lines += [about(name, "scanned", "No findings.") for name in list(scopes)]

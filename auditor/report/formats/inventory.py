@@ -38,7 +38,7 @@ def _rows(report: Report) -> Iterator[dict[str, str]]:
         place = {"cluster": pool.cluster, "pool": pool.name}
         if pool.inventory is None:
             yield place | {"standing": "unknown", "note": _UNKNOWN}
-        yield from (place | _cells(each) for each in pool.inventory or ())
+        yield from (place | _cells(pod) for pod in pool.inventory or ())
 
 
 def _cells(pod: InventoryPod) -> dict[str, str]:
@@ -61,6 +61,6 @@ def _cells(pod: InventoryPod) -> dict[str, str]:
 def _images(images: Iterable[Image]) -> str:
     """Each with the digest of what runs, in place of any that it asked for."""
     return " ".join(
-        f"{each.image.partition('@')[0]}@{each.digest}" if each.digest else each.image or "?"
-        for each in images
+        f"{image.image.partition('@')[0]}@{image.digest}" if image.digest else image.image or "?"
+        for image in images
     )

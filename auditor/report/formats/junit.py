@@ -37,20 +37,20 @@ def render(report: Report) -> str:
         if rule and rule.result != "failed":
             outcome = "skipped" if rule.result == "notEvaluated" else ""
             _case(suite, rule.description or name, outcome, f"not evaluated: {rule.reason}")
-        for each in findings[name]:
-            title = f"{each.cluster}: {each.kind} {each.target}" + (
-                f" in pool {each.pool}" if each.pool else ""
+        for failing in findings[name]:
+            title = f"{failing.cluster}: {failing.kind} {failing.target}" + (
+                f" in pool {failing.pool}" if failing.pool else ""
             )
-            if each.status == "open":
+            if failing.status == "open":
                 _case(
                     suite,
                     title,
                     "failure",
-                    f"{each.severity}: {each.message}",
-                    _wording.details(each),
+                    f"{failing.severity}: {failing.message}",
+                    _wording.details(failing),
                 )
             else:
-                _case(suite, f"{title} (exempt)", "skipped", f"exempt: {each.reason}")
+                _case(suite, f"{title} (exempt)", "skipped", f"exempt: {failing.reason}")
 
     for element in (root, *root):
         element.attrib |= {

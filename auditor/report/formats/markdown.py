@@ -67,10 +67,11 @@ def render(report: Report) -> str:
     notes = [note for note in report.coverage.notes if note.code != "narrowed"]
     notes.sort(key=lambda note: note.level == "info")
     facts += [f"Note: {_text(_wording.note_text(report, note))}" for note in notes[:_NOTES_SHOWN]]
-    facts += [f"and {len(notes) - _NOTES_SHOWN:,} more notes"] * (len(notes) > _NOTES_SHOWN)
+    if len(notes) > _NOTES_SHOWN:
+        facts.append(f"and {len(notes) - _NOTES_SHOWN:,} more notes")
     parts = [
         f"## taint-auditor: {_wording.headline(report)}",
-        *[f"**Narrowed to {_text(str(report.narrowed))}.**"] * bool(report.narrowed),
+        *([f"**Narrowed to {_text(str(report.narrowed))}.**"] if report.narrowed else []),
         *_pools(report),
         "\n".join(f"- {f}" for f in facts if f),
     ]

@@ -48,15 +48,17 @@ def verdicts(report: Report) -> str:
 
 def _state(report: Report, key: str, values: Iterable[str]) -> str:
     samples = (
-        ({"cluster": pool.cluster, "pool": pool.name, key: each}, int(getattr(pool, key) == each))
+        ({"cluster": pool.cluster, "pool": pool.name, key: value}, int(getattr(pool, key) == value))
         for pool in report.pools
-        for each in values
+        for value in values
     )
     return _gauge(f"taint_auditor_pool_{key}", f"1 for the {key} that a pool has.", samples)
 
 
 def _new_findings(report: Report) -> str:
-    new = Counter((each.cluster, each.severity) for each in report.open if each.change == "new")
+    new = Counter(
+        (finding.cluster, finding.severity) for finding in report.open if finding.change == "new"
+    )
     samples = (
         ({"cluster": cluster.name, "severity": severity}, new[cluster.name, severity])
         for cluster in report.clusters
@@ -76,6 +78,6 @@ def render(report: Report) -> str:
         if cluster.complete and cluster.scanned_at and not cluster.future
     ]
     findings = _gauge("taint_auditor_open_findings", "Open findings.", samples)
-    narrowed = [({"to": str(report.narrowed)}, 1)] * bool(report.narrowed)
+    narrowed = [({"to": str(report.narrowed)}, 1)] if report.narrowed else []
     findings += _gauge("taint_auditor_report_narrowed", "The rest is only a part.", narrowed)
     return verdicts(report) + findings + completeness(report) + last_success(times)

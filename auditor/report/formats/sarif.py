@@ -91,7 +91,7 @@ def _alerts(report: Report) -> list[Finding]:
     It ignores suppressions, and would show an exempt finding as an alert.
     """
     unverified = report.baseline.unverified if report.baseline else []
-    return [*report.open, *(each for each in unverified if each.status == "open")]
+    return [*report.open, *(finding for finding in unverified if finding.status == "open")]
 
 
 def overflow(report: Report) -> str:

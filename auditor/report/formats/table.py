@@ -49,7 +49,7 @@ def _pools(report: Report) -> Iterator[tuple[str, str, tuple[str, ...]]]:
         key = pool.verdict, pool.enforcement, tuple(_wording.reasons(pool))
         alike[key].append(_wording.pool_name(report, pool))
     for (verdict, enforcement, reasons), names in list(alike.items())[:ROWS_PER_GROUP]:
-        pools = f"pool{'s' * (len(names) > 1)} {some(names, 10)}"
+        pools = f"pool{'s' if len(names) > 1 else ''} {some(names, 10)}"
         yield f"{verdict.upper()}  {pools}  ({_wording.ENFORCEMENT[enforcement]})", verdict, reasons
     if rest := sum(map(len, list(alike.values())[ROWS_PER_GROUP:])):
         yield f"and {count(rest, 'more pool')}, in the HTML and JSON reports", "unknown", ()
@@ -73,9 +73,11 @@ def _group(rows: list[Row]) -> Iterator[str]:
 def _cells(row: Row) -> list[str]:
     first, pods = row[0], pod_count(row)
     place = next((f"{e.file}:{e.line}" for e in first.evidence if e.line), "")
-    ran = any(each.node for finding in row for each in finding.objects if each.kind == "Pod")
+    ran = any(
+        affected.node for finding in row for affected in finding.objects if affected.kind == "Pod"
+    )
     extent = count(pods, "pod") if ran or (pods and not place) else place
-    marks = filter(None, [_wording.novelty(row), "[E]" * first.blocked_by_enforcement])
+    marks = filter(None, [_wording.novelty(row), "[E]" if first.blocked_by_enforcement else ""])
     return [first.kind, first.target, extent, " ".join(marks)]
 
 

@@ -52,19 +52,19 @@ class Authorizer:
         self._sharing: dict[Rules, list[Bound]] = defaultdict(list)
         self._grants: dict[Need, list[Permit]] = {}
         by_role: dict[Ref, list[Bound]] = {}  # spares hashing a role's rules for each binding
-        for each in roles.bindings:
-            rules = roles.rules(each.role)
-            if each.role not in by_role:
-                by_role[each.role] = self._sharing[rules]
-            wide = not each.namespace
-            by_role[each.role].append(
-                Bound(str(each.ref), each.subjects, rules, each.namespace, wide, each)
+        for binding in roles.bindings:
+            rules = roles.rules(binding.role)
+            if binding.role not in by_role:
+                by_role[binding.role] = self._sharing[rules]
+            wide = not binding.namespace
+            by_role[binding.role].append(
+                Bound(str(binding.ref), binding.subjects, rules, binding.namespace, wide, binding)
             )
         self.add(_BUILT_IN)
 
     def add(self, more: Iterable[Bound]) -> None:
-        for each in more:
-            self._sharing[each.rules].append(each)
+        for bound in more:
+            self._sharing[bound.rules].append(bound)
         self._grants.clear()
 
     def permits(self, need: Need) -> list[Permit]:

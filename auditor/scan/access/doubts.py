@@ -32,7 +32,7 @@ def doubts_about(roles: Roles) -> Iterator[Doubt]:
     inventory = roles.inventory
     if inventory.live and not was_read(roles):
         if refused := [k.listing for k in RBAC if k.listing and k.listing in inventory.forbidden]:
-            names = ", ".join(each.resource for each in refused)
+            names = ", ".join(listing.resource for listing in refused)
             message = f"access was not reviewed: no permission to list {names}"
             yield Doubt("rbac-unread", message, "error", always=True)
         elif not any(note.level == "error" for note in inventory.notes):
@@ -52,16 +52,16 @@ def doubts_about(roles: Roles) -> Iterator[Doubt]:
 
 
 def _not_whole(bindings: list[Binding]) -> Iterator[Doubt]:
-    stored = [each for each in bindings if each.from_cluster]
+    stored = [binding for binding in bindings if binding.from_cluster]
     if not stored:
         message = f"its role bindings are only manifests, and the cluster has more: {_ADD}"
         yield Doubt("rbac-manifests", message, "info")
-    elif lacks := [kind for kind in _BINDINGS if all(each.kind != kind for each in stored)]:
+    elif lacks := [kind for kind in _BINDINGS if all(binding.kind != kind for binding in stored)]:
         yield Doubt(
             "rbac-partial", f"the input has no {lacks[0]}s of the cluster: {_ADD}", "partial"
         )
-    elif any(each.name == _STOCK_BINDING for each in stored) and (
-        missing := _STOCK_NAMESPACES - {each.namespace for each in stored}
+    elif any(binding.name == _STOCK_BINDING for binding in stored) and (
+        missing := _STOCK_NAMESPACES - {binding.namespace for binding in stored}
     ):
         message = f"the input lacks the RoleBindings of {min(missing)}, and so of others: {_ADD}"
         yield Doubt("rbac-partial", message, "partial")
@@ -73,8 +73,8 @@ def _stripped(roles: Roles) -> Iterator[Doubt]:
         ("rules", [(r, r.rules) for r in roles.inventory.of(Role) if r.from_cluster]),
         ("subjects", [(b, b.subjects) for b in roles.bindings if b.from_cluster]),
     ):
-        for kind in sorted({each.kind for each, _ in records}):
-            own = [(each.name, parts) for each, parts in records if each.kind == kind]
+        for kind in sorted({record.kind for record, _ in records}):
+            own = [(record.name, parts) for record, parts in records if record.kind == kind]
             if (("cluster-admin", ()) in own and kind.startswith("Cluster")) or (
                 len(own) > 2 and not any(parts for _, parts in own)
             ):
@@ -86,12 +86,12 @@ def _stripped(roles: Roles) -> Iterator[Doubt]:
 def _without_role(roles: Roles) -> Iterator[Doubt]:
     """Only where the cluster's roles of that kind were read is a missing one known to be gone."""
     inventory = roles.inventory
-    stored = {each.kind for each in inventory.of(Role) if each.from_cluster}
-    spaces = {each.namespace for each in inventory.of(Role) if each.from_cluster}
-    stock = any(each.name == _STOCK_BINDING for each in roles.bindings)
+    stored = {role.kind for role in inventory.of(Role) if role.from_cluster}
+    spaces = {role.namespace for role in inventory.of(Role) if role.from_cluster}
+    stock = any(binding.name == _STOCK_BINDING for binding in roles.bindings)
     if stock and not spaces >= _STOCK_NAMESPACES:
         stored.discard("Role")
-    if stock and not any(each.name == _STOCK_BINDING for each in inventory.of(Role)):
+    if stock and not any(role.name == _STOCK_BINDING for role in inventory.of(Role)):
         stored.discard("ClusterRole")
     gone = [b for b in roles.without_role if inventory.live or b.role.kind in stored]
     if unseen := [
@@ -107,9 +107,9 @@ def _without_role(roles: Roles) -> Iterator[Doubt]:
         )
         yield Doubt("rbac-dangling", message, "info", hides=False, always=True)
     if "ClusterRole" not in stored and not inventory.live:
-        bound = {each.role for each in roles.bindings}
+        bound = {binding.role for binding in roles.bindings}
         if open_ := [r for r in inventory.of(Role) if r.aggregates and r.ref in bound]:
-            names = placed((each.ref, each.origin) for each in open_)
+            names = placed((role.ref, role.origin) for role in open_)
             yield Doubt("rbac-partial", f"{names} may aggregate roles that the input lacks", "info")
 
 

@@ -36,9 +36,9 @@ class Grant(Struct, eq=False, gc=False):
     @property
     def after(self) -> "SelfGrant | None":
         """The role that the subject would have to give itself first."""
-        for each in self.permits:
-            if each.bound.after:
-                return cast(SelfGrant, each.bound.after)
+        for permit in self.permits:
+            if permit.bound.after:
+                return cast(SelfGrant, permit.bound.after)
         return None
 
     @property
@@ -70,15 +70,15 @@ class Grants:
         """By namespace, with '' for those that hold everywhere."""
         if way not in self._found:
             found = defaultdict(list)
-            for each in self._grants(way):
-                found[each.namespace].append(each)
+            for grant in self._grants(way):
+                found[grant.namespace].append(grant)
             self._found[way] = dict(found)
         return self._found[way]
 
     def _grants(self, way: Way) -> Iterator[Grant]:
         listed = self._listed[way.only] if way.only else None
         if not way.needs:
-            yield from (Grant(each, way, (), "", None) for each in listed or ())
+            yield from (Grant(ref, way, (), "", None) for ref in listed or ())
             return
         first, *others = way.needs
         if listed is None and not others:  # nearly all, so it is kept short
@@ -95,12 +95,14 @@ class Grants:
     def _combined(self, way: Way, listed: list[Ref] | None) -> Iterator[Grant]:
         """A subject may meet one need itself, and another through a group that it must be in."""
         first, *others = (_by_subject(self._authorizer.permits(need)) for need in way.needs)
-        candidates = dict.fromkeys(listed or (s for each in (first, *others) for s in each))
+        candidates = dict.fromkeys(
+            listed or (s for by_subject in (first, *others) for s in by_subject)
+        )
         for subject in candidates:
             groups = rbac.identities(subject)
             options = []
-            for each in (first, *others):
-                options.append([permit for name in groups for permit in each.get(name, ())])
+            for of_need in (first, *others):
+                options.append([permit for name in groups for permit in of_need.get(name, ())])
                 if not options[-1]:
                     break
             else:
@@ -113,9 +115,11 @@ class Grants:
         """A role that a subject could give itself counts as its own, and may lead to another."""
         has: set[tuple[Ref, str, bool, Ref | None]] = set()  # who, where, and which role
         almighty = {ref for ref in self._roles.by_ref if rbac.EVERYTHING in self._roles.rules(ref)}
-        for each in self._roles.bindings:
-            role = None if each.role in almighty else each.role
-            has.update((s, each.namespace, not each.namespace, role) for s in each.subjects)
+        for binding in self._roles.bindings:
+            role = None if binding.role in almighty else binding.role
+            has.update(
+                (s, binding.namespace, not binding.namespace, role) for s in binding.subjects
+            )
         while True:
             new = []
             for permit in self._self_grants():
@@ -161,14 +165,17 @@ def _together(options: Sequence[list[Permit]], way: Way) -> Iterator[tuple[Permi
     local: list[dict[str, list[Permit]]] = []
     for need, permits in zip(way.needs, options, strict=True):
         local.append(defaultdict(list))
-        for each in permits:
-            alike = local[-1][each.bound.namespace if need.scope == "namespace" else ""]
+        for permit in permits:
+            alike = local[-1][permit.bound.namespace if need.scope == "namespace" else ""]
             if len(local) == 1 or need.on_target or not alike:  # a second would add nothing
-                alike.append(each)
-    for namespace in dict.fromkeys(name for each in local for name in each):
-        usable = [[*each.get(namespace, ()), *each.get("", ()) * bool(namespace)] for each in local]
+                alike.append(permit)
+    for namespace in dict.fromkeys(name for by_namespace in local for name in by_namespace):
+        usable = [
+            [*by_namespace.get(namespace, ()), *(by_namespace.get("", ()) if namespace else [])]
+            for by_namespace in local
+        ]
         for chosen in product(*usable):
-            if not namespace or any(each.bound.namespace for each in chosen):
+            if not namespace or any(permit.bound.namespace for permit in chosen):
                 yield chosen
 
 

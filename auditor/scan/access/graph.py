@@ -42,10 +42,10 @@ class Graph:
             for route, key, unnamed, named in self._reaching(target):
                 fresh = unnamed if (route, key) not in seen else ()
                 seen.add((route, key))
-                for each in fresh:
-                    _note(found, route, (Step(each, "", target.words),))
-                for each, name in named:
-                    _note(found, route, (Step(each, name, target.words),))
+                for grant in fresh:
+                    _note(found, route, (Step(grant, "", target.words),))
+                for grant, name in named:
+                    _note(found, route, (Step(grant, name, target.words),))
         self._walk(found)
         return found
 
@@ -59,9 +59,9 @@ class Graph:
                 if namespace in by_namespace:
                     unnamed, named = by_namespace[namespace]
                     own = [
-                        (each, name)
-                        for each in named
-                        if (name := _first_name(each, target)) is not None
+                        (grant, name)
+                        for grant in named
+                        if (name := _first_name(grant, target)) is not None
                     ]
                     yield route, (way, namespace), unnamed, own
 
@@ -69,8 +69,8 @@ class Graph:
         if way not in self._split:
             self._split[way] = {
                 namespace: (
-                    [each for each in grants if each.names is None],
-                    [each for each in grants if each.names is not None],
+                    [grant for grant in grants if grant.names is None],
+                    [grant for grant in grants if grant.names is not None],
                 )
                 for namespace, grants in self._grants.of(way).items()
             }
@@ -84,7 +84,7 @@ class Graph:
         order = count()
         queue: list[tuple[int, int, Ref, Ref, Chain]] = []  # length, order, subject, end, chain
         for subject in sorted(found):
-            chain = min((each.chain for each in found[subject].values()), key=_length)
+            chain = min((chains.chain for chains in found[subject].values()), key=_length)
             queue.append((_length(chain), next(order), subject, subject, chain))
         heapq.heapify(queue)
         ends: dict[Ref, list[Ref]] = defaultdict(list)
@@ -94,14 +94,14 @@ class Graph:
             if not _takes(ends[subject], end):
                 continue
             for key, grants, target in self._entrances_of(subject):
-                for each in grants if _takes(followed[key], end) else ():
-                    if each.subject in (end, subject):
+                for grant in grants if _takes(followed[key], end) else ():
+                    if grant.subject in (end, subject):
                         continue
-                    name = "" if each.names is None else _first_name(each, target) or ""
-                    step = Step(each, name, f", and so {each.way.outcome} {target.words}")
+                    name = "" if grant.names is None else _first_name(grant, target) or ""
+                    step = Step(grant, name, f", and so {grant.way.outcome} {target.words}")
                     _note(found, "become", longer := (step, *chain))
-                    if len(ends[each.subject]) < 2:
-                        entry = length + step.length, next(order), each.subject, end, longer
+                    if len(ends[grant.subject]) < 2:
+                        entry = length + step.length, next(order), grant.subject, end, longer
                         heapq.heappush(queue, entry)
 
     def _entrances_of(self, subject: Ref) -> list[_Entrance]:
@@ -136,7 +136,7 @@ def _takes(ends: list[Ref], end: Ref) -> bool:
 
 
 def _length(chain: Chain) -> int:
-    return sum(each.length for each in chain)
+    return sum(step.length for step in chain)
 
 
 def _first_name(grant: Grant, target: AccessTarget) -> str | None:

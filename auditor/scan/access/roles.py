@@ -22,39 +22,43 @@ class Roles:
     @cached_property
     def bindings(self) -> list[Binding]:
         """In an order that does not depend on the input's."""
-        return sorted(self.inventory.of(Binding), key=lambda each: (each.namespace, each.name))
+        return sorted(
+            self.inventory.of(Binding), key=lambda binding: (binding.namespace, binding.name)
+        )
 
     @cached_property
     def by_ref(self) -> dict[Ref, list[Role]]:
         """A dump and a manifest may each have a role of one name. Both count."""
         found = defaultdict(list)
-        for each in self.inventory.of(Role):
-            found[each.ref].append(each)
+        for role in self.inventory.of(Role):
+            found[role.ref].append(role)
         return dict(found)
 
     @cached_property
     def without_role(self) -> list[Binding]:
-        malformed = {each.about for each in self.inventory.of(BadRbac)}
+        malformed = {bad_rbac.about for bad_rbac in self.inventory.of(BadRbac)}
         return [
-            each
-            for each in self.bindings
-            if each.subjects and each.role not in self.by_ref and each.role not in malformed
+            binding
+            for binding in self.bindings
+            if binding.subjects
+            and binding.role not in self.by_ref
+            and binding.role not in malformed
         ]
 
     def rules(self, ref: Ref) -> Rules:
         if ref not in self._rules:
             roles = self._with_aggregated(self.by_ref.get(ref, ()))
-            self._rules[ref] = tuple(rule for each in roles for rule in each.rules)
+            self._rules[ref] = tuple(rule for role in roles for rule in role.rules)
         return self._rules[ref]
 
     def is_aggregated(self, role: Role) -> bool:
-        selectors = (selector for each in self._cluster_roles for selector in each.aggregates)
-        return not role.namespace and any(selects(each, role.labels) for each in selectors)
+        selectors = (selector for role in self._cluster_roles for selector in role.aggregates)
+        return not role.namespace and any(selects(selector, role.labels) for selector in selectors)
 
     def _with_aggregated(self, own: Iterable[Role]) -> list[Role]:
         """A stored ClusterRole has the rules of other stored ones filled in already."""
         found = {role.key: role for role in own}
-        waiting = [(each, True) for each in found.values()]
+        waiting = [(role, True) for role in found.values()]
         passed = set()
         while waiting:
             role, gives_rules = waiting.pop()
@@ -70,5 +74,5 @@ class Roles:
 
     @cached_property
     def _cluster_roles(self) -> list[Role]:
-        found = (each for each in self.inventory.of(Role) if not each.namespace)
-        return sorted(found, key=lambda each: each.name)
+        found = (role for role in self.inventory.of(Role) if not role.namespace)
+        return sorted(found, key=lambda role: role.name)

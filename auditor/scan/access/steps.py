@@ -19,7 +19,7 @@ class Step(Struct, gc=False):
     @property
     def length(self) -> int:
         """In sentences."""
-        return 1 + sum(each.length for each in self._before())
+        return 1 + sum(step.length for step in self._before())
 
     def first_bindings(self) -> str:
         """Those with which its first sentence starts."""
@@ -30,8 +30,8 @@ class Step(Struct, gc=False):
         return " and ".join(titles) or _BREAK_GLASS
 
     def sentences(self) -> Iterator[str]:
-        for each in self._before():
-            yield from each.sentences()
+        for step in self._before():
+            yield from step.sentences()
         grant = self.grant
         if not grant.permits:
             yield _BREAK_GLASS

@@ -42,7 +42,7 @@ class Targets:
         self._inventory, self._alike = inventory, alike
         self._exemptions = [
             *config.exemptions_on(today),
-            *[SYSTEM_EXEMPTION] * config.system_exemption,
+            *([SYSTEM_EXEMPTION] if config.system_exemption else []),
         ]
         self._bound = dict.fromkeys(sorted({b.namespace for b in inventory.of(Binding)} - {""}))
         # Without them, any name may be that of a pod that matters.
@@ -61,12 +61,14 @@ class Targets:
             RouteInput("nodes"), (), lambda _, name: name in nodes or not self._saw_nodes
         )
         yield AccessTarget(RouteInput("policies"), (), lambda _, name: name.startswith(PREFIX))
-        for each in self._exemptions:
-            if each.namespace and any(lifts(each, rule, pool) for rule in ENTRY_RULES):
-                yield from self._exempt(each)
-                pinned = RouteInput("pods", pinned_images=bool(each.images))
-                namespaces = self._matching([each.namespace])
-                yield AccessTarget(pinned, namespaces, self._has_pod(inside), _exempt_words(each))
+        for exemption in self._exemptions:
+            if exemption.namespace and any(lifts(exemption, rule, pool) for rule in ENTRY_RULES):
+                yield from self._exempt(exemption)
+                pinned = RouteInput("pods", pinned_images=bool(exemption.images))
+                namespaces = self._matching([exemption.namespace])
+                yield AccessTarget(
+                    pinned, namespaces, self._has_pod(inside), _exempt_words(exemption)
+                )
 
     def identity_of(self, subject: Ref) -> Iterator[AccessTarget]:
         """What lets someone else act as the subject."""
@@ -94,9 +96,9 @@ class Targets:
         if "*" in patterns and self._saw_pods:
             open_ = [name for name in open_ if name in inside]
         yield AccessTarget(RouteInput("pods"), open_, self._has_pod(inside))
-        for each in patterns:  # a tenant that has yet to come has no pool to get into
-            if each != "*" and ANY not in each:
-                yield self._new_namespace(each, "the pool")
+        for pattern in patterns:  # a tenant that has yet to come has no pool to get into
+            if pattern != "*" and ANY not in pattern:
+                yield self._new_namespace(pattern, "the pool")
 
     def _accounts(self, namespaces: list[str], own: str) -> Iterator[AccessTarget]:
         """The account `own`, or for '' any."""
@@ -130,10 +132,10 @@ class Targets:
         def is_named(_: str, text: str) -> bool:
             return globs.matches(text, name)
 
-        kinds = [each for each in ("Pod", *WORKLOAD_KINDS) if globs.matches(each, kind)]
-        for each in [""] if kind == "*" else kinds or [kind]:
+        kinds = [known for known in ("Pod", *WORKLOAD_KINDS) if globs.matches(known, kind)]
+        for workload_kind in [""] if kind == "*" else kinds or [kind]:
             yield AccessTarget(
-                RouteInput("workloads", each, exempt=True), namespaces, is_named, words
+                RouteInput("workloads", workload_kind, exempt=True), namespaces, is_named, words
             )
         for custom in self._custom(RouteInput("workloads", exempt=True), namespaces, kind, words):
             yield AccessTarget(custom.question, custom.namespaces, is_named, words)
@@ -141,7 +143,7 @@ class Targets:
             # No object of it shows its API group.
             question = RouteInput("workloads", kind, f"{_plural(kind)}.*", exempt=True)
             yield AccessTarget(question, namespaces, is_named, words)
-        if any(globs.matches(each, kind) for each in ("Deployment", "Rollout")):
+        if any(globs.matches(known, kind) for known in ("Deployment", "Rollout")):
             yield AccessTarget(
                 RouteInput("replicasets"),
                 namespaces,
@@ -156,7 +158,7 @@ class Targets:
         """The custom resources that have pods in one of these namespaces."""
         for name, resources in self._custom_kinds.items():
             for resource, present in resources.items() if globs.matches(name, kind) else ():
-                if where := [each for each in namespaces if each in present]:
+                if where := [namespace for namespace in namespaces if namespace in present]:
                     own = RouteInput(question.target, name, resource, exempt=question.exempt)
                     yield AccessTarget(own, where, words=words)
 
@@ -168,7 +170,7 @@ class Targets:
         def has(namespace: str, name: str) -> bool:
             lists = [pods.get(namespace, ())] if namespace else pods.values()
             return not self._saw_pods or any(
-                _may_be_called(pod, name) for each in lists for alike in each for pod in alike
+                _may_be_called(pod, name) for listed in lists for alike in listed for pod in alike
             )
 
         return has
@@ -177,7 +179,9 @@ class Targets:
         """Of the namespaces that have bindings."""
         for glob in patterns:
             if glob not in self._matched:
-                names = self._bound if globs.is_glob(glob) else [glob] * (glob in self._bound)
+                names = (
+                    self._bound if globs.is_glob(glob) else ([glob] if glob in self._bound else [])
+                )
                 self._matched[glob] = [name for name in names if globs.matches(name, glob)]
         return list(dict.fromkeys(name for glob in patterns for name in self._matched[glob]))
 
@@ -201,17 +205,22 @@ class Targets:
     @cached_property
     def _existing(self) -> set[str]:
         inventory = self._inventory
-        named = {each.name for each in inventory.of(Namespace)} | {*self._bound, *self._pods}
+        named = {namespace.name for namespace in inventory.of(Namespace)} | {
+            *self._bound,
+            *self._pods,
+        }
         return (
-            named | {each.namespace for each in inventory.of(ServiceAccount)} | {SYSTEM_NAMESPACE}
+            named
+            | {account.namespace for account in inventory.of(ServiceAccount)}
+            | {SYSTEM_NAMESPACE}
         )
 
 
 def _namespace_globs(pool: Pool) -> list[str]:
     """Between them they match every namespace that the pool opens."""
-    of_accounts = [each.partition("/")[0] for each in pool.service_accounts]
-    options = [each for each in (list(pool.namespaces), of_accounts) if each] or [["*"]]
-    return min(options, key=lambda each: ("*" in each, sum(globs.is_glob(g) for g in each)))
+    of_accounts = [account.partition("/")[0] for account in pool.service_accounts]
+    options = [option for option in (list(pool.namespaces), of_accounts) if option] or [["*"]]
+    return min(options, key=lambda option: ("*" in option, sum(globs.is_glob(g) for g in option)))
 
 
 def _by_namespace(alike: Iterable[Alike]) -> dict[str, list[Alike]]:

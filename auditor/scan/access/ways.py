@@ -90,7 +90,7 @@ class _Routes:
 
 def _order(way: Way) -> tuple[object, ...]:
     """The simplest first, and the same in every engine."""
-    return bool(way.only), len(way.needs), [(each.verbs, each.resources) for each in way.needs]
+    return bool(way.only), len(way.needs), [(need.verbs, need.resources) for need in way.needs]
 
 
 def load_routes(engine: Engine) -> AskRoutes:

@@ -32,16 +32,23 @@ def evidence_of(occurrences: Sequence[Occurrence]) -> list[Evidence]:
         for target in (*others, *([min(stored, key=lambda pod: pod.name)] if stored else ())):
             ran = isinstance(target, Pod) and target.state != "manifest"
             for path in occurrence.violation.evidence or ("spec",):
-                each = _evidence(target, path)
-                place = ("", 0) if ran else (each.file or "", each.line or 0)
-                kept = found.setdefault(key := (ran, each.path, each.value or "", *place), each)
-                if (each.file or "", each.line or 0) < (kept.file or "", kept.line or 0):
-                    found[key] = each
+                evidence = _evidence(target, path)
+                place = ("", 0) if ran else (evidence.file or "", evidence.line or 0)
+                kept = found.setdefault(
+                    key := (ran, evidence.path, evidence.value or "", *place), evidence
+                )
+                if (evidence.file or "", evidence.line or 0) < (kept.file or "", kept.line or 0):
+                    found[key] = evidence
     return [found[key] for key in sorted(found)]
 
 
 def objects_of(occurrences: Sequence[Occurrence]) -> list[Object]:
-    pods = {(p.name, p.node_name) for each in occurrences for p in each.pods if p.kind == "Pod"}
+    pods = {
+        (p.name, p.node_name)
+        for occurrence in occurrences
+        for p in occurrence.pods
+        if p.kind == "Pod"
+    }
     if pods:
         return [Object(name, node or None) for name, node in sorted(pods)]
     ref = ref_of(occurrences[0].objects[0])
@@ -52,10 +59,10 @@ def injectors_of(occurrences: Sequence[Occurrence]) -> set[Injector]:
     """What brings the tolerations in the evidence that a manifest does not hold itself."""
     return {
         toleration.injected_by
-        for each in occurrences
-        for pod in each.pods
+        for occurrence in occurrences
+        for pod in occurrence.pods
         if pod.state == "manifest"
-        for path in each.violation.evidence
+        for path in occurrence.violation.evidence
         for toleration in _toleration_at(pod, path)
         if toleration.injected_by
     }
@@ -63,7 +70,7 @@ def injectors_of(occurrences: Sequence[Occurrence]) -> set[Injector]:
 
 def places(evidence: Sequence[Evidence], fallback: Origin | None = None) -> str:
     """The files and lines, in words."""
-    located = [(each.file, each.line) for each in evidence if each.file]
+    located = [(place.file, place.line) for place in evidence if place.file]
     if fallback and not located:
         located = [(fallback.file, fallback.line)]
     named = dict.fromkeys(f"{file}:{line}" if line else file for file, line in located)
@@ -92,9 +99,11 @@ def _evidence(target: Target, path: str) -> Evidence:
 
 def _injected(pod: Pod, path: str) -> tuple[str, str] | None:
     """A manifest does not hold an injected toleration, only what brings it."""
-    for each in _toleration_at(pod, path):
-        if each.injected_by:
-            return _INJECTED_THROUGH[each.injected_by.kind], f"{each}, from {each.injected_by}"
+    for toleration in _toleration_at(pod, path):
+        if toleration.injected_by:
+            return _INJECTED_THROUGH[
+                toleration.injected_by.kind
+            ], f"{toleration}, from {toleration.injected_by}"
     return None
 
 

@@ -23,7 +23,14 @@ def lapse_of(
 
 
 def unlisted_images(occurrences: Sequence[Occurrence]) -> list[str]:
-    return sorted({image for each in occurrences if each.lapse for image in each.lapse.images})
+    return sorted(
+        {
+            image
+            for occurrence in occurrences
+            if occurrence.lapse
+            for image in occurrence.lapse.images
+        }
+    )
 
 
 def lapse_sentences(occurrences: Sequence[Occurrence]) -> list[str]:

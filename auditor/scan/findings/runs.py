@@ -36,6 +36,6 @@ def filed_under(pod: Pod) -> Ref:
         return ref
     keys = next((keys for keys in naming if all(map(pod.labels.get, keys))), None)
     first, *rest = ("-".join(pod.labels[key] for key in keys) if keys else ref.name).split("-")
-    parts = [first, *("*" if _GENERATED.fullmatch(each) else each for each in rest)]
-    name = re.sub(r"(-\*)+", "-*", "-".join(parts) + "-*" * bool(keys))
+    parts = [first, *("*" if _GENERATED.fullmatch(part) else part for part in rest)]
+    name = re.sub(r"(-\*)+", "-*", "-".join(parts) + ("-*" if keys else ""))
     return Ref(ref.group, ref.kind, ref.namespace, name)

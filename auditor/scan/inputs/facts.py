@@ -111,37 +111,39 @@ def taints(entries: Iterable[Taint]) -> tuple[TaintFacts, ...]:
     )
 
 
-def toleration(index: int, each: Toleration, resembles: Iterable[Taint] = ()) -> TolerationFacts:
+def toleration(index: int, read: Toleration, resembles: Iterable[Taint] = ()) -> TolerationFacts:
     return TolerationFacts(
         index=index,
-        key=each.key,
-        operator=each.operator,
-        value=each.value,
-        effect=each.effect,
-        seconds=each.seconds,
-        text=str(each),
-        number=as_int64(each.value),
+        key=read.key,
+        operator=read.operator,
+        value=read.value,
+        effect=read.effect,
+        seconds=read.seconds,
+        text=str(read),
+        number=as_int64(read.value),
         resembles=tuple(map(str, resembles)),
-        injected_by=str(each.injected_by or ""),
+        injected_by=str(read.injected_by or ""),
     )
 
 
 def tolerations(entries: Iterable[Toleration]) -> tuple[TolerationFacts, ...]:
-    return tuple([toleration(index, each) for index, each in enumerate(entries)])
+    return tuple([toleration(index, entry) for index, entry in enumerate(entries)])
 
 
-def pool(each: Pool) -> PoolFacts:
-    any_namespace = not each.namespaces or "*" in each.namespaces
-    any_account = not each.service_accounts or any(a[:2] == "*/" for a in each.service_accounts)
+def pool(declared: Pool) -> PoolFacts:
+    any_namespace = not declared.namespaces or "*" in declared.namespaces
+    any_account = not declared.service_accounts or any(
+        a[:2] == "*/" for a in declared.service_accounts
+    )
     return PoolFacts(
-        name=each.name,
-        node_selector=each.node_selector,
-        selects=describe(each.selects),
-        taints=taints(each.taints),
-        pod_selector=each.pod_selector,
+        name=declared.name,
+        node_selector=declared.node_selector,
+        selects=describe(declared.selects),
+        taints=taints(declared.taints),
+        pod_selector=declared.pod_selector,
         any_identity=any_namespace and any_account,
-        confine=each.confine,
-        allow_empty=each.allow_empty,
-        built_in=each is DEFAULT_POOL,
-        family=bool(each.for_each),
+        confine=declared.confine,
+        allow_empty=declared.allow_empty,
+        built_in=declared is DEFAULT_POOL,
+        family=bool(declared.for_each),
     )

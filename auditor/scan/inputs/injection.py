@@ -24,8 +24,8 @@ def with_injections(inventory: Inventory, config: Config) -> Inventory:
     """Templates get what their pods would. A stored pod has it, and learns where it came from."""
     classes: dict[str, list[RuntimeClass]] = defaultdict(list)
     defaults: dict[str, list[Toleration]] = defaultdict(list)
-    for each in inventory.of(RuntimeClass):
-        classes[each.name].append(each)
+    for runtime in inventory.of(RuntimeClass):
+        classes[runtime.name].append(runtime)
     for space in inventory.of(Namespace) if config.injection.namespace_tolerations else ():
         if space.tolerations:
             defaults[space.name] += space.tolerations
@@ -35,7 +35,9 @@ def with_injections(inventory: Inventory, config: Config) -> Inventory:
         # Of two classes with one name, as in two overlays, the less protective counts.
         found = classes.get(name or "", [])
         added = [(t, Injector("RuntimeClass", c.name)) for c in found for t in c.tolerations]
-        added += [(each, Injector("Namespace", space)) for each in defaults.get(space, ())]
+        added += [
+            (toleration, Injector("Namespace", space)) for toleration in defaults.get(space, ())
+        ]
         for resource in resources if config.injection.extended_resources else ():
             if is_extended_resource(resource):
                 toleration = Toleration(resource, "Exists", effect="NoSchedule")
@@ -43,7 +45,11 @@ def with_injections(inventory: Inventory, config: Config) -> Inventory:
         selector: Selector = found[0].node_selector if found else ()
         return Placement(
             tuple(dict.fromkeys(structs.replace(t, injected_by=by) for t, by in added)),
-            tuple(each for each in selector if all(each in c.node_selector for c in found)),
+            tuple(
+                requirement
+                for requirement in selector
+                if all(requirement in c.node_selector for c in found)
+            ),
         )
 
     def inject(pod: Pod) -> Pod:
@@ -67,7 +73,10 @@ def _combined(own: Placement, added: Placement, manifest: bool) -> Placement:
         return structs.replace(
             own, tolerations=own.tolerations + added.tolerations, node_selector=selector
         )
-    marked = {structs.replace(each, injected_by=None): each for each in reversed(added.tolerations)}
+    marked = {
+        structs.replace(toleration, injected_by=None): toleration
+        for toleration in reversed(added.tolerations)
+    }
     return structs.replace(own, tolerations=tuple(marked.get(t, t) for t in own.tolerations))
 
 
@@ -79,13 +88,13 @@ def _unknown(inventory: Inventory, config: Config) -> Iterator[Note]:
         return Note(code, message, unjudged="workloads")
 
     code, unreadable = UNREADABLE
-    known = {each.name for each in inventory.of(RuntimeClass)}
+    known = {runtime.name for runtime in inventory.of(RuntimeClass)}
     lacking = [pod for pod in templates if pod.as_read.runtime_class not in (None, "", *known)]
     if lacking and not inventory.has_listed(runtime_class.KINDS):
         cure = "allow listing runtimeclasses" if inventory.live else "add it to the input"
         message = f"the RuntimeClass of {named(lacking)} may add tolerations: {cure}"
         yield note("runtime-class-unknown", message)
-    open_classes = {each.name for each in inventory.of(RuntimeClass) if each.templated}
+    open_classes = {runtime.name for runtime in inventory.of(RuntimeClass) if runtime.templated}
     for name in sorted(open_classes & {pod.as_read.runtime_class for pod in templates}):
         yield note(code, unreadable.format(f"RuntimeClass {name}"))
     if not (templates and config.injection.namespace_tolerations):
@@ -96,10 +105,10 @@ def _unknown(inventory: Inventory, config: Config) -> Iterator[Note]:
             "injection.namespaceTolerations to false"
         )
         yield note("namespaces-forbidden", message)
-    open_spaces = {each.name for each in inventory.of(Namespace) if each.templated}
+    open_spaces = {space.name for space in inventory.of(Namespace) if space.templated}
     for name in sorted(open_spaces.intersection(pod.namespace for pod in templates)):
         yield note(code, unreadable.format(f"namespace {name}"))
-    broken = {each.name for each in inventory.of(Namespace) if each.tolerations is None}
+    broken = {space.name for space in inventory.of(Namespace) if space.tolerations is None}
     for name in sorted(broken.intersection(pod.namespace for pod in templates)):
         message = (
             f"{DEFAULT_TOLERATIONS} of namespace {name} is not a JSON list of maps: correct it"

@@ -20,7 +20,9 @@ def with_members(config: Config, inventory: Inventory) -> Config:
         pools.append(pool)
         if pool.for_each:
             values = {*_of_nodes(pool, inventory)}
-            values.update(value for each in placements for value in _asked_for(pool, each))
+            values.update(
+                value for placement in placements for value in _asked_for(pool, placement)
+            )
             pools += (pool.member(value) for value in sorted(values) if pool.takes(value))
     return structs.replace(config, pools=tuple(pools))
 
@@ -32,24 +34,28 @@ def _of_nodes(family: Pool, inventory: Inventory) -> Iterator[str]:
     for template in inventory.node_templates:
         if family.for_each in template.labels:
             yield template.labels[family.for_each]
-        for each in template.choices:
-            yield from each.values if (each.key, each.operator) == (family.for_each, "In") else ()
+        for requirement in template.choices:
+            yield from (
+                requirement.values
+                if (requirement.key, requirement.operator) == (family.for_each, "In")
+                else ()
+            )
     taints = {taint for node in inventory.nodes for taint in node.taints}
     taints.update(taint for template in inventory.node_templates for taint in template.taints)
-    for taint in (each for each in taints if each.hard and each.lasting):
+    for taint in (taint for taint in taints if taint.hard and taint.lasting):
         yield from family.values_in(taint.key, taint.value)
 
 
 def _asked_for(family: Pool, placement: Placement) -> Iterator[str]:
-    for each in placement.tolerations:
-        for value in family.values_in(each.key, each.value):
-            if not all(map(each.differs, family.member(value).taints)) and all(
-                map(each.differs, family.taints)
+    for toleration in placement.tolerations:
+        for value in family.values_in(toleration.key, toleration.value):
+            if not all(map(toleration.differs, family.member(value).taints)) and all(
+                map(toleration.differs, family.taints)
             ):
                 yield value
     # A blanket toleration names no tenant, and its selector may.
-    if not all(each.key for each in placement.tolerations):
-        in_terms = (each for term in placement.affinity or () for each in term.labels)
+    if not all(toleration.key for toleration in placement.tolerations):
+        in_terms = (requirement for term in placement.affinity or () for requirement in term.labels)
         for wanted in (*placement.node_selector, *in_terms):
             if (wanted.key, wanted.operator) == (family.for_each, "In"):
                 yield from wanted.values

@@ -48,7 +48,7 @@ class Mentioned:
 
     def __init__(self, selectors: Iterable[Selector]) -> None:
         self._values: dict[str, set[str]] = {}
-        for requirement in (each for selector in selectors for each in selector):
+        for requirement in (requirement for selector in selectors for requirement in selector):
             self._values.setdefault(requirement.key, set()).update(requirement.values)
 
     @property
@@ -69,10 +69,17 @@ class Mentioned:
     def requirements(self, selector: Selector) -> Selector:
         return tuple(
             Requirement(
-                each.key,
-                each.operator,
-                tuple(sorted({v if v in self._values[each.key] else _OTHER for v in each.values})),
+                requirement.key,
+                requirement.operator,
+                tuple(
+                    sorted(
+                        {
+                            v if v in self._values[requirement.key] else _OTHER
+                            for v in requirement.values
+                        }
+                    )
+                ),
             )
-            for each in selector
-            if each.key in self._values
+            for requirement in selector
+            if requirement.key in self._values
         )

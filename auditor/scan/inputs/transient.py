@@ -24,8 +24,9 @@ def with_transient_marked(inventory: Inventory, config: Config) -> Inventory:
         return inventory
     return replace(
         inventory,
-        nodes=[structs.replace(each, taints=marked(each.taints)) for each in inventory.nodes],
+        nodes=[structs.replace(node, taints=marked(node.taints)) for node in inventory.nodes],
         node_templates=[
-            structs.replace(each, taints=marked(each.taints)) for each in inventory.node_templates
+            structs.replace(template, taints=marked(template.taints))
+            for template in inventory.node_templates
         ],
     )

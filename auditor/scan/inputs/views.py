@@ -59,20 +59,28 @@ class Views:
                     name in pod.allowance.pools,
                     name in pod.unknown_to,
                 ].append(group)
-            yield from ((pool, view.pod(each[0].traits), each) for each in alike.values())
+            yield from ((pool, view.pod(same[0].traits), same) for same in alike.values())
 
     def _values_of(self, pod: PodTraits, taint_keys: set[str]) -> set[str] | None:
         """None if a toleration of it may be a typo, and so concern any value."""
         placement = pod.placement
-        doubtful = (each for each in placement.tolerations if not self._typos.is_meant(each))
-        if any(_close(each.key, key) for each in doubtful for key in taint_keys):
+        doubtful = (
+            toleration
+            for toleration in placement.tolerations
+            if not self._typos.is_meant(toleration)
+        )
+        if any(_close(toleration.key, key) for toleration in doubtful for key in taint_keys):
             return None
-        in_terms = (each for term in placement.affinity or () for each in term.labels)
+        in_terms = (requirement for term in placement.affinity or () for requirement in term.labels)
         return {
             *pod.labels.values(),
             *(pod.tied_to.labels.values() if pod.tied_to else ()),
-            *(each.value for each in placement.tolerations),
-            *(value for each in (*placement.node_selector, *in_terms) for value in each.values),
+            *(toleration.value for toleration in placement.tolerations),
+            *(
+                value
+                for requirement in (*placement.node_selector, *in_terms)
+                for value in requirement.values
+            ),
         }
 
 
@@ -136,18 +144,24 @@ class View:
 
     def _place(self, placement: Placement) -> _Placed:
         tolerations = []
-        for index, each in enumerate(placement.tolerations):
-            resembles = self._typos.near(each, self._pool_taints)
-            if resembles or self._is_relevant(each):
-                tolerations.append(facts.toleration(index, each, resembles))
-        selector = {each.key: each.values[0] for each in placement.node_selector}
+        for index, toleration in enumerate(placement.tolerations):
+            resembles = self._typos.near(toleration, self._pool_taints)
+            if resembles or self._is_relevant(toleration):
+                tolerations.append(facts.toleration(index, toleration, resembles))
+        selector = {
+            requirement.key: requirement.values[0] for requirement in placement.node_selector
+        }
         terms = [self._node_labels.requirements(term.labels) for term in placement.affinity or ()]
         return tuple(tolerations), self._node_labels.labels(selector), tuple(dict.fromkeys(terms))
 
-    def _is_relevant(self, each: Toleration) -> bool:
+    def _is_relevant(self, toleration: Toleration) -> bool:
         """False only if it names another key, or plainly another value."""
-        values = self._values.get(each.key, ())
-        return not each.key or each.value in values or bool(values and each.operator != "Equal")
+        values = self._values.get(toleration.key, ())
+        return (
+            not toleration.key
+            or toleration.value in values
+            or bool(values and toleration.operator != "Equal")
+        )
 
 
 class _Typos:

@@ -57,8 +57,10 @@ def describe(situation: Situation) -> dict[Pool, tuple[list[Holder] | None, list
         for found in (*answers.occurrences, *answers.unreported)
         if found.remedy.revoke
     }
-    accounts = {(each.namespace, each.name) for each in situation.inventory.of(ServiceAccount)}
-    known = any(each.uid for each in situation.inventory.of(ServiceAccount))
+    accounts = {
+        (account.namespace, account.name) for account in situation.inventory.of(ServiceAccount)
+    }
+    known = any(account.uid for account in situation.inventory.of(ServiceAccount))
 
     def holders(pool: Pool, held: Holders) -> Iterator[Holder]:
         listed = situation.config.approvals(pool)
@@ -70,13 +72,15 @@ def describe(situation: Situation) -> dict[Pool, tuple[list[Holder] | None, list
             elif listed is None or (pool.name, subject) in unapproved:
                 standing = "unapproved"
             routes = [
-                HeldRoute(name, _via(each.chain), each.chain[0].first_bindings())
-                for name, each in _in_order(held[subject])
+                HeldRoute(name, _via(chains.chain), chains.chain[0].first_bindings())
+                for name, chains in _in_order(held[subject])
             ]
             kind = cast(SubjectKind, subject.kind)
             holder = Holder(kind, subject.namespace, subject.name, standing, routes)
             if current := approvals.current(subject):
-                holder.reason = " ".join(dict.fromkeys(each.reason.strip() for each in current))
+                holder.reason = " ".join(
+                    dict.fromkeys(approval.reason.strip() for approval in current)
+                )
                 holder.expires = min((str(a.expires) for a in current if a.expires), default=None)
             yield holder
 
@@ -86,10 +90,10 @@ def describe(situation: Situation) -> dict[Pool, tuple[list[Holder] | None, list
             holders(pool, answers.holders[pool]), key=lambda h: HOLDER_STANDINGS.index(h.standing)
         )
         absent = [
-            each.target
-            for each in own
-            if known and each.namespace and each.standing != "system"
-            if (each.namespace, each.name) not in accounts
+            holder.target
+            for holder in own
+            if known and holder.namespace and holder.standing != "system"
+            if (holder.namespace, holder.name) not in accounts
         ]
         lacking = (
             f"the input lacks these accounts, which count since they can be made: {some(absent)}"

@@ -25,9 +25,9 @@ def seen_in(inventory: Inventory) -> Seen:
     objects: list[_Object] = [*inventory.nodes, *rest, *inventory.node_templates]
     if ran and not inventory.live:
         stored["Pod"] = {pod.workload.namespace for pod in ran}
-    for each in () if inventory.live else objects:
-        if each.from_cluster:
-            stored[_kind(each)].add(_ref(each).namespace)
+    for target in () if inventory.live else objects:
+        if target.from_cluster:
+            stored[_kind(target)].add(_ref(target).namespace)
     return Seen(
         live=inventory.live,
         nodes=sorted({node.name for node in inventory.nodes}),
@@ -63,16 +63,16 @@ def _charts(objects: Iterable[_Object]) -> list[str]:
     return sorted(set(map(_chart, objects)) - {""})
 
 
-def _chart(each: Record) -> str:
+def _chart(record: Record) -> str:
     """The folder of the chart that it was rendered from, or ''."""
-    if each.origin is None or each.origin.line or each.from_cluster:
+    if record.origin is None or record.origin.line or record.from_cluster:
         return ""
-    return re.sub(r"(^|/)(templates|crds)/.*", "", each.origin.file) or "."
+    return re.sub(r"(^|/)(templates|crds)/.*", "", record.origin.file) or "."
 
 
-def _ref(each: _Object) -> Ref:
-    return each.workload if isinstance(each, Pod) else each.ref
+def _ref(target: _Object) -> Ref:
+    return target.workload if isinstance(target, Pod) else target.ref
 
 
-def _kind(each: _Object) -> str:
-    return "Pod" if isinstance(each, Pod) and each.kind == "Pod" else _ref(each).kind
+def _kind(target: _Object) -> str:
+    return "Pod" if isinstance(target, Pod) and target.kind == "Pod" else _ref(target).kind

@@ -17,9 +17,9 @@ def mark(
     if not (label := judgement.config.owner_label):
         return []
     spaces = {
-        each.name: each.labels[label]
-        for each in judgement.inventory.of(Namespace)
-        if each.labels and each.labels.get(label)
+        namespace.name: namespace.labels[label]
+        for namespace in judgement.inventory.of(Namespace)
+        if namespace.labels and namespace.labels.get(label)
     }
     # A workload's own label outranks its template's, and that outranks its pods'.
     ranked: dict[tuple[str, str, str], tuple[int, str]] = {}
@@ -40,8 +40,8 @@ def mark(
         else:
             finding.owner = owner_of(finding.kind, finding.namespace, occurrences[0].ref.name)
     for pool in pools:
-        for each in (*pool.inside, *pool.could_enter, *pool.could_leave):
-            each.owner = owner_of(each.kind, each.namespace, each.name)
+        for workload in (*pool.inside, *pool.could_enter, *pool.could_leave):
+            workload.owner = owner_of(workload.kind, workload.namespace, workload.name)
         for entry in pool.inventory or ():
             entry.owner = owner_of(entry.kind, entry.namespace, entry.workload)
     named = {f.owner for f in findings.values()} | {owner for _, owner in ranked.values()}

@@ -122,20 +122,20 @@ def register(
     entries = [
         RegisterEntry(
             cluster=cluster,
-            rules=list(each.rules),
-            target=each.target,
-            reason=each.reason.strip(),
-            expires=str(each.expires) if each.expires else None,
-            expired=each.expired(judgement.today),
+            rules=list(exemption.rules),
+            target=exemption.target,
+            reason=exemption.reason.strip(),
+            expires=str(exemption.expires) if exemption.expires else None,
+            expired=exemption.expired(judgement.today),
             findings=len(uses[index]),
             covers=uses[index],
-            approved_by=each.approved_by,
-            ticket=each.ticket,
-            pools=list(each.pools),
+            approved_by=exemption.approved_by,
+            ticket=exemption.ticket,
+            pools=list(exemption.pools),
             lets_in=len({ref for ref, _ in judgement.answers.let_in.get(index, ())}),
-            images=list(each.images),
+            images=list(exemption.images),
         )
-        for index, each in enumerate(judgement.config.exemptions)
+        for index, exemption in enumerate(judgement.config.exemptions)
     ]
     if judgement.config.system_exemption:
         rules = ["every pod rule but invalid-toleration"]

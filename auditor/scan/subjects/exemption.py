@@ -22,16 +22,17 @@ def _questions(situation: Situation) -> Iterator[Question]:
     yield from _approvals(situation)
     gaps = _has_gaps(situation)
     answered = {rule.name for rule in situation.rules if rule.subject != "exemption"}
-    for index, each in enumerate(situation.config.exemptions):
+    for index, exemption in enumerate(situation.config.exemptions):
         facts = _Input(
             approval=False,
             path=f"exemptions[{index}]",
-            expires=str(each.expires),
-            expired=each.expired(situation.today),
-            used=index in situation.answers.used_exemptions or not answered.issuperset(each.rules),
+            expires=str(exemption.expires),
+            expired=exemption.expired(situation.today),
+            used=index in situation.answers.used_exemptions
+            or not answered.issuperset(exemption.rules),
             saw_everything=situation.inventory.live and not gaps,
         )
-        yield Question(facts, [Ref("", "Exemption", "", each.target)])
+        yield Question(facts, [Ref("", "Exemption", "", exemption.target)])
 
 
 def _approvals(situation: Situation) -> Iterator[Question]:
@@ -43,23 +44,23 @@ def _approvals(situation: Situation) -> Iterator[Question]:
         for pool, holders in (reviewed or {}).items()
         for approvals in [Approvals(situation.config.approvals(pool) or (), situation.today)]
         for subject, routes in holders.items()
-        for position, each in approvals.naming(subject)
-        if not routes.keys().isdisjoint(each.routes)
+        for position, approval in approvals.naming(subject)
+        if not routes.keys().isdisjoint(approval.routes)
     }
     # Who holds a route depends on the pods too, and a narrow dump may lack some.
     whole = situation.inventory.live or any(group.traits.stored for group in situation.groups.pods)
-    whole = whole and not any(each.hides for each in situation.rbac_doubts)
+    whole = whole and not any(doubt.hides for doubt in situation.rbac_doubts)
     for index, pool in enumerate(situation.config.declared):
-        for position, each in enumerate(situation.config.access.get(pool.name, ())):
+        for position, approval in enumerate(situation.config.access.get(pool.name, ())):
             facts = _Input(
                 approval=True,
                 path=f"pools[{index}].access[{position}]",
-                expires=str(each.expires),
-                expired=each.expired(situation.today),
+                expires=str(approval.expires),
+                expired=approval.expired(situation.today),
                 used=(pool.name, position) in used,
                 saw_everything=reviewed is not None and whole and not _has_gaps(situation),
             )
-            yield Question(facts, [Ref("", "Approval", "", f"{pool.name}: {each.subject}")])
+            yield Question(facts, [Ref("", "Approval", "", f"{pool.name}: {approval.subject}")])
 
 
 def _has_gaps(situation: Situation) -> bool:

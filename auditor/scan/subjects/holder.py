@@ -33,17 +33,20 @@ def _questions(situation: Situation) -> Iterator[Question]:
         approvals = Approvals(situation.config.approvals(pool) or (), situation.today)
         for subject, routes in (situation.answers.holders or {})[pool].items():
             system = is_system(subject, situation.config)
-            approved = {route for each in approvals.current(subject) for route in each.routes}
+            approved = {
+                route for approval in approvals.current(subject) for route in approval.routes
+            }
             lapsed = (
-                str(each.expires)
-                for _, each in approvals.naming(subject)
-                if each.expired(situation.today) and (routes.keys() - approved) & {*each.routes}
+                str(approval.expires)
+                for _, approval in approvals.naming(subject)
+                if approval.expired(situation.today)
+                and (routes.keys() - approved) & {*approval.routes}
             )
             facts = _Input(
                 pool.name,
                 system,
-                () if system else tuple(each for each in ROUTES if each in routes),
-                tuple(each for each in ROUTES if each in approved),
+                () if system else tuple(route for route in ROUTES if route in routes),
+                tuple(route for route in ROUTES if route in approved),
                 max(lapsed, default=""),
             )
             yield Question(facts, [subject], pool)
@@ -54,11 +57,11 @@ def _doubts(situation: Situation) -> Iterator[Note]:
     pools = tuple(pool.name for pool in config.pools if config.approvals(pool) is not None)
     rules = situation.claiming("holder")
     asked = situation.needs_access or (bool(pools) and any(map(config.enabled, rules)))
-    for each in situation.rbac_doubts:
-        if asked and each.hides:
-            yield Note(each.code, each.message, each.level, "", "access", pools, rules)
-        elif asked or each.always:
-            yield Note(each.code, each.message)
+    for doubt in situation.rbac_doubts:
+        if asked and doubt.hides:
+            yield Note(doubt.code, doubt.message, doubt.level, "", "access", pools, rules)
+        elif asked or doubt.always:
+            yield Note(doubt.code, doubt.message)
 
 
 SUBJECTS = [

@@ -24,15 +24,17 @@ def _labels_in(template: NodeTemplate, pool: Pool) -> tuple[Labels, list[str]] |
     None if it cannot make one.
     """
     labels, unknown = Labels(), []
-    written = (*template.labels, *(each.key for each in template.choices))
+    written = (*template.labels, *(requirement.key for requirement in template.choices))
     open_ended = any(map(PLACEHOLDER.search, written))
-    for key in dict.fromkeys(each.key for each in pool.node_selector):
-        wanted = tuple(each for each in pool.node_selector if each.key == key)
-        allowed = tuple(each for each in template.choices if each.key == key)
+    for key in dict.fromkeys(requirement.key for requirement in pool.node_selector):
+        wanted = tuple(requirement for requirement in pool.node_selector if requirement.key == key)
+        allowed = tuple(requirement for requirement in template.choices if requirement.key == key)
         options: list[str | None] = [template.labels.get(key)]
         if key not in template.labels and allowed:
             options = selectors.values_to_try(allowed + wanted)
-        fitting = [v for v in options if all(each.holds(v) for each in (*wanted, *allowed))]
+        fitting = [
+            v for v in options if all(requirement.holds(v) for requirement in (*wanted, *allowed))
+        ]
         if any(value and PLACEHOLDER.search(value) for value in options) or (
             options == [None]
             and (open_ended or globs.matches(key, *_OPEN_LABELS, *template.open_labels))
@@ -55,7 +57,7 @@ def _doubt(template: NodeTemplate, pool: Pool, unknown_labels: list[str]) -> str
         )
     adding = []
     for source in template.uncertain:
-        if source.adds is None or any(PLACEHOLDER.search(str(each)) for each in source.adds):
+        if source.adds is None or any(PLACEHOLDER.search(str(taint)) for taint in source.adds):
             return source.why
         if missing.intersection(source.adds):
             adding.append(source.why)

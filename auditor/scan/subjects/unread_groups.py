@@ -25,12 +25,16 @@ def notes(situation: Situation, rules: tuple[str, ...]) -> Iterator[Note]:
         elif group.has_taints:
             found["taints", ()].append(group)
     for (sign, named), groups in sorted(found.items()):
-        places = placed(((each.ref, each.origin) for each in groups), 10)
+        places = placed(
+            ((unread_node_group.ref, unread_node_group.origin) for unread_node_group in groups), 10
+        )
         message = (
             f"{sign} in a kind that is not judged: {places}. "
             "If it makes nodes, check their taints yourself, and then leave it out with --exclude"
         )
-        control_plane = any("ControlPlane" in each.ref.kind for each in groups)
+        control_plane = any(
+            "ControlPlane" in unread_node_group.ref.kind for unread_node_group in groups
+        )
         yield Note(
             "node-group-not-judged",
             message,
@@ -42,13 +46,16 @@ def notes(situation: Situation, rules: tuple[str, ...]) -> Iterator[Note]:
 
 def _has_label(group: UnreadNodeGroup, pool: Pool) -> bool:
     return any(
-        key == each.key and (each.holds(value) or PLACEHOLDER.search(value))
-        for each in pool.selects
-        if not each.holds(None)
+        key == requirement.key and (requirement.holds(value) or PLACEHOLDER.search(value))
+        for requirement in pool.selects
+        if not requirement.holds(None)
         for key, value in group.labels
     )
 
 
 def _needs_no_label(pool: Pool) -> bool:
     """Whether a node can be in it with only the labels that its machine and its cloud give it."""
-    return all(each.holds(None) or names.is_provided(each.key) for each in pool.node_selector)
+    return all(
+        requirement.holds(None) or names.is_provided(requirement.key)
+        for requirement in pool.node_selector
+    )

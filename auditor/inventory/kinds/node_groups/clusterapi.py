@@ -105,13 +105,13 @@ def bootstrap(definition: Definition, others: Definitions) -> Iterator[NodeTempl
     spec = "spec.template.spec" if definition.kind.endswith("Template") else "spec"
     key = _as_bootstrap(definition)
     users = [  # where several files use one name, each means its own
-        each
-        for each in others.where(_bootstrap_used, key)
-        if each.file == definition.file or not others.where(_in_file, (key, each.file))
+        user
+        for user in others.where(_bootstrap_used, key)
+        if user.file == definition.file or not others.where(_in_file, (key, user.file))
     ]
-    deciding = [each for each in users if not _is_copy(each)]
+    deciding = [definition for definition in users if not _is_copy(definition)]
     phases = ["joinConfiguration"]
-    if spec == "spec" and all(each.kind == "Machine" for each in users):
+    if spec == "spec" and all(definition.kind == "Machine" for definition in users):
         given = ("initConfiguration", "joinConfiguration")
         phases = [phase for phase in given if definition.get(f"spec.{phase}")] or phases
     for phase in phases:

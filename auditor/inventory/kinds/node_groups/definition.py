@@ -46,14 +46,18 @@ class Definition(Record):
     @classmethod
     def resolve(cls, records: list[Self]) -> Iterator[NodeTemplate]:
         others = Definitions(records)
-        for each in records:
+        for record in records:
             try:
-                templates = list(each.read(each, others))
+                templates = list(record.read(record, others))
             except Unresolved as error:
                 unknown = str(error)
-                templates = [NodeTemplate(each.ref, each.ref.name, "spec", {}, (), unknown=unknown)]
+                templates = [
+                    NodeTemplate(record.ref, record.ref.name, "spec", {}, (), unknown=unknown)
+                ]
             for template in templates:
-                yield structs.replace(template, key=each.key, uid=each.uid, manager=each.manager)
+                yield structs.replace(
+                    template, key=record.key, uid=record.uid, manager=record.manager
+                )
 
     @property
     def name(self) -> str:
@@ -144,8 +148,8 @@ class Definitions:
     def where(self, key: Callable[[Definition], object], value: object) -> list[Definition]:
         if key not in self._indexes:
             index = self._indexes[key] = {}
-            for each in self._all:
-                index.setdefault(key(each), []).append(each)
+            for definition in self._all:
+                index.setdefault(key(definition), []).append(definition)
         return self._indexes[key].get(value, [])
 
 

@@ -76,7 +76,9 @@ def _add_implied_labels(definition: Definition, group: str, template: NodeTempla
     )
     zones = definition.texts(f"{group}.availabilityZones")
     picked = {"node.kubernetes.io/instance-type": types, "topology.kubernetes.io/zone": zones}
-    template.choices = tuple(Requirement(key, "In", each) for key, each in picked.items() if each)
+    template.choices = tuple(
+        Requirement(key, "In", values) for key, values in picked.items() if values
+    )
 
 
 def _allow_for_scripts(definition: Definition, group: str, template: NodeTemplate) -> None:

@@ -37,7 +37,9 @@ def instance_group(definition: Definition, others: Definitions) -> Iterator[Node
         role_label = _ROLES.get(role)
         template.control_plane = role_label == CONTROL_PLANE
         shared = ("masterKubelet", "controlPlaneKubelet") if template.control_plane else ()
-        kubelets = [(each, f"spec.{key}") for each in clusters for key in shared or ("kubelet",)]
+        kubelets = [
+            (cluster, f"spec.{key}") for cluster in clusters for key in shared or ("kubelet",)
+        ]
         kubelets.append((definition, "spec.kubelet"))
 
         texts = [*definition.texts(template.path)]
@@ -45,15 +47,18 @@ def instance_group(definition: Definition, others: Definitions) -> Iterator[Node
             template.labels |= owner.labels(f"{path}.nodeLabels")
             texts += owner.texts(f"{path}.taints")
         if template.control_plane:  # it gets the other nodes' taints, and not their labels
-            texts += (text for each in clusters for text in each.texts("spec.kubelet.taints"))
+            texts += (text for cluster in clusters for text in cluster.texts("spec.kubelet.taints"))
         if role_label:
             template.labels[role_label] = ""
-            texts += [f"{role_label}:NoSchedule"] * (role_label != _NODE)
+            if role_label != _NODE:
+                texts.append(f"{role_label}:NoSchedule")
         template.labels[f"{_GROUP}/instancegroup"] = definition.ref.name
         template.labels |= definition.labels("spec.nodeLabels")
         template.open_labels = _OPEN if role_label else (*_OPEN, "node-role.kubernetes.io/*")
         template.taints = tuple(dict.fromkeys(map(Taint.parse, texts)))
-        if any(each.get("spec.containerd.nvidiaGPU.enabled") for each in (definition, *clusters)):
+        if any(
+            source.get("spec.containerd.nvidiaGPU.enabled") for source in (definition, *clusters)
+        ):
             template.uncertain = (_GPU,)
 
     if role != "bastion":  # which runs no kubelet

@@ -131,7 +131,7 @@ class _Signs:
             return
         held = held_text.parse(text)
         parsed = held.documents if held and held.whole else ()
-        documents = [each for each in parsed if isinstance(each, dict | list)]
+        documents = [document for document in parsed if isinstance(document, dict | list)]
         self.find(documents, labels_count=labels_count)
         if not documents:
             self.taints |= kubelet.sets_taints(text) or _TAINTS_IN_TEXT.search(text) is not None
@@ -168,5 +168,5 @@ def _pairs(value: Any) -> Iterator[tuple[str, str]]:
                 yield from _pairs(item)
             elif item.get("operator", "In") == "In":
                 values = item.get("values")
-                for each in values if isinstance(values, list) else [item.get("value")]:
-                    yield fields.text(key), fields.text(each)
+                for entry in values if isinstance(values, list) else [item.get("value")]:
+                    yield fields.text(key), fields.text(entry)

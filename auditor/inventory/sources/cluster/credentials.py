@@ -36,8 +36,8 @@ class Endpoint:
     def headers(self) -> urllib3.HTTPHeaderDict:
         """Asked for anew on each request, which lets the client reread a pod's token."""
         headers = urllib3.HTTPHeaderDict(self.impersonation)
-        for each in self.configuration.auth_settings().values():
-            headers[each["key"]] = each["value"].strip()
+        for setting in self.configuration.auth_settings().values():
+            headers[setting["key"]] = setting["value"].strip()
         return headers
 
 
@@ -49,7 +49,7 @@ class Credentials:
             raise InputError(f"--kubeconfig {kubeconfig}: no such file")
         listed = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")  # noqa: PTH111
         self._paths = str(kubeconfig or listed)
-        files = [Path(each) for each in listed.split(os.pathsep) if each]
+        files = [Path(part) for part in listed.split(os.pathsep) if part]
         self._merged = load([kubeconfig] if kubeconfig else files)
         self._in_cluster = not kubeconfig and self._merged == Kubeconfig()
         if self._in_cluster:

@@ -159,7 +159,7 @@ def parse(data: bytes) -> Any:
 
 
 def _entries(section: Sequence[_Named], kind: str, path: Path) -> dict[str, Entry[Any]]:
-    entries = {each.name: Entry(each.name, getattr(each, kind), path) for each in section}
+    entries = {named.name: Entry(named.name, getattr(named, kind), path) for named in section}
     if len(entries) < len(section):
         raise InputError(f"two {kind}s have the same name")
     return entries
@@ -169,7 +169,7 @@ def _without_nulls(tree: Any) -> Any:
     if isinstance(tree, dict):
         return {key: _without_nulls(value) for key, value in tree.items() if value is not None}
     if isinstance(tree, list):
-        return [_without_nulls(each) for each in tree if each is not None]
+        return [_without_nulls(item) for item in tree if item is not None]
     return tree
 
 

@@ -46,7 +46,7 @@ def run_plugin(plugin: Plugin, user: Entry[User], cluster: Cluster, authority: b
             stdin=None if interactive else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             env=os.environ
-            | {each.name: each.value for each in plugin.env}
+            | {variable.name: variable.value for variable in plugin.env}
             | {"KUBERNETES_EXEC_INFO": msgspec.json.encode(request).decode()},
         )
     except OSError as error:
@@ -65,7 +65,9 @@ def _cluster_info(cluster: Cluster, authority: bytes) -> dict[str, Any]:
         certificate_authority_data=base64.b64encode(authority).decode(),
         extensions=(),
     )
-    configs = (each.extension for each in cluster.extensions if each.name == _EXTENSION)
+    configs = (
+        extension.extension for extension in cluster.extensions if extension.name == _EXTENSION
+    )
     return {**msgspec.to_builtins(shown), "config": next(configs, None)}
 
 

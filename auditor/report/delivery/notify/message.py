@@ -34,21 +34,21 @@ def _lines(news: News) -> Iterator[str]:
         yield f"A scan was incomplete: {_inert(news.incomplete, 300)}"
     yield from _first(
         [
-            f"Pool {_inert(each.pool)} is {each.after or 'no longer in the config'}"
-            + f", and was {each.before}" * bool(each.before)
-            for each in news.verdicts
+            f"Pool {_inert(changed.pool)} is {changed.after or 'no longer in the config'}"
+            + (f", and was {changed.before}" if changed.before else "")
+            for changed in news.verdicts
         ]
     )
     yield from _first(
         [
-            f"Enforcement of pool {_inert(each.pool)} is {each.after}, and was {each.before}"
-            for each in news.enforcement
+            f"Enforcement of pool {_inert(change.pool)} is {change.after}, and was {change.before}"
+            for change in news.enforcement
         ]
     )
     yield from _first(
         [
             f"New, {f.severity}: {_inert(f.rule)} for "
-            + _inert(f"{f.kind} {f.namespace}{'/' * bool(f.namespace)}{f.name}")
+            + _inert(f"{f.kind} {f.namespace}{'/' if f.namespace else ''}{f.name}")
             + (f", pool {_inert(f.pool)}" if f.pool else "")
             + (f", owner {_inert(f.owner)}" if f.owner else "")
             for f in news.findings
@@ -60,7 +60,7 @@ def _lines(news: News) -> Iterator[str]:
 
 def _first(lines: Sequence[str]) -> list[str]:
     more = len(lines) - _LINES
-    return [*lines[:_LINES], *[f"and {more} more"] * (more > 0)]
+    return [*lines[:_LINES], *([f"and {more} more"] if more > 0 else [])]
 
 
 def _inert(text: str, most: int = 120) -> str:

@@ -44,10 +44,14 @@ class News(_Part):
         return bool(self.findings or self.verdicts or self.enforcement or self.incomplete)
 
     def __add__(self, later: "News") -> "News":
-        findings = {each.id: each for each in (*self.findings, *later.findings)}
-        gravest = sorted(findings.values(), key=lambda each: SEVERITIES.index(each.severity))
+        findings = {
+            new_finding.id: new_finding for new_finding in (*self.findings, *later.findings)
+        }
+        gravest = sorted(
+            findings.values(), key=lambda new_finding: SEVERITIES.index(new_finding.severity)
+        )
         verdicts, enforcement = self.verdicts + later.verdicts, self.enforcement + later.enforcement
-        cut = sum(max(0, len(each) - MOST) for each in (gravest, verdicts, enforcement))
+        cut = sum(max(0, len(listed) - MOST) for listed in (gravest, verdicts, enforcement))
         return News(
             gravest[:MOST],
             verdicts[-MOST:],
@@ -81,7 +85,7 @@ def known_from(report: Report, earlier: Report | None) -> Known:
         return Known(1, name)
     failed = {n.code for n in earlier.coverage.notes if n.level != "info" and n.cluster == name}
     complete = earlier.complete or failed <= {"delivery-failed"}
-    old = (each for each in report.findings if each.change == "unchanged")
+    old = (finding for finding in report.findings if finding.change == "unchanged")
     return Known(1, name, complete, _pools(earlier, name), {f.id: _facets(f) for f in old})
 
 
@@ -113,9 +117,9 @@ def update(known: Known, report: Report, level: Threshold) -> Known:
 def _at_level(report: Report, level: Threshold) -> Iterable[Finding]:
     """A CronJob runs with `never`, so that findings do not fail its Job."""
     if level == "blocked":
-        return (each for each in report.findings if each.blocked_by_enforcement)
+        return (finding for finding in report.findings if finding.blocked_by_enforcement)
     least = SEVERITIES.index("medium" if level == "never" else level)
-    return (each for each in report.open if SEVERITIES.index(each.severity) <= least)
+    return (finding for finding in report.open if SEVERITIES.index(finding.severity) <= least)
 
 
 def _facets(finding: Finding) -> list[str]:
@@ -125,9 +129,9 @@ def _facets(finding: Finding) -> list[str]:
 
 def _pools(report: Report, cluster: str) -> dict[str, _Pool]:
     return {
-        each.name: _Pool(each.verdict, each.enforcement, bool(each.family))
-        for each in report.pools
-        if each.cluster == cluster
+        pool.name: _Pool(pool.verdict, pool.enforcement, bool(pool.family))
+        for pool in report.pools
+        if pool.cluster == cluster
     }
 
 

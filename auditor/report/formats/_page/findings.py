@@ -91,9 +91,11 @@ class _Writer:
     def _body(self, f: Finding) -> Markup:
         prefix = f"{f.namespace}/" if f.namespace else ""
         pods = "\n".join(
-            f"{prefix}{each.name} on {each.node}" if each.node else prefix + each.name
-            for each in f.objects
-            if each.kind == "Pod"
+            f"{prefix}{affected.name} on {affected.node}"
+            if affected.node
+            else prefix + affected.name
+            for affected in f.objects
+            if affected.kind == "Pod"
         )
         return cast(Markup, self._macros["body"](f, status(f), pods, self._fix(f)))
 
@@ -120,8 +122,8 @@ def _data(row: Row, html: str = "", parts: Sequence[str] = ()) -> list[object]:
     findings: list[tuple[object, ...]] = [(f.id, visible(f.pool), f.change, f.pods)]
     if len(row) > 1:
         findings = [
-            (each.id, visible(each.pool), each.change, pods, part)
-            for each, pods, part in zip_longest(row, pods_of(row), parts)
+            (finding.id, visible(finding.pool), finding.change, pods, part)
+            for finding, pods, part in zip_longest(row, pods_of(row), parts)
         ]
     names = map(visible, (f.rule, f.cluster, f.kind, f.namespace, f.name, f.owner))
     return [f.severity, status(f), *names, findings, html]
@@ -137,4 +139,7 @@ def _options(report: Report, findings: Sequence[Finding]) -> dict[str, list[str]
         "owner": {f.owner for f in findings},
     }
     options = {name: sorted(filter(None, found)) for name, found in values.items()}
-    return {"severity": [*SEVERITIES], **{name: each for name, each in options.items() if each}}
+    return {
+        "severity": [*SEVERITIES],
+        **{name: choices for name, choices in options.items() if choices},
+    }

@@ -53,13 +53,13 @@ def pod_table(report: Report, links: Links) -> PodTable:
         "owner": {pod.owner for _, pod in pods},
     }
     options = {name: sorted(filter(None, found)) for name, found in values.items()}
-    table.options = {name: each for name, each in options.items() if each}
+    table.options = {name: choices for name, choices in options.items() if choices}
     return table
 
 
 def _likeness(pool: PoolPicture, pod: InventoryPod) -> tuple[object, ...]:
-    images = [(each.container, each.image, each.digest) for each in pod.images]
-    ephemeral = [(each.container, each.image, each.digest) for each in pod.ephemeral_containers]
+    images = [(image.container, image.image, image.digest) for image in pod.images]
+    ephemeral = [(image.container, image.image, image.digest) for image in pod.ephemeral_containers]
     workload = pod.namespace, pod.kind, pod.workload, pod.service_account, pod.owner
     return (
         pool.cluster,

@@ -80,7 +80,7 @@ def pictures(report: Report, links: Links) -> list[Picture]:
         workloads = _Workloads(pool, anchor := f"pool-{number}", with_findings, links)
         sides = workloads.sides()
         found.append(Picture(pool, anchor, number, doubtful, nodes, sides, workloads.selections))
-    return sorted(found, key=lambda each: VERDICTS.index(each.pool.verdict))
+    return sorted(found, key=lambda picture: VERDICTS.index(picture.pool.verdict))
 
 
 def _nodes(report: Report, pool: PoolPicture, doubtful: bool, links: Links) -> list[NodeGroup]:
@@ -111,8 +111,8 @@ def _nodes(report: Report, pool: PoolPicture, doubtful: bool, links: Links) -> l
 def _node_note(node: PoolNode, pods: int | None) -> str:
     parts = ["pods unknown" if pods is None else count(pods, "pod")]
     if node.intruders:
-        parts = [*parts * (pods is not None), f"{node.intruders:,} unauthorized"]
-    return ", ".join(parts + ["untainted"] * (node.tainted is False))
+        parts = [*(parts if pods is not None else []), f"{node.intruders:,} unauthorized"]
+    return ", ".join(parts + (["untainted"] if node.tainted is False else []))
 
 
 @dataclass
@@ -129,15 +129,15 @@ class _Workloads:
             "Could get in": self.pool.could_enter,
             "Could leave": self.pool.could_leave,
         }
-        return {side: self._groups(side, each) for side, each in members.items()}
+        return {side: self._groups(side, workloads) for side, workloads in members.items()}
 
     def _groups(self, side: _Side, members: list[PoolWorkload]) -> list[WorkloadGroup]:
         alike: dict[tuple[str, str | None], list[PoolWorkload]] = {
             ("unauthorized", route): [] for route in (*_wording.ROUTES, None)
         } | {("exempt", None): [], ("authorized", None): []}
-        for each in members:
-            route = each.route if each.standing == "unauthorized" else None
-            alike.setdefault((each.standing, route), []).append(each)
+        for workload in members:
+            route = workload.route if workload.standing == "unauthorized" else None
+            alike.setdefault((workload.standing, route), []).append(workload)
         inside = {(pod.kind, pod.namespace, pod.workload) for pod in self.pool.inventory or ()}
         groups = []
         for (standing, route), found in alike.items():
@@ -146,7 +146,7 @@ class _Workloads:
                 title = standing.capitalize()
                 title += f": {_wording.ROUTES.get(route, route)}" if route else ""
                 link = self._group_link(side, title, found, by_node)
-                listed = [self._entry(side, each, inside, link) for each in found[:LISTED]]
+                listed = [self._entry(side, workload, inside, link) for workload in found[:LISTED]]
                 link = listed[0][1] if total == 1 and listed else link
                 groups.append(WorkloadGroup(title, standing, total, listed, link))
         return groups
@@ -179,15 +179,15 @@ class _Workloads:
         return links.findings(pool.cluster, of=key)
 
     def _entry(
-        self, side: _Side, each: PoolWorkload, inside: set[tuple[str, str, str]], fallback: str
+        self, side: _Side, workload: PoolWorkload, inside: set[tuple[str, str, str]], fallback: str
     ) -> tuple[PoolWorkload, str, str]:
-        pool, about = self.pool, (each.kind, each.namespace, each.name)
+        pool, about = self.pool, (workload.kind, workload.namespace, workload.name)
         key, pods = workload_key(*about), ""
         if about in inside:
             pods = self.links.pods(pool.cluster, pool=pool.name, workload=key)
-        if side == "Could get in" and each.route == "untainted":
-            return each, fallback, pods
-        at_home = side == "Inside" and each.standing == "authorized" and pods
+        if side == "Could get in" and workload.route == "untainted":
+            return workload, fallback, pods
+        at_home = side == "Inside" and workload.standing == "authorized" and pods
         if (pool.cluster, *about) in self.with_findings and not at_home:
-            return each, self.links.findings(pool.cluster, workload=key), pods
-        return each, pods, pods
+            return workload, self.links.findings(pool.cluster, workload=key), pods
+        return workload, pods, pods

@@ -56,8 +56,10 @@ def rules(report: Report) -> list[Judged]:
     judge = _Judge(report)
     found = []
     for rule in report.rules:
-        each = [judge.outcome(rule, cluster) for cluster in report.clusters]
-        found.append(Judged(rule.name, rule.description, {"rule": rule.name}, _sum(each), each))
+        outcomes = [judge.outcome(rule, cluster) for cluster in report.clusters]
+        found.append(
+            Judged(rule.name, rule.description, {"rule": rule.name}, _sum(outcomes), outcomes)
+        )
     return found
 
 
@@ -65,7 +67,7 @@ def controls(report: Report, judged: Sequence[Judged]) -> list[Judged]:
     found = []
     for key, title in CONTROLS.items():
         cited = [
-            each for each, rule in zip(judged, report.rules, strict=True) if key in rule.controls
+            row for row, rule in zip(judged, report.rules, strict=True) if key in rule.controls
         ]
         if cited:
             each = [
@@ -79,7 +81,7 @@ def controls(report: Report, judged: Sequence[Judged]) -> list[Judged]:
 
 def tally(judged: Sequence[Judged]) -> str:
     """Such as '2 failed, 5 passed, 1 passed with exceptions'."""
-    found = Counter((each.overall.state, bool(each.overall.exceptions)) for each in judged)
+    found = Counter((row.overall.state, bool(row.overall.exceptions)) for row in judged)
     parts = []
     for state, label in LABELS.items():
         plain, excepted = found[state, False], found[state, True]
@@ -98,9 +100,9 @@ def _combined(states: Iterable[RuleState]) -> RuleState:
 
 
 def _sum(parts: Sequence[Outcome], cluster: str = "") -> Outcome:
-    state = _combined(each.state for each in parts)
+    state = _combined(outcome.state for outcome in parts)
     total = Outcome(cluster, state, sum(o.open for o in parts), sum(o.exceptions for o in parts))
-    if state != "failed" and any(_PARTIAL in each.lines for each in parts):
+    if state != "failed" and any(_PARTIAL in outcome.lines for outcome in parts):
         total.lines.append(_PARTIAL)
     return total
 
@@ -110,12 +112,12 @@ def _control(cluster: str, outcomes: dict[str, Outcome]) -> Outcome:
     if control.state == "vacuous":
         control.state = "notEvaluated"
         control.lines = [(LABELS["vacuous"], ", ".join(outcomes))]
-    if failed := [name for name, each in outcomes.items() if each.state == "failed"]:
+    if failed := [name for name, outcome in outcomes.items() if outcome.state == "failed"]:
         control.lines.append((LABELS["failed"], ", ".join(failed)))
     gaps = defaultdict(list)
-    for name, each in outcomes.items():
-        if each.unevaluated:
-            gaps[some(filter(None, each.unevaluated), _POOLS_NAMED)].append(name)
+    for name, outcome in outcomes.items():
+        if outcome.unevaluated:
+            gaps[some(filter(None, outcome.unevaluated), _POOLS_NAMED)].append(name)
     for pools, names in gaps.items():
         where = f" for {pools}" if pools else ""
         control.lines.append((LABELS["notEvaluated"] + where, ", ".join(names)))
@@ -140,7 +142,7 @@ class _Judge:
         state = "failed" if opened else _combined(scope.result for scope in scopes)
         outcome = Outcome(cluster.name, state, opened, exempt)
         alike: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for scope in sorted(scopes, key=lambda each: list(LABELS).index(each.result)):
+        for scope in sorted(scopes, key=lambda other: list(LABELS).index(other.result)):
             alike[self._said(rule, cluster, scope)] += [scope.pool] if scope.pool else []
             if scope.result == "notEvaluated":
                 outcome.unevaluated.append(scope.pool)
@@ -158,7 +160,7 @@ class _Judge:
     def _scopes(self, rule: RuleResult, cluster: Cluster) -> list[Scope]:
         scopes = [scope for scope in rule.scopes if scope.cluster == cluster.name]
         # A rule's own result can rest on a pool that the report does not list.
-        hidden = rule.result != "passed" and all(each.result == "passed" for each in scopes)
+        hidden = rule.result != "passed" and all(scope.result == "passed" for scope in scopes)
         if self._alone and (hidden or not scopes):
             return [*scopes, Scope(cluster.name, None, rule.result)]
         why = "its report lacks this rule" if cluster.scanned_at else "it has no report"
@@ -179,7 +181,7 @@ class _Judge:
 
 def _nothing_to_judge(rule: RuleResult, scopes: Sequence[Scope]) -> str:
     """Why, or '' if the rule had something to judge, or may have had."""
-    if not all(each.result == "notEvaluated" and not each.doubt for each in scopes):
+    if not all(scope.result == "notEvaluated" and not scope.doubt for scope in scopes):
         return ""
     if scopes[0] not in rule.scopes:  # the cluster has no result for it
         return ""

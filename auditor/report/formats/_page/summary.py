@@ -50,8 +50,8 @@ def clusters(report: Report, pictures: Sequence[Picture]) -> list[ClusterSummary
     """The worst comes first."""
     opened = Counter((f.cluster, f.severity) for f in report.open)
     pools: dict[str, dict[Verdict, list[Picture]]] = defaultdict(dict)
-    for each in pictures:
-        pools[each.pool.cluster].setdefault(each.pool.verdict, []).append(each)
+    for picture in pictures:
+        pools[picture.pool.cluster].setdefault(picture.pool.verdict, []).append(picture)
     found = [
         ClusterSummary(
             cluster,
