@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/main/bin:$(PATH)
 SCAN_EXAMPLE = taint-auditor scan examples/cluster.yaml examples/manifests \
 	--config examples/taint-auditor.yaml --fail-on never
 
-.PHONY: example test test-quick test-newest lint generate benchmark soak mutants fuzz image-test tools
+.PHONY: example test test-quick test-newest lint generate benchmark benchmark-quick soak mutants fuzz image-test tools
 
 example: .venv/runtime
 	.venv/bin/$(SCAN_EXAMPLE) --format summary --output-dir reports
@@ -43,6 +43,10 @@ generate: tools
 
 benchmark: tools
 	.venv/bin/python -m benchmarks $(ARGS)
+
+RELEASED ?= b9fa9eb
+benchmark-quick: .venv/dev
+	.venv/bin/python -m benchmarks.quick $(RELEASED)
 
 # Outside CI. docs/testing.md says what each of these three does.
 soak: tools

@@ -25,7 +25,6 @@ from benchmarks.measure import PROGRAM, SCAN, Command, in_turns, measure, row
 from benchmarks.objects import Json
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)
-_LOG_BYTES = 2 * 10**9
 _BINDINGS = 'select(.objectRef.subresource == "binding") | .requestObject.target.name'
 _REPLACED = 0.03  # of the pods, in each hour
 
@@ -79,7 +78,7 @@ def _activity(
     spec, app = Spec(0), f"app-{rng.randrange(3000)}"
     name, labels = f"{app}-5d8-{objects.token(rng, 8)}", {"app": app, "pod-template-hash": "5d8"}
     labels |= spec.member(0) if inside and rng.random() > 0.001 else {}
-    placement = {"tolerations": [spec.taint(0)] * inside, "nodeName": ""}
+    placement = {"tolerations": ([spec.taint(0)] if inside else []), "nodeName": ""}
     pod = objects.pod(rng, name, "shop", ("ReplicaSet", f"{app}-5d8"), labels, placement)
     new, ref = (
         pod | {"status": {"phase": "Pending"}},
@@ -98,16 +97,24 @@ def _activity(
     yield _event(rng, time + timedelta(seconds=2), "delete", ref, responseObject=there)
 
 
-def _write_log(path: Path, nodes: list[str], others: int) -> int:
+def _write_log(path: Path, nodes: list[str], others: int, limit: int = 2 * 10**9) -> int:
     """A day, and a minute on either side."""
     rng, size, pods = random.Random(1), 0, 0
     with path.open("w") as out:
-        while size < _LOG_BYTES:
-            time = _START + timedelta(seconds=size / _LOG_BYTES * 86_520 - 60)
+        while size < limit:
+            time = _START + timedelta(seconds=size / limit * 86_520 - 60)
             number, pods = rng.randrange(len(nodes)), pods + 1
             for each in _activity(rng, time, nodes[number], number < len(nodes) // 10, others):
                 size += out.write(json.dumps(each, separators=(",", ":")) + "\n")
     return pods
+
+
+def small_day(folder: Path) -> None:
+    """Hourly records in `out`, and 100 MB of audit log between them."""
+    (report, state), records = _scanned(folder), RecordFolder(Folder(str(folder / "out")))
+    for hours in range(25):
+        _add(records, report, state, hours)
+    _write_log(folder / "audit.log", sorted(state.nodes), 0, 10**8)
 
 
 def audit_log(folder: Path) -> None:
@@ -138,8 +145,8 @@ def year(folder: Path) -> None:
             counts[node] = rng.randint(25, 35)
         _add(records, report, state := replace(state, pods=pods, counts=counts), hours)
         names += filter(None, [records.pointer()])
-    files = [each.stat() for each in (folder / "out/records").iterdir()]
-    size, blocks = sum(each.st_size for each in files), sum(each.st_blocks * 512 for each in files)
+    files = [path.stat() for path in (folder / "out/records").iterdir()]
+    size, blocks = sum(file.st_size for file in files), sum(file.st_blocks * 512 for file in files)
     work = f"A year of hourly records: 1,000 nodes, {len(report.findings)} findings"
     row(work, "size", f"{size / 1e6:.0f} MB, {blocks / 1e6:.0f} MB on disk")
     ours = measure([PROGRAM, "history", "out", "--format=html"], folder)
