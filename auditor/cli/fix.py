@@ -53,12 +53,15 @@ def fix(
     changed, report = result.changed, result.report
     if write:
         save(changed)
-    diff = "".join(manifest.diff() for manifest in changed)
+    diff = "".join(manifest.diff() for manifest in changed if manifest.is_text_to_git)
     emit("\n".join(map(printable, diff.splitlines())) + "\n" if diff and os.isatty(1) else diff)
     left = list(_left(result))
     unjudged = (f"note: {note.message}" for note in report.coverage.notes if note.unjudged)
     for line in dict.fromkeys([*_made(result), *unjudged, *left]):
         say(line)
+    for manifest in changed:
+        if not (write or manifest.is_text_to_git):
+            say(f"note: {manifest.name} is not UTF-8, so the diff lacks it, and --write changes it")
     files = count(len(changed), "file")
     if changed:
         say(f"Changed {files}." if write else f"--write would change {files}.")

@@ -139,6 +139,15 @@ def test_the_diff_applies_and_write_keeps_the_mode_and_a_link():
     assert cli("fix", "k8s", code=0).stdout == ""
 
 
+def test_a_file_that_git_cannot_patch_leaves_the_diff_usable():
+    write("k8s/a.yaml", POD + ANY)
+    write("k8s/b.yaml", (POD.replace("web", "other") + ANY).encode("utf-16"))
+    done = cli("fix", "k8s", code=1)
+    subprocess.run(["git", "apply"], input=done.stdout, text=True, check=True)
+    assert "Exists" not in Path("k8s/a.yaml").read_text()
+    assert "k8s/b.yaml is not UTF-8" in done.stderr
+
+
 def test_an_archive_stdin_and_a_broken_file_are_no_pass():
     write("a.yaml.gz", gzip.compress((POD + ANY).encode()))
     assert "archive" in cli("fix", "a.yaml.gz", "--write", code=1).stderr

@@ -13,6 +13,7 @@ import yaml
 
 from auditor.inventory.sources.files import read_files
 from auditor.util.errors import InputError
+from tests.sources.test_forms import tar_of
 from tests.support.objects import BLANKET, guarded, listed, node, pod, workload
 from tests.support.run import found, scan_paths, write
 from tests.support.wrappers import custom, without
@@ -42,6 +43,7 @@ spec:
     kind: Deployment
 """
 
+TWO_FILES = tar_of({"a.txt": "a", "web.yaml": MANIFEST})
 ZSTD = b"\x28\xb5\x2f\xfd\0\0"
 # Only a file's name, or its being named, tells these from another tool's settings.
 LIKE_SETTINGS = [
@@ -76,6 +78,12 @@ STAND_INS = {
 }
 LOST = {
     "pods.json.zst": ZSTD,
+    "empty.tar.gz": b"",
+    "failed.zip": "error: unauthorized\n",
+    "prefixed.tar.gz": b"tar: Removing leading slash\n" + tar_of({"web.yaml": MANIFEST}, "gz"),
+    "header.tar": TWO_FILES[:1030] + b"?" + TWO_FILES[1031:],
+    "joined.tar.gz": tar_of({"a.txt": "a"}, "gz") + tar_of({"web.yaml": MANIFEST}, "gz"),
+    "appended.yaml": f"{MANIFEST}---\n".encode("utf-16") + b"kind: Pod\n",
     "bundle-1.2.tar.lz4": b"\x04\x22\x4d\x18\0",
     "bundle.7z": b"7z\xbc\xaf\x27\x1c\0",
     "pods.json.br": b"\x1b\x03\0",
@@ -96,6 +104,7 @@ LOST = {
     "pods.log": json.dumps(listed([pod("a", "r1")])),
 }
 BYSTANDERS = {
+    "._pods.json": b"\0\5\x16\7\0\2\0\0Mac OS X",
     "app.js.br": b"\x1b\x03\0",
     "app.log.zst": ZSTD,
     "done.json": '{"rc": 0, "stdout": "ok", "stderr": ""}',
@@ -161,6 +170,22 @@ def test_a_file_without_objects_counts_if_it_is_named_or_is_named_for_objects(co
         assert str(error).startswith(f"{other}: ")
     lost = [write(f"d/{name}", content) for name in ("deployments.yaml", "nodes.json", "pods.yaml")]
     assert [note.partition(": ")[0] for note in partial_notes("d")] == lost
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "error: You must be logged in to the server (Unauthorized)",
+        "Unable to connect to the server: EOF",
+        "---\nThe connection to the server 127.0.0.1:6443 was refused",
+        "---\nError from server (NotFound): no such namespace",
+        "---\nerror: You must be logged in to the server (Unauthorized)",
+    ],
+)
+@pytest.mark.parametrize("before", [listed([]), listed([WEB]), WEB])
+def test_a_message_after_objects_makes_the_input_partial(before, message):
+    (note,) = partial_notes(write("apps.yaml", f"{yaml.safe_dump(before)}{message}\n"))
+    assert "a line of text" in note
 
 
 @pytest.mark.parametrize("name", LOST)

@@ -95,6 +95,10 @@ class Manifest:
             raise Unsafe("the way in which it is written could not be kept")
         self._text = text
 
+    @property
+    def is_text_to_git(self) -> bool:
+        return b"\0" not in self.data
+
     def diff(self) -> str:
         name = printable(os.path.relpath(self.path))
         sides = (re.findall(r".*\n|.+", t) for t in (self._before, self._mark + self._text))

@@ -15,6 +15,7 @@ from auditor.inventory.sources.json_stream import TOO_DEEP, BrokenJson, CutJson,
 from auditor.inventory.sources.logs import LOG_START, cut_logs
 from auditor.inventory.sources.objects import ObjectReader
 from auditor.inventory.sources.stream import Stream, pieces_of
+from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.util.encoding import as_utf8, utf8_pieces
 from auditor.util.errors import InputError
 from auditor.util.yamltree import REPEATED
@@ -74,12 +75,10 @@ def _read_json(pieces: Iterable[bytes], reader: ObjectReader) -> ObjectReader:
 
 
 def _read_yaml(documents: Iterable[Any], reader: ObjectReader) -> ObjectReader:
+    has_text = False
     for document in documents:
         reader.yaml = document
-        # With `2>&1`, a message with one colon becomes a key. No field's name has a space.
-        typed = isinstance(document, dict) and "kind" in document and "apiVersion" in document
-        if typed and any(" " in key and not key.endswith(REPEATED) for key in document):
-            reader.missing.append(TEXT_AMONG_OBJECTS)
+        has_text = has_text or _has_text(document)
         items = document.get("items") if isinstance(document, dict) else None
         if items and isinstance(items, list) and not document.get("kind"):
             raise InputError("the list has no `kind` after its items, so the file is cut short")
@@ -88,7 +87,24 @@ def _read_yaml(documents: Iterable[Any], reader: ObjectReader) -> ObjectReader:
         except RecursionError:
             raise InputError("aliases nest deeper than the limit") from None
         reader.read(JsonStream([text]))
+    if has_text and reader.kinds:
+        reader.missing.append(TEXT_AMONG_OBJECTS)
     return reader
+
+
+def _has_text(document: Any) -> bool:
+    """With `2>&1`, a message becomes a document of its own or, if it has a colon, a key."""
+    if not isinstance(document, dict):
+        return isinstance(document, str) and "apiVersion" not in document
+    kind = document.get("kind") if "apiVersion" in document else None
+    if not kind and len(document) > 1:
+        return False
+    if any(" " in key and not key.endswith(REPEATED) for key in document):
+        return True
+    # Other kinds have a sentence at their top, as an Event has its `message`.
+    has_none = not kind or str(kind).endswith("List") or kind in ("Node", "Pod", *WORKLOAD_KINDS)
+    texts = (value for value in document.values() if isinstance(value, str))
+    return has_none and any(" " in text and "apiVersion" not in text for text in texts)
 
 
 def _without_logs(data: bytes, reader: ObjectReader) -> bytes:

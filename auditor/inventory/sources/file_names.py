@@ -23,7 +23,13 @@ def is_log(file: str) -> bool:
 
 def is_data(file: str) -> bool:
     """Whether it is read without being named. `x.log.json` could be a log, so it is not."""
+    if file.rpartition("/")[2].startswith("._"):  # macOS keeps a file's attributes in one
+        return False
     return file.lower().endswith(_DATA_SUFFIXES) and not _JSON_LOG.search(file.lower())
+
+
+def is_archive(file: str) -> bool:
+    return file.lower().endswith(ARCHIVE_SUFFIXES)
 
 
 def may_be_packed_data(file: str) -> bool:

@@ -228,8 +228,10 @@ def _unpack(file: IO[bytes], head: bytes, budget: Budget) -> Iterator[Member]:
     file.seek(0)
     rest = partial(_expand, file, budget)
     yield from _tar_members(file, budget) if is_tar else [Member("", rest)]
-    for _ in rest():  # the checksum is at the end
-        pass
+    for piece in rest():  # the checksum is at the end
+        # The library takes a damaged header for the archive's end.
+        if is_tar and piece.strip(b"\0"):
+            raise EOFError("data follows the last file that could be read")
 
 
 def _zip_members(file: IO[bytes], budget: Budget) -> Iterator[Member]:

@@ -85,6 +85,7 @@ class UnreadFile:
         file, text = self._file, self._start.strip()
         if cause := self.instead_of_data():
             return cause
+        named = named or file_names.is_archive(file)
         if not text:
             expected = named or file.endswith(".json") or file_names.is_named_for_objects(file)
             return "it is empty" if expected else ""
@@ -103,8 +104,8 @@ class UnreadFile:
         file, first = self._file, _FIRST_KIND.match(self._start[:4096])
         if first and first[1].endswith(b"List") and not _names_audited_kind(b"kind:" + first[1]):
             return False  # such as an EventList, which names the kinds that its events concern
-        if self._stream.again() is None:
-            return True  # too large to look through
+        if self._stream.again() is None or file_names.is_archive(file):
+            return True  # it cannot be looked through
         text = self._text
         if not first and file.endswith(".json") and not re.search(rb"[}\]]\s*\Z", text[-4096:]):
             return True  # cut short, perhaps before its first kind
