@@ -7,7 +7,7 @@ inputs:
     description: Files and folders, one on each line.
     default: .
   config:
-    description: "The config file. Default: ./taint-auditor.yaml, else the built-in pool."
+    description: "The config file. Default: ./taint-auditor.yaml, else as for a scan without one."
     default: ""
   exclude:
     description: Globs to skip, one on each line.

@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from auditor.advise.audit import Options, audit
+from auditor.advise.first_run import config_for
 from auditor.inventory.sources.files import read_files
-from auditor.policy.config.load import load_config
+from auditor.policy.config.load import config_file, load_config
 from auditor.util import clock
 from auditor.util.errors import InputError
 
@@ -26,8 +27,9 @@ def scan_files(
 
     Raises InputError where the command would exit with 2.
     """
-    loaded = load_config(None if config is None else Path(config))
+    file = config_file(None if config is None else Path(config))
+    loaded, now, options = load_config(file), clock.now(), Options(allow_partial=allow_partial)
     inventory = read_files([os.fspath(path) for path in paths])
-    report = audit(inventory, loaded, clock.now(), Options(allow_partial=allow_partial))
+    report = audit(inventory, loaded if file else config_for(inventory, now, options), now, options)
     result: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(report))
     return result

@@ -7,12 +7,21 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.cluster }}: {{ $value }} open findings of {{ $labels.rule }}"
-      - alert: RestrictedPoolNotIsolated
-        expr: taint_auditor_pool_verdict{verdict!="isolated"} == 1
+      - alert: RestrictedPoolNotClean
+        expr: taint_auditor_pool_verdict{verdict!~"clean|isolated"} == 1
         for: 90m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.cluster }}: pool {{ $labels.pool }} is {{ $labels.verdict }}"
+      - alert: RestrictedPoolLostClaim
+        expr: >-
+          taint_auditor_pool_claim{state="unproven"} == 1
+          and ignoring (state) max_over_time(taint_auditor_pool_claim{state="holds"}[7d]) == 1
+          and on (cluster, pool) taint_auditor_pool_verdict{verdict="clean"} == 1
+        for: 90m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cluster }}: {{ $labels.claim }} of pool {{ $labels.pool }} is no longer proven"
       - alert: RestrictedPoolBreached
         expr: taint_auditor_pool_verdict{verdict="breached"} == 1
         labels: {severity: critical}

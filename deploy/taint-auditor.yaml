@@ -19,8 +19,6 @@ metadata:
   labels:
     app.kubernetes.io/name: taint-auditor
     app.kubernetes.io/instance: "taint-auditor"
-data:
-  taint-auditor.yaml: 'version: 1'
 ---
 # Source: taint-auditor/templates/volume.yaml
 apiVersion: v1
@@ -65,6 +63,9 @@ rules:
     verbs: [list]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
+    verbs: [list]
+  - apiGroups: [cloud.google.com]
+    resources: [computeclasses]
     verbs: [list]
   - apiGroups: [machine.openshift.io]
     resources: [machinesets]
@@ -172,7 +173,6 @@ spec:
               workingDir: /etc/taint-auditor
               command: [taint-auditor, scan]
               args:
-                - --config=taint-auditor.yaml
                 - --engine=opa
                 - --fail-on=never # findings do not fail the Job; an incomplete scan does
                 - --cluster-name=cluster

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from auditor.admission.definitions import definitions
 from auditor.admission.instances import PREFIX, instances
-from auditor.admission.render import Json, mutating, policy_and_bindings
+from auditor.admission.render import MUTATING_SINCE, Json, mutating, policy_and_bindings
 from auditor.inventory.inventory import Inventory
 from auditor.inventory.kinds import admission
 from auditor.inventory.kinds.admission import AdmissionObject
@@ -24,6 +24,7 @@ class Drift:
     installed: list[AdmissionObject]
     mutating_version: str | None  # in which the server has mutating policies
     mutates: bool  # those of --mutate are installed
+    stored: bool  # they are a cluster's, and not manifests
 
     def enforcement(self, pool: Pool) -> Enforcement:
         """A member's is that of its family."""
@@ -45,20 +46,28 @@ class Drift:
         return "deny" if states == {"current"} and pool.admission == "deny" else "warn"
 
 
-def _can_check(inventory: Inventory, config: Config) -> bool:
-    """A file cannot show that a policy is absent, so only a live cluster can be checked."""
-    refused = any(kind.listing in inventory.forbidden for kind in admission.MUTATING)
-    marks_unseen = refused and config.admission.pinning == "marked"
-    return inventory.has_listed(admission.VALIDATING) and not marks_unseen
+def _shown(inventory: Inventory, config: Config) -> list[AdmissionObject] | None:
+    """The cluster's own policies and bindings, or else those in manifests. None if unknown."""
+    objects = inventory.of(AdmissionObject)
+    needed = [*admission.VALIDATING, *(admission.MUTATING if _is_marked(config) else ())]
+    own = [found for found in objects if found.name.startswith(PREFIX)]
+    if inventory.live:
+        refused = any(kind.listing in inventory.forbidden for kind in needed)
+        return own if inventory.has_listed(admission.VALIDATING) and not refused else None
+    # A dump that has no object of a kind may have been made without that kind.
+    if {kind.name for kind in needed} <= {found.kind for found in objects if found.from_cluster}:
+        return [found for found in own if found.from_cluster]
+    return [found for found in own if not found.from_cluster] or None
+
+
+def _is_marked(config: Config) -> bool:
+    return config.admission.pinning == "marked"
 
 
 def drift(inventory: Inventory, config: Config, today: date) -> Drift | None:
     """Specs are compared whole, so any edit shows."""
-    if not _can_check(inventory, config):
+    if (installed := _shown(inventory, config)) is None:
         return None
-    installed = [
-        stored for stored in inventory.of(AdmissionObject) if stored.name.startswith(PREFIX)
-    ]
     have = {f"{stored.kind}/{stored.name}": _without_defaults(stored.spec) for stored in installed}
     denying: dict[str, Json] = {}
     warning: dict[str, Json] = {}
@@ -81,9 +90,13 @@ def drift(inventory: Inventory, config: Config, today: date) -> Drift | None:
             return "current"
         return "warning" if have[key] == warning.get(key) else "changed"
 
-    served = (v for listing, v in inventory.listed.items() if "mutating" in listing.resource)
-    version = next(served, "").rpartition("/")[2] or None
-    return Drift({key: state(key) for key in have | denying}, pools, installed, version, mutates)
+    served = [v for listing, v in inventory.listed.items() if "mutating" in listing.resource]
+    served += (found.api_version for found in installed if found.kind.startswith("Mutating"))
+    known = (version.rpartition("/")[2] for version in served)
+    version = next((version for version in known if version in MUTATING_SINCE), None)
+    stored = inventory.live or all(found.from_cluster for found in installed)
+    states = {key: state(key) for key in have | denying}
+    return Drift(states, pools, installed, version, mutates, stored)
 
 
 def _specs(objects: Iterable[Json]) -> Iterator[tuple[str, Json]]:

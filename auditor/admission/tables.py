@@ -31,7 +31,7 @@ def pool_row(pool: Pool) -> Row:
         "podSelector": _requirements(pool.pod_selector),
         "namespaces": to_regex(*pool.namespaces) if pool.namespaces else "",
         "accounts": to_regex(*pool.service_accounts) if pool.service_accounts else "",
-        "confine": pool.confine,
+        "confine": bool(pool.confine),
         "audience": pool.audience(),
         "taintList": " ".join(map(str, pool.taints)),
         "outside": " or ".join(map(str, pool.ways_out)),

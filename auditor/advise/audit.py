@@ -3,18 +3,20 @@
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
-from auditor.advise.fixes.commands import Invocation, as_commands
-from auditor.advise.fixes.edits import Edit
+from auditor.advise.fixes.commands import Invocation, as_commands, install_command
+from auditor.advise.fixes.edits import Edit, InstallPolicies
 from auditor.advise.fixes.plan import Planner
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
+from auditor.policy.config.load import DEFAULT_PATH
 from auditor.policy.config.model import Config
-from auditor.report.model import Report
+from auditor.report.model import ClaimResult, PoolPicture, Report
 from auditor.scan.judge import Judge
-from auditor.scan.judgement import JudgeOptions
+from auditor.scan.judgement import Judgement, JudgeOptions
 from auditor.scan.reporting.findings import Fix, finding_id
 from auditor.scan.reporting.report import report_of
 from auditor.util import clock
+from auditor.util.words import some
 
 FILES_CLUSTER = "local"
 
@@ -36,21 +38,52 @@ def audit_with(
 ) -> tuple[Report, dict[str, list[Edit]]]:
     """Also gives the edits behind each fix, by the id of its finding."""
     judgement = judge.judge(*_dated(inventory, now))
-    sources = [] if inventory.live else inventory.sources[:20]
-    paths = tuple("-" if source == "stdin" else source for source in sources)
-    invocation, planner = replace(options.invocation, paths=paths), Planner(judgement)
+    invocation, planner = replace(options.invocation, paths=paths_of(inventory)), Planner(judgement)
+    if judge.config.unsaved:  # so that no command falls back on the built-in pool
+        invocation = replace(invocation, config_flags=(f"--config={DEFAULT_PATH}",))
     plans, fixes = {}, {}
     for key, finding in judgement.findings.items():
         edits = plans[finding_id(key, judgement, options.cluster)] = planner.plan(finding)
         fixes[key] = Fix(as_commands(edits, invocation), planner.manager(finding, edits))
     report = report_of(judgement, fixes, options.cluster, now, allow_partial=options.allow_partial)
+    for pool in report.pools:
+        if step := _step_to_enforce(judgement, pool, planner, invocation):
+            reason = f"{pool.claims['enforcement'].reason} {step}"
+            pool.claims["enforcement"] = ClaimResult("unproven", reason)
     return report, plans
+
+
+def paths_of(inventory: Inventory) -> tuple[str, ...]:
+    """The arguments with which another command reads the same files."""
+    sources = [] if inventory.live else inventory.sources[:20]
+    return tuple("-" if source == "stdin" else source for source in sources)
+
+
+def _step_to_enforce(
+    judgement: Judgement, pool: PoolPicture, planner: Planner, invocation: Invocation
+) -> str:
+    """For a pool that only lacks the policies. A judgement knows nothing of commands."""
+    is_wanted = judgement.pools[pool.name].admission == "deny"
+    if (
+        not is_wanted
+        or pool.enforcement == "unknown"
+        or pool.claims["enforcement"].state != "unproven"
+    ):
+        return ""
+    if judgement.blocked:
+        names = some(map(str, sorted(judgement.blocked)))
+        return f"Before you enforce them, fix or exempt what they would refuse: {names}."
+    match planner.install():
+        case InstallPolicies() as edit:
+            return f"Enforce them: `{install_command(edit, invocation)}`"
+        case edit:
+            return edit.text
 
 
 def _dated(inventory: Inventory, now: datetime) -> tuple[Inventory, date]:
     """The day on which exemptions are judged. A live cluster is read today, whatever the date."""
     if not (inventory.live and clock.override()):
-        return inventory, now.date()
+        return replace(inventory, read_at=now), now.date()
     ran = clock.system().date()
     today = max(ran, now.date())
     message = (
@@ -58,4 +91,4 @@ def _dated(inventory: Inventory, now: datetime) -> tuple[Inventory, date]:
         f"judged exemptions as of {today}"
     )
     notes = [*inventory.source_notes, Note("clock-overridden", message)]
-    return replace(inventory, source_notes=notes), today
+    return replace(inventory, source_notes=notes, read_at=clock.system()), today

@@ -13,6 +13,7 @@ from auditor.advise.drafting.grants import audience_of, plain_pool
 from auditor.advise.drafting.hosts import Hosts
 from auditor.advise.drafting.naming import Names
 from auditor.advise.drafting.reservations import find_reservations
+from auditor.advise.drafting.suggestions import Confinement
 from auditor.advise.drafting.tenants import fold
 from auditor.advise.drafting.unguarded import find_unguarded
 from auditor.advise.drafting.workloads import Workloads
@@ -24,7 +25,8 @@ from auditor.scan.judge import Judge
 
 _INTRO = (
     "Drafted by `taint-auditor init`. It describes what is, which may not be what should be: an "
-    "intruder that is there today looks like a tenant. Check each line marked REVIEW."
+    "intruder that is there today looks like a tenant. Check each line marked REVIEW, and then "
+    "delete `draft: true`. Until then, no pool can be better than unknown."
 )
 
 
@@ -50,14 +52,16 @@ def draft_config(
     with Judge(parse_config("\n".join(body).encode()), options) as judge:
         exemptions, left_out = draft_exemptions(judge, inventory, hosts, workloads, now.date())
     hints = list(controller_hints(exemptions, workloads))
+    confinement = Confinement(workloads, inventory.nodes)
 
     def written(approvals: Mapping[str, Sequence[DraftedApproval]]) -> str:
         found = [
             *lines.comments([_INTRO]),
             "version: 1",
+            "draft: true",
             "",
             *lines.comments([*remarks, *left_out, *_gaps(inventory)]),
-            *lines.pools(pools, approvals),
+            *lines.pools(pools, approvals, confinement),
             *lines.taints(unguarded),
             *lines.exemptions(exemptions),
             *lines.admission(hints),

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from typer import Exit, Option
 
 from auditor.advise.audit import FILES_CLUSTER, Options, audit
+from auditor.advise.first_run import config_for
 from auditor.cli import options
 from auditor.cli.terminal import emit, emit_json, progress, say_why_incomplete
-from auditor.policy.config.load import load_config
+from auditor.policy.config.load import config_file, load_config
 from auditor.report.model import SCHEMA_VERSION, PoolPicture, Report
 from auditor.util import clock
 from auditor.util.errors import InputError
@@ -40,6 +41,7 @@ def access(
     """
     from auditor.report.formats import _access
 
+    now, config = clock.now(), config_file(config)
     loaded = load_config(config)
     source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)
     cluster = FILES_CLUSTER if paths else source.api.name
@@ -47,7 +49,8 @@ def access(
         inventory = source.read(show)
         show("Evaluating")
         settings = Options(cluster=cluster, allow_partial=allow_partial, needs_access=True)
-        report = audit(inventory, loaded, clock.now(), settings)
+        loaded = loaded if config else config_for(inventory, now, settings)
+        report = audit(inventory, loaded, now, settings)
     pools = _chosen(report, pool or [])
     gaps = [note.message for note in report.coverage.notes if note.level != "info"]
     if format_name == "json":

@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 
 from auditor.cli import options
 from auditor.cli.streams import say
-from auditor.cli.terminal import as_json, emit, progress
+from auditor.cli.terminal import as_json, emit, exit_code_for, progress
 from auditor.history.model import FailOn, Period
 from auditor.report.delivery.seal import Signer, Verifier, write_sealed
 from auditor.report.delivery.stores import open_store
@@ -72,6 +72,7 @@ def history(
     fail_on: Annotated[
         FailOn, Option(help="Exit with 1 for open episodes at or above this.")
     ] = "medium",
+    require: options.Require = None,
 ) -> None:
     """Give each pool a verdict for a period, from the scans that --history has recorded.
 
@@ -93,7 +94,7 @@ def history(
         public_key is not None,
     )
     with progress() as show:
-        fleet = read_scans(sources, Verifier(public_key) if public_key else None, show)
+        fleet = read_scans(sources, Verifier.from_file(public_key) if public_key else None, show)
         logs = {
             cluster: LogOptions(paths, controller or (), max_silence and max_silence * 60)
             for cluster, paths in _by_cluster(
@@ -111,7 +112,8 @@ def history(
         say(f"The timeline: {output_dir.rstrip('/')}/history.html, with .csv and .json")
     if period.gaps:
         say(f"incomplete: {count(len(period.gaps), 'gap')}. The first: {period.gaps[0].reason}")
-    raise Exit(period.exit_code(fail_on))
+    short = exit_code_for(require, [(judged.name, judged.verdict) for judged in period.pools])
+    raise Exit(max(short, period.exit_code(fail_on)))
 
 
 def _render(name: str, period: Period) -> str:

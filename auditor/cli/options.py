@@ -16,7 +16,7 @@ from auditor.kube.names import DNS_LABEL
 from auditor.policy.config.model import Config
 from auditor.policy.engines.choice import EngineName
 from auditor.report.formats import FORMATS
-from auditor.report.model import Threshold
+from auditor.report.model import GoodVerdict, Threshold
 from auditor.scan.inputs.injection import with_injections
 from auditor.util.errors import IncompleteError, InputError
 from auditor.util.words import suggest
@@ -42,9 +42,7 @@ Paths = Annotated[
 ]
 ConfigPath = Annotated[
     Path | None,
-    Option(
-        "--config", metavar="FILE", help="Default: ./taint-auditor.yaml, else the built-in pool."
-    ),
+    Option("--config", metavar="FILE", help="Default: ./taint-auditor.yaml."),
 ]
 Kubeconfig = Annotated[
     Path | None, Option(metavar="FILE", help="Default: as kubectl, else the pod's service account.")
@@ -102,6 +100,9 @@ MaxSilence = Annotated[
         help="A longer time without an entry in the log is a gap. Default: 1 to 10, by its pace.",
     ),
 ]
+Require = Annotated[
+    GoodVerdict | None, Option(help="Exit with 1 if a pool's verdict falls short of this.")
+]
 FailOn = Annotated[
     Threshold,
     Option(help="Exit with 1 for open findings at or above this, or if anything is blocked."),
@@ -158,7 +159,7 @@ class Input:
                 raise IncompleteError(note.message)
             if note.level == "partial" and not allow_partial:
                 raise IncompleteError(f"{note.message}; --allow-partial accepts this")
-            if note.level == "partial" or note.code == "workloads-forbidden":
+            if note.level == "partial" or note.code in ("workloads-forbidden", "node-gone"):
                 say(f"note: {note.message}")
         return inventory
 

@@ -8,7 +8,13 @@ from typer import Argument, Exit, Option
 
 from auditor.cli import options
 from auditor.cli.streams import say
-from auditor.cli.terminal import emit_report, read_stdin, say_why_incomplete
+from auditor.cli.terminal import (
+    counted_verdicts,
+    emit_report,
+    exit_code_for,
+    read_stdin,
+    say_why_incomplete,
+)
 from auditor.inventory.coverage import Note
 from auditor.report.delivery.output_folder import LATEST, OutputFolder
 from auditor.report.delivery.saved import fetch_reports, opened
@@ -41,6 +47,7 @@ def report(
     format_name: options.Format = None,
     output_dir: options.OutputDir = None,
     fail_on: options.FailOn = "medium",
+    require: options.Require = None,
     max_age: Annotated[
         float | None,
         Option(
@@ -76,7 +83,7 @@ def report(
     if str(to) and output_dir:
         _check_apart(output_dir, locations)
     signer = Signer(sign_key) if sign_key else None
-    verifier = Verifier(public_key) if public_key else None
+    verifier = Verifier.from_file(public_key) if public_key else None
     reports = []
     failures: dict[str, str] = {}
     unsigned: dict[str, Note] = {}
@@ -116,7 +123,7 @@ def report(
         output.put(merged)
     emit_report(merged, format_name or "table")
     say_why_incomplete(merged)
-    raise Exit(merged.exit_code(fail_on))
+    raise Exit(max(exit_code_for(require, counted_verdicts(merged)), merged.exit_code(fail_on)))
 
 
 def _check_apart(output_dir: str, locations: list[str]) -> None:

@@ -8,10 +8,18 @@ from typing import Annotated
 from typer import Exit, Option
 
 from auditor.advise.audit import FILES_CLUSTER, Options, audit
+from auditor.advise.first_run import config_for
 from auditor.advise.fixes.commands import Invocation
 from auditor.cli import options
 from auditor.cli.streams import say
-from auditor.cli.terminal import emit_report, progress, say_if_no_pool, say_why_incomplete
+from auditor.cli.terminal import (
+    counted_verdicts,
+    emit_report,
+    exit_code_for,
+    progress,
+    say_if_no_pool,
+    say_why_incomplete,
+)
 from auditor.history.records.folder import DEFAULT_DAYS, RecordFolder
 from auditor.history.records.state import Observed, state_of
 from auditor.inventory.coverage import Note
@@ -21,14 +29,28 @@ from auditor.policy.rules.custom import load_policy
 from auditor.report.delivery.deliver import Delivery
 from auditor.report.delivery.notify.webhook import Webhook
 from auditor.report.delivery.output_folder import OutputFolder
-from auditor.report.delivery.saved import fetch_reports
+from auditor.report.delivery.saved import UNSIGNED, fetch_reports
 from auditor.report.delivery.seal import Signer
 from auditor.report.delivery.stores import open_store
 from auditor.report.merge import merge
+from auditor.report.model import Report
 from auditor.util import clock
 from auditor.util.errors import OUT_OF_MEMORY, InputError, Interrupted
 
 DEFAULT_OUTPUT = "reports"
+
+
+def _baseline(location: str, signer: Signer | None) -> Report:
+    """A scan that signs vouches for what its baseline says, such as that a finding is not new."""
+    earlier = merge(fetch_reports(location, signer.verifier() if signer else None).reports)
+    if earlier.narrowed:
+        raise InputError(f"--baseline {location} is narrowed: give the whole report")
+    for note in earlier.coverage.notes if signer else ():
+        if note.code == UNSIGNED:
+            raise InputError(
+                f"--baseline must be signed with the key of --sign-key: {note.message}"
+            )
+    return earlier
 
 
 def scan(
@@ -39,6 +61,7 @@ def scan(
     format_name: options.Format = None,
     output_dir: options.OutputDir = None,
     fail_on: options.FailOn = "medium",
+    require: options.Require = None,
     allow_partial: options.AllowPartial = False,
     allow_empty: Annotated[
         bool, Option("--allow-empty", help="Accept files that hold nothing to audit.")
@@ -117,9 +140,7 @@ def scan(
     signer = Signer(sign_key) if sign_key else None
     store = open_store(output_dir) if output_dir else None
     output = OutputFolder(store, history, signer) if store else None
-    earlier = merge(fetch_reports(baseline).reports) if baseline else None
-    if earlier and earlier.narrowed:
-        raise InputError(f"--baseline {baseline} is narrowed: give the whole report")
+    earlier = _baseline(baseline, signer) if baseline else None
     source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)
     webhook = None if notify is None else Webhook(notify, fail_on, None if baseline else store)
     publisher = source.api if publish else None
@@ -138,6 +159,7 @@ def scan(
         with progress() as show:
             began = clock.exact()
             inventory = source.read(show)
+            loaded = loaded if config else config_for(inventory, now, settings)
             if history:
                 timed = inventory.live and not clock.override()
                 observed = Observed(
@@ -167,6 +189,8 @@ def scan(
     for note in report.coverage.notes:
         if note.code == "last-complete-kept" and written:
             say(note.message)
-    say_if_no_pool(report, config)
+    if not loaded.unsaved:
+        say_if_no_pool(report, config)
     say_why_incomplete(report)
-    raise Exit(report.exit_code(fail_on, only_new=only_new))
+    short = exit_code_for(require, counted_verdicts(report))
+    raise Exit(max(short, report.exit_code(fail_on, only_new=only_new)))

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,9 +15,9 @@ from auditor.inventory.sources.members import named_member
 from auditor.policy.config.load import DEFAULT_PATH
 from auditor.report import formats
 from auditor.report.formats import sarif
-from auditor.report.model import Report
+from auditor.report.model import GoodVerdict, Report, Verdict, falls_short
 from auditor.util.errors import IncompleteError, InputError
-from auditor.util.words import printable
+from auditor.util.words import printable, some
 
 
 def read_stdin() -> bytes:
@@ -67,6 +67,26 @@ def say_why_incomplete(report: Report, *, tip: bool = True) -> None:
         more = f" (and {len(causes) - 1} more)" if len(causes) > 1 else ""
         hint = "; --allow-partial accepts this" if tip and first.level == "partial" else ""
         say(f"incomplete: {cluster}{first.message}{more}{hint}")
+
+
+def exit_code_for(required: GoodVerdict | None, verdicts: Sequence[tuple[str, Verdict]]) -> int:
+    """1 if one of these pools falls short, which is then said. No pool at all proves nothing."""
+    if required is None:
+        return 0
+    short = [f"{name} is {verdict}" for name, verdict in verdicts if falls_short(verdict, required)]
+    if short or not verdicts:
+        say(f"--require {required}: {some(short, 10) or 'there is no pool'}")
+    return int(bool(short or not verdicts))
+
+
+def counted_verdicts(report: Report) -> list[tuple[str, Verdict]]:
+    return [
+        (
+            pool.name + (", in a report without claims," if not pool.claims else ""),
+            pool.counted_verdict,
+        )
+        for pool in report.pools
+    ]
 
 
 def say_if_no_pool(report: Report, config: Path | None) -> None:

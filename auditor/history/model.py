@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from auditor.admission.drift import Enforcement
-from auditor.policy.rules.catalog import SEVERITIES, Severity
-from auditor.report.model import Verdict
+from auditor.policy.rules.catalog import SEVERITIES, Claim, Severity
+from auditor.report.model import ClaimResult, Verdict
 
 Basis = Literal["scans", "auditLog"]
 FailOn = Literal["critical", "high", "medium", "low", "never"]
@@ -94,6 +94,7 @@ class PeriodPool(_Part):
     reasons: list[str]
     unknown: list[tuple[datetime, datetime]]  # apart from the gaps, when its scans could not tell
     enforcement: list[Enforced]
+    claims: dict[Claim, ClaimResult] = {}  # each in its worst state
 
 
 class LogRead(_Part):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
@@ -10,6 +11,7 @@ from typing import Any, Self, TypeVar
 
 from msgspec import structs
 
+from auditor.inventory import filtered
 from auditor.inventory.copies import distinct
 from auditor.inventory.coverage import Note
 from auditor.inventory.kinds import node, pod
@@ -23,6 +25,7 @@ from auditor.util.words import count, some
 
 Progress = Callable[[str], None]
 R = TypeVar("R", bound=Record)
+NODE_UNKNOWN = "node-unknown"
 SAVE_AGAIN = "save the objects again with `kubectl get -o json`"
 
 
@@ -48,6 +51,7 @@ class Inventory:
 
     # What the source says of its reading.
     live: bool = False
+    read_at: datetime | None = None
     server: Server = Server()
     listed: Mapping[Listing, str] = field(default_factory=dict)  # whole, in this API version
     forbidden: Collection[Listing] = ()
@@ -80,8 +84,10 @@ class Inventory:
         return [*self.source_notes, *self.content_notes]
 
     @cached_property
-    def nodes_with_pods(self) -> Collection[str]:
-        return {pod.node_name for pod in self.pods}
+    def moment(self) -> datetime | None:
+        """The time that it shows. For a dump, that is about when a kubelet last reported."""
+        heartbeats = [node.heartbeat for node in self.nodes if node.heartbeat]
+        return self.read_at if self.live else max(heartbeats, default=self.read_at)
 
     def of(self, record_type: type[R]) -> Sequence[R]:
         """The records of a type other than Node, Pod and NodeTemplate."""
@@ -103,7 +109,9 @@ class Inventory:
         pods = _with_workloads(kept.pop(Pod, []), in_cluster=bool(nodes))
         notes = list(_stripped_notes(kept[Stripped], read[Pod]))
         if unknown := unknown_nodes(nodes, pods):
-            notes += self._unknown_node_notes(unknown)
+            notes += self._unknown_node_notes(unknown, has_nodes=bool(nodes))
+        if not self.live:
+            notes += filtered.notes(nodes, pods, records)
         return replace(
             self,
             records=records,
@@ -114,21 +122,29 @@ class Inventory:
             content_notes=notes,
         )
 
-    def _unknown_node_notes(self, names: list[str]) -> Iterator[Note]:
+    def _unknown_node_notes(self, names: list[str], *, has_nodes: bool) -> Iterator[Note]:
+        """Beside other nodes, the judge says whether these matter."""
         number, listed = count(len(names), "node"), some(names)
-        if not self.live:
-            message = f"pods run on {number} that the input lacks: {listed}"
-            yield Note("node-unknown", message, "partial")
-        elif self.has_listed([*node.KINDS, *pod.KINDS]):
+        if self.has_listed([*node.KINDS, *pod.KINDS]):
             yield Note("node-gone", f"pods name {number} that no longer exist: {listed}")
+        elif not self.live:
+            message = f"pods run on {number} that the input lacks: {listed}"
+            yield (
+                Note("node-gone", message) if has_nodes else Note(NODE_UNKNOWN, message, "partial")
+            )
 
 
 def unknown_nodes(nodes: Sequence[Node], pods: Iterable[Pod]) -> list[str]:
     """The nodes that running pods name, and that are not among these."""
-    # Beside nodes, what looks like a pod's manifest may be a dump without uid and status.
-    states = ("running", "manifest") if nodes else ("running",)
-    named = {pod.node_name for pod in pods if pod.state in states and pod.kind == "Pod"}
+    named = {pod.node_name for pod in pods if may_be_running(pod, beside_nodes=bool(nodes))}
     return sorted(named - {"", *(node.name for node in nodes)})
+
+
+def may_be_running(record: Pod, *, beside_nodes: bool) -> bool:
+    """Beside nodes, what looks like a pod's manifest may be a dump without uid and status."""
+    return record.state == "running" or (
+        beside_nodes and record.kind == "Pod" and record.state == "manifest"
+    )
 
 
 def _with_workloads(pods: list[Pod], in_cluster: bool) -> list[Pod]:

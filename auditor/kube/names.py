@@ -15,7 +15,9 @@ CONTROL_PLANE_LABELS = (
     CONTROL_PLANE,
     "node-role.kubernetes.io/master",
     "node-role.kubernetes.io/controlplane",
+    "node-role.kubernetes.io/etcd",
 )
+COMPUTE_CLASS = "cloud.google.com/compute-class"  # on GKE, both a label and a taint's key
 HOSTNAME = "kubernetes.io/hostname"
 NAMESPACE_NAME = "kubernetes.io/metadata.name"
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"

@@ -31,6 +31,14 @@ def account(namespace: str, name: str) -> Ref:
 
 AUTHENTICATED = group("system:authenticated")
 KUBELETS = group("system:nodes")
+# Each takes in every user, every account, or anyone at all.
+EVERYONE = (
+    AUTHENTICATED,
+    group("system:authenticated:oauth"),  # on OpenShift
+    group("system:unauthenticated"),
+    group(_ACCOUNTS),
+    user("system:anonymous"),
+)
 
 
 def accounts_in(subject: Ref) -> str | None:

@@ -125,13 +125,17 @@ class TaintPattern(Struct, frozen=True):
 
 
 class Injector(Struct, frozen=True, order=True):
-    """What makes the API server add a toleration to a pod."""
+    """What adds a toleration to a new pod. `webhook`: only the running pods show that it is."""
 
-    kind: Literal["RuntimeClass", "Namespace", "resource"]
+    kind: Literal["RuntimeClass", "Namespace", "ComputeClass", "resource", "webhook"]
     name: str
 
     def __str__(self) -> str:
-        lead = {"resource": "its request for", "Namespace": "an annotation of namespace"}
+        lead = {
+            "resource": "its request for",
+            "Namespace": "an annotation of namespace",
+            "webhook": "whatever gave it to the running pods of",
+        }
         return f"{lead.get(self.kind, self.kind)} {self.name}"
 
 

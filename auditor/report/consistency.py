@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from auditor.inventory.coverage import Note
 from auditor.policy.rules.names import POD_RULE
-from auditor.report.model import Report
+from auditor.report.model import GOOD_VERDICTS, Report
 from auditor.util.words import some
 
 
@@ -52,5 +52,10 @@ def _in_pools(report: Report) -> Iterator[str]:
         intruded = (pool.cluster, pool.name, POD_RULE) in by_pool or any(
             workload.standing == "unauthorized" for workload in pool.inside
         )
-        if pool.verdict == "isolated" and (pool.findings or pool.reasons or intruded):
-            yield f"pool {pool.name} is called isolated against its own findings"
+        if pool.verdict in GOOD_VERDICTS and (pool.findings or pool.reasons or intruded):
+            yield f"pool {pool.name} is called {pool.verdict} against its own findings"
+        states = {claim.state for claim in pool.claims.values()}
+        if ("fails" in states and pool.verdict in GOOD_VERDICTS) or (
+            "unproven" in states and pool.verdict == "isolated"
+        ):
+            yield f"pool {pool.name} is called {pool.verdict} against its own claims"

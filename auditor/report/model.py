@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from auditor.admission.drift import Enforcement
 from auditor.inventory.coverage import Note
 from auditor.kube.rbac import SubjectKind
-from auditor.policy.rules.catalog import SEVERITIES, Severity
+from auditor.policy.rules.catalog import SEVERITIES, Claim, Severity
 from auditor.policy.rules.routes import Route
 
 SCHEMA_VERSION: Final = 1
@@ -19,8 +19,12 @@ REVIEW: Final = "REVIEW"
 BLOCKED_NOTE: Final = "blocked-without-finding"
 _DISTRUSTED = "a cluster has no current report that can be trusted"
 Result = Literal["passed", "failed", "notEvaluated"]
-Verdict = Literal["breached", "exposed", "unknown", "isolated"]
+Verdict = Literal["breached", "exposed", "unknown", "clean", "isolated"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
+GoodVerdict = Literal["clean", "isolated"]
+GOOD_VERDICTS: tuple[Verdict, ...] = get_args(GoodVerdict)
+ClaimState = Literal["fails", "unproven", "waived", "holds"]
+CLAIM_STATES: tuple[ClaimState, ...] = get_args(ClaimState)  # worst first
 WorkloadStanding = Literal["unauthorized", "exempt", "authorized"]
 HolderStanding = Literal["unapproved", "approved", "system"]
 HOLDER_STANDINGS: tuple[HolderStanding, ...] = get_args(HolderStanding)
@@ -274,6 +278,20 @@ class InventoryPod(_Part, gc=False):
     owner: str | None = None
 
 
+class ClaimResult(_Part, gc=False):
+    state: ClaimState
+    reason: str  # for an unproven claim, with the next step
+
+
+def counted_verdict(verdict: Verdict, *, has_claims: bool) -> Verdict:
+    """A release that had no claims said `isolated` of what is now `clean`."""
+    return "clean" if verdict == "isolated" and not has_claims else verdict
+
+
+def falls_short(verdict: Verdict, required: GoodVerdict) -> bool:
+    return VERDICTS.index(verdict) < VERDICTS.index(required)
+
+
 class PoolPicture(_Part):
     cluster: str
     name: str
@@ -293,11 +311,21 @@ class PoolPicture(_Part):
     access: list[Holder] | None = None  # under enforcement; None if RBAC was not read
     access_notes: list[str] = []  # what is missing or wrong in the RBAC that was read
     inventory: list[InventoryPod] | None = None  # None if the input had no pods from a cluster
+    unlabelled: list[PoolNode] = []  # they have its taints, so their pods count as inside
+    claims: dict[Claim, ClaimResult] = {}  # empty in a report that predates them
 
-    def lower(self, verdict: Verdict, reason: str) -> None:
-        """Add a cause. The worst one decides."""
-        self.verdict = min(self.verdict, verdict, key=VERDICTS.index)
+    @property
+    def counted_verdict(self) -> Verdict:
+        return counted_verdict(self.verdict, has_claims=bool(self.claims))
+
+    def doubt(self, reason: str) -> None:
+        """Add a cause for which nothing about it counts as proven."""
+        self.verdict = min(self.verdict, "unknown", key=VERDICTS.index)
         self.reasons.append(reason)
+        self.claims = {
+            name: ClaimResult("unproven", reason) if claim.state == "holds" else claim
+            for name, claim in self.claims.items()
+        }
 
 
 class RegisterEntry(_Part):
@@ -392,7 +420,7 @@ class Report(_Part):
         self.complete = False
         self.coverage.notes.append(note)
         for pool in (pool for pool in self.pools if pool.cluster == note.cluster):
-            pool.lower("unknown", note.as_reason())
+            pool.doubt(note.as_reason())
 
     def distrust(self, note: Note) -> None:
         """Likewise, where nothing that it says of the cluster can count as passed."""

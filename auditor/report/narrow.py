@@ -4,7 +4,7 @@ It is built from what is known to be theirs. Free text about the whole cluster m
 notes, sources and the config are left out, and not searched for names.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from msgspec import structs
@@ -13,6 +13,7 @@ from auditor.inventory.coverage import Note
 from auditor.report.merge import worst
 from auditor.report.model import (
     Baseline,
+    ClaimResult,
     Cluster,
     Coverage,
     CrossCheck,
@@ -76,7 +77,8 @@ class _Narrowing:
         self._elsewhere = {
             _about(f) for f in whole.open if f.pool and (f.cluster, f.pool) not in self._chosen
         }
-        self._hosts = {(pool.cluster, node.name) for pool in chosen for node in pool.nodes}
+        self._hosts = _hosts_of(chosen)
+        self._others = _hosts_of(whole.pools) - self._hosts
         self._findings = self._own(whole.findings)
         self._ids = {finding.id for finding in self._findings}
         self._named = {(finding.cluster, finding.pool) for finding in self._findings}
@@ -139,11 +141,18 @@ class _Narrowing:
         """A workload's pods, and its fix, can reach into other pools."""
         found = structs.replace(finding, read_from=None, bore_on=[])
         found.unseen = finding.unseen and f"the cause is {_LEFT_OUT}"
-        if self._to.pools and (finding.cluster, finding.pool) not in self._chosen:
-            cluster, hosts = finding.cluster, self._hosts
-            found.objects = [o for o in finding.objects if not o.node or (cluster, o.node) in hosts]
-        wider = found.objects != finding.objects or _about(finding) in self._elsewhere
-        if self._to.pools and wider:
+        if not self._to.pools:
+            return found
+        cluster, is_theirs = finding.cluster, (finding.cluster, finding.pool) in self._chosen
+        found.objects = [
+            affected if inside else structs.replace(affected, node=None)
+            for affected in finding.objects
+            for inside in [not affected.node or (cluster, affected.node) in self._hosts]
+            if inside or is_theirs
+        ]
+        shortened = len(found.objects) < len(finding.objects)
+        reaches = any((cluster, affected.node) in self._others for affected in finding.objects)
+        if reaches or shortened or _about(finding) in self._elsewhere:
             found.fix = f"# The fix also concerns other pools, and is {_LEFT_OUT}."
         return found
 
@@ -161,6 +170,7 @@ class _Narrowing:
             pool,
             findings=[finding for finding in pool.findings if finding in self._ids],
             reasons=list(dict.fromkeys(self._reasons(pool))),
+            claims={name: self._claim(pool, claim) for name, claim in pool.claims.items()},
             access_notes=[f"a note on the cluster's RBAC is {_LEFT_OUT}"]
             if pool.access_notes
             else [],
@@ -181,16 +191,24 @@ class _Narrowing:
         intruders = {pod.node: 0 for pod in own}
         for pod in own:
             intruders[pod.node] += pod.standing == "unauthorized" and pod.state != "rejected"
-        found.nodes = [
-            structs.replace(node, intruders=intruders[node.name])
-            for node in pool.nodes
-            if node.name in intruders
-        ]
+        found.nodes, found.unlabelled = (
+            [structs.replace(n, intruders=intruders[n.name]) for n in nodes if n.name in intruders]
+            for nodes in (pool.nodes, pool.unlabelled)
+        )
         return found
 
-    def _reasons(self, pool: PoolPicture) -> Iterator[str]:
+    def _claim(self, pool: PoolPicture, claim: ClaimResult) -> ClaimResult:
+        if self._by_tenant and claim.state in ("fails", "unproven"):
+            return ClaimResult(claim.state, f"The cause is {_LEFT_OUT}.")
+        return ClaimResult(claim.state, self._of_notes(pool).get(claim.reason, claim.reason))
+
+    def _of_notes(self, pool: PoolPicture) -> dict[str, str]:
+        """The reasons that quote a note, each with what may be said in its place."""
         notes = [note for note in self._whole.coverage.notes if note.cluster == pool.cluster]
-        of_notes = {note.as_reason(): _without_names(note).as_reason() for note in notes}
+        return {note.as_reason(): _without_names(note).as_reason() for note in notes}
+
+    def _reasons(self, pool: PoolPicture) -> Iterator[str]:
+        of_notes = self._of_notes(pool)
         if not self._by_tenant:
             yield from (of_notes.get(reason, reason) for reason in pool.reasons)
             return
@@ -270,6 +288,10 @@ class _Narrowing:
             changes,
             [name for name in whole.not_compared if name in clusters],
         )
+
+
+def _hosts_of(pools: Sequence[PoolPicture]) -> set[tuple[str, str]]:
+    return {(pool.cluster, node.name) for pool in pools for node in (*pool.nodes, *pool.unlabelled)}
 
 
 def _about(finding: Finding) -> tuple[str, str, str, str]:

@@ -10,7 +10,6 @@ from auditor.admission.simulator.requests import Request, Requests
 from auditor.inventory.kinds.pod import Pod
 from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
-from auditor.kube.taints import is_transient
 from auditor.policy.config.exemptions import Exemptions
 from auditor.scan.subjects.situation import Situation
 
@@ -71,20 +70,12 @@ def _deciding(records: Sequence[_Record], exemptions: Exemptions) -> Sequence[_R
     for pod, pinned in (record for record in records if record[0].kind == "Pod"):
         maker = makers.get((pod.owner.kind, pod.owner.name)) if pod.owner else None
         if maker and (
-            maker.partitioned
-            or (maker.kind in GO_BETWEENS and _was_given_more(pod, maker))
-            or (_was_given_a_sidecar(pod, maker) and exemptions.in_doubt(pod))
+            maker.partitioned or (_was_given_a_sidecar(pod, maker) and exemptions.in_doubt(pod))
         ):
             deciding.append((pod, False))
         elif not (has_own or maker):
             deciding.append((pod, pinned))
     return [record for record in deciding if not record[0].terminated] or deciding
-
-
-def _was_given_more(pod: Pod, maker: Pod) -> bool:
-    """Whether something, such as a webhook, adds tolerations to the pods of this template."""
-    added = set(pod.placement.tolerations) - set(maker.placement.tolerations)
-    return not all(is_transient(toleration.key) for toleration in added)
 
 
 def _was_given_a_sidecar(pod: Pod, maker: Pod) -> bool:

@@ -18,7 +18,7 @@ from auditor.policy.rules.catalog import Rule
 from auditor.report.model import CrossCheck, Disagreement
 from auditor.scan.subjects import subject_of
 from auditor.scan.subjects.pods import creation
-from auditor.scan.subjects.situation import Situation
+from auditor.scan.subjects.situation import Occurrence, Situation
 
 SAMPLE = 300  # a scan with no more pods than this, or nodes, checks them all
 _T = TypeVar("_T")
@@ -38,10 +38,18 @@ def cross_check(
     chosen = {(type(target), target.key): target for target in _chosen(situation)}
     families: dict[str | None, str] = {pool.name: pool.family for pool in config.pools}
     expected: dict[tuple[type, str, str], _Offended] = defaultdict(dict)
+
+    def is_labelled(found: Occurrence) -> bool:
+        """Admission knows a pool's nodes by their labels alone."""
+        groups, pool = situation.groups, situation.pools[found.violation.pool or ""]
+        return bool(groups.members[pool] & groups.scheduler.named([found.pods[0].node_name]))
+
     for found in situation.answers.occurrences:
         # Refusing a static pod would only hide it, so the policies must not.
         if found.rule in rules and not (found.exemption or (found.pods and found.pods[0].static)):
             pool = found.violation.pool
+            if found.pods and found.rule.subject == "pod-node-pool" and not is_labelled(found):
+                continue
             for target in found.objects:
                 if not isinstance(target, Ref) and (key := (type(target), target.key)) in chosen:
                     expected[*key, found.rule.name][pool] = families.get(pool, "")

@@ -9,7 +9,7 @@ from typing import Self
 
 from auditor.admission.drift import drift
 from auditor.inventory.coverage import Note
-from auditor.inventory.inventory import Inventory
+from auditor.inventory.inventory import NODE_UNKNOWN, Inventory
 from auditor.policy.config.exemptions import Exemptions
 from auditor.policy.config.model import Config
 from auditor.policy.engines.choice import open_engine
@@ -80,6 +80,8 @@ class Judge:
             situation = replace(situation, answers=answers)
         asked = [s for s in dict.fromkeys(map(subject_of, self._rules)) if _is_among(s, subjects)]
         doubts = [note for subject in asked for note in subject.doubts(situation)]
+        if any(note.code == NODE_UNKNOWN for note in doubts):  # which says it more sharply
+            notes = [note for note in notes if note.code != "node-gone"]
         notes += [*doubts, *checked.notes]
         if not has_objects:
             notes += completeness.if_empty(notes, doubts, allow_empty=self._options.allow_empty)

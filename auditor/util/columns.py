@@ -18,6 +18,14 @@ def paragraph(text: str, label: str = "", indent: int = 0) -> list[str]:
     ]
 
 
+def with_command(text: str, indent: int = 0) -> list[str]:
+    """A paragraph. A command in backticks at its end gets a line of its own, to be copied whole."""
+    if not text.endswith("`") or text.count("`") % 2:
+        return paragraph(text, indent=indent)
+    words, _, command = text[:-1].rpartition("`")
+    return [*paragraph(words, indent=indent), " " * (indent + 2) + printable(command)]
+
+
 def columns(rows: Sequence[Sequence[str]], indent: int = 0) -> list[str]:
     """Aligned rows. The widest columns wrap, so that nothing is cut off."""
     cells = [[printable(cell) for cell in row] for row in rows]

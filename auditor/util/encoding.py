@@ -17,5 +17,5 @@ def utf8_pieces(pieces: Iterable[bytes], head: bytes, errors: str = "strict") ->
     try:
         decoded = codecs.iterdecode(pieces, encoding, errors)
         yield from pieces if encoding == "utf-8" else map(str.encode, decoded)
-    except UnicodeError as error:
-        raise InputError(f"is not valid text: {error}") from None
+    except UnicodeError:
+        raise InputError(f"is not valid text: it starts as {encoding.upper()} does") from None

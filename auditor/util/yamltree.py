@@ -180,7 +180,7 @@ class _Builder:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise _fail(event, f"the alias *{event.anchor} has no anchor before it")
+            raise _fail(event, "a value starts with *, and is no alias of an anchor: quote it")
         value, size = self._anchors[event.anchor]
         self._expanded += size
         if self._expanded > MAX_ALIAS_EXPANSION:
@@ -211,8 +211,10 @@ class _Builder:
                 self._merge(result, value, key_event, written)
                 continue
             if key in written and (self._strict or depth == 0):
+                # A config's keys are known. In any other file, a key may be a part of a secret.
+                which = f"the key {key!r}" if self._strict else "a key"
                 hint = "; is a '---' missing between two documents?" if depth == 0 else ""
-                raise _fail(key_event, f"the key {key!r} appears twice{hint}")
+                raise _fail(key_event, f"{which} appears twice{hint}")
             line = result.lines[key] = key_event.start_mark.line + 1
             if key in written and key in self._watch:
                 result[key + REPEATED], result.lines[key + REPEATED] = True, line

@@ -11,7 +11,7 @@ activeDeadlineSeconds: 900
 clusterName: cluster
 
 # The content of taint-auditor.yaml, as text (--set-file config=taint-auditor.yaml) or as YAML.
-# Empty means the built-in pool.
+# Without one, each scan judges the pools that `taint-auditor init` would draft.
 config:
 
 # Your own Rego rules, each as text under a name: --set-file customRules.owner=owner.rego

@@ -28,7 +28,7 @@ CARL = granted("carl", "create pods", "create pods/exec", "get configmaps", name
 def test_without_access_a_holder_is_listed_and_is_no_finding():
     report = reviewed(*CARL)
     assert holders(report, standing=["unapproved"]) == {"carl": "run exec"}
-    assert (report.pools[0].verdict, result(report, RULE)) == ("isolated", "notEvaluated")
+    assert (report.pools[0].verdict, result(report, RULE)) == ("clean", "notEvaluated")
     assert (report.exit_code("medium"), report.coverage.notes) == (0, [])
 
 
@@ -52,7 +52,7 @@ def test_what_no_approval_covers_is_a_finding(approvals, routes):
     ] * bool(routes)
     assert pool.findings == [f.id for f in findings]
     assert (pool.verdict, pool.access[0].standing, result(report, RULE)) == (
-        ("exposed", "unapproved", "failed") if routes else ("isolated", "approved", "passed")
+        ("exposed", "unapproved", "failed") if routes else ("clean", "approved", "passed")
     )
 
 
@@ -75,7 +75,7 @@ def test_the_rule_switched_off_leaves_only_a_pool_with_access_unknown():
         "unknown",
         "unapproved",
     )
-    assert reviewed(*CARL, config={"pools": [PCI]} | off).pools[0].verdict == "isolated"
+    assert reviewed(*CARL, config={"pools": [PCI]} | off).pools[0].verdict == "clean"
 
 
 def test_a_new_holder_or_a_new_route_fails_the_next_scan():
@@ -198,7 +198,7 @@ def test_a_draft_marks_each_holder_and_never_approves_everyone():
     assert set(re.findall(rf'"{RULE}","high","open","[^"]*","\w+","","([^"]*)', shown.stdout)) == {
         "system:authenticated"
     }
-    assert "access" not in cli("init", file, code=0).stdout
+    assert not parse_config(cli("init", file, code=0).stdout.encode()).access
 
 
 def test_no_list_is_drafted_without_rbac():

@@ -51,7 +51,13 @@ def test_json_has_each_pools_holders():
         "namespace": "",
         "name": "carl",
         "standing": "unapproved",
-        "routes": [{"route": "exec", "via": ["RoleBinding pci/carl: may get pods/exec in pci"]}],
+        "routes": [
+            {
+                "route": "exec",
+                "via": ["RoleBinding pci/carl: may get pods/exec in pci"],
+                "through": "RoleBinding pci/carl",
+            }
+        ],
     }
     assert "Did you mean 'pci'?" in access("--pool", "pic", code=2).stderr
 

@@ -47,7 +47,7 @@ def test_a_dump_without_a_kind(kinds, words):
     assert is_no_pass(scan(*objects, config=config_with()), words)
     assert scan(*objects, config=config_with(), allow_partial=True).pools[0].verdict == "unknown"
     quiet = scan(*objects, config={"pools": [PCI]})
-    assert (quiet.exit_code("medium"), quiet.pools[0].verdict, codes(quiet)) == (0, "isolated", [])
+    assert (quiet.exit_code("medium"), quiet.pools[0].verdict, codes(quiet)) == (0, "clean", [])
     assert (quiet.pools[0].access is None) == (len(kinds) == 2)
 
 
@@ -130,7 +130,7 @@ def test_a_file_that_lost_rbac(name, content):
 
 def test_a_dangling_binding_grants_nothing_and_is_named():
     report = reviewed(binding("old", "gone", "eve", namespace="pci"), config=config_with())
-    assert (holders(report), report.pools[0].verdict) == ({}, "isolated")
+    assert (holders(report), report.pools[0].verdict) == ({}, "clean")
     assert "RoleBinding pci/old (dump.json) to ClusterRole gone" in report.coverage.notes[0].message
 
 

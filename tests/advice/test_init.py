@@ -395,6 +395,6 @@ def test_odd_names_stay_text_and_grant_nothing(odd):
         pod("d", "n", [BLANKET], namespace=odd, owner=("DaemonSet", "d")),
         pod("e", "n", [BLANKET], namespace="logs", owner=(f"DaemonSet{odd}", "e")),
     )
-    assert list(yaml.safe_load(text)) == ["version", "pools", "exemptions"]
+    assert list(yaml.safe_load(text)) == ["version", "draft", "pools", "exemptions"]
     assert (pool.namespaces, entries(text, "exemptions")) == (("ml",), [])
     assert text.replace("\n", "").isprintable()

@@ -12,7 +12,7 @@ def test_the_first_screen_has_each_clusters_findings_worst_first(show):
         "locked incomplete exposed restricted at least 1 high 1 low",
         "old old report unknown restricted at least 1 low",
         "absent no report unknown No pool is known. Findings unknown",
-        "eu isolated restricted 1 low",
+        "eu clean restricted 1 low",
     ]
     page.click(".fleet [data-cluster=us] .critical")
     wanted = [f.id for f in report.open if (f.cluster, f.severity) == ("us", "critical")]

@@ -29,12 +29,12 @@ def test_a_phones_first_screen_has_every_verdict(show, kind):
 
 
 @pytest.mark.parametrize("kind", [*KINDS, *DOUBTED[2:], "breached", "clean"])
-def test_only_an_isolated_pool_is_green(show, kind):
+def test_only_a_clean_or_isolated_pool_is_green(show, kind):
     page, report = show(kind)
-    isolated = {f"pool-{n}" for n, pool in enumerate(report.pools) if pool.verdict == "isolated"}
-    assert bool(isolated) == (kind in ("fleet", "clean"))
-    expected = isolated | ({"badge isolated"} if isolated else set())
-    expected |= {"card verdict isolated"} if kind == "clean" else set()
+    good = {f"pool-{n}" for n, pool in enumerate(report.pools) if pool.verdict == "clean"}
+    assert bool(good) == (kind in ("fleet", "clean"))
+    expected = good | ({"badge clean"} if good else set())
+    expected |= {"card verdict clean"} if kind == "clean" else set()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         assert set(page.evaluate(GREEN)) == expected

@@ -211,7 +211,7 @@ def test_two_seconds_between_two_clean_scans_and_then_a_quiet_time(cluster):
     wait_for(lambda: not cluster.pods(app="cart"), "its pod to go")
     time.sleep(1)
     scan(cluster)
-    assert "ISOLATED  pool restricted  (samples only)" in cli("history", "out", code=0).stdout
+    assert "CLEAN  pool restricted  (samples only)" in cli("history", "out", code=0).stdout
     period = history(cluster, 1)
     (episode,) = (
         episode for episode in period["episodes"] if episode["rule"] == "unauthorized-pod"
@@ -227,7 +227,7 @@ def test_two_seconds_between_two_clean_scans_and_then_a_quiet_time(cluster):
     scan(cluster)
     log = cluster.plane.folder / "audit"
     done = cli("history", "out", "--from", period["to"], "--audit-log", log, code=0)
-    assert "ISOLATED  pool restricted  (audit log)" in done.stdout
+    assert "CLEAN  pool restricted  (audit log)" in done.stdout
 
 
 AS = "application/json;as={};v=v1;g=meta.k8s.io"

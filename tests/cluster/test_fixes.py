@@ -259,7 +259,7 @@ def test_every_fix_for_the_example_leaves_each_workload_a_node(cluster):
         cluster.placed(name, namespace=each["metadata"]["namespace"])
     after = cluster.scan(config)
     assert not found(after)
-    assert {pool.verdict for pool in after.pools if pool.nodes} == {"isolated"}
+    assert {pool.verdict for pool in after.pools if pool.nodes} == {"clean"}
     cluster.clear({each["metadata"]["namespace"] for each in made.values()})
 
 

@@ -9,7 +9,7 @@ from auditor.report.delivery.deliver import Delivery
 from auditor.report.delivery.notify.webhook import Webhook
 from auditor.report.delivery.output_folder import OutputFolder
 from auditor.report.delivery.stores import Folder
-from tests.support.objects import BLANKET, GUARD, POOL, guarded, node, pod
+from tests.support.objects import BLANKET, GUARD, POOL, guarded, node, pod, stored, workload
 from tests.support.run import cli, dump, scan
 from tests.support.webhook import TOKEN, webhook
 from tools.processes import free_port
@@ -45,13 +45,23 @@ def test_an_intruder_is_told_once_with_its_owner_and_the_verdict(hook):
     post = told(hook, INTRUDER)
     assert post["text"].splitlines() == [
         "taint-auditor, cluster local:",
-        "Pool restricted is breached, and was isolated",
+        "Pool restricted is breached, and was clean. Fails: occupants. "
+        "Unproven: workloads, confinement, access, enforcement.",
         "New, critical: unauthorized-pod for Pod shop/intruder, pool restricted, owner carts",
     ]
-    assert post["verdicts"] == [{"pool": "restricted", "from": "isolated", "to": "breached"}]
+    assert post["verdicts"] == [{"pool": "restricted", "from": "clean", "to": "breached"}]
+    assert post["claimStates"]["restricted"]["occupants"] == "fails"
     assert told(hook, INTRUDER) is None
-    assert told(hook)["verdicts"][0]["to"] == "isolated"
+    assert "Next: The input lacks" in told(hook)["text"]
     assert names(told(hook, INTRUDER)) == ["intruder"]
+
+
+def test_a_claim_that_is_no_longer_proven_is_told(hook):
+    web = stored(workload("Deployment", "web"))
+    assert told(hook, web) is None
+    (change,) = (each for each in told(hook)["claims"] if each["claim"] == "workloads")
+    assert (change["from"], change["to"]) == ("holds", "unproven")
+    assert told(hook) is None
 
 
 def test_only_findings_at_the_level_count(hook):
@@ -78,7 +88,7 @@ def test_what_could_not_be_posted_is_sent_later_even_if_it_is_over(hook):
     hook.statuses = [429]
     post = told(hook)
     assert (names(post), post["incomplete"]) == (["intruder"], None)
-    assert [verdict["to"] for verdict in post["verdicts"]] == ["breached", "isolated"]
+    assert [verdict["to"] for verdict in post["verdicts"]] == ["breached", "clean"]
     assert told(hook) is None
 
 

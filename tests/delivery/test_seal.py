@@ -81,10 +81,10 @@ def resummed():
 def test_any_change_makes_the_report_incomplete(clean, change, words):
     key_pair()
     OutputFolder(Folder("fleet/a"), signer=Signer(Path("key.pem"))).put(clean)
-    assert fetch_reports("fleet", Verifier(Path("public.pem"))).reports == [clean]
+    assert fetch_reports("fleet", Verifier.from_file(Path("public.pem"))).reports == [clean]
     change()
     for location in ("fleet", "fleet/a", "fleet/a/report.json"):
-        (report,) = fetch_reports(location, Verifier(Path("public.pem"))).reports
+        (report,) = fetch_reports(location, Verifier.from_file(Path("public.pem"))).reports
         assert (report.exit_code("never"), report.pools[0].verdict) == (3, "unknown")
         assert words in report.pools[0].reasons[0]
         assert "passed" not in {rule.result for rule in report.rules}
@@ -152,7 +152,7 @@ def test_keys_as_people_save_them():
     openssl("pkcs8", "-topk8", "-nocrypt", "-in", "key.pem", "-out", "pkcs8.pem", check=True)
     parameters = openssl("ecparam", "-name", "prime256v1").stdout
     saved = [text.replace("\n", "\r\n").encode("utf-16"), parameters + text, text.strip()]
-    verifier, data = Verifier(Path("public.pem")), b"{}"
+    verifier, data = Verifier.from_file(Path("public.pem")), b"{}"
     for file in ("pkcs8.pem", *(write(f"{n}.pem", each) for n, each in enumerate(saved))):
         Folder("out").write(Signer(Path(file)).seal({"report.json": data}))
         assert verifier.problem(Folder("out"), "report.json", data) == ""

@@ -17,7 +17,7 @@ def validating(monkeypatch, name, expression):
 
 def sides(report):
     assert (report.exit_code("never"), set(codes(report))) == (3, {"engines-disagree"})
-    assert {pool.verdict for pool in report.pools} != {"isolated"}
+    assert {pool.verdict for pool in report.pools} != {"clean"}
     return {
         (disagreement.rule, disagreement.rego, disagreement.cel)
         for disagreement in report.cross_check.disagreements
@@ -87,4 +87,4 @@ def test_more_exemptions_than_an_expression_may_hold():
     ]
     made = pod("a" * 60, "r1", namespace="team-7")
     report = scan(guarded(), made, config={"exemptions": exemptions})
-    assert (report.complete, report.pools[0].verdict) == (True, "isolated")
+    assert (report.complete, report.pools[0].verdict) == (True, "clean")

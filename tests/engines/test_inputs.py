@@ -91,7 +91,7 @@ def test_a_new_rule_may_build_a_text_from_a_name(add_rule):
 
 @pytest.mark.parametrize(
     ("declared", "verdict"),
-    [("", "isolated"), (", claim: workloads", "exposed"), (", claim: occupants", "breached")],
+    [("", "clean"), (", claim: workloads", "exposed"), (", claim: occupants", "breached")],
 )
 def test_a_new_rule_moves_a_verdict_by_its_claim(add_rule, declared, verdict):
     add_rule("pod-node-pool", 'input.pod.namespace == "shop"', declared)
@@ -230,4 +230,4 @@ def test_scans_in_threads_get_their_own_answers():
     paths = [write(f"{number}.json", listed(each)) for number, each in enumerate(objects)] * 6
     with ThreadPoolExecutor(4) as threads:
         verdicts = [each["pools"][0]["verdict"] for each in threads.map(scan_files, zip(paths))]
-    assert verdicts == ["breached", "isolated"] * 6
+    assert verdicts == ["breached", "clean"] * 6

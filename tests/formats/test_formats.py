@@ -69,7 +69,7 @@ def test_csv_has_a_row_per_object_and_no_formula(report):
 def test_markdown_has_no_markup_from_names_and_fits_a_comment(report):
     text = formats.render("markdown", report)
     assert not re.search(r"<|\]\(|@team|://|`", text)
-    assert {line.count("|") for line in text.splitlines() if line.startswith("|")} == {5}
+    assert {line.count("|") for line in text.splitlines() if line.startswith("|")} == {5, 7}
     crowd = formats.render("markdown", scan(*(pod(f"p{n}", None, [BLANKET]) for n in range(900))))
     assert len(crowd) < markdown.LONGEST + 1000
     assert int(re.search(r"(\d+) more are in", crowd)[1]) + crowd.count("| high") == 900
@@ -115,7 +115,7 @@ def test_each_pools_verdict_comes_before_any_finding(name):
     inside = node("v1", {"vault": "yes"}, [{"key": "vault", "effect": "NoSchedule"}])
     text = formats.render(name, scan(guarded(), inside, pod("a", "r1"), config=config)).lower()
     text = text.partition("<main>")[2] or text
-    places = [text.index(word) for word in ("breached", "isolated", "unauthorized-pod")]
+    places = [text.index(word) for word in ("breached", "clean", "unauthorized-pod")]
     assert places == sorted(places)
 
 

@@ -121,7 +121,7 @@ def test_a_server_that_takes_anothers_place_leaves_no_gap():
 def test_a_time_that_the_log_does_not_cover(events, expected, cause):
     period = history(write("log", lines(events)))
     assert gaps(period, cause) == expected
-    assert verdicts(period) == {"restricted": "unknown" if expected else "isolated"}
+    assert verdicts(period) == {"restricted": "unknown" if expected else "clean"}
 
 
 def test_a_cut_line_is_a_gap_and_the_rest_is_still_read():

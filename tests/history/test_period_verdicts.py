@@ -32,12 +32,12 @@ def test_each_doubt_has_its_reason_and_reaches_to_the_scans_around_it():
     ]
     assert [minutes(*each) for each in found.unknown] == [(0, 240), (360, 420)]
     for start, end, verdict in [
-        (240, 360, "isolated"),
+        (240, 360, "clean"),
         (239, 360, "unknown"),
         (240, 361, "unknown"),
         (230, 230, "unknown"),
-        (240, 240, "isolated"),
-        (360, 360, "isolated"),
+        (240, 240, "clean"),
+        (360, 360, "clean"),
     ]:
         assert restricted(history(start=start, end=end)).verdict == verdict, (start, end)
 
@@ -51,10 +51,11 @@ def test_a_cause_and_a_gap_are_both_named():
     ]
 
 
-def test_pods_on_a_node_that_lost_its_label_leave_the_period_unknown():
+def test_pods_on_a_node_that_lost_its_label_count_as_inside():
     record(0, *CLEAN)
     record(60, *CLEAN, node("r2", taints=[GUARD]), pod("unseen", "r2"))
-    assert verdicts(history()) == {"restricted": "unknown"}
+    assert verdicts(history()) == {"restricted": "breached"}
+    assert restricted(history()).claims["occupants"].state == "fails"
 
 
 def test_a_tenant_that_no_scan_saw_has_a_verdict_of_its_own():
@@ -68,7 +69,7 @@ def test_a_tenant_that_no_scan_saw_has_a_verdict_of_its_own():
     for at in (0, 60):
         record(at, *CLEAN, a, config={"pools": [family]})
     events = [wrote(10, "create", b), *visit(11, 12, to="b"), wrote(13, "delete", b)]
-    assert verdicts(history(log(*events))) == {"t-a": "isolated", "t-b": "breached"}
+    assert verdicts(history(log(*events))) == {"t-a": "clean", "t-b": "breached"}
 
 
 def test_enforcement_holds_from_the_scan_that_saw_it_to_the_one_that_saw_another():

@@ -59,8 +59,8 @@ def test_a_record_fits_its_schema_and_is_checked_with_ordinary_tools(chain):
     openssl(
         "dgst", "-sha256", "-verify", "public.pem", "-signature", f"{path}.sig", path, check=True
     )
-    period = history(verifier=Verifier(Path("public.pem")), verified=True)
-    assert (verdicts(period), period.gaps) == ({"restricted": "isolated"}, [])
+    period = history(verifier=Verifier.from_file(Path("public.pem")), verified=True)
+    assert (verdicts(period), period.gaps) == ({"restricted": "clean"}, [])
     assert period.clusters[0].verified
 
 
@@ -102,7 +102,7 @@ def test_with_a_public_key_every_record_must_be_signed_with_it(chain):
     record(360, *CLEAN)
     record(420, *CLEAN, signer=Signer(Path("other.pem")))
     assert gaps(history()) == []
-    reasons = [gap.reason for gap in history(verifier=Verifier(Path("public.pem"))).gaps]
+    reasons = [gap.reason for gap in history(verifier=Verifier.from_file(Path("public.pem"))).gaps]
     assert reasons == [
         "record 7 of out is not signed",
         "record 8 of out is not signed with this key",
@@ -139,7 +139,7 @@ def test_a_crash_between_its_files_breaks_nothing(chain, monkeypatch, written):
         patch.setattr(Folder, "write", crashing)
         record(360, *CLEAN, signer=signer)
     record(420, *CLEAN, signer=signer)
-    period = history(verifier=Verifier(Path("public.pem")))
+    period = history(verifier=Verifier.from_file(Path("public.pem")))
     assert (period.gaps, period.clusters[0].scans) == ([], 7 + (written == 2))
 
 

@@ -38,7 +38,7 @@ from tests.support.objects import (
 )
 from tests.support.run import cli
 
-ISOLATED, UNKNOWN, BREACHED = ({"restricted": each} for each in ("isolated", "unknown", "breached"))
+UNHARMED, UNKNOWN, BREACHED = ({"restricted": each} for each in ("clean", "unknown", "breached"))
 PINNED = pod("pinned", "r1")
 AGENT = {
     "rules": ["unauthorized-pod", "unauthorized-toleration"],
@@ -48,11 +48,11 @@ AGENT = {
 REPLICA_SETS = "system:serviceaccount:kube-system:replicaset-controller"
 
 
-def test_a_quiet_hour_with_a_whole_log_is_isolated(clean):
+def test_a_quiet_hour_with_a_whole_log_is_clean(clean):
     ordinary = visit(5, 6, pod("job", phase="Pending"), "g1")
     authorized = visit(7, 8, pod("batch", None, [GUARD], AUTHORIZED))
     period = history(log(*ordinary, *authorized))
-    assert (verdicts(period), period.pools[0].basis) == (ISOLATED, "auditLog")
+    assert (verdicts(period), period.pools[0].basis) == (UNHARMED, "auditLog")
     assert (of_pods_and_nodes(period), period.gaps, period.exit_code("medium")) == ([], [], 0)
 
 
@@ -76,7 +76,7 @@ def test_a_visit_has_its_times_and_the_creator_of_its_workload(clean):
     ]
     assert (verdicts(period), period.gaps) == (BREACHED, [])
     assert SECRET.encode() not in msgspec.json.encode(period)
-    assert verdicts(history("audit.log", start=21, end=50)) == ISOLATED
+    assert verdicts(history("audit.log", start=21, end=50)) == UNHARMED
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_dry_runs_and_failed_requests_change_nothing(clean, more):
         bound(7, "x", "r1", **more),
     ]
     period = history(log(*writes, wrote(8, "delete", LEDGER, **more)))
-    assert (verdicts(period), of_pods_and_nodes(period), period.changes) == (ISOLATED, [], [])
+    assert (verdicts(period), of_pods_and_nodes(period), period.changes) == (UNHARMED, [], [])
 
 
 @pytest.mark.parametrize("query", ["?fieldManager=dryRun=All", "?dryRun=All;x", "?x=%26dryRun=All"])
@@ -193,8 +193,9 @@ def test_a_node_that_loses_its_taint_or_its_label(clean):
         ("r1 joined pool restricted", "ann"),
     ]
     assert episodes(period, "node-missing-taint") == [("r1", 5, 6, "joe")]
-    assert (episodes(period), period.gaps, verdicts(period)) == ([], [], {"restricted": "exposed"})
-    assert verdicts(history("audit.log", start=7)) == UNKNOWN
+    assert (episodes(period), period.gaps) == ([("outside", 9, 10, "joe")], [])
+    assert verdicts(history("audit.log", start=5, end=7)) == {"restricted": "exposed"}
+    assert verdicts(history("audit.log", start=7)) == BREACHED  # it kept its taint
 
 
 def test_a_node_that_joins_brings_the_pods_that_are_on_it(clean):
@@ -272,9 +273,9 @@ def test_an_owner_reference_that_a_person_wrote_earns_no_pass(clean):
     assert gaps(history(log(*visit(5, 6, forged))), "joe made a pod that is exempt only") == [
         (4.99, 6)
     ]
-    assert verdicts(history("audit.log", controllers=["joe"])) == ISOLATED
+    assert verdicts(history("audit.log", controllers=["joe"])) == UNHARMED
     real = visit(5, 6, forged, user="system:serviceaccount:kube-system:daemon-set-controller")
-    assert verdicts(history(log(*real))) == ISOLATED
+    assert verdicts(history(log(*real))) == UNHARMED
 
 
 def test_a_replica_set_that_is_only_named_like_an_exempt_deployments():
@@ -290,7 +291,7 @@ def test_a_replica_set_that_is_only_named_like_an_exempt_deployments():
     forged = history(log(wrote(4, "create", claimed), *pods))
     assert gaps(forged, "joe made a pod that is exempt only") == [(4.99, 6)]
     deployments = "system:serviceaccount:kube-system:deployment-controller"
-    assert verdicts(history(log(wrote(4, "create", claimed, user=deployments), *pods))) == ISOLATED
+    assert verdicts(history(log(wrote(4, "create", claimed, user=deployments), *pods))) == UNHARMED
 
 
 def test_a_service_account_that_names_an_exempt_rollout_as_its_pods_owner_earns_no_pass():
@@ -303,12 +304,12 @@ def test_a_service_account_that_names_an_exempt_rollout_as_its_pods_owner_earns_
     period = history(log(*visit(5, 6, forged, user=user)))
     assert verdicts(period) == {"restricted": "unknown"}
     assert gaps(period, f"{user} made a pod that is exempt only") == [(4.99, 6)]
-    assert verdicts(history("audit.log", controllers=[user])) == ISOLATED
+    assert verdicts(history("audit.log", controllers=[user])) == UNHARMED
 
 
 def test_a_pod_that_could_have_entered_exposes_the_pool(clean):
     kept_out = pod("a", None, [BLANKET], nodeSelector={"kubernetes.io/hostname": "g1"})
-    assert verdicts(history(log(*visit(5, 6, kept_out, "g1")))) == ISOLATED
+    assert verdicts(history(log(*visit(5, 6, kept_out, "g1")))) == UNHARMED
     for toleration in (BLANKET, GUARD):
         period = history(log(*visit(5, 6, pod("a", None, [toleration]), "g1")))
         assert verdicts(period) == {"restricted": "exposed"}
@@ -323,7 +324,7 @@ def test_the_log_narrows_an_episode_that_a_scan_saw():
     assert (
         verdicts(history("audit.log", end=40))
         == verdicts(history("audit.log", start=80))
-        == ISOLATED
+        == UNHARMED
     )
     period = history(log(end=121))
     assert episodes(period) == [("pinned", 0, 120, None)]
@@ -408,7 +409,7 @@ def test_what_cannot_bear_on_a_pool_needs_no_body(clean):
         ),
         bound(9, "ghost", "g1"),
     ]
-    assert verdicts(history(log(*entries))) == ISOLATED
+    assert verdicts(history(log(*entries))) == UNHARMED
 
 
 def test_a_binding_that_another_servers_clock_puts_first(clean):
@@ -464,7 +465,7 @@ def test_a_log_cannot_be_replayed_before_the_first_scan(clean):
 def test_a_requests_two_entries_find_each_other_across_files(clean):
     done = wrote(5, "patch", LEDGER)
     arrival = done | {"stage": "RequestReceived"}
-    assert verdicts(history(log(arrival, name="a.log"), log(done, name="b.log"))) == ISOLATED
+    assert verdicts(history(log(arrival, name="a.log"), log(done, name="b.log"))) == UNHARMED
     same_id = wrote(9, "patch", LEDGER, auditID=done["auditID"])
     assert verdicts(history(log(arrival, same_id))) == UNKNOWN
 

@@ -47,11 +47,11 @@ def test_an_episode_is_bounded_by_the_clean_scans_around_it():
         0,
     )
     for start, end, verdict in [
-        (0, 60, "isolated"),
+        (0, 60, "clean"),
         (0, 61, "breached"),
         (125, 130, "breached"),
         (239, 300, "breached"),
-        (240, 300, "isolated"),
+        (240, 300, "clean"),
         (360, 360, "breached"),
     ]:
         assert verdicts(history(start=start, end=end)) == {"restricted": verdict}, (start, end)
@@ -60,7 +60,7 @@ def test_an_episode_is_bounded_by_the_clean_scans_around_it():
 def test_a_blanket_toleration_exposes_only_while_it_could_get_in():
     kept_out = pod("agent", "g1", [BLANKET], nodeSelector={"kubernetes.io/hostname": "g1"})
     hourly([kept_out], [kept_out], [pod("agent", "g1", [BLANKET])])
-    assert verdicts(history(end=60)) == {"restricted": "isolated"}
+    assert verdicts(history(end=60)) == {"restricted": "clean"}
     assert verdicts(history()) == {"restricted": "exposed"}
 
 
@@ -118,7 +118,7 @@ def test_tenants_come_and_go_without_doubt():
     }
     a, b = (node(n, {"t": n}, [{"key": "t", "value": n, "effect": "NoSchedule"}]) for n in "ab")
     hourly([a], [a, b], [b], config={"pools": [family]})
-    assert verdicts(history(pools=["t-{value}"])) == {"t-a": "isolated", "t-b": "isolated"}
+    assert verdicts(history(pools=["t-{value}"])) == {"t-a": "clean", "t-b": "clean"}
     assert [change.message for change in history(pools=["t-a"]).changes] == ["a left pool t-a"]
 
 
@@ -143,7 +143,7 @@ def test_changes_of_membership_and_config_are_named():
     assert [(each.status, each.reason) for each in of_pods_and_nodes(period)] == [
         ("exempt", "Agreed")
     ]
-    assert (verdicts(period), period.exit_code("medium")) == ({"restricted": "isolated"}, 0)
+    assert (verdicts(period), period.exit_code("medium")) == ({"restricted": "clean"}, 0)
 
 
 def test_a_fleet_has_each_cluster_and_a_gap_for_one_that_stopped():
@@ -151,7 +151,7 @@ def test_a_fleet_has_each_cluster_and_a_gap_for_one_that_stopped():
     hourly([], [], folder="fleet/b", cluster="b")
     write("fleet/c/report.html", "")
     period = history(sources=["fleet"])
-    assert [(p.cluster, p.verdict) for p in period.pools] == [("b", "unknown"), ("a", "isolated")]
+    assert [(p.cluster, p.verdict) for p in period.pools] == [("b", "unknown"), ("a", "clean")]
     assert {gap.cluster for gap in period.gaps} == {"b", "c"}
     assert history(sources=["fleet", "fleet/b"]).pools == period.pools
     record(30, *CLEAN, folder="fleet/d", cluster="b")
@@ -166,7 +166,7 @@ def test_the_dated_folders_of_the_first_release_are_read():
     assert (episodes(period), period.gaps) == ([("intruder", 0, 120, None)], [])
     assert verdicts(period) == {"restricted": "breached"}
     assert verdicts(history(start=120)) == {"restricted": "unknown"}  # that release gave no verdict
-    assert verdicts(history(start=180)) == {"restricted": "isolated"}
+    assert verdicts(history(start=180)) == {"restricted": "clean"}
     write("out/history/20270115T070000Z/report.json", "{")
     assert gaps(history(), "cannot be read") == [(0, 120)]
 
@@ -200,7 +200,10 @@ def test_the_command_from_scan_to_signed_page():
     jsonschema.validate(
         json.loads(text), json.loads((ROOT / "docs/schemas/history.schema.json").read_text())
     )
-    assert Verifier(Path("public.pem")).problem(Folder("q1"), "history.json", text.encode()) == ""
+    assert (
+        Verifier.from_file(Path("public.pem")).problem(Folder("q1"), "history.json", text.encode())
+        == ""
+    )
     assert "is signed" in cli("history", "reports", "--output-dir=q1", code=2).stderr
     assert (
         "other files"

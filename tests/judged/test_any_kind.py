@@ -53,7 +53,7 @@ def test_a_pod_template_is_a_workload_wherever_it_stands(wrap, path):
 
 def test_a_pod_template_is_authorized_by_its_own_labels():
     report = scan(*HEALTHY, custom("Rollout", {"template": template([GUARD], AUTHORIZED)}))
-    assert (found(report), report.pools[0].verdict) == (set(), "isolated")
+    assert (found(report), report.pools[0].verdict) == (set(), "clean")
 
 
 def test_a_namesake_of_a_built_in_kind_is_judged():
@@ -81,14 +81,14 @@ def test_a_bare_blanket_toleration_is_medium(spec):
     ("pool", "namespace", "outcome", "verdict"),
     [
         (BY_NAMESPACE, "shop", "failed", "exposed"),
-        (BY_NAMESPACE, "pci-a", "passed", "isolated"),
+        (BY_NAMESPACE, "pci-a", "passed", "clean"),
         (BY_NAMESPACE, None, "notEvaluated", "unknown"),
         (POOL, "shop", "notEvaluated", "unknown"),
         (POOL | {"namespaces": ["pci-*"]}, "shop", "failed", "exposed"),
         (POOL | {"namespaces": ["pci-*"]}, "pci-a", "notEvaluated", "unknown"),
         (BY_NAMESPACE | {"serviceAccounts": ["pci-a/db"]}, "pci-a", "notEvaluated", "unknown"),
         (BY_NAMESPACE | {"serviceAccounts": ["pci-a/db"]}, "pci-b", "failed", "exposed"),
-        (BY_NAMESPACE | {"serviceAccounts": ["pci-a/*"]}, "pci-a", "passed", "isolated"),
+        (BY_NAMESPACE | {"serviceAccounts": ["pci-a/*"]}, "pci-a", "passed", "clean"),
     ],
 )
 def test_a_bare_list_is_judged_with_what_is_known(pool, namespace, outcome, verdict):
@@ -103,14 +103,14 @@ def test_a_bare_list_is_judged_with_what_is_known(pool, namespace, outcome, verd
 def test_a_bare_list_for_other_taints_raises_no_doubt():
     other = {"key": "spot", "operator": "Exists"}
     report = scan(*HEALTHY, custom("Kafka", {"tolerations": [other]}))
-    assert (codes(report), report.pools[0].verdict) == ([], "isolated")
+    assert (codes(report), report.pools[0].verdict) == ([], "clean")
 
 
 def test_an_exemption_settles_a_bare_list():
     exemption = {"rules": ["unauthorized-toleration"], "namespace": "shop", "reason": "Reviewed"}
     config = {"pools": [POOL], "exemptions": [exemption | {"kind": "Kafka"}]}
     report = scan(*HEALTHY, custom("Kafka", {"tolerations": [GUARD]}), config=config)
-    assert (codes(report), report.pools[0].verdict) == ([], "isolated")
+    assert (codes(report), report.pools[0].verdict) == ([], "clean")
 
 
 def test_a_release_is_judged_in_the_namespace_that_it_installs_to():
@@ -214,4 +214,4 @@ def test_what_only_mentions_tolerations_stays_quiet():
         custom("Thing", {"tolerations": []}) | {"status": {"tolerations": [BLANKET]}},
     ]
     report = scan(*HEALTHY, *quiet)
-    assert (found(report), codes(report), report.pools[0].verdict) == (set(), [], "isolated")
+    assert (found(report), codes(report), report.pools[0].verdict) == (set(), [], "clean")

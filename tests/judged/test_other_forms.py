@@ -42,7 +42,7 @@ def thing(**spec):
         custom("Rollout", running(env=[{"name": "A_TOLERATION", "value": "a"}])["spec"]),
     ],
 )
-def test_another_form_keeps_the_pool_from_isolated(obj):
+def test_another_form_keeps_the_pool_from_clean(obj):
     report = scan(*HEALTHY, obj)
     assert (codes(report), report.pools[0].verdict) == (["tolerations-unreadable"], "unknown")
     assert "(dump.json:1)" in report.coverage.notes[0].message
@@ -68,7 +68,7 @@ def test_another_form_keeps_the_pool_from_isolated(obj):
 )
 def test_what_gives_a_pod_no_way_in_stays_quiet(obj):
     report = scan(*HEALTHY, obj)
-    assert (codes(report), report.pools[0].verdict) == ([], "isolated")
+    assert (codes(report), report.pools[0].verdict) == ([], "clean")
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_node_name_that_cannot_be_judged_is_named(obj):
 
 def test_an_authorized_manifest_may_name_any_node():
     report = scan(*HEALTHY, workload("Deployment", "app", [], AUTHORIZED, nodeName="elsewhere"))
-    assert (codes(report), report.pools[0].verdict) == ([], "isolated")
+    assert (codes(report), report.pools[0].verdict) == ([], "clean")
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_a_bundle_whose_targets_choose_the_namespace_is_not_authorized():
 @pytest.mark.parametrize(
     ("own", "named", "verdict"),
     [
-        ("pci-a", "pci-b", "isolated"),
+        ("pci-a", "pci-b", "clean"),
         ("pci-a", "shop", "unknown"),
         ("shop", "pci-a", "unknown"),
         ("shop", "ci", "exposed"),

@@ -87,7 +87,7 @@ def test_a_templated_namespace_authorizes_nothing(rest):
 )
 def test_a_mention_stays_quiet(text):
     report = scan(*HEALTHY, held(text))
-    assert (codes(report), report.pools[0].verdict) == ([], "isolated")
+    assert (codes(report), report.pools[0].verdict) == ([], "clean")
 
 
 def with_spec(kind, **spec):

@@ -112,7 +112,7 @@ def test_the_inventory_agrees_with_the_input_and_the_findings(seed):
     config, nodes, pods = families.with_family(rng, *randomized.cluster(rng))
     report = scan(*nodes, *pods, config=config)
     for pool in report.pools:
-        hosts = {each.name for each in pool.nodes}
+        hosts = {each.name for each in (*pool.nodes, *pool.unlabelled)}
         assert {each.name for each in pool.inventory} == {
             each["metadata"]["name"]
             for each in pods
@@ -121,7 +121,7 @@ def test_the_inventory_agrees_with_the_input_and_the_findings(seed):
         strays = [
             e for e in pool.inventory if e.standing == "unauthorized" and e.state != "rejected"
         ]
-        assert len(strays) == sum(each.intruders for each in pool.nodes)
+        assert len(strays) == sum(each.intruders for each in (*pool.nodes, *pool.unlabelled))
     assert any(pool.inventory for pool in report.pools)
     assert opened(render("json", report).encode(), "again") == report
 
@@ -141,12 +141,12 @@ def test_a_clean_csv_names_its_cluster_time_and_scope():
         "",
         "scanned",
         "2027-01-15T06:00:00Z",
-        "A scan of files. 1 node, 1 pod. Pools: restricted isolated. Rules off: spoofable-pool.",
+        "A scan of files. 1 node, 1 pod. Pools: restricted clean. Rules off: spoofable-pool.",
     ]
     assert ",".join(row) == (
         "cluster,rule,severity,status,pool,kind,namespace,workload,object,node,message,evidence,"
         "reason,change,first_seen,blocked_by_enforcement,id,scan,fix"  # as first released
-        ",owner,scanned_at,scope,managed_by"
+        ",owner,scanned_at,scope,managed_by,claims"
     )
     assert all(row["rule"] for row in rows(scan(guarded(), pod("a", "r1")), "csv"))
 
@@ -223,7 +223,7 @@ def one_pool_cleaned(tree):
         one_pool_cleaned,
         each("findings", status="exempt", reason="Fine"),
         each("rules", result="passed"),
-        each("pools", verdict="isolated", reasons=[], findings=[]),
+        each("pools", verdict="clean", reasons=[], findings=[]),
         lambda tree: tree.update(rules=[]),
         lambda tree: tree["coverage"]["notes"].append(
             {"code": "x", "message": "y", "level": "error"}
@@ -235,4 +235,4 @@ def test_an_edited_report_is_noticed_without_a_key(edit):
     edit(tree := json.loads(SAMPLE))
     report = opened(json.dumps(tree).encode(), "edited")
     assert (report.exit_code("never"), codes(report)[-1]) == (3, "report-inconsistent")
-    assert "isolated" not in {pool.verdict for pool in report.pools}
+    assert "clean" not in {pool.verdict for pool in report.pools}

@@ -164,7 +164,7 @@ def test_a_report_from_the_future_is_not_current():
     assert [(note.cluster, note.code) for note in report.coverage.notes] == [
         ("us", "report-future")
     ]
-    assert [pool.verdict for pool in report.pools] == ["isolated", "unknown"]
+    assert [pool.verdict for pool in report.pools] == ["clean", "unknown"]
     for name in set(formats.FORMATS) - {"prometheus"}:
         assert "from the future" in formats.render(name, report)
     assert "us: report from the future" in formats.render("html", report)

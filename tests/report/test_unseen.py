@@ -84,7 +84,7 @@ def test_a_file_that_was_left_out_stays_unverified_until_it_is_read(repository, 
 )
 def test_a_file_that_is_skipped_resolves_nothing_until_it_is_deleted(name, rest, reason):
     def put(data):
-        return write(f"k8s/{name}", gzip.compress(data) if data and "gz" in name else data)
+        return write(f"k8s/{name}", gzip.compress(data) if "gz" in name else data)
 
     write("k8s/good.yaml", GOOD)
     put(json.dumps(BAD).encode())

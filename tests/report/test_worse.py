@@ -91,7 +91,7 @@ def test_replicas_come_and_go_unchanged():
 
     nodes = [*NODES, guarded("r2"), node("unlabelled", taints=[GUARD])]
     report = last_of([*nodes, *replicas("r1")], [*nodes, *replicas("r2", "g1", "unlabelled")])
-    assert only(report, "node-missing-label").id in report.pools[0].findings
+    assert [each.name for each in report.pools[0].unlabelled] == ["unlabelled"]
     assert {finding.change for finding in report.findings} == {"unchanged"}
 
 

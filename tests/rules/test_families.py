@@ -32,7 +32,7 @@ def test_each_tenant_has_its_own_verdict():
     stray = pod("stray", "b1", [guard("b")], namespace="team-a")
     report = scan(*CLUSTER, stray, node("c1", {"tenant": "c"}), config=CONFIG)
     assert verdicts(report) == {
-        "tenant-a": "isolated",
+        "tenant-a": "clean",
         "tenant-b": "breached",
         "tenant-c": "exposed",
     }
@@ -49,7 +49,7 @@ def test_a_toleration_for_every_tenant_is_one_finding(toleration):
     assert (finding.pool, finding.blocked_by_enforcement) == (WHOLE, True)
     exposed = {pool.name for pool in report.pools if pool.findings == [finding.id]}
     assert exposed == {"tenant-7", *["tenant-b"] * (toleration == ANY_TENANT)}
-    assert verdicts(report)["tenant-a"] == "isolated"
+    assert verdicts(report)["tenant-a"] == "clean"
 
 
 def test_its_fix_keeps_the_workloads_own_tenant():
@@ -82,7 +82,7 @@ def test_a_node_that_lost_its_label_is_still_noticed():
     report = scan(*CLUSTER, node("c1", taints=[guard("c")]), pod("x", "c1"), config=CONFIG)
     assert (pools_of(report, "node-missing-label"), verdicts(report)["tenant-c"]) == (
         ["tenant-c"],
-        "unknown",
+        "breached",
     )
 
 
@@ -93,10 +93,10 @@ def test_a_value_is_never_a_pattern():
     ]
     report = scan(tenant_node("a.b"), tenant_node("A", 2), *CLUSTER, *odd, config=CONFIG)
     assert verdicts(report) == {
-        "tenant-A": "isolated",
-        "tenant-a": "isolated",
+        "tenant-A": "clean",
+        "tenant-a": "clean",
         "tenant-a.b": "breached",
-        "tenant-b": "isolated",
+        "tenant-b": "clean",
     }
 
 
@@ -113,7 +113,7 @@ def test_a_node_selector_narrows_it_and_a_pool_takes_its_own_value():
     ]
     nodes.append(node("b1", {"tenant": "b", "tier": "paid"}, [guard("b")]))
     report = scan(*nodes, pod("web", "f1"), config={"pools": [narrowed, own]})
-    assert verdicts(report) == {"tenant-a": "isolated", "vip": "isolated"}
+    assert verdicts(report) == {"tenant-a": "clean", "vip": "clean"}
 
 
 @pytest.mark.parametrize(
@@ -187,9 +187,9 @@ def test_a_node_that_a_tenants_own_pool_leaves_out_is_named():
     vip = POOL | {"name": "vip", "taints": [guard("vip")]}
     inside = node("v1", {"tenant": "vip", "node-type": "restricted"}, [guard("vip")])
     config = {"pools": [FAMILY, vip]}
-    assert verdicts(scan(*CLUSTER, inside, config=config))["vip"] == "isolated"
+    assert verdicts(scan(*CLUSTER, inside, config=config))["vip"] == "clean"
     report = scan(*CLUSTER, inside, node("v2", {"tenant": "vip"}), config=config)
-    assert verdicts(report) == {"tenant-a": "isolated", "tenant-b": "isolated", "vip": "unknown"}
+    assert verdicts(report) == {"tenant-a": "clean", "tenant-b": "clean", "vip": "unknown"}
     assert "does not select v2" in report.pools[-1].reasons[0]
 
 

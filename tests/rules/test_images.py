@@ -45,9 +45,9 @@ def of_agent(report, status="open"):
     return {f.rule: f for f in found}
 
 
-def test_listed_images_leave_the_pool_isolated_and_show_in_the_register():
+def test_listed_images_leave_the_pool_clean_and_show_in_the_register():
     report = judged(stored(agent()), agent_pod("a", "r1"), agent_pod("b", "r2", NEXT))
-    assert (of_agent(report), report.pools[0].verdict) == ({}, "isolated")
+    assert (of_agent(report), report.pools[0].verdict) == ({}, "clean")
     assert (report.exemptions[0].images, report.exemptions[0].findings) == ([GLOB], 2)
     assert f"only with {GLOB}" in html.render(report)
 

@@ -8,7 +8,7 @@ import yaml
 from auditor.inventory.coverage import Note
 from auditor.report.baseline import compare
 from auditor.report.formats import prometheus
-from tests.support.objects import BLANKET, guarded, node, pod
+from tests.support.objects import BLANKET, guarded, node, pod, stored, workload
 from tests.support.run import ROOT, cli, dump, scan, write
 from tests.support.services import debian_program, pushgateway
 from tests.support.tenants import EVERY_TENANT, FAMILY, VALUES, nodes
@@ -67,7 +67,7 @@ def test_an_incomplete_scan_takes_back_the_verdict(tmp_path):
     with pushgateway(tmp_path) as (url, pushed):
         to = ["--pushgateway", url, "--metrics-file", "metrics.prom"]
         for on, code, expected in (
-            ("g1", 0, "isolated"),
+            ("g1", 0, "clean"),
             ("g9", 3, "unknown"),
             ("r1", 1, "breached"),
         ):
@@ -110,26 +110,36 @@ def test_the_example_alerts_fire_on_the_real_metrics():
     clean.pools[0].enforcement, breached.pools[0].enforcement = "deny", "off"
     failed = deepcopy(breached)
     failed.fail(Note("x", "x", "error", "local"))
-    scans = [(clean, 2), (breached, 5), (failed, 80)]
+    during = ["RestrictedPoolViolated", "RestrictedPoolBreached", "TaintAuditNewFindings"]
+    later = [*during, "RestrictedPoolNotClean", "TaintAuditIncomplete"]
+    expected = {
+        "5m": [],
+        "15m": [*during, "RestrictedPoolLostEnforcement"],
+        "3h": later,
+        "5h": [*later, "TaintAuditOverdue"],
+    }
+    assert_alerts([(clean, 2), (breached, 5), (failed, 80)], expected)
+
+
+def test_a_clean_pool_raises_an_alert_only_when_a_claim_is_lost():
+    objects = [guarded(), node("g1"), pod("a", "g1")]
+    proven, unproven = scan(*objects, stored(workload("Deployment", "web"))), scan(*objects)
+    assert_alerts([(proven, 20), (unproven, 25)], {"95m": [], "200m": ["RestrictedPoolLostClaim"]})
+
+
+def assert_alerts(scans, expected):
     tables = [(samples(each), times) for each, times in scans]
     series = [
         {"series": name, "values": " ".join(t.get(name, "_") for t, n in tables for _ in range(n))}
         for name in {name for table, _ in tables for name in table}
     ]
-    during = ["RestrictedPoolViolated", "RestrictedPoolBreached", "TaintAuditNewFindings"]
-    later = [*during, "RestrictedPoolNotIsolated", "TaintAuditIncomplete"]
     checks = [
         {
             "expr": 'group by (alertname) (ALERTS{alertstate="firing"})',
             "eval_time": time,
             "exp_samples": [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in names],
         }
-        for time, names in {
-            "5m": [],
-            "15m": [*during, "RestrictedPoolLostEnforcement"],
-            "3h": later,
-            "5h": [*later, "TaintAuditOverdue"],
-        }.items()
+        for time, names in expected.items()
     ]
     tests = [{"interval": "5m", "input_series": series, "promql_expr_test": checks}]
     write(

@@ -226,7 +226,7 @@ def test_values_with_tolerations_say_to_render_their_chart(name, content, to_ren
     report = scan_paths("d")
     (skipped,) = report.coverage.files_skipped
     assert ("helm template" in skipped.reason) == to_render
-    assert (found(report), report.complete, report.pools[0].verdict) == (set(), True, "isolated")
+    assert (found(report), report.complete, report.pools[0].verdict) == (set(), True, "clean")
 
 
 @pytest.mark.parametrize("name", ["shipper.log.yaml", "a.log.d/web.yml", "logs/web.yaml"])

@@ -42,4 +42,4 @@ def test_a_whole_copy_makes_up_for_it():
 def test_a_patch_and_a_pending_pod_have_lost_nothing():
     patch = workload("Deployment", "a") | {"spec": {"replicas": 2}}
     report = scan(*HEALTHY, patch, stored(pod("b", phase="Pending")))
-    assert (codes(report), report.pools[0].verdict) == ([], "isolated")
+    assert (codes(report), report.pools[0].verdict) == ([], "clean")

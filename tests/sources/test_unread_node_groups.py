@@ -142,14 +142,14 @@ def test_an_objects_own_label_counts_if_only_nodes_have_it():
         ({"taints": [GUARD]}, {"restricted", "vault", "named"}),
     ],
 )
-def test_the_pools_that_it_may_concern_are_not_isolated(spec, unknown):
+def test_the_pools_that_it_may_concern_are_not_clean(spec, unknown):
     others = {"vault": {LABEL: "vault"}, "named": {"eks.amazonaws.com/nodegroup": "db"}}
     pools = [POOL | {"name": k, "nodeSelector": {"matchLabels": v}} for k, v in others.items()]
     nodes = [node(name, labels, [GUARD]) for name, labels in others.items()]
     cluster = guarded(), node("plain"), *nodes, stored(pod("web", on="plain"))
     report = scan(*cluster, custom(spec), config={"pools": [POOL, *pools]})
     assert {pool.name: pool.verdict for pool in report.pools} == {
-        name: "unknown" if name in unknown else "isolated" for name in ("restricted", *others)
+        name: "unknown" if name in unknown else "clean" for name in ("restricted", *others)
     }
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.drafts import node_pool
 from tests.support.objects import (
     AUTHORIZED,
     BLANKET,
@@ -61,17 +62,12 @@ def test_a_job_started_by_hand_from_an_exempt_cronjob_is_marked():
 def test_an_agents_pods_do_not_show_whether_it_would_enter_an_empty_pool():
     config = {"pools": [POOL | {"allowEmpty": True}], "exemptions": [ACCEPTED]}
     objects = [node("g1"), pod("agent-a", "g1", [BLANKET], owner=("DaemonSet", "agent"))]
+    objects.append(node_pool("spare", RESTRICTED, taints=[GUARD]))
     (pool,) = scan(*objects, config=config).pools
     assert (pool.verdict, "DaemonSet shop/agent" in pool.reasons[0]) == ("unknown", True)
-    for selector, verdict in (({}, "exposed"), ({"node-type": "general"}, "isolated")):
+    for selector, verdict in (({}, "exposed"), ({"node-type": "general"}, "clean")):
         agent = workload("DaemonSet", "agent", [BLANKET], nodeSelector=selector)
         assert scan(*objects, agent, config=config).pools[0].verdict == verdict
-
-
-def test_a_node_that_has_the_taints_and_not_the_label_hides_its_pods():
-    report = scan(guarded(), node("r2", {"node-type": "Restricted"}, [GUARD]), pod("a", "r2"))
-    assert report.pools[0].verdict == "unknown"
-    assert report.pools[0].findings == [only(report, "node-missing-label").id]
 
 
 def test_a_workload_with_an_open_toleration_is_not_pictured_as_exempt():

@@ -66,8 +66,8 @@ def test_a_distrusted_cluster_keeps_its_failures_and_none_of_its_passes():
     )
 
 
-def test_a_failure_after_the_scan_leaves_no_pool_of_that_cluster_isolated():
+def test_a_failure_after_the_scan_leaves_no_pool_of_that_cluster_clean():
     fleet = merge([scan(*CLEAN, cluster=name) for name in "ab"])
     fleet.fail(Note("delivery-failed", "no room", "error", "a"))
-    assert [pool.verdict for pool in fleet.pools] == ["unknown", "isolated"]
+    assert [pool.verdict for pool in fleet.pools] == ["unknown", "clean"]
     assert fleet.pools[0].reasons == ["The scan is incomplete: no room."]

@@ -63,7 +63,7 @@ def config_with(*exemptions, vault=None, off=(), **more):
 
 
 def judged(*objects, config=None, **options):
-    """A scan of a cluster in which both pools are isolated, with these objects added."""
+    """A scan of a cluster in which both pools are clean, with these objects added."""
     return scan(*NODES, *PODS, *objects, config=config or config_with(), **options)
 
 
@@ -73,7 +73,7 @@ def verdicts(report):
     for pool in report.pools:
         assert set(pool.findings) <= open_ids
         assert bool(pool.findings) == (pool.verdict in ("breached", "exposed"))
-        assert pool.reasons or pool.verdict == "isolated"
+        assert pool.reasons or pool.verdict == "clean"
     by_name = {pool.name: pool.verdict for pool in report.pools}
     return by_name["vault"], by_name["batch"]
 
@@ -104,12 +104,12 @@ def turned_away(made):
     return made | {"status": {"phase": "Failed", "reason": "NodeAffinity"}}
 
 
-# Isolated
+# Clean
 
 
-def test_a_pool_with_only_its_own_pods_is_isolated():
+def test_a_pool_with_only_its_own_pods_is_clean():
     report = judged(node_group(IN_VAULT, [VAULT_TAINT]))
-    assert (verdicts(report), report.exit_code("low")) == (("isolated", "isolated"), 0)
+    assert (verdicts(report), report.exit_code("low")) == (("clean", "clean"), 0)
     assert vault_of(report).enforcement == "unknown"
 
 
@@ -124,10 +124,10 @@ def test_a_pool_with_only_its_own_pods_is_isolated():
         ),
     ],
 )
-def test_findings_of_other_rules_leave_it_isolated(rule, made):
+def test_findings_of_other_rules_leave_it_clean(rule, made):
     report = judged(made)
     assert found(report, rule)
-    assert verdicts(report) == ("isolated", "isolated")
+    assert verdicts(report) == ("clean", "clean")
 
 
 @pytest.mark.parametrize(
@@ -141,8 +141,8 @@ def test_findings_of_other_rules_leave_it_isolated(rule, made):
     ],
     ids=["never ran", "finished elsewhere", "only a preference", "system agent", "system static"],
 )
-def test_pods_that_are_no_threat_leave_it_isolated(made):
-    assert verdicts(judged(made)) == ("isolated", "isolated")
+def test_pods_that_are_no_threat_leave_it_clean(made):
+    assert verdicts(judged(made)) == ("clean", "clean")
 
 
 # Breached
@@ -153,21 +153,21 @@ def test_a_pod_that_runs_or_ran_inside_is_a_breach(phase):
     made = pod("guest", "v1", phase=phase)
     made["status"]["containerStatuses"] = [{"name": "app"}]
     report = judged(made)
-    assert verdicts(report) == ("breached", "isolated")
+    assert verdicts(report) == ("breached", "clean")
     assert causes(report) == {"unauthorized-pod guest"}
 
 
 def test_a_breach_does_not_depend_on_severity():
     config = config_with(rules={"unauthorized-pod": {"severity": "low"}})
     report = judged(pod("guest", "v1", [], mirror=True), config=config)
-    assert (verdicts(report), report.exit_code("medium")) == (("breached", "isolated"), 0)
+    assert (verdicts(report), report.exit_code("medium")) == (("breached", "clean"), 0)
 
 
 @pytest.mark.parametrize(
     ("change", "verdict"),
     [
-        ({}, "isolated"),
-        ({"pools": ["vault"]}, "isolated"),
+        ({}, "clean"),
+        ({"pools": ["vault"]}, "clean"),
         ({"pools": ["batch"]}, "breached"),
         ({"expires": "2021-03-04"}, "breached"),
         ({"rules": ["unauthorized-toleration"]}, "breached"),
@@ -176,7 +176,7 @@ def test_a_breach_does_not_depend_on_severity():
 )
 def test_only_an_open_finding_is_a_breach(change, verdict):
     config = config_with({"rules": ["unauthorized-pod"], "name": "guest"} | change)
-    assert verdicts(judged(pod("guest", "v1"), config=config)) == (verdict, "isolated")
+    assert verdicts(judged(pod("guest", "v1"), config=config)) == (verdict, "clean")
 
 
 def test_a_node_in_two_pools_breaches_each_that_the_pod_is_not_for():
@@ -185,7 +185,7 @@ def test_a_node_in_two_pools_breaches_each_that_the_pod_is_not_for():
     shared = node("both", IN_VAULT | {"batch": "yes"}, [VAULT_TAINT, BATCH_TAINT | {"key": "b"}])
     config["pools"][1]["taints"] = [BATCH_TAINT | {"key": "b"}]
     report = judged(shared, pod("guest", "both", namespace="keys"), config=config)
-    assert verdicts(report) == ("isolated", "breached")
+    assert verdicts(report) == ("clean", "breached")
 
 
 def test_a_workload_is_a_breach_once_one_of_its_pods_is_inside():
@@ -212,7 +212,7 @@ def test_a_workload_is_a_breach_once_one_of_its_pods_is_inside():
 )
 def test_each_open_way_in_or_out_exposes_its_pool(made, cause):
     report = judged(made, config=config_with(vault={"confine": True}))
-    assert (verdicts(report), causes(report)) == (("exposed", "isolated"), {cause})
+    assert (verdicts(report), causes(report)) == (("exposed", "clean"), {cause})
 
 
 @pytest.mark.parametrize(
@@ -229,11 +229,11 @@ def test_each_open_way_in_or_out_exposes_its_pool(made, cause):
 def test_an_exempt_finding_exposes_nothing(made, exemption):
     report = judged(made, config=config_with(exemption, vault={"confine": True}))
     assert found(report, *exemption["rules"], status="exempt")
-    assert verdicts(report) == ("isolated", "isolated")
+    assert verdicts(report) == ("clean", "clean")
 
 
-BOTH, NEITHER = ("exposed", "exposed"), ("isolated", "isolated")
-ONLY_VAULT, ONLY_BATCH = ("exposed", "isolated"), ("isolated", "exposed")
+BOTH, NEITHER = ("exposed", "exposed"), ("clean", "clean")
+ONLY_VAULT, ONLY_BATCH = ("exposed", "clean"), ("clean", "exposed")
 
 
 @pytest.mark.parametrize(
@@ -270,13 +270,14 @@ def test_an_open_blanket_toleration_does_not_expose_a_pool_that_lets_it_in(rule)
         ({}, "exposed"),
         ({"nodeSelector": IN_VAULT}, "exposed"),
         ({"nodeSelector": {"disk": "ssd"}}, "exposed"),
-        ({"affinity": NOT_VAULT}, "isolated"),
-        ({"namespace": "keys"}, "isolated"),
+        ({"affinity": NOT_VAULT}, "clean"),
+        ({"namespace": "keys"}, "clean"),
     ],
 )
 def test_a_pool_scaled_to_zero_is_exposed_by_what_could_land_on_its_next_node(spec, verdict):
     config = config_with(vault={"allowEmpty": True})
-    report = scan(*NODES[1:], pod("x", "open1", [BLANKET], **spec), config=config)
+    template = node_group(IN_VAULT, [VAULT_TAINT])
+    report = scan(*NODES[1:], template, pod("x", "open1", [BLANKET], **spec), config=config)
     assert verdicts(report)[0] == verdict
 
 
@@ -299,10 +300,13 @@ def test_without_stored_pods_nobody_knows_who_is_inside(others):
     assert (verdicts(report), report.exit_code("medium")) == (("unknown", "unknown"), 0)
 
 
-def test_a_pool_without_nodes_is_unknown_unless_it_may_be_empty():
+def test_a_pool_without_nodes_is_unknown_unless_it_may_be_empty_and_has_a_template():
     rest, may_be_empty = [*NODES[1:], PODS[1]], config_with(vault={"allowEmpty": True})
-    assert verdicts(scan(*rest, config=config_with())) == ("unknown", "isolated")
-    assert verdicts(scan(*rest, config=may_be_empty)) == ("isolated", "isolated")
+    assert verdicts(scan(*rest, config=config_with())) == ("unknown", "clean")
+    assert verdicts(scan(*rest, config=may_be_empty)) == ("unknown", "clean")
+    for labels, verdict in ((IN_VAULT, "clean"), ({LABEL: "other"}, "unknown")):
+        template = node_group(labels, [VAULT_TAINT])
+        assert verdicts(scan(*rest, template, config=may_be_empty))[0] == verdict
     waiting = stored(pod("waiting", phase="Pending"))
     assert verdicts(scan(waiting, config=may_be_empty)) == ("unknown", "unknown")
 
@@ -328,7 +332,7 @@ def test_a_node_group_that_was_not_judged_is_unknown():
     assert verdicts(judged(node_group({LABEL: "${TIER}"}))) == ("unknown", "unknown")
 
 
-def test_a_file_that_was_not_read_is_never_isolated():
+def test_a_file_that_was_not_read_is_never_clean():
     write("input/cluster.json", {"kind": "List", "apiVersion": "v1", "items": [*NODES, *PODS]})
     assert verdicts(scan_paths("input", config=config_with())) == NEITHER
     write("input/chart.yaml", "kind: Deployment\nspec:\n  {{- toYaml .Values.tolerations }}\n")
@@ -347,7 +351,7 @@ def scan_command(*objects):
 
 def test_an_old_report_no_longer_shows_isolation():
     run(*scan_command(pod("guest", "b1")), "--output-dir", "out", code=1)
-    for hours, code, verdict in (("100", 1, "isolated"), ("24", 3, "unknown")):
+    for hours, code, verdict in (("100", 1, "clean"), ("24", 3, "unknown")):
         report = run("report", "out/report.json", "--max-age", hours, days_later=3, code=code)
         assert verdicts(report) == (verdict, "breached")
 
@@ -359,7 +363,7 @@ def test_in_a_fleet_only_the_old_cluster_loses_its_verdict():
     report = run("report", "fleet", "--max-age", "24", days_later=9, code=3)
     assert {(pool.cluster, pool.verdict) for pool in report.pools} == {
         ("old", "unknown"),
-        ("new", "isolated"),
+        ("new", "clean"),
     }
 
 
@@ -588,7 +592,12 @@ def test_a_workload_that_is_refused_without_a_finding_gets_a_note(pinning, notes
 
 def intruders(report):
     """By pool and node: what the picture shows, and what the findings say."""
-    shown = {(p.name, n.name): n.intruders for p in report.pools for n in p.nodes if n.intruders}
+    shown = {
+        (p.name, n.name): n.intruders
+        for p in report.pools
+        for n in (*p.nodes, *p.unlabelled)
+        if n.intruders
+    }
     named = Counter(
         (finding.pool, obj.node)
         for finding in report.open
@@ -609,7 +618,7 @@ def test_one_exempt_run_of_a_cron_job_does_not_hide_the_other(order, phase):
     ]
     config = config_with({"rules": ["unauthorized-pod"], "kind": "Job", "name": runs[0]})
     report = judged(*objects[::order], config=config)
-    assert verdicts(report) == ("breached", "isolated")
+    assert verdicts(report) == ("breached", "clean")
     assert intruders(report) == ({("vault", "v1"): 1},) * 2
     assert ("sweep", "unauthorized") in {(w.name, w.standing) for w in vault_of(report).inside}
 
@@ -647,7 +656,7 @@ def test_pictures_and_verdicts_agree_with_the_findings_of_random_clusters():
             assert breached == any(w.standing == "unauthorized" for w in each.inside)
             seen.add(each.verdict)
         assert scan(*objects[::-1], *nodes[::-1], config=config).pools == report.pools
-    assert seen >= {"breached", "exposed", "isolated"}
+    assert seen >= {"breached", "exposed", "clean"}
 
 
 def test_a_reason_counts_and_names_its_causes():
@@ -662,6 +671,6 @@ def test_stored_workloads_and_manifests_of_pods_do_not_show_who_is_inside():
         assert verdicts(scan(*NODES, obj, config=config_with())) == ("unknown", "unknown")
 
 
-def test_a_doubt_about_one_pool_leaves_the_other_isolated():
+def test_a_doubt_about_one_pool_leaves_the_other_clean():
     thing = {"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {"name": "a"}}
-    assert verdicts(judged(thing | {"spec": {"nodeName": "v1"}})) == ("unknown", "isolated")
+    assert verdicts(judged(thing | {"spec": {"nodeName": "v1"}})) == ("unknown", "clean")

@@ -32,7 +32,8 @@ class Plugins:
         return {"metadata": {"annotations": {DEFAULT_TOLERATIONS: text}}} if text else None
 
     def change(self, pod: Pod) -> bool:
-        return any((self._of_namespace(pod), self._of_resources(pod), *self._of_class(pod)))
+        own = self._of_namespace(pod), self._of_resources(pod), *self._of_class(pod)
+        return any(own) or any(_foreseen(pod))
 
     def admit(self, template: Json, pod: Pod) -> Json:
         """The labels and spec of a new pod of this record."""
@@ -40,9 +41,11 @@ class Plugins:
             return template
         spec, (of_class, selector) = template["spec"], self._of_class(pod)
         tolerations = self._merged(spec.get("tolerations", []), self._of_namespace(pod))
+        tolerations = self._merged([*tolerations, *self._of_resources(pod)], of_class)
+        from_webhooks, selected = _foreseen(pod)
         added = {
-            "tolerations": self._merged([*tolerations, *self._of_resources(pod)], of_class),
-            "nodeSelector": spec.get("nodeSelector", {}) | selector,
+            "tolerations": [*tolerations, *from_webhooks],
+            "nodeSelector": spec.get("nodeSelector", {}) | selector | selected,
         }
         return template | {"spec": spec | added}
 
@@ -77,6 +80,21 @@ class Plugins:
             for runtime_class in classes
         ]
         return tolerations, dict(set.intersection(*selectors)) if selectors else {}
+
+
+def _foreseen(pod: Pod) -> tuple[list[Json], Json]:
+    """The tolerations and the selector that the scan expects from what no simulation can run."""
+    placement = pod.placement
+    if pod.state != "manifest":
+        return [], {}
+    tolerations: list[Json] = [
+        toleration.to_json()
+        for toleration in placement.tolerations
+        if toleration.injected_by and toleration.injected_by.kind in ("ComputeClass", "webhook")
+    ]
+    written = objects.labels(pod.as_read.node_selector) if placement.node_selector else {}
+    selector = {wanted.key: wanted.values[0] for wanted in placement.node_selector}
+    return tolerations, {key: value for key, value in selector.items() if written.get(key) != value}
 
 
 def _covers(wide: Json, narrow: Json) -> bool:

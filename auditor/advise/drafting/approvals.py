@@ -10,7 +10,7 @@ from auditor.advise.audit import Options, audit
 from auditor.advise.drafting.entries import DraftedApproval, every
 from auditor.inventory.inventory import Inventory
 from auditor.kube import names
-from auditor.kube.rbac import accounts_in
+from auditor.kube.rbac import EVERYONE
 from auditor.kube.refs import Ref
 from auditor.policy.config.model import ANY, Config, value_in
 from auditor.policy.config.schema import Approval
@@ -18,7 +18,6 @@ from auditor.policy.rules.routes import ROUTES
 from auditor.report.model import Holder, PoolPicture
 from auditor.util.errors import IncompleteError
 
-_EVERYONE = ("system:authenticated", "system:unauthenticated", "system:anonymous")
 _Held = list[tuple[PoolPicture, Holder]]
 
 
@@ -48,7 +47,7 @@ def draft_approvals(
 def _left_out(holder: Holder) -> str:
     """Why a draft must not approve it, or ''."""
     subject = Ref("", holder.kind, holder.namespace, holder.name)
-    if holder.name in _EVERYONE or accounts_in(subject) == "":
+    if subject in EVERYONE:
         return f"that would approve everyone. {holder.routes[0].via[0]}"
     odd = holder.namespace and not re.fullmatch(
         names.ACCOUNT_GLOB, re.sub("[*?]", "!", holder.target)

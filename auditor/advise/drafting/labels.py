@@ -36,6 +36,9 @@ def best_label(
     hosts: Hosts, tainted: Sequence[Host], taints: Sequence[Taint]
 ) -> Requirement | None:
     """One that means something beats one that fits by chance. None if no label fits."""
+    # The nodes of a tainted template may be older than its taint.
+    older = [node for host in tainted if host.template for node in _made_from(host, hosts)]
+    tainted = list(dict.fromkeys([*tainted, *older]))
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     for host in tainted:
         for key, value in host.labels.items():
@@ -66,6 +69,21 @@ def best_label(
         return None
     _, key, chosen = max(options)
     return Requirement(key, "In", chosen)
+
+
+def _made_from(template: Host, hosts: Hosts) -> list[Host]:
+    """The nodes that have its group's name, or else all of its labels."""
+    labels = template.labels.items()
+    named = [
+        host
+        for key, value in labels
+        if key in _GROUP_LABELS
+        for host in hosts.with_label(key, value)
+    ]
+    if not named and labels:
+        named = [host for host in hosts.all if labels <= host.labels.items()]
+    # If it describes another template too, its labels do not tell whose a node is.
+    return named if {host for host in named if host.template} == {template} else []
 
 
 def short_name(key: str) -> str:

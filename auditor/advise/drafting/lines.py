@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from textwrap import TextWrapper
 
+from auditor.advise.drafting import suggestions
 from auditor.advise.drafting.entries import DraftedApproval, DraftedExemption, DraftedPool, Item
 from auditor.advise.drafting.unguarded import Unguarded
 from auditor.kube import selectors
@@ -21,7 +22,9 @@ def comments(remarks: Iterable[str], indent: int = 0) -> Iterator[str]:
 
 
 def pools(
-    drafts: Sequence[DraftedPool], approvals: Mapping[str, Sequence[DraftedApproval]]
+    drafts: Sequence[DraftedPool],
+    approvals: Mapping[str, Sequence[DraftedApproval]],
+    confinement: suggestions.Confinement | None = None,
 ) -> Iterator[str]:
     yield "pools:" if drafts else "pools: []"
     for number, draft in enumerate(drafts):
@@ -39,8 +42,12 @@ def pools(
         yield from _marked(
             "serviceAccounts" if pool.service_accounts else "namespaces", draft.grants
         )
+        if suggested := confinement and confinement.suggestion(pool):
+            yield from comments([suggested[0], f"confine: {inline(suggested[1])}"], 4)
         if pool.name in approvals:
             yield from _access(approvals[pool.name])
+        else:
+            yield from comments([suggestions.ACCESS], 4)
 
 
 def _access(drafts: Sequence[DraftedApproval]) -> Iterator[str]:

@@ -11,8 +11,6 @@ from auditor.kube.selectors import Requirement
 from auditor.kube.taints import Taint
 from auditor.util.words import count, some
 
-_CONTROL_PLANE_KEYS = (*names.CONTROL_PLANE_LABELS, "node-role.kubernetes.io/etcd")
-
 
 @dataclass(frozen=True, eq=False)
 class Reservation:
@@ -23,7 +21,7 @@ class Reservation:
 
     @property
     def control_plane(self) -> bool:
-        by_key = any(taint.key in _CONTROL_PLANE_KEYS for taint in self.taints)
+        by_key = any(taint.key in names.CONTROL_PLANE_LABELS for taint in self.taints)
         return by_key or all(host.control_plane for host in self.tainted)
 
     @property

@@ -21,6 +21,9 @@ _AGAINST_INJECTION = {
     "RuntimeClass if no authorized pod relies on it.",
     "Namespace": f"Remove it from {DEFAULT_TOLERATIONS} there, after giving it to the workloads "
     "that need it.",
+    "ComputeClass": "GKE gives it to every pod that selects the class, or whose namespace has it "
+    "as its default: choose another class, or give the pool a second taint.",
+    "webhook": "The template lacks it. If a webhook or a policy adds it, change that first.",
     "resource": "Remove that request, or give the pool a second taint that is not named after a "
     "resource. If the API server lacks ExtendedResourceToleration, set injection.extendedResources "
     "to false.",
@@ -81,7 +84,7 @@ def _lines(edit: Edit, invocation: Invocation) -> Iterator[str]:
         case edits.CorrectFile():
             yield comment(f"Correct {edit.places}: {edit.problem}")
         case edits.InstallPolicies():
-            yield from _install(edit, invocation, kubectl)
+            yield from _install(edit, invocation)
         case edits.Approve():
             subject = str(edit.subject)
             yield comment(
@@ -123,23 +126,23 @@ def _patch(edit: ChangePodSpec, kubectl: Kubectl) -> Iterator[str]:
         yield patch()
 
 
-def _install(
-    edit: edits.InstallPolicies, invocation: Invocation, kubectl: Kubectl
-) -> Iterator[str]:
-    version, flags = (
-        edit.mutating_version,
-        [*invocation.config_flags, *(["--mutate"] if edit.mutate else [])],
-    )
-    flags += [f"--kube-version=1.{MUTATING_SINCE[version]}"] if version else []
+def _install(edit: edits.InstallPolicies, invocation: Invocation) -> Iterator[str]:
     yield comment("First fix or exempt the findings that enforcement would block.")
     if not invocation.config_flags:
         yield comment(
             "This scan had no config. If the cluster has one, scan with --config instead."
         )
+    yield install_command(edit, invocation)
+
+
+def install_command(edit: edits.InstallPolicies, invocation: Invocation) -> str:
+    version = edit.mutating_version
+    flags = [*invocation.config_flags, *(["--mutate"] if edit.mutate else [])]
+    flags += [f"--kube-version=1.{MUTATING_SINCE[version]}"] if version else []
     # Without a config, pruning would remove the policies of every real pool.
     prune = prune_flags(version) if invocation.config_flags else []
     render = command("taint-auditor", "admission", "--enforce", *flags)
-    yield f"{render} | {kubectl('apply', '--filename=-', *prune)}"
+    return f"{render} | {Kubectl(invocation.cluster_flags)('apply', '--filename=-', *prune)}"
 
 
 def _remove(edit: edits.RemoveEntries, kubectl: Kubectl) -> Iterator[str]:

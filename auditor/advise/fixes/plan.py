@@ -54,7 +54,7 @@ class Planner:
         elif own[0].remedy.revoke:
             planned += self._revoking.plan(own)
         elif own[0].remedy.admit:
-            planned.append(self._install())
+            planned.append(self.install())
         return planned
 
     def manager(self, finding: JudgedFinding, planned: Sequence[Edit]) -> str:
@@ -67,7 +67,7 @@ class Planner:
             target.manager if isinstance(target, NodeTemplate) else next(filter(None, bindings), "")
         )
 
-    def _install(self) -> Edit:
+    def install(self) -> edits.InstallPolicies | edits.Advice:
         found, marked = self._judgement.drift, self._judgement.config.admission.pinning == "marked"
         version = found.mutating_version if found else None
         if marked and not version:

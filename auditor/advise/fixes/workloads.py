@@ -56,7 +56,8 @@ class WorkloadPlanner:
             planned += _in_file(self._correct(pod, together), evidence)
         base = self._base(own)
         if base.stored or not base.embedded:
-            injected = any(toleration.injected_by for toleration in unwanted)
+            # Whether a webhook still adds it shows only once the pods are replaced.
+            injected = any(t.injected_by and t.injected_by.kind != "webhook" for t in unwanted)
             planned += self._in_cluster(self._correct(base, together), own, injected)
         withheld = any(isinstance(edit, edits.Obstacle) for edit in planned)
         accepted = own[0].rule.name in (BLANKET_RULE, *ENTRY_RULES) and not own[0].exemption

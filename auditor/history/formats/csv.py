@@ -8,7 +8,7 @@ from auditor.history.model import Period
 from auditor.report.formats.csv import BOM, row_of
 
 _COLUMNS = ("record", "cluster", "pool", "verdict", "basis", "start", "end", "rule", "severity")
-_COLUMNS_AFTER = ("status", "kind", "namespace", "name", "objects", "actor", "message")
+_COLUMNS_AFTER = ("status", "kind", "namespace", "name", "objects", "actor", "message", "claims")
 
 
 def render(period: Period) -> str:
@@ -31,7 +31,8 @@ def _rows(period: Period) -> Iterator[Mapping[str, object]]:
             "pool": pool.name,
             "start": period.start,
             "end": period.end,
-            "message": " ".join(pool.reasons),
+            "message": " ".join(pool.reasons) or wording.next_step(pool),
+            "claims": wording.claims(pool),
         }
     for gap in period.gaps:
         yield some_of(gap, "start", "end") | {"record": "gap", "message": gap.reason}

@@ -6,7 +6,7 @@ from typing import TypeVar
 from auditor.history.formats import wording
 from auditor.history.formats.wording import time
 from auditor.history.model import Change, Episode, Period
-from auditor.util.columns import paragraph
+from auditor.util.columns import paragraph, with_command
 from auditor.util.words import count
 
 T = TypeVar("T")
@@ -25,7 +25,11 @@ def render(period: Period) -> str:
     for pool in period.pools[:ROWS]:
         name = (f"{pool.cluster}/" if fleet else "") + pool.name
         lines += paragraph(f"{pool.verdict.upper()}  pool {name}  ({wording.BASES[pool.basis]})")
-        lines += [line for reason in pool.reasons for line in paragraph(reason, indent=2)]
+        step = wording.next_step(pool)
+        for sentence in filter(
+            None, [*pool.reasons, wording.claims(pool), step and f"Next: {step}"]
+        ):
+            lines += with_command(sentence, indent=2)
     lines += _more(period.pools)
     opened = sorted(
         (e for e in period.episodes if e.status == "open"),

@@ -3,8 +3,9 @@
 from collections import Counter
 from datetime import datetime, timedelta
 
-from auditor.history.model import Change, Episode, LogRead, Period, PeriodCluster
-from auditor.report.model import VERDICTS
+from auditor.history.model import Change, Episode, LogRead, Period, PeriodCluster, PeriodPool
+from auditor.report.formats import _wording as of_reports
+from auditor.report.model import GOOD_VERDICTS, VERDICTS
 from auditor.util.words import count, some
 
 BASES = {"scans": "samples only", "auditLog": "audit log"}
@@ -39,14 +40,25 @@ def headline(period: Period) -> str:
     tally = Counter(pool.verdict for pool in period.pools)
     if not tally:
         return "No pool was judged"
-    if set(tally) == {"isolated"} and not period.gaps:
+    first, *rest = (verdict for verdict in VERDICTS if verdict in tally)
+    if first in GOOD_VERDICTS and not (rest or period.gaps):
         sampled = any(pool.basis == "scans" for pool in period.pools)
         when = "in every scan" if sampled else "throughout"
-        return f"{count(tally['isolated'], 'pool')} isolated {when}"
-    first, *rest = (verdict for verdict in VERDICTS if verdict in tally)
+        return f"{count(tally[first], 'pool')} {first} {when}"
     return ", ".join(
         [f"{count(tally[first], 'pool')} {first}", *(f"{tally[v]:,} {v}" for v in rest)]
     )
+
+
+def claims(pool: PeriodPool) -> str:
+    return of_reports.claims(pool.claims)
+
+
+def next_step(pool: PeriodPool) -> str:
+    """What keeps a clean pool from `isolated`, or ''."""
+    unproven = (claim.reason for claim in pool.claims.values() if claim.state == "unproven")
+    between = "Scans do not show the time between them: add --audit-log."
+    return next(unproven, between) if pool.verdict == "clean" else ""
 
 
 def basis(cluster: PeriodCluster, period: Period) -> str:

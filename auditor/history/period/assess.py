@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from auditor import __version__
 from auditor.history.model import Change, Episode, Gap, Period, PeriodCluster
 from auditor.history.period import sampled
+from auditor.history.period.narrow import narrow
 from auditor.history.period.scans import Scans
 from auditor.history.period.verdicts import pool_verdicts
 from auditor.history.replay.replay import LogOptions, replay
@@ -16,7 +17,6 @@ from auditor.inventory.inventory import Progress
 from auditor.report.model import VERDICTS
 from auditor.util import clock
 from auditor.util.errors import IncompleteError, InputError
-from auditor.util.words import suggest
 
 _SECOND = timedelta(seconds=1)  # scans are dated to the second, so a period includes its last one
 _PAUSE = timedelta(minutes=5)
@@ -47,7 +47,7 @@ def assess(
     for scans in fleet:
         _add(period, scans, asked, logs.get(scans.cluster), show)
     if asked.pools:
-        _narrow(period, fleet, asked.pools)
+        narrow(period, fleet, asked.pools)
     period.pools.sort(key=lambda pool: (VERDICTS.index(pool.verdict), pool.cluster, pool.name))
     period.episodes.sort(key=lambda e: (e.status != "open", e.start, e.cluster, str(e.key)))
     period.changes.sort(key=lambda change: (change.time, change.cluster))
@@ -133,27 +133,3 @@ def _only_sampled(changes: Iterable[Change], logged: Iterable[Change]) -> Iterat
             for t in times[change.message]
         ):
             yield change
-
-
-def _narrow(period: Period, fleet: Sequence[Scans], wanted: Sequence[str]) -> None:
-    known = {
-        (p.name, p.family)
-        for scans in fleet
-        for sample in scans.samples
-        for p in sample.record.pools
-    }
-    names = sorted({name for pair in known for name in pair if name})
-    for name in (given for given in wanted if given not in names):
-        raise InputError(f"--pool {name}: unknown. {suggest(name, names)}")
-    kept = {name for name, family in known if name in wanted or family in wanted}
-    concern = kept | {family for name, family in known if family and name in kept}
-    period.only = list(wanted)
-    period.pools = [pool for pool in period.pools if pool.name in kept]
-    period.episodes = [e for e in period.episodes if e.pool in concern or kept & e.verdicts.keys()]
-    period.changes = [
-        change for change in period.changes if change.pool is None or change.pool in concern
-    ]
-    for episode in period.episodes:
-        episode.verdicts = {
-            pool: verdict for pool, verdict in episode.verdicts.items() if pool in kept
-        }

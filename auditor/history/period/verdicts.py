@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import groupby
 
 from auditor.history.model import Basis, Enforced, Episode, Gap, PeriodPool
+from auditor.history.period.claims import worst_claims
 from auditor.history.period.scans import Sample, Scans
 from auditor.history.records.model import RecordedPool, ScanRecord
 from auditor.report.model import VERDICTS, Verdict
@@ -15,6 +16,7 @@ Span = tuple[datetime, datetime]
 _CAUSED = {
     "breached": "Its nodes ran {}",
     "exposed": "It was open because of {}",
+    # Only records of the release b9fa9eb have this.
     "unknown": "Pods were not checked on {}, which had its taints but not its label",
 }
 
@@ -28,8 +30,10 @@ def pool_verdicts(
         for recorded in record.pools:
             seen[recorded.name][number] = recorded
     causes: dict[str, dict[Verdict, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+    bearing = defaultdict(list)
     for episode in episodes:
         for name, verdict in episode.verdicts.items():
+            bearing[name].append(episode)
             causes[name][verdict][f"{episode.kind} {episode.target}"] = None
     families = [{pool.family for pool in record.pools} for record, _ in reach]
     whole = {pool.family for by_scan in seen.values() for pool in by_scan.values()}
@@ -37,7 +41,9 @@ def pool_verdicts(
     for name in [*seen, *(cause for cause in causes if cause not in seen and cause not in whole)]:
         own = seen.get(name, {})
         family = next((pool.family for pool in own.values()), None)
-        found = PeriodPool(scans.cluster, name, "isolated", basis, [], [], [])
+        # Samples say nothing of the time between them, so they prove nothing.
+        best: Verdict = "clean" if basis == "scans" else "isolated"
+        found = PeriodPool(scans.cluster, name, best, basis, [], [], [])
         for verdict in (verdict for verdict in VERDICTS if verdict in causes[name]):
             _lower(found, verdict, _CAUSED[verdict].format(some(causes[name][verdict])))
         doubts: dict[str, list[Span]] = defaultdict(list)
@@ -47,7 +53,7 @@ def pool_verdicts(
                 doubts["It was not in the config."].append(span)
             elif pool and pool.verdict == "unknown" and record.complete:
                 doubts[" ".join(pool.reasons)].append(span)
-            elif pool and pool.verdict != "isolated" and period[0] <= record.time <= period[1]:
+            elif pool and period[0] <= record.time <= period[1]:
                 found.verdict = min(found.verdict, pool.verdict, key=VERDICTS.index)
         for reason, spans in list(doubts.items())[:3]:
             _lower(
@@ -57,9 +63,23 @@ def pool_verdicts(
             )
         if gaps:
             _lower(found, "unknown", f"The period has {count(len(gaps), 'gap')}")
+        # A scan outside the period may have seen a finding that began or ended outside it.
+        scanned = [
+            pool
+            for number, pool in own.items()
+            if period[0] <= reach[number][0].time <= period[1] or not _has_failed(pool)
+        ]
+        doubt = found.reasons[-1] if doubts or gaps else ""
+        found.claims = worst_claims(name, scanned, bearing[name], doubt)
+        if any(claim.state == "unproven" for claim in found.claims.values()):
+            found.verdict = min(found.verdict, "clean", key=VERDICTS.index)
         found.unknown = _joined(span for spans in doubts.values() for span in spans)
         found.enforcement = list(_enforcement(own, reach))
         yield found
+
+
+def _has_failed(pool: RecordedPool) -> bool:
+    return pool.verdict in ("breached", "exposed")
 
 
 def _lower(pool: PeriodPool, verdict: Verdict, reason: str) -> None:

@@ -11,8 +11,8 @@ from msgspec import Meta, Struct
 from auditor.admission.drift import Enforcement
 from auditor.kube.refs import Ref
 from auditor.kube.selectors import Requirement, Term
-from auditor.policy.rules.catalog import Severity
-from auditor.report.model import Verdict
+from auditor.policy.rules.catalog import Claim, Severity
+from auditor.report.model import ClaimState, Verdict
 
 Time = Annotated[datetime, Meta(tz=True)]
 OWN_NODE = "."  # no node can have this name
@@ -90,6 +90,8 @@ class RecordedPool(_Part, frozen=True, cache_hash=True):
     nodes: tuple[str, ...] = ()
     reasons: tuple[str, ...] = ()
     family: str | None = None
+    # Each with its state, and its reason if it is unproven. Empty in a record that predates them.
+    claims: tuple[tuple[Claim, ClaimState, str], ...] = ()
 
 
 class ScanRecord(_Part, frozen=True):

@@ -81,10 +81,11 @@ def state_of(inventory: Inventory, config: Config) -> Snapshot | None:
     stored = [pod for pod in inventory.pods if pod.kind == "Pod" and pod.stored]
     if not inventory.nodes or not (stored or inventory.live):
         return None
-    watched = {"", *(node.name for node in inventory.nodes if pools_of(config, node.labels))}
+    nodes = {node.name: node_shape(node) for node in inventory.nodes}
+    watched = {"", *(name for name, node in nodes.items() if is_watched(config, node))}
     keys, images = selected_labels(config), lists_images(config)
     return Snapshot(
-        {node.name: node_shape(node) for node in inventory.nodes},
+        nodes,
         Counter(pod.node_name for pod in stored if pod.node_name),
         {
             (pod.namespace, pod.name): (pod_shape(pod, keys, images), pod.node_name)
@@ -101,6 +102,18 @@ def pools_of(config: Config, labels: dict[str, str]) -> set[str]:
         for pool in config.declared
         if selects(pool.selects, labels)
     }
+
+
+def is_watched(config: Config, node: NodeShape | None) -> bool:
+    """Whether its pods may count as inside a pool: by its labels, or by its taints."""
+    return node is not None and (
+        bool(pools_of(config, dict(node.labels)))
+        or any(
+            any(pool.values_in(taint.key, taint.value)) if pool.for_each else taint in pool.taints
+            for taint in map(Taint.parse, node.taints)
+            for pool in config.declared
+        )
+    )
 
 
 def selected_labels(config: Config) -> set[str]:

@@ -35,10 +35,13 @@ def record_of(report: Report) -> ScanRecord:
                 bearing[cause.id][pool.name] = verdict
                 verdicts.append(verdict)
         worst, nodes = min(verdicts, key=VERDICTS.index), tuple(node.name for node in pool.nodes)
+        claims = tuple(
+            (name, claim.state, claim.reason if claim.state == "unproven" else "")
+            for name, claim in pool.claims.items()
+        )
+        reasons = tuple(pool.reasons)
         pools.append(
-            RecordedPool(
-                pool.name, worst, pool.enforcement, nodes, tuple(pool.reasons), pool.family
-            )
+            RecordedPool(pool.name, worst, pool.enforcement, nodes, reasons, pool.family, claims)
         )
     causes = (note.message for note in report.coverage.notes if note.level != "info")
     return ScanRecord(

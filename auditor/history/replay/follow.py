@@ -1,6 +1,5 @@
 """What each event of a log does to the timeline, and what it leaves in doubt."""
 
-from collections.abc import Callable
 from typing import NamedTuple, assert_never
 
 from msgspec import structs
@@ -11,9 +10,11 @@ from auditor.history.model import Change, ChangeKind
 from auditor.history.period.sampled import moved
 from auditor.history.records.model import NodeShape, PodShape
 from auditor.history.records.state import PodKey
+from auditor.history.replay.node_pools import NodePools
 from auditor.history.replay.timeline import NOBODY, Host, PodLife, Timeline, Who
 from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
+from auditor.policy.config.model import Config
 from auditor.util.clock import at
 
 SKEW = 5.0  # seconds by which the clocks of the servers and the scanner may differ
@@ -52,7 +53,7 @@ class _Stray(NamedTuple):
 
 class EventHandler:
     def __init__(self, cluster: str, timeline: Timeline) -> None:
-        self.pools_of: Callable[[NodeShape | None], frozenset[str]] = lambda _: frozenset()
+        self.pools = NodePools(Config(pools=()))
         self.changes: list[Change] = []
         self.doubts: list[Doubt] = []
         self.creators: dict[Ref, Who] = {}
@@ -81,7 +82,7 @@ class EventHandler:
                 self._policy(event)
             case events.PodEntered():
                 interval = self._timeline.pods.get((event.namespace, event.name))
-                for pool in sorted(self.pools_of(interval.node_shape if interval else None)):
+                for pool in sorted(self.pools.of(interval.node_shape if interval else None)):
                     pod = f"pod {event.namespace}/{event.name}, in pool {pool}"
                     self._say(event, "exec", pool, _ENTERED[event.way].format(pod))
             case events.Objection():
@@ -91,7 +92,7 @@ class EventHandler:
                     self._say(event, "breakGlass", name, message)
             case events.Unjudged():
                 interval = self._timeline.pods.get((event.namespace, event.name))
-                watched = interval and (not interval.node or self.pools_of(interval.node_shape))
+                watched = interval and (not interval.node or self.pools.watch(interval.node_shape))
                 if event.resource != "pods" or not event.name or watched:
                     self.doubts.append(
                         Doubt(event.time, _UNJUDGED[event.cause].format(event.resource))
@@ -164,7 +165,7 @@ class EventHandler:
         expected, host.unseen = host.unseen, max(0, host.unseen - 1)
         if stray:
             return stray.time, stray.by
-        if not self.pools_of(host.interval.node_shape):
+        if not self.pools.watch(host.interval.node_shape):
             return event.time, NOBODY
         if expected:
             return host.interval.start, host.interval.by
@@ -210,7 +211,7 @@ class EventHandler:
             interval.life.touched = event.time  # a scan, or another server, was quicker to show it
         else:
             host.unseen += 1
-            doubt = _unseen(*key, event.node) if self.pools_of(host.interval.node_shape) else ""
+            doubt = _unseen(*key, event.node) if self.pools.watch(host.interval.node_shape) else ""
             self._strays[key] = _Stray(event.time, event.node, _who(event), doubt)
 
     def _deletion(self, event: events.PodsDeleted) -> None:
@@ -242,7 +243,7 @@ class EventHandler:
         if shape == before:
             return
         host.touched = event.time
-        was, now = self.pools_of(before), self.pools_of(shape)
+        was, now = self.pools.of(before), self.pools.of(shape)
         for pool in sorted(was ^ now):
             self._say(event, "membership", pool, moved(name, pool, joined=pool in now))
         if now - was and host.unseen:

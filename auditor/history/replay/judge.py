@@ -25,7 +25,6 @@ NodeVersion = tuple[str, NodeShape | None]  # a node as it was at some time
 _Placed = tuple[PodShape, NodeVersion]
 
 
-@cache
 def followed_rules(*following: str) -> frozenset[Rule]:
     """Those that bear on a claim, and that a log with these objects lets a replay judge."""
     claiming = (rule for rule in builtin().rules if rule.claim)

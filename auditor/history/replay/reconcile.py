@@ -1,12 +1,13 @@
 """Holding a replay to what a scan then saw, and going on from the scan."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from msgspec import structs
 
-from auditor.history.records.model import OWN_NODE, NodeShape, PodShape
+from auditor.history.records.model import OWN_NODE, PodShape
 from auditor.history.records.state import PodKey, Snapshot
+from auditor.history.replay.node_pools import NodePools
 from auditor.history.replay.timeline import NOBODY, Host, PodLife, Timeline
 
 
@@ -16,14 +17,14 @@ class Reconciler:
     state: Snapshot
     time: float  # of the scan
     racing: float  # what the log changed after this, the scan may have seen either way
-    pools_of: Callable[[NodeShape | None], frozenset[str]]
+    pools: NodePools
     labels: Container[str]  # those that this scan and the one before both kept
     whole: bool  # nothing is known to be missing from the log since that scan
 
     def disagreements(self) -> list[str]:
         found = [*self._nodes(), *self._recorded_pods()]
         for name, host in self.timeline.hosts.items():
-            watched = not name or self.pools_of(self.state.nodes.get(name))
+            watched = not name or self.pools.watch(self.state.nodes.get(name))
             found += self._lost_pods(name, host) if watched else self._count(name, host)
             host.counted = self.state.counts.get(name, 0)
         return found
@@ -33,8 +34,8 @@ class Reconciler:
             host, seen = self.timeline.host(name), self.state.nodes.get(name)
             if (followed := host.interval.node_shape) == seen or host.touched >= self.racing:
                 continue
-            pools = self.pools_of(seen)
-            if pools != self.pools_of(followed) or (
+            pools = self.pools.of(seen)
+            if pools != self.pools.of(followed) or (
                 pools and seen and followed and seen.taints != followed.taints
             ):
                 yield f"node {name}"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import msgspec
@@ -16,10 +16,10 @@ from auditor.history.auditlog.coverage import Hole, holes
 from auditor.history.auditlog.log import Log
 from auditor.history.model import Change, Episode, Gap, LogRead
 from auditor.history.period.scans import Sample
-from auditor.history.records.model import NodeShape
-from auditor.history.records.state import lists_images, pools_of, selected_labels
+from auditor.history.records.state import lists_images, selected_labels
 from auditor.history.replay.follow import POLICY, SKEW, EventHandler
 from auditor.history.replay.judge import judge_intervals
+from auditor.history.replay.node_pools import NodePools
 from auditor.history.replay.reconcile import Reconciler
 from auditor.history.replay.timeline import Interval, Timeline
 from auditor.history.replay.visits import episodes_of
@@ -166,7 +166,7 @@ class _Replay:
             self._engines.close()
             self._judge = self._engines.enter_context(Judge(config, JudgeOptions()))
             self._today = sample.time.date()
-            self.handler.pools_of = _pool_finder(config)
+            self.handler.pools = NodePools(config)
             self._timeline.renew(began)
         if self._scans:
             self._racing.append(began)
@@ -204,13 +204,9 @@ class _Replay:
         self._scans.append(began)
         self._first_dated = min(self._first_dated, sample.time.timestamp())
         shared, self._labels = labels & self._labels, labels
-        finder = (
-            self.handler.pools_of
-            if self._judge and self._judge.config is config
-            else _pool_finder(config)
-        )
+        pools = self.handler.pools if self.handler.pools.config is config else NodePools(config)
         return Reconciler(
-            self._timeline, state, began, racing, finder, shared, whole
+            self._timeline, state, began, racing, pools, shared, whole
         ).disagreements()
 
     def _start_of_day(self, day: date) -> None:
@@ -242,11 +238,3 @@ def _listing(sample: Sample) -> tuple[float, float]:
 def _expiries(configs: Sequence[Config]) -> set[date]:
     last_days = {exemption.expires for config in configs for exemption in config.exemptions}
     return {day + timedelta(days=1) for day in last_days if day and day < date.max}
-
-
-def _pool_finder(config: Config) -> Callable[[NodeShape | None], frozenset[str]]:
-    @lru_cache(2**14)
-    def find(node: NodeShape | None) -> frozenset[str]:
-        return frozenset(pools_of(config, dict(node.labels)) if node else ())
-
-    return find

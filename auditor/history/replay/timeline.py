@@ -41,7 +41,6 @@ class Interval:
     by: Who  # whose request began it
     end: float = math.inf
     broken: tuple[BrokenRule, ...] = ()
-    hosted: bool = False  # the node had pods
     unproven_by: str = ""  # who wrote the owner that alone exempts it, if that is no controller
     void: bool = False  # a scan has shown that it was otherwise
 
@@ -99,7 +98,6 @@ class Timeline:
         self.pods[key] = interval = Interval(life, shape, node, host.interval.node_shape, time, by)
         self.unjudged.append(interval)
         host.pods.add(key)
-        host.interval.hosted = True
 
     def remove_pod(self, key: PodKey, time: float) -> None:
         interval = self.pods.pop(key)
@@ -111,9 +109,7 @@ class Timeline:
     def put_node(self, name: str, shape: NodeShape | None, time: float, by: Who) -> None:
         host = self.host(name)
         host.interval.end = time = max(time, host.interval.start)
-        host.interval = Interval(
-            None, None, name, shape, time, by, hosted=bool(host.pods or host.unseen)
-        )
+        host.interval = Interval(None, None, name, shape, time, by)
         host.existed |= shape is not None
         if shape is not None:
             self.unjudged.append(host.interval)

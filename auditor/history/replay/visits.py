@@ -39,8 +39,7 @@ def episodes_of(
             episode, visits = going[key]
             episode.end = max(episode.end, end)
             episode.severity = min(episode.severity, broken.severity, key=SEVERITIES.index)
-            if interval.life or interval.hosted or broken.rule.claim != "occupants":
-                episode.verdicts.update(broken.verdicts)
+            episode.verdicts.update(broken.verdicts)
             if visit := visits.get(interval.life):
                 visit.end, visit.node = max(visit.end or end, end), interval.node or None
             elif episode.status == "open" or len(visits) < PODS_LISTED:

@@ -12,6 +12,7 @@ from auditor.inventory.kinds.kind import (
     Record,
     Unlisted,
 )
+from auditor.kube.refs import Ref
 
 POOLS_ANNOTATION = "taint-auditor/pools"
 _GROUP = "admissionregistration.k8s.io"
@@ -24,10 +25,15 @@ _UNLISTED = Unlisted(
 class AdmissionObject(Record):
     """A policy or a binding."""
 
+    api_version: str
     kind: str
     name: str
     pools: list[str] | None  # those that it says it guards, or None if it does not say
     spec: Any
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(_GROUP, self.kind, "", self.name)
 
 
 class _Object(ApiObject):
@@ -38,7 +44,7 @@ def _read(obj: _Object, context: Context) -> list[AdmissionObject]:
     meta = obj.metadata or Metadata()
     listed = fields.decode_labels(meta.annotations, "annotations").get(POOLS_ANNOTATION)
     pools = None if listed is None else listed.split()
-    return [AdmissionObject(context.kind, meta.name or "", pools, obj.spec)]
+    return [AdmissionObject(context.api_version, context.kind, meta.name or "", pools, obj.spec)]
 
 
 def _kinds(verb: str, unlisted: Unlisted, *older: str) -> list[Kind[_Object]]:

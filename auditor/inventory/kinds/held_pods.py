@@ -30,16 +30,19 @@ from auditor.util.yamltree import REPEATED, steps
 _MAY_HOLD_PODS = re.compile(
     rb'oleration|OLERATION|nodeName|"containers"|"runtimeClassName"|"(requests|limits)"'
 )
-# They describe or record pods, and make none. Or their tolerations are for clusters or devices.
+# They describe or record pods, and make none. Or their tolerations are for clusters, devices or
+# static pods.
 _MAKE_NO_PODS = ("CustomResourceDefinition", "ControllerRevision", "Event", "Secret", "PodMetrics")
 _OTHER_TOLERATIONS = (
     "cluster.open-cluster-management.io",
     "constraints.gatekeeper.sh",
+    "machineconfiguration.openshift.io",
     "placement.kubernetes-fleet.io",
     "policy.karmada.io",
     "resource.k8s.io",
     "templates.gatekeeper.sh",
 )
+_POD = re.compile(r'(?m)^kind: Pod\s*$|"kind": ?"Pod"')
 _VITAL = ("hostNetwork", "priorityClassName")
 _CHOOSES_NODES = re.compile("(?i)node.?(selector|label)|affinity")
 
@@ -172,8 +175,21 @@ def read(context: Context) -> Iterator[Record]:
         return
     if _MAY_HOLD_PODS.search(context.text()):
         holder = Holder(context)
+        _drop_static_pods(holder)
         if context.api_version or holder.text("metadata.name"):  # else values that have a `kind`
             yield from holder.records(values=False)
+
+
+def _drop_static_pods(holder: Holder) -> None:
+    """OpenShift keeps each revision of a static pod in a ConfigMap. Its mirror pod is judged."""
+    data, ref = holder.body.get("data"), holder.ref
+    if (
+        ref.kind == "ConfigMap"
+        and ref.namespace.startswith("openshift-")
+        and isinstance(data, dict)
+    ):
+        for key in [key for key, text in data.items() if _POD.search(str(text))]:
+            del data[key]
 
 
 def _loose_selectors(value: Any) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Namespaces, for the tolerations that they give their pods, and the label that names an owner."""
+"""Namespaces, for what they add to their pods, and the label that names an owner."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,14 +13,15 @@ from auditor.inventory.kinds.kind import (
     Fields,
     Kind,
     Listing,
-    Metadata,
     Record,
     Unlisted,
 )
+from auditor.kube.selectors import Selector, from_labels
 from auditor.kube.taints import Toleration
 from auditor.util.errors import InputError
 
 DEFAULT_TOLERATIONS = "scheduler.alpha.kubernetes.io/defaultTolerations"
+_FIELDS = {key.lower(): key for key in ("key", "operator", "value", "effect", "tolerationSeconds")}
 
 
 class Namespace(Record):
@@ -29,36 +30,59 @@ class Namespace(Record):
     tolerations_as_read: bytes
     templated: bool = False  # a template decides some of its tolerations, which are left out
     labels: dict[str, str] | None = None
+    node_selector: Selector = ()
 
 
 class _Annotations(Fields):
     tolerations: Any = msgspec.field(default=None, name=DEFAULT_TOLERATIONS)
+    selector: Any = msgspec.field(default=None, name="scheduler.alpha.kubernetes.io/node-selector")
+    project_selector: Any = msgspec.field(default=None, name="openshift.io/node-selector")
 
 
 def _read(obj: ApiObject, _: Context) -> Iterator[Namespace]:
-    for namespace in _with_tolerations(obj):
-        with suppress(InputError):  # they only name its owner
-            namespace.labels = fields.decode_labels((obj.metadata or Metadata()).labels)
-        yield namespace
-
-
-def _with_tolerations(obj: ApiObject) -> Iterator[Namespace]:
     if not (obj.metadata and obj.metadata.name):
         return
     annotations = fields.decode(obj.metadata.annotations, _Annotations | None, "annotations")
-    text = fields.text((annotations or _Annotations()).tolerations).encode() or b"null"
-    name = obj.metadata.name
+    annotations = annotations or _Annotations()
+    namespace = _with_tolerations(obj.metadata.name, fields.text(annotations.tolerations))
+    namespace.node_selector = (
+        *_selector(fields.text(annotations.selector)),
+        *_selector(fields.text(annotations.project_selector)),
+    )
+    with suppress(InputError):
+        namespace.labels = fields.decode_labels(obj.metadata.labels)
+    yield namespace
+
+
+def _with_tolerations(name: str, annotation: str) -> Namespace:
     try:
+        text = _in_usual_case(annotation or "null")
         templated = fields.literal_tolerations(text)
         literal = templated[1] if templated else text
         if fields.is_list_of_maps(literal):
-            yield Namespace(name, fields.decode_tolerations(literal), text, bool(templated))
-            return
+            return Namespace(name, fields.decode_tolerations(literal), text, bool(templated))
     except msgspec.DecodeError:
-        if fields.has_placeholder(text.decode()):
-            yield Namespace(name, (), b"null", templated=True)
-            return
-    yield Namespace(name, None, b"null")
+        if fields.has_placeholder(annotation):
+            return Namespace(name, (), b"null", templated=True)
+    return Namespace(name, None, b"null")
+
+
+def _in_usual_case(annotation: str) -> bytes:
+    """The API server reads this annotation's keys in any case, and a null changes no field."""
+    entries = msgspec.json.decode(annotation)
+    for index, entry in enumerate(entries) if isinstance(entries, list) else ():
+        if isinstance(entry, dict):
+            given = (pair for pair in entry.items() if pair[1] is not None)
+            entries[index] = {_FIELDS.get(key.casefold(), key): value for key, value in given}
+    return msgspec.json.encode(entries)
+
+
+def _selector(annotation: str) -> Selector:
+    """`key=value` pairs. With anything else, the server refuses the namespace's pods."""
+    pairs = [part.split("=") for part in annotation.split(",")]
+    if fields.has_placeholder(annotation) or any(len(pair) != 2 for pair in pairs):
+        return ()
+    return from_labels({key.strip(): value.strip() for key, value in pairs})
 
 
 # Injection says what a refusal leaves unjudged, since that depends on the config and the workloads.

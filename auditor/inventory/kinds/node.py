@@ -1,8 +1,10 @@
 """Nodes."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from msgspec import Raw, Struct
 
@@ -20,6 +22,7 @@ from auditor.inventory.kinds.kind import (
 from auditor.kube import names
 from auditor.kube.refs import Ref
 from auditor.kube.taints import Taint
+from auditor.util.errors import InputError
 
 
 class NodeAsRead(Struct, frozen=True, gc=False):
@@ -35,8 +38,11 @@ class Node(Record):
     taints: tuple[Taint, ...]
     as_read: NodeAsRead
     cordoned: bool = False
+    created: datetime | None = None
+    heartbeat: datetime | None = None  # when its kubelet last reported
+    has_kubelet: bool = False  # it has status.nodeInfo
 
-    incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read")
+    incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read", "heartbeat")
 
     @property
     def ref(self) -> Ref:
@@ -55,8 +61,23 @@ class _Spec(Fields):
     unschedulable: bool | None = None
 
 
+class _Metadata(Metadata):
+    creation_timestamp: Any = None
+
+
+class _Condition(Fields):
+    last_heartbeat_time: Any = None
+
+
+class _Status(Fields):
+    conditions: Raw = NULL
+    node_info: Raw = NULL
+
+
 class _Node(ApiObject):
+    metadata: _Metadata | None = None
     spec: _Spec | None = None
+    status: Raw = NULL
 
 
 def _taint_cache() -> Callable[[bytes], tuple[Taint, ...]]:
@@ -64,10 +85,23 @@ def _taint_cache() -> Callable[[bytes], tuple[Taint, ...]]:
 
 
 def _read(obj: _Node, context: Context) -> list[Node]:
-    meta, spec = obj.metadata or Metadata(), obj.spec or _Spec()
+    meta, spec = obj.metadata or _Metadata(), obj.spec or _Spec()
     name, raw = meta.required_name(), NodeAsRead(bytes(meta.labels), bytes(spec.taints))
     labels, taints = fields.decode_labels(raw.labels), context.shared(_taint_cache)(raw.taints)
-    return [Node(name, labels, taints, raw, bool(spec.unschedulable))]
+    node = Node(name, labels, taints, raw, bool(spec.unschedulable), _time(meta.creation_timestamp))
+    with suppress(InputError):  # no rule needs the status, and a redacted dump may have any
+        status = fields.decode(obj.status, _Status | None, "status") or _Status()
+        node.has_kubelet = status.node_info != NULL
+        conditions = fields.decode(status.conditions, list[_Condition] | None, "conditions")
+        times = (_time(condition.last_heartbeat_time) for condition in conditions or ())
+        node.heartbeat = max(filter(None, times), default=None)
+    return [node]
+
+
+def _time(value: Any) -> datetime | None:
+    with suppress(TypeError, ValueError):
+        return datetime.fromisoformat(value).astimezone(UTC)
+    return None
 
 
 KINDS = [Kind("", "Node", _Node, _read, Listing("v1", "nodes", None))]

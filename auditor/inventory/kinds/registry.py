@@ -17,6 +17,7 @@ _MODULES = (
     "node_groups.kubeadm",
     "node_groups.clusterapi",
     "node_groups.karpenter",
+    "node_groups.gke",
     "node_groups.eksctl",
     "node_groups.kops",
     "node_groups.openshift",

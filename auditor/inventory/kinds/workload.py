@@ -58,6 +58,18 @@ class _Spec(Fields):
 
 class _Status(Fields):
     conditions: Raw = NULL
+    observed_generation: Any = None
+    replicas: Any = None
+    ready_replicas: Any = None
+    updated_replicas: Any = None
+    # A DaemonSet's names for the last three.
+    current_number_scheduled: Any = None
+    number_ready: Any = None
+    updated_number_scheduled: Any = None
+
+
+class _Metadata(PodMetadata):
+    generation: Any = None
 
 
 class _Condition(Fields):
@@ -66,14 +78,14 @@ class _Condition(Fields):
 
 
 class _Workload(ApiObject):
-    metadata: PodMetadata | None = None
+    metadata: _Metadata | None = None
     spec: _Spec | None = None
     status: _Status | None = None
 
 
 def _read(obj: _Workload, context: Context) -> Iterator[Record]:
     """Nothing for a workload without a pod template, such as a patch that sets its replicas."""
-    kind, meta, spec = context.kind, obj.metadata or NO_METADATA, obj.spec or _Spec()
+    kind, meta, spec = context.kind, obj.metadata or _Metadata(), obj.spec or _Spec()
     name = meta.required_name()
     if kind == "CronJob":
         spec = (spec.job_template or _Workload()).spec or _Spec()
@@ -86,6 +98,9 @@ def _read(obj: _Workload, context: Context) -> Iterator[Record]:
         pod = context.shared(PodBuilder).build(kind, name, meta, labels, template.spec, context)
         pod.workload = Ref(group_of(WORKLOAD_KINDS[kind][0]), kind, pod.namespace, name)
         pod.stored = bool(meta.uid)
+        if pod.stored and (status := obj.status):
+            pod.has_ready_pods = bool(status.ready_replicas or status.number_ready)
+            pod.rolled_out = _has_rolled_out(meta, status)
         if kind in ("ReplicaSet", "ReplicationController"):
             pod.idle = pod.owner is not None and spec.replicas == 0
         elif kind == "Job" and obj.status:
@@ -97,6 +112,12 @@ def _read(obj: _Workload, context: Context) -> Iterator[Record]:
             yield from unjudged_in(pod, template.spec)
         if spec.template or pod.placement.mistakes:
             yield pod
+
+
+def _has_rolled_out(meta: _Metadata, status: _Status) -> bool:
+    pods = status.replicas or status.current_number_scheduled
+    updated = status.updated_replicas or status.updated_number_scheduled
+    return bool(updated and updated == pods and status.observed_generation == meta.generation)
 
 
 def _has_ended(status: _Status) -> bool:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path as FilePath
 
+from msgspec import UNSET
+
 from auditor.kube import names
 from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.kube.selectors import Requirement, Selector, from_labels
@@ -43,6 +45,8 @@ _WITHOUT_NAMESPACE = (
     "Exemption",
     "Approval",
     "AdmissionMirror",
+    "MutatingAdmissionPolicy",
+    "ComputeClass",
     "NodePool",
     "ClusterConfig",
     "InitConfiguration",
@@ -51,7 +55,7 @@ _WITHOUT_NAMESPACE = (
 
 
 def config_file(given: FilePath | None) -> FilePath | None:
-    """None means the built-in pool."""
+    """None if there is none."""
     return given or (DEFAULT_PATH if DEFAULT_PATH.exists() else None)
 
 
@@ -123,6 +127,7 @@ def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:
         transient_taints=transient,
         owner_label=file.owner_label,
         access=approvals_of(file.pools or ()),
+        draft=file.draft,
     )
 
 
@@ -155,7 +160,7 @@ def _pool(entry: PoolEntry, path: Path) -> Pool:
         pod_selector=_selector(entry.pod_selector, (*path, "podSelector")),
         namespaces=entry.namespaces,
         service_accounts=entry.service_accounts,
-        confine=entry.confine,
+        confine=None if entry.confine is UNSET else entry.confine,
         allow_empty=entry.allow_empty,
         severity=entry.severity,
         admission=entry.admission,

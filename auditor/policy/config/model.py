@@ -45,7 +45,7 @@ class Pool(Struct, frozen=True, cache_hash=True):
     pod_selector: Selector = ()
     namespaces: tuple[str, ...] = ()
     service_accounts: tuple[str, ...] = ()
-    confine: bool = False
+    confine: bool | None = None  # None if the config has not said
     allow_empty: bool = False
     severity: Severity = "critical"
     admission: Level = "deny"
@@ -203,6 +203,8 @@ class Config(Struct, frozen=True):
     transient_taints: tuple[TaintPattern, ...] = ()
     access: dict[str, tuple[Approval, ...]] = {}  # by the name of a pool or family that has the key
     owner_label: str = ""
+    draft: bool = False
+    unsaved: str = ""  # if a scan without a config drafted it, the command that saves it
 
     @property
     def declared(self) -> tuple[Pool, ...]:

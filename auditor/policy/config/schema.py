@@ -84,7 +84,10 @@ class PoolEntry(_Section, frozen=True):
     )
     namespaces: Annotated[Texts, Meta(description="Authorized namespaces, as globs.")] = ()
     service_accounts: Annotated[Texts, Meta(description="As NAMESPACE/NAME globs.")] = ()
-    confine: Annotated[bool, Meta(description="Authorized pods must also stay inside.")] = False
+    confine: Annotated[
+        bool | UnsetType,
+        Meta(description="Whether authorized pods must stay inside. false waives that claim."),
+    ] = UNSET
     allow_empty: Annotated[bool, Meta(description="The pool may scale to zero.")] = False
     severity: Annotated[Severity, Meta(description="A ceiling for its findings.")] = "critical"
     admission: Annotated[Level, Meta(description="A ceiling for admission --enforce.")] = "deny"
@@ -163,6 +166,7 @@ class ConfigFile(_Section, frozen=True):
     """The config of taint-auditor."""
 
     version: Literal[1] = 1
+    draft: Annotated[bool, Meta(description="Not reviewed yet, so it proves nothing.")] = False
     pools: Annotated[
         tuple[PoolEntry, ...] | None, Meta(description="Absent means the default pool; [] none.")
     ] = None

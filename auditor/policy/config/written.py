@@ -27,7 +27,7 @@ def as_written(config: Config) -> Json:
         "systemExemption": config.system_exemption,
         "admission": config.admission,
         "injection": config.injection,
-    } | ({"ownerLabel": config.owner_label} if config.owner_label else {})
+    } | _given({"ownerLabel": config.owner_label, "draft": config.draft or None})
     found: Json = msgspec.json.decode(msgspec.json.encode(whole))
     return found
 

@@ -16,7 +16,7 @@ _STANDING = "#standing"  # no rule can have this name
 
 
 class Remedy(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    """What would close a finding. `auditor.fixes` turns it into edits."""
+    """What would close a finding. `auditor.advise.fixes` turns it into edits."""
 
     taint: tuple[str, ...] = ()  # add these to the node
     label: bool = False  # label the node into the pool

@@ -14,6 +14,7 @@ from auditor.util.errors import InputError
 Severity = Literal["critical", "high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 Claim = Literal["occupants", "workloads", "confinement", "access", "enforcement"]
+CLAIMS: tuple[Claim, ...] = get_args(Claim)
 ROOT_PACKAGE = "taint_auditor"
 CUSTOM_PREFIX = "custom/"
 
@@ -29,7 +30,6 @@ class Cause(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=T
     counts: str = "object"
     order: int = 100  # among the causes of one verdict
     for_manifests: str = ""  # in place of `sentence`, for pods that have not run
-    only_doubts: bool = False  # they leave the claim unproven, and do not show it to be false
 
 
 class _Custom(msgspec.Struct, rename="camel"):

@@ -9,6 +9,8 @@ notified.json                with --notify
 """
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 import msgspec
@@ -23,6 +25,7 @@ from auditor.report.delivery.history import (
     RECORDS,
     History,
 )
+from auditor.report.delivery.own_files import refuse_to_overwrite
 from auditor.report.delivery.seal import SEAL, SIGNATURE, SUMS, Signer, listed_in
 from auditor.report.delivery.stores import Store
 from auditor.report.formats.json import as_bytes
@@ -64,18 +67,29 @@ class OutputFolder:
         lines = ((signer and store.read(SUMS)) or b"").decode(errors="replace").splitlines()
         if not all(line.endswith(_FILES) for line in lines):
             raise InputError(f"{store.location}/{SUMS} lists other files: move it away")
+        with suppress(IncompleteError):  # writing says what is wrong
+            if not self._is_sealed():
+                refuse_to_overwrite(store, _FILES)
 
     def last_complete(self) -> Report | None:
         """The report to compare with, in a folder that keeps a history."""
         if not (self._history and (data := self._complete_files.get(LATEST))):
             return None
-        return self._parse(data, LATEST if self._latest_is_complete else f"{KEPT}/{LATEST}")
+        name = LATEST if self._latest_is_complete else f"{KEPT}/{LATEST}"
+        self._check_signed(self._complete_files.get, name, data)
+        return self._parse(data, name)
 
     def incomplete_since(self) -> Report | None:
         """The latest report of such a folder, if it is not that one."""
         if self._history and self._latest and not self._latest_is_complete:
+            self._check_signed(self._store.read, LATEST, self._latest)
             return self._parse(self._latest, LATEST)
         return None
+
+    def _check_signed(self, read: Callable[[str], bytes | None], name: str, data: bytes) -> None:
+        """A scan that signs would vouch for what this report says, such as that nothing is new."""
+        if problem := self._signer and self._signer.verifier().problem_among(read, LATEST, data):
+            raise InputError(f"{self._store.location}/{name} is no baseline: {problem}")
 
     def check_replaceable_by(self, report: Report) -> None:
         """A scan replaces the one before. A saved report must not take a signed one's place."""

@@ -16,7 +16,7 @@ from auditor.report.model import Report
 from auditor.util.errors import IncompleteError, InputError
 from auditor.util.words import some
 
-_UNSIGNED = "signature-invalid"
+UNSIGNED = "signature-invalid"
 
 
 @dataclass
@@ -42,7 +42,7 @@ def fetch_reports(location: str, verifier: Verifier | None = None) -> Saved:
     if top and not _is_made_from(top, fleet):
         for cluster in top.clusters if verifier and folders else ():
             message = f"{_shown(store, LATEST)} hides the reports in {some(folders)}: move either"
-            top.distrust(Note(_UNSIGNED, message, "error", cluster.name))
+            top.distrust(Note(UNSIGNED, message, "error", cluster.name))
         return Saved([top], ignored=folders)
     if not folders:
         raise InputError(f"{location}: no such report, and no folder with a {LATEST}")
@@ -88,7 +88,7 @@ def _expect_clusters_of(
     file = _shown(store, name)
     if verifier and (problem := verifier.problem(store, name, store.read(name) or b"")):
         fleet.unsigned[file] = Note(
-            _UNSIGNED, f"{file}: {problem}", "error", merged.clusters[-1].name
+            UNSIGNED, f"{file}: {problem}", "error", merged.clusters[-1].name
         )
     present = _present(fleet)
     for cluster in merged.clusters:
@@ -146,7 +146,7 @@ def opened(data: bytes, name: str, unsigned: str = "") -> Report:
             raise IncompleteError(f"{name}: {unsigned}") from None
         raise
     for cluster in report.clusters if unsigned else ():
-        report.distrust(Note(_UNSIGNED, f"{name}: {unsigned}", "error", cluster.name))
+        report.distrust(Note(UNSIGNED, f"{name}: {unsigned}", "error", cluster.name))
     for finding in report.findings if unsigned else ():  # people paste them into a shell
         finding.fix = "# Withheld: the report is not signed as it should be."
     check_consistency(report)

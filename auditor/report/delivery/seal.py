@@ -7,8 +7,9 @@ import hashlib
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
+from auditor.report.delivery.own_files import refuse_to_overwrite
 from auditor.report.delivery.stores import Store
 from auditor.util.encoding import as_utf8
 from auditor.util.errors import InputError
@@ -51,6 +52,9 @@ class Signer:
     def sign(self, data: bytes) -> bytes:
         return self._key.sign(data, _algorithm())
 
+    def verifier(self) -> "Verifier":
+        return Verifier(self._key.public_key())
+
 
 def write_sealed(store: Store, files: Mapping[str, bytes], signer: Signer | None) -> None:
     """A folder has one seal, which must be neither taken from other files nor left stale."""
@@ -62,11 +66,17 @@ def write_sealed(store: Store, files: Mapping[str, bytes], signer: Signer | None
             raise InputError(f"{store.location}/{SUMS} lists other files: give another folder")
     elif signer and store.find("report.json"):
         raise InputError(f"{store.location} is a scan's folder: give another to sign in")
+    if sums is None or not own:
+        refuse_to_overwrite(store, files)
     store.write((signer.seal(files) if signer else {}) | dict(files))
 
 
 class Verifier:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, key: "ec.EllipticCurvePublicKey") -> None:
+        self._key = key
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
         from cryptography.hazmat.primitives.asymmetric import ec
         from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
@@ -74,7 +84,7 @@ class Verifier:
         key = _load("--public-key", path, load_pem_public_key, wanted)
         if not (isinstance(key, ec.EllipticCurvePublicKey) and key.curve.name == "secp256r1"):
             raise InputError(f"--public-key: it is a key of another type. Give {wanted}")
-        self._key = key
+        return cls(key)
 
     def signed(self, data: bytes, signature: bytes) -> bool:
         from cryptography.exceptions import InvalidSignature
@@ -88,16 +98,22 @@ class Verifier:
     def problem(self, store: Store, name: str, data: bytes) -> str:
         """Why `data`, which was read from `name`, or a file beside it, is not as signed. Or ''."""
         path = PurePosixPath(name)
-        sums, signature = (store.read(str(path.with_name(file))) for file in SEAL)
+        return self.problem_among(
+            lambda file: store.read(str(path.with_name(file))), path.name, data
+        )
+
+    def problem_among(self, read: Callable[[str], bytes | None], name: str, data: bytes) -> str:
+        """Likewise, where `read` gives the files of its folder."""
+        sums, signature = map(read, SEAL)
         if sums is None or signature is None:
             return f"it is not signed: there is no {SUMS if sums is None else SIGNATURE} beside it"
         if not self.signed(sums, signature):
             return f"{SIGNATURE} does not match: {SUMS} was changed, or signed with another key"
         listed = listed_in(sums)
-        if path.name not in listed:
+        if name not in listed:
             return f"{SUMS} does not list a file of that name"
         for file, digest in listed.items():
-            found = data if file == path.name else store.read(str(path.with_name(file)))
+            found = data if file == name else read(file)
             if found is None:
                 return f"{file}, which was signed with it, is missing"
             if hashlib.sha256(found).hexdigest() != digest:

@@ -1,11 +1,12 @@
 """Sentences that several formats share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from auditor.inventory.coverage import Note
+from auditor.policy.rules.catalog import Claim
 from auditor.report.formats._rows import Row
-from auditor.report.model import VERDICTS, Finding, PoolPicture, Report
+from auditor.report.model import GOOD_VERDICTS, VERDICTS, ClaimResult, Finding, PoolPicture, Report
 from auditor.util.words import count, some
 
 BLOCKED = "admission --enforce would refuse it, or its next pod"
@@ -59,7 +60,7 @@ def pool_name(report: Report, pool: PoolPicture) -> str:
 
 
 def reasons(pool: PoolPicture) -> list[str]:
-    """An isolated pool has none, and gets a sentence on what its exemptions leave open."""
+    """A clean or isolated pool has none, and gets a sentence on what its exemptions leave open."""
     if pool.reasons:
         return pool.reasons
     exempt = sum(workload.standing == "exempt" for workload in (*pool.inside, *pool.could_enter))
@@ -68,14 +69,33 @@ def reasons(pool: PoolPicture) -> list[str]:
     if untainted:
         parts.append(count(untainted, "untainted node"))
     but = f", beyond the exemptions for {' and '.join(parts)}" if parts else ""
+    if pool.verdict == "clean":
+        return [f"Nothing is wrong in what was read{but}."]
     return [f"Nothing unauthorized is inside or could get in{but}."]
 
 
+def claims(found: Mapping[Claim, ClaimResult]) -> str:
+    """Which claims are in each state, or '' for a report that has none."""
+    parts = (
+        (state, ", ".join(name for name, claim in found.items() if claim.state == state))
+        for state in ("fails", "holds", "waived", "unproven")
+    )
+    return " ".join(f"{state.capitalize()}: {names}." for state, names in parts if names)
+
+
+def next_step(pool: PoolPicture) -> str:
+    """The one step toward `isolated`, or '' if its reasons say what to do."""
+    if any(claim.state == "fails" for claim in pool.claims.values()):
+        return "Fix or accept the findings behind this verdict."
+    unproven = (claim.reason for claim in pool.claims.values() if claim.state == "unproven")
+    return next(unproven, "") if pool.verdict == "clean" else ""
+
+
 def tone(report: Report) -> str:
-    """`clean` only when nothing is open, and every pool is isolated."""
+    """`clean` only when nothing is open, and every pool is clean or isolated."""
     if report.open:
         return report.open[0].severity
-    doubtful = gaps(report) or any(pool.verdict != "isolated" for pool in report.pools)
+    doubtful = gaps(report) or any(pool.verdict not in GOOD_VERDICTS for pool in report.pools)
     return "medium" if doubtful else "clean"
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from types import SimpleNamespace
 
-from auditor.report.formats._scope import scanned_at, scope_of
+from auditor.report.formats._scope import claims_of, scanned_at, scope_of
 from auditor.report.formats._wording import gaps
 from auditor.report.model import Finding, Object, Report
 from auditor.util.words import printable
@@ -30,7 +30,7 @@ _DETAIL_COLUMNS = (
     "id",
     "scan",
 )
-_CONTEXT_COLUMNS = ("owner", "scanned_at", "scope", "managed_by")
+_CONTEXT_COLUMNS = ("owner", "scanned_at", "scope", "managed_by", "claims")
 BOM = "\ufeff"  # without it, Excel does not read UTF-8
 _NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767
@@ -74,11 +74,13 @@ def render(report: Report) -> str:
     scan = "complete" if report.complete else "incomplete"
     times = {cluster.name: scanned_at(cluster) for cluster in report.clusters}
     scopes = {cluster.name: scope_of(report, cluster) for cluster in report.clusters}
+    claims = {cluster.name: claims_of(report, cluster) for cluster in report.clusters}
 
     def about(cluster: str, status: str, message: str) -> str:
         """A row that is no finding."""
         row = {"cluster": cluster, "status": status, "message": message, "scan": scan}
         row |= {"scanned_at": times.get(cluster, ""), "scope": scopes.pop(cluster, "")}
+        row["claims"] = claims.pop(cluster, "")
         return row_of(map(row.get, columns))
 
     for note in () if report.complete else gaps(report):  # an empty table would read as a pass
@@ -90,10 +92,10 @@ def render(report: Report) -> str:
         tail, context = row_of(_details(f, scan)), row_of((f.owner, times.get(f.cluster)))
         # A fix can name every pod, so it stands on a finding's first row alone.
         fix, scope = row_of([f.fix]), row_of([scopes.pop(f.cluster, "")])
-        manager = row_of([f.managed_by])
+        manager, claimed = row_of([f.managed_by]), row_of([claims.pop(f.cluster, "")])
         for affected in f.objects or [Object("")]:
             pod = row_of((affected.name, affected.node))
-            lines.append(f"{head},{pod},{tail},{fix},{context},{scope},{manager}")
-            fix = scope = ""
+            lines.append(f"{head},{pod},{tail},{fix},{context},{scope},{manager},{claimed}")
+            fix = scope = claimed = ""
     lines += [about(name, "scanned", "No findings.") for name in list(scopes)]
     return "\r\n".join([*lines, ""])

@@ -13,7 +13,7 @@ from auditor.util.words import count, printable
 LONGEST = 60_000  # GitHub refuses a comment of more than 65,536 characters
 _NOTES_SHOWN = 10
 _POOLS_SHOWN = 15
-_LONGEST_REASONS = 500
+_LONGEST_REASONS = 600
 
 
 def _text(text: str) -> str:
@@ -46,11 +46,13 @@ def _pools(report: Report) -> Iterator[str]:
             f"**{pool.verdict}**",
             pool.enforcement,
             _text(" ".join(_wording.reasons(pool))[:_LONGEST_REASONS]),
+            _wording.claims(pool.claims),
+            _text(_wording.next_step(pool)[:_LONGEST_REASONS]),
         ]
         for pool in _wording.pools_worst_first(report)[:_POOLS_SHOWN]
     ]
     if rows:
-        yield _table(rows, ["Pool", "Verdict", "Enforcement", "Why"])
+        yield _table(rows, ["Pool", "Verdict", "Enforcement", "Why", "Claims", "Next"])
     if len(rows) < len(report.pools):
         yield f"In all: {_wording.verdicts(report)}."
 

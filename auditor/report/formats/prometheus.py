@@ -7,7 +7,7 @@ from typing import get_args
 
 from auditor.admission.drift import Enforcement
 from auditor.policy.rules.catalog import SEVERITIES
-from auditor.report.model import VERDICTS, Report
+from auditor.report.model import CLAIM_STATES, VERDICTS, Report
 from auditor.util.words import printable
 
 LAST_SUCCESS = "taint_auditor_last_success_timestamp_seconds"
@@ -42,6 +42,7 @@ def verdicts(report: Report) -> str:
     return (
         _state(report, "verdict", VERDICTS)
         + _state(report, "enforcement", get_args(Enforcement))
+        + _claims(report)
         + _new_findings(report)
     )
 
@@ -53,6 +54,19 @@ def _state(report: Report, key: str, values: Iterable[str]) -> str:
         for value in values
     )
     return _gauge(f"taint_auditor_pool_{key}", f"1 for the {key} that a pool has.", samples)
+
+
+def _claims(report: Report) -> str:
+    samples = (
+        (
+            {"cluster": pool.cluster, "pool": pool.name, "claim": name, "state": state},
+            int(claim.state == state),
+        )
+        for pool in report.pools
+        for name, claim in pool.claims.items()
+        for state in CLAIM_STATES
+    )
+    return _gauge("taint_auditor_pool_claim", "1 for the state that a pool's claim has.", samples)
 
 
 def _new_findings(report: Report) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from auditor.report.formats import _wording
 from auditor.report.formats._rows import Row, pod_count, rows_of
 from auditor.report.model import Report
-from auditor.util.columns import WIDTH, columns, paragraph
+from auditor.util.columns import WIDTH, columns, paragraph, with_command
 from auditor.util.words import count, printable, some
 
 ROWS_PER_GROUP = 25
 NOTES_SHOWN = 12
-_TONES = {"breached": "critical", "exposed": "high", "unknown": "medium", "isolated": "clean"}
+_TONES = {"breached": "critical", "exposed": "high", "unknown": "medium"}
 _COLOURS = {"critical": "1;35", "high": "1;31", "medium": "1;33", "low": "1;36", "clean": "1;32"}
 
 
@@ -28,8 +28,8 @@ def render(report: Report, *, colour: bool = False, with_findings: bool = True) 
     lines = [*paragraph(f"NARROWED  to {report.narrowed}"), ""] if report.narrowed else []
     pools = list(_pools(report))
     for title, verdict, reasons in pools:
-        lines += [paint(line, _TONES[verdict]) for line in paragraph(title)]
-        lines += [line for reason in reasons for line in paragraph(reason, indent=2)]
+        lines += [paint(line, _TONES.get(verdict, "clean")) for line in paragraph(title)]
+        lines += [line for reason in reasons for line in with_command(reason, indent=2)]
     lines += [""] if lines else []
     for (severity, *about), rows in groups.items():
         heading = paragraph("  ".join(filter(None, [severity.upper(), *about])))
@@ -43,10 +43,12 @@ def render(report: Report, *, colour: bool = False, with_findings: bool = True) 
 
 
 def _pools(report: Report) -> Iterator[tuple[str, str, tuple[str, ...]]]:
-    """A heading, a verdict and reasons. Pools of which the same is said share them."""
+    """A heading, a verdict and sentences. Pools of which the same is said share them."""
     alike = defaultdict(list)
     for pool in _wording.pools_worst_first(report):
-        key = pool.verdict, pool.enforcement, tuple(_wording.reasons(pool))
+        step = _wording.next_step(pool)
+        said = *_wording.reasons(pool), _wording.claims(pool.claims), step and f"Next: {step}"
+        key = pool.verdict, pool.enforcement, tuple(filter(None, said))
         alike[key].append(_wording.pool_name(report, pool))
     for (verdict, enforcement, reasons), names in list(alike.items())[:ROWS_PER_GROUP]:
         pools = f"pool{'s' if len(names) > 1 else ''} {some(names, 10)}"

@@ -17,6 +17,8 @@ from auditor.util.words import some
 
 _IN_OBJECT = "object:"  # starts a path in the whole object, where others are in its pod
 _INJECTED_THROUGH = {
+    "ComputeClass": "spec.nodeSelector",
+    "webhook": "spec.tolerations",
     "RuntimeClass": "spec.runtimeClassName",
     "resource": "spec.containers",
     "Namespace": f"{_IN_OBJECT}metadata.namespace",

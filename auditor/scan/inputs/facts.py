@@ -64,6 +64,7 @@ class NodeFacts(Facts, frozen=True):
 
     relevant_labels: Labels
     relevant_taints: tuple[TaintFacts, ...]
+    unlabelled_in: tuple[str, ...] = ()  # names of pools whose taints it has, without their label
     # Details: present only when a rule reads them.
     name: str | UnsetType = UNSET
     labels: Labels | UnsetType = UNSET
@@ -142,7 +143,7 @@ def pool(declared: Pool) -> PoolFacts:
         taints=taints(declared.taints),
         pod_selector=declared.pod_selector,
         any_identity=any_namespace and any_account,
-        confine=declared.confine,
+        confine=bool(declared.confine),
         allow_empty=declared.allow_empty,
         built_in=declared is DEFAULT_POOL,
         family=bool(declared.for_each),

@@ -1,8 +1,9 @@
 """Sorting an inventory's pods and nodes into groups that no built-in rule can tell apart."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import chain
 from operator import attrgetter
 
@@ -12,9 +13,12 @@ from auditor.inventory.inventory import Inventory
 from auditor.inventory.kinds.node import Node
 from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.scheduling import NodeSet, Scheduler
+from auditor.kube.taints import Taint
 from auditor.policy.config.exemptions import Exemptions
 from auditor.policy.config.model import Config, Pool
+from auditor.policy.rules.names import LABEL_RULE
 from auditor.scan.inputs.details import WantedDetails
+from auditor.scan.inputs.facts import Labels
 from auditor.scan.inputs.traits import Mentioned, NodeTraits, PodTraits
 
 _NOWHERE = (None,)
@@ -53,11 +57,16 @@ class Groups:
         self.members: dict[Pool, NodeSet] = {
             pool: self.scheduler.selected(pool.node_selector) for pool in config.pools
         }
-        self.nodes = _group_nodes(inventory.nodes, config.pools, wanted)
+        self._named = {pool.name: pool for pool in config.pools}
+        self.nodes = _group_nodes(inventory.nodes, config, exemptions, wanted)
         self._pools = {
             group.traits: tuple(pool for pool, nodes in self.members.items() if nodes & group.nodes)
             for group in self.nodes
         }
+        self.unlabelled: dict[str, NodeSet] = defaultdict(int)  # by the pool's name
+        for group in self.nodes:
+            for name in group.traits.unlabelled_in:
+                self.unlabelled[name] |= group.nodes
         self.pods = _group_pods(inventory.pods, self.nodes, config.pools, exemptions, wanted)
 
     def nodes_of(self, pool: Pool) -> NodeSet:
@@ -66,6 +75,17 @@ class Groups:
 
     def pools_of(self, node: NodeTraits | None) -> tuple[Pool, ...]:
         return self._pools[node] if node else ()
+
+    def hosting(self, group: PodGroup) -> tuple[Pool, ...]:
+        """The pools that these pods count as inside."""
+        node, pod = group.traits.node, group.replicas[0].first
+        if not (node and node.unlabelled_in):
+            return self.pools_of(node)
+        # Pools may share their taints. The node is then taken for that of a pool that lets them in.
+        possible = [self._named[name] for name in node.unlabelled_in]
+        exempted = group.traits.allowance.pools
+        welcoming = [pool for pool in possible if pool.authorizes(pod) or pool.name in exempted]
+        return (*self.pools_of(node), *(welcoming or possible))
 
     @property
     def replicas(self) -> Iterator[Replicas]:
@@ -85,17 +105,42 @@ class Groups:
 
 
 def _group_nodes(
-    nodes: Sequence[Node], pools: Sequence[Pool], wanted: WantedDetails
+    nodes: Sequence[Node], config: Config, exemptions: Exemptions, wanted: WantedDetails
 ) -> list[NodeGroup]:
-    mentioned = Mentioned(pool.node_selector for pool in pools)
+    mentioned = Mentioned(pool.node_selector for pool in config.pools)
+    declaring: dict[Taint, list[Pool]] = defaultdict(list)
+    for pool in config.pools if config.enabled(LABEL_RULE) else ():
+        for taint in pool.taints:
+            declaring[taint].append(pool)
+    unlabelled_in = cache(partial(_unlabelled_in, declaring))
     positions: dict[NodeTraits, list[int]] = defaultdict(list)
     for position, node in enumerate(nodes):
         lasting = tuple([taint for taint in node.taints if taint.lasting])
-        traits = NodeTraits(mentioned.labels(node.labels), lasting, wanted.of_node(node))
+        labels = mentioned.labels(node.labels)
+        # By an exemption, the config says that the node is not the pool's.
+        names = [
+            name
+            for name in unlabelled_in(labels, lasting)
+            if not exemptions.match([LABEL_RULE], name, node)
+        ]
+        traits = NodeTraits(labels, lasting, tuple(names), wanted.of_node(node))
         positions[traits].append(position)
     return [
         NodeGroup(traits, [nodes[n] for n in own], sum(1 << n for n in own))
         for traits, own in positions.items()
+    ]
+
+
+def _unlabelled_in(
+    declaring: Mapping[Taint, Sequence[Pool]], labels: Labels, taints: tuple[Taint, ...]
+) -> list[str]:
+    """The pools for which node-missing-label would report such a node."""
+    pools = dict.fromkeys(pool for taint in taints for pool in declaring.get(taint, ()))
+    declared = {taint for pool in pools if pool.has(labels) for taint in pool.taints}
+    return [
+        pool.name
+        for pool in pools
+        if {*pool.taints} <= {*taints} and not declared.issuperset(pool.taints)
     ]
 
 

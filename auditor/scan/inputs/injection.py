@@ -1,7 +1,7 @@
 """The tolerations and selectors that the API server adds to a pod, which its template lacks."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -14,57 +14,103 @@ from auditor.inventory.kinds.namespace import DEFAULT_TOLERATIONS, Namespace
 from auditor.inventory.kinds.pod import Placement, Pod
 from auditor.inventory.kinds.runtime_class import RuntimeClass
 from auditor.inventory.kinds.unjudged import UNREADABLE
+from auditor.kube.names import COMPUTE_CLASS
 from auditor.kube.resources import is_extended_resource
-from auditor.kube.selectors import Selector
+from auditor.kube.selectors import Selector, from_labels
 from auditor.kube.taints import Injector, Toleration
 from auditor.policy.config.model import Config
+from auditor.scan.inputs.webhooks import with_what_their_pods_got
+
+_DEFAULT_CLASS = "cloud.google.com/default-compute-class"  # a label of a namespace
 
 
 def with_injections(inventory: Inventory, config: Config) -> Inventory:
     """Templates get what their pods would. A stored pod has it, and learns where it came from."""
     classes: dict[str, list[RuntimeClass]] = defaultdict(list)
-    defaults: dict[str, list[Toleration]] = defaultdict(list)
     for runtime in inventory.of(RuntimeClass):
         classes[runtime.name].append(runtime)
-    for space in inventory.of(Namespace) if config.injection.namespace_tolerations else ():
-        if space.tolerations:
-            defaults[space.name] += space.tolerations
+    spaces = _from_namespaces(inventory, config)
 
     @cache
-    def additions(space: str, name: str | None, resources: tuple[str, ...]) -> Placement:
+    def additions(
+        space: str, name: str | None, resources: tuple[str, ...], own: Placement
+    ) -> Placement:
         # Of two classes with one name, as in two overlays, the less protective counts.
-        found = classes.get(name or "", [])
+        found, given = classes.get(name or "", []), spaces.get(space, Placement())
         added = [(t, Injector("RuntimeClass", c.name)) for c in found for t in c.tolerations]
-        added += [
-            (toleration, Injector("Namespace", space)) for toleration in defaults.get(space, ())
-        ]
+        added += [(toleration, Injector("Namespace", space)) for toleration in given.tolerations]
         for resource in resources if config.injection.extended_resources else ():
             if is_extended_resource(resource):
                 toleration = Toleration(resource, "Exists", effect="NoSchedule")
                 added.append((toleration, Injector("resource", resource)))
-        selector: Selector = found[0].node_selector if found else ()
+        selector = [*given.node_selector, *_in_all([c.node_selector for c in found])]
+        if _compute_classes(own):  # which takes the place of its namespace's
+            selector = [wanted for wanted in selector if wanted.key != COMPUTE_CLASS]
+        for chosen in _compute_classes(own) or _compute_classes(given):
+            toleration = Toleration(COMPUTE_CLASS, "Equal", chosen, "NoSchedule")
+            added.append((toleration, Injector("ComputeClass", chosen)))
         return Placement(
             tuple(dict.fromkeys(structs.replace(t, injected_by=by) for t, by in added)),
-            tuple(
-                requirement
-                for requirement in selector
-                if all(requirement in c.node_selector for c in found)
-            ),
+            tuple(selector),
         )
 
     def inject(pod: Pod) -> Pod:
-        raw, space = pod.as_read, pod.namespace if pod.namespace in defaults else ""
-        if pod.static or not (space or raw.runtime_class or raw.resources):
+        raw, space = pod.as_read, pod.namespace if pod.namespace in spaces else ""
+        if pod.static or not (
+            space or raw.runtime_class or raw.resources or chooses(pod.placement)
+        ):
             return pod
         known = not pod.embedded or pod.embedded.namespace_known
-        added = additions(space if known else "", raw.runtime_class, raw.resources)
+        added = additions(space if known else "", raw.runtime_class, raw.resources, pod.placement)
         return structs.replace(
             pod, placement=combined(pod.placement, added, pod.state == "manifest")
         )
 
-    combined = cache(_combined)
+    combined, chooses = cache(_combined), cache(_compute_classes)
+    pods = with_what_their_pods_got(list(map(inject, inventory.pods)))
     notes = [*inventory.content_notes, *_unknown(inventory, config)]
-    return replace(inventory, pods=list(map(inject, inventory.pods)), content_notes=notes)
+    return replace(inventory, pods=pods, content_notes=notes)
+
+
+def _from_namespaces(inventory: Inventory, config: Config) -> dict[str, Placement]:
+    """What each namespace gives its pods, if it gives anything."""
+    copies = defaultdict(list)
+    for space in inventory.of(Namespace):
+        copies[space.name].append(space)
+    selectors = {name: _in_all([s.node_selector for s in own]) for name, own in copies.items()}
+    for pod in inventory.pods if any(selectors.values()) else ():
+        # The plugin that adds a selector is off by default, which a pod without it gives away.
+        is_evidence = pod.state in ("pending", "running") and not pod.static
+        if is_evidence and not {*selectors.get(pod.namespace, ())} <= {
+            *pod.placement.node_selector
+        }:
+            selectors[pod.namespace] = ()
+    found = {}
+    for name, own in copies.items():
+        tolerations = [toleration for space in own for toleration in space.tolerations or ()]
+        classes = {(space.labels or {}).get(_DEFAULT_CLASS, "") for space in own} - {""}
+        default_class = from_labels({COMPUTE_CLASS: min(classes)} if classes else {})
+        found[name] = Placement(
+            tuple(tolerations) if config.injection.namespace_tolerations else (),
+            selectors[name] + default_class,
+        )
+    return {name: given for name, given in found.items() if given != Placement()}
+
+
+def _in_all(selectors: Sequence[Selector]) -> Selector:
+    first = selectors[0] if selectors else ()
+    return tuple(wanted for wanted in first if all(wanted in other for other in selectors))
+
+
+def _compute_classes(placement: Placement) -> list[str]:
+    """Those that it selects. GKE then adds the toleration of their nodes' taint."""
+    in_terms = (wanted for term in placement.affinity or () for wanted in term.labels)
+    return [
+        name
+        for wanted in (*placement.node_selector, *in_terms)
+        if (wanted.key, wanted.operator) == (COMPUTE_CLASS, "In")
+        for name in wanted.values
+    ]
 
 
 def _combined(own: Placement, added: Placement, manifest: bool) -> Placement:

@@ -21,6 +21,7 @@ _OTHER = "<other>"  # stands for every value that no selector mentions, and is n
 class NodeTraits(Struct, frozen=True, cache_hash=True, gc=False):
     labels: Labels  # those that a pool selects by
     taints: tuple[Taint, ...]  # the lasting ones
+    unlabelled_in: tuple[str, ...]  # names of pools whose taints it has, without their label
     details: Details
 
 

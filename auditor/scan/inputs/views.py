@@ -140,7 +140,8 @@ class View:
 
     def node_labels(self, node: NodeTraits, taints: tuple[facts.TaintFacts, ...] = ()) -> NodeFacts:
         labels = self._node_labels.labels(node.labels)
-        return NodeFacts(labels, taints, **dict(node.details))  # type: ignore[arg-type]
+        unlabelled = tuple([pool.name for pool in self._pools if pool.name in node.unlabelled_in])
+        return NodeFacts(labels, taints, unlabelled, **dict(node.details))  # type: ignore[arg-type]
 
     def _place(self, placement: Placement) -> _Placed:
         tolerations = []

@@ -57,7 +57,7 @@ class _Tracer:
         self._placed: dict[Pool, set[str]] = defaultdict(set)
         shared: dict[NodeSet, NodeSet] = {}
         for group in groups.pods:
-            hosts = groups.pools_of(group.traits.node) if group.traits.state != "manifest" else ()
+            hosts = groups.hosting(group) if group.traits.state != "manifest" else ()
             for replicas in group.replicas:
                 reach = () if replicas.first.terminated else groups.reach(replicas)
                 nodes = reduce(or_, (allowed for allowed, _ in reach), 0)

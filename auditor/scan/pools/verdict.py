@@ -1,4 +1,4 @@
-"""Whether a pool is breached, exposed, unknown or isolated, and why."""
+"""A pool's five claims, the verdict that follows from them, and why."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,28 +7,37 @@ from dataclasses import dataclass
 from auditor.inventory.coverage import Note
 from auditor.inventory.kinds.node import Node
 from auditor.policy.config.model import Pool
-from auditor.policy.rules.catalog import Rule
-from auditor.report.model import VERDICTS, Verdict
+from auditor.policy.rules.catalog import CLAIMS, Claim, Rule
+from auditor.report.model import ClaimResult, Verdict
 from auditor.scan.findings.grouping import FindingKey, JudgedFinding
+from auditor.scan.pools.claims import Proofs
+from auditor.scan.pools.doubts import doubts_about
 from auditor.scan.pools.traffic import Traffic
+from auditor.scan.subjects import subject_of
 from auditor.scan.subjects.situation import Occurrence, Situation
 from auditor.util.words import count, some
+
+_WAIVED = ClaimResult("waived", "The pool has `confine: false`, so its pods may run elsewhere too.")
+_Causes = dict[tuple[Rule, Claim], list[FindingKey]]
 
 
 @dataclass(frozen=True)
 class PoolVerdict:
     verdict: Verdict
-    reasons: Sequence[str]
+    claims: Mapping[Claim, ClaimResult]
+    reasons: Sequence[str]  # for a verdict below `clean`
     findings: Sequence[FindingKey]  # those behind it
 
 
+def _refuted(rule: Rule, *, ran: bool) -> Claim | None:
+    """The claim that an open finding refutes. `ran`: its pods have been there."""
+    return "workloads" if rule.claim == "occupants" and not ran else rule.claim
+
+
 def verdict_from(rule: Rule, *, ran: bool) -> Verdict | None:
-    """What an open finding makes of a pool that it concerns. `ran`: its pods have been there."""
-    if rule.claim is None:
-        return None
-    if rule.cause.only_doubts:
-        return "unknown"
-    return "breached" if ran and rule.claim == "occupants" else "exposed"
+    """What an open finding makes of a pool that it concerns."""
+    claim = _refuted(rule, ran=ran)
+    return claim and ("breached" if claim == "occupants" else "exposed")
 
 
 def pools_concerned(occurrence: Occurrence, traffic: Mapping[Pool, Traffic]) -> list[str]:
@@ -50,75 +59,57 @@ def pool_verdicts(
     findings: Iterable[JudgedFinding],
     notes: Sequence[Note],
 ) -> Iterator[tuple[str, PoolVerdict]]:
-    # By pool, then by rule and whether the pods have not run.
-    causes: dict[str, dict[tuple[Rule, bool], list[FindingKey]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
-    for finding in _counting(findings, situation):
+    causes, proofs = _causes(situation, traffic, findings), Proofs(situation)
+    for pool, flow in traffic.items():
+        failures = list(_failures(causes[pool.name]))
+        doubts = list(doubts_about(pool, situation, notes, None if failures else flow))
+        claims = {}
+        for claim in CLAIMS:
+            if against := [reason for refuted, reason, _ in failures if refuted == claim]:
+                claims[claim] = ClaimResult("fails", " ".join(against))
+            elif claim == "confinement" and pool.confine is False:
+                claims[claim] = _WAIVED
+            elif doubted := [doubt.reason for doubt in doubts if claim in doubt.claims]:
+                claims[claim] = ClaimResult("unproven", doubted[0])
+            else:
+                claims[claim] = proofs.of(claim, pool)
+        reasons = [reason for _, reason, _ in failures] + [doubt.reason for doubt in doubts]
+        behind = [key for _, _, keys in failures for key in keys]
+        yield pool.name, PoolVerdict(_verdict(claims, bool(doubts)), claims, reasons, behind)
+
+
+def _verdict(claims: Mapping[Claim, ClaimResult], in_doubt: bool) -> Verdict:
+    states = {claim.state for claim in claims.values()}
+    if claims["occupants"].state == "fails":
+        return "breached"
+    if "fails" in states:
+        return "exposed"
+    if in_doubt:
+        return "unknown"
+    return "clean" if "unproven" in states else "isolated"
+
+
+def _causes(
+    situation: Situation, traffic: Mapping[Pool, Traffic], findings: Iterable[JudgedFinding]
+) -> dict[str, _Causes]:
+    """By the pool's name, the open findings that refute its claims."""
+    causes: dict[str, _Causes] = defaultdict(lambda: defaultdict(list))
+    for finding in findings:
         rule, own = finding.rule, finding.occurrences
         ran = any(pod.state != "manifest" for occurrence in own for pod in occurrence.pods[:1])
-        cause = rule, rule.claim == "occupants" and not ran
-        for name in {name for found in own for name in pools_concerned(found, traffic)}:
-            causes[name][cause].append(finding.key)
-    for pool, flow in traffic.items():
-        verdicts: list[Verdict] = ["isolated"]
-        reasons, behind = [], []
-        for rule, not_run in sorted(causes[pool.name], key=lambda c: (*_order(c[0]), c[1])):
-            keys, words = causes[pool.name][rule, not_run], rule.cause
-            sentence = (not_run and words.for_manifests) or words.sentence
+        if (claim := _refuted(rule, ran=ran)) and not finding.key.exempt:
+            names = {name for found in own for name in pools_concerned(found, traffic)}
+            for name in names.intersection(situation.pools):
+                if subject_of(rule).is_binding(situation, situation.pools[name]):
+                    causes[name][rule, claim].append(finding.key)
+    return causes
+
+
+def _failures(causes: _Causes) -> Iterator[tuple[Claim, str, list[FindingKey]]]:
+    for rule, claim in sorted(causes, key=lambda c: (c[0].cause.order, c[0].name, c[1])):
+        keys, words = causes[rule, claim], rule.cause
+        sentence = (claim != rule.claim and words.for_manifests) or words.sentence
+        if "{}" in sentence:
             names = some(key.target for key in keys)
-            reasons.append(f"{sentence.replace('{}', count(len(keys), words.counts))}: {names}.")
-            verdicts.append(verdict_from(rule, ran=not not_run) or "unknown")
-            behind += keys
-        doubts = list(_doubts(situation, pool, notes))
-        if flow.unseen and not behind:
-            names = some(map(str, sorted(flow.unseen)))
-            doubt = f"Its next node may get pods of {names}: add the DaemonSets to the input."
-            doubts.insert(0, doubt)
-        if doubts:
-            verdicts.append("unknown")
-        yield pool.name, PoolVerdict(min(verdicts, key=VERDICTS.index), reasons + doubts, behind)
-
-
-def _counting(findings: Iterable[JudgedFinding], situation: Situation) -> Iterator[JudgedFinding]:
-    """The open findings that bear on a claim. A node without pods says nothing of occupants."""
-    for finding in findings:
-        if finding.rule.claim and not finding.key.exempt:
-            node = finding.occurrences[0].about
-            about_its_pods = finding.rule.claim == "occupants" and isinstance(node, Node)
-            if not about_its_pods or finding.key.ref.name in situation.inventory.nodes_with_pods:
-                yield finding
-
-
-def _order(rule: Rule) -> tuple[int, str]:
-    return rule.cause.order, rule.name
-
-
-def _doubts(situation: Situation, pool: Pool, notes: Sequence[Note]) -> Iterator[str]:
-    config, groups = situation.config, situation.groups
-    if errors := [note for note in notes if note.level == "error"]:
-        yield errors[0].as_reason()
-        return  # whatever else is missing follows from that
-    yield from _first_few([note for note in notes if note.level == "partial"])
-    if not situation.inventory.nodes:
-        yield "The input has no nodes: add them, or scan the cluster."
-    elif not groups.members[pool] and not pool.allow_empty:
-        cure = "if tenants may scale to zero," if pool.family else "correct its nodeSelector, or"
-        yield f"No node is in it: {cure} set allowEmpty."
-    if not any(group.traits.stored and group.traits.state != "manifest" for group in groups.pods):
-        yield "The input has no pods from a cluster: add them, or scan the cluster."
-    off = [
-        rule.name
-        for rule in sorted(situation.rules, key=_order)
-        if rule.claim and not (rule.cause.only_doubts or config.enabled(rule.name))
-        if rule.claim != "access" or config.approvals(pool) is not None
-    ]
-    if off:
-        yield f"The config switches off {', '.join(off)}."
-    yield from _first_few([n for n in notes if n.level == "info" and n.bears_on(pool.name)])
-
-
-def _first_few(notes: Sequence[Note]) -> Iterator[str]:
-    yield from (note.as_reason() for note in notes[:3])
-    if len(notes) > 3:
-        yield f"Coverage has {count(len(notes) - 3, 'more such note')}."
+            sentence = f"{sentence.replace('{}', count(len(keys), words.counts))}: {names}"
+        yield claim, f"{sentence}.", keys

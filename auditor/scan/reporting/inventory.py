@@ -19,7 +19,7 @@ def inventories(judgement: Judgement) -> Mapping[Pool, list[InventoryPod] | None
     images: dict[Runtime, _Images] = {}
     found: dict[Pool, dict[str, InventoryPod]] = {pool: {} for pool in judgement.shown_pools}
     for group in groups:
-        for pool in filter(found.__contains__, judgement.groups.pools_of(group.traits.node)):
+        for pool in filter(found.__contains__, judgement.groups.hosting(group)):
             for replicas in group.replicas:
                 standing = judgement.traffic[pool].standings.get(replicas.key, "unauthorized")
                 for pod in replicas.pods:

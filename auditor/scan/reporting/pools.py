@@ -53,7 +53,12 @@ def picture(
         verdict=verdict.verdict,
         reasons=list(verdict.reasons),
         findings=[ids[key] for key in verdict.findings],
-        enforcement=judgement.drift.enforcement(pool) if judgement.drift else "unknown",
+        enforcement=judgement.enforcement(pool),
+        unlabelled=[
+            PoolNode(node.name, True, traffic.intruders.get(node.name, 0))
+            for node in groups.scheduler.members(groups.unlabelled.get(pool.name, 0))
+        ],
+        claims=dict(verdict.claims),
     )
 
 

@@ -66,7 +66,7 @@ def report_of(
 
 def _provenance(judgement: Judgement) -> Provenance:
     inventory, custom = judgement.inventory, judgement.options.custom
-    config = structs.replace(judgement.config, pools=judgement.config.declared)
+    config = structs.replace(judgement.config, pools=judgement.config.declared, unsaved="")
     modules = (*builtin().modules, *route_modules(), *(custom.modules if custom else ()))
     policies = [module.source for module in modules]
     for path in sorted((POLICIES / "admission").glob("*.yaml")):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from auditor.inventory.coverage import Note
 from auditor.inventory.kinds.admission import VALIDATING
 from auditor.kube.refs import Ref
+from auditor.policy.config.model import Pool
 from auditor.scan.inputs.facts import Facts
 from auditor.scan.subjects.situation import Situation
 from auditor.scan.subjects.subject import Question, Subject
@@ -12,6 +13,7 @@ from auditor.scan.subjects.subject import Question, Subject
 
 class _Input(Facts, frozen=True):
     required: bool
+    stored: bool  # they are a cluster's, and not manifests
     installed: int
     missing: tuple[str, ...]
     warning: tuple[str, ...]
@@ -23,6 +25,7 @@ def _questions(situation: Situation) -> Iterator[Question]:
     if situation.drift:
         facts = _Input(
             situation.config.admission.required,
+            situation.drift.stored,
             len(situation.drift.installed),
             *(
                 tuple(name for name, state in situation.drift.states.items() if state == wanted)
@@ -45,7 +48,11 @@ def _doubts(situation: Situation) -> Iterator[Note]:
         if situation.inventory.live:
             yield Note("admission-required", f"{message}: allow listing them", "error")
         else:
-            yield Note("admission-required", f"{message}: only a live scan sees them", "partial")
+            yield Note("admission-required", f"{message}: add them to the input", "partial")
+
+
+def _is_binding(situation: Situation, pool: Pool) -> bool:
+    return situation.config.admission.required and situation.enforcement(pool) != "deny"
 
 
 SUBJECTS = [
@@ -53,7 +60,8 @@ SUBJECTS = [
         "admission",
         _Input,
         _questions,
-        needs="a live scan that may list admission policies",
+        needs="the admission policies",
         doubts=_doubts,
+        is_binding=_is_binding,
     )
 ]

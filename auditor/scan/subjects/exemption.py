@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from auditor.kube.refs import Ref
 from auditor.policy.config.approvals import Approvals
+from auditor.policy.rules.names import TOLERATION_RULE
 from auditor.scan.inputs.facts import Facts
+from auditor.scan.subjects.mutating_policies import writing_tolerations
 from auditor.scan.subjects.situation import Situation
 from auditor.scan.subjects.subject import Question, Subject
 
@@ -22,14 +24,17 @@ def _questions(situation: Situation) -> Iterator[Question]:
     yield from _approvals(situation)
     gaps = _has_gaps(situation)
     answered = {rule.name for rule in situation.rules if rule.subject != "exemption"}
+    used = set(situation.answers.used_exemptions)
+    for policy in writing_tolerations(situation):
+        match = situation.exemptions.match([TOLERATION_RULE], None, policy.ref)
+        used.update(match.indexes if match else ())
     for index, exemption in enumerate(situation.config.exemptions):
         facts = _Input(
             approval=False,
             path=f"exemptions[{index}]",
             expires=str(exemption.expires),
             expired=exemption.expired(situation.today),
-            used=index in situation.answers.used_exemptions
-            or not answered.issuperset(exemption.rules),
+            used=index in used or not answered.issuperset(exemption.rules),
             saw_everything=situation.inventory.live and not gaps,
         )
         yield Question(facts, [Ref("", "Exemption", "", exemption.target)])

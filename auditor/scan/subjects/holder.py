@@ -1,8 +1,12 @@
-"""A user, group or account that holds a route into a pool that has `access`."""
+"""A user, group or account that holds a route into a pool.
+
+Without `access`, only a group that takes in everyone is asked about.
+"""
 
 from collections.abc import Iterator
 
 from auditor.inventory.coverage import Note
+from auditor.kube.rbac import EVERYONE
 from auditor.policy.config.approvals import Approvals
 from auditor.policy.config.model import Pool
 from auditor.policy.rules.routes import ROUTES, Route
@@ -29,9 +33,12 @@ def _reviewed(situation: Situation) -> list[Pool]:
 
 
 def _questions(situation: Situation) -> Iterator[Question]:
-    for pool in _reviewed(situation):
-        approvals = Approvals(situation.config.approvals(pool) or (), situation.today)
-        for subject, routes in (situation.answers.holders or {})[pool].items():
+    for pool, holders in (situation.answers.holders or {}).items():
+        listed = situation.config.approvals(pool)
+        approvals = Approvals(listed or (), situation.today)
+        for subject, routes in holders.items():
+            if listed is None and subject not in EVERYONE:
+                continue
             system = is_system(subject, situation.config)
             approved = {
                 route for approval in approvals.current(subject) for route in approval.routes

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import timedelta
 
 from auditor.admission.simulator.requests import Request, Requests
 from auditor.inventory.coverage import Note
@@ -14,20 +15,29 @@ from auditor.scan.subjects.situation import Situation
 from auditor.scan.subjects.subject import Question, Subject
 from auditor.util.words import some
 
+_TIME_TO_BE_LABELLED = timedelta(minutes=10)
+
 
 class _WithPools(Facts, frozen=True):
     node: NodeFacts
     pools: tuple[PoolFacts, ...]  # those that select it, or declare one of its taints
+    new: bool  # it joined the cluster at most ten minutes ago
 
 
 def _with_pools(situation: Situation) -> Iterator[Question]:
-    pools = situation.config.pools
+    pools, moment = situation.config.pools, situation.inventory.moment
+
+    def is_new(node: Node) -> bool:
+        return bool(moment and node.created and abs(moment - node.created) <= _TIME_TO_BE_LABELLED)
+
     for group in situation.groups.nodes if pools else ():
         own, taints = situation.groups.pools_of(group.traits), set(map(str, group.traits.taints))
         view = situation.views.of(
             tuple(pool for pool in pools if pool in own or taints & {*map(str, pool.taints)})
         )
-        yield Question(_WithPools(view.node(group.traits), view.pools), group.members)
+        for new in (False, True):
+            if nodes := [node for node in group.members if is_new(node) == new]:
+                yield Question(_WithPools(view.node(group.traits), view.pools, new), nodes)
 
 
 def _unjudged_tenants(situation: Situation) -> Iterator[Note]:

@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from auditor.inventory.coverage import Note, named, placed
+from auditor.inventory.inventory import NODE_UNKNOWN, may_be_running
 from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.kinds.unjudged import UNREADABLE, Unjudged, UnjudgedNodeName
 from auditor.policy.config.model import Pool, filed_pools
+from auditor.scan.subjects import mutating_policies
 from auditor.scan.subjects.situation import Situation
+from auditor.util.words import count, some
 
 _NOT_JUDGED = "node-name-not-judged"
 
@@ -21,6 +24,7 @@ def unreadable(situation: Situation) -> Iterator[Note]:
 
 
 def unknown_authorization(situation: Situation) -> Iterator[Note]:
+    yield from mutating_policies.notes(situation)
     config, pods = situation.config, {}
     open_to: dict[str, dict[str | None, str]] = defaultdict(dict)
     for pool, standing, replicas in situation.answers.undecided():
@@ -47,6 +51,28 @@ def unknown_node_names(situation: Situation) -> Iterator[Note]:
     rules = situation.claiming("pod-node-pool", "pod-reach")
     for code, message, pools in (*_absent_nodes(situation), *_stray_node_names(situation)):
         yield Note(code, message, unjudged="workloads", pools=pools, rules=rules)
+    if names := _nodes_that_matter(situation):
+        message = f"pods run on {count(len(names), 'node')} that the input lacks: {some(names)}"
+        yield Note(NODE_UNKNOWN, message, "partial")
+
+
+def _nodes_that_matter(situation: Situation) -> list[str]:
+    """Those that a dump lacks. An agent's pod outlives its node, and is welcome in any pool."""
+    inventory, pools = situation.inventory, situation.config.pools
+    names: set[str] = set()
+    for group in situation.groups.pods if inventory.nodes and not inventory.live else ():
+        pod, exempted = group.replicas[0].first, group.traits.allowance.pools
+        placed = (
+            pod.node_name
+            for replicas in (() if group.traits.node else group.replicas)
+            for pod in replicas.pods
+            if pod.node_name and may_be_running(pod, beside_nodes=True)
+        )
+        if (gone := set(placed)) and not all(
+            pool.name in exempted or pool.authorizes(pod) for pool in pools
+        ):
+            names |= gone
+    return sorted(names)
 
 
 def _absent_nodes(situation: Situation) -> Iterator[tuple[str, str, tuple[str, ...]]]:

@@ -62,7 +62,7 @@ def _in_pools(situation: Situation) -> Iterator[Question]:
     """A pod on a pool's node, or a manifest whose nodeName is one."""
     for group in situation.groups.pods:
         if node := group.traits.node:
-            for pool in situation.groups.pools_of(node):
+            for pool in situation.groups.hosting(group):
                 view = situation.views.of((pool,))
                 facts = _InPool(view.pod(group.traits), view.node(node), view.pools[0])
                 yield Question(facts, group.replicas, pool)

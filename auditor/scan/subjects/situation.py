@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from auditor.admission.drift import Drift
+from auditor.admission.drift import Drift, Enforcement
 from auditor.inventory.inventory import Inventory
 from auditor.inventory.kinds import Target
 from auditor.inventory.kinds.node import Node
@@ -94,7 +94,7 @@ class Situation:
     views: Views
     roles: Roles
     rbac_doubts: Sequence[Doubt]
-    drift: Drift | None  # None if the installed policies cannot be seen
+    drift: Drift | None  # None if the input does not show the policies
     needs_access: bool  # an access review is asked for, whatever the config says
     answers: Answers  # so far
 
@@ -106,6 +106,9 @@ class Situation:
     @cached_property
     def pools(self) -> Mapping[str, Pool]:
         return {pool.name: pool for pool in self.config.pools}
+
+    def enforcement(self, pool: Pool) -> Enforcement:
+        return self.drift.enforcement(pool) if self.drift and self.drift.stored else "unknown"
 
     def claiming(self, *subjects: str) -> tuple[str, ...]:
         """The names of the rules about these subjects that bear on a claim."""

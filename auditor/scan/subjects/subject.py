@@ -39,5 +39,7 @@ class Subject:
     # If admission has one of its rules: the requests that it must refuse exactly when the object
     # has an open violation.
     requests: Callable[[Requests, Target], Iterable[Request]] | None = None
+    # Whether its rules' findings refute this pool's claims.
+    is_binding: Callable[[Situation, Pool], bool] = lambda _situation, _pool: True
     standing: bool = False  # its answers also say how the pod stands with the pool
     last: bool = False  # it asks about the other subjects' answers

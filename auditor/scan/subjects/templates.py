@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from auditor.inventory.coverage import Note
 from auditor.inventory.kinds.node_template import NodeTemplate
 from auditor.kube import names, selectors
+from auditor.kube.selectors import Selector
 from auditor.policy.config.model import Pool
 from auditor.scan.inputs import facts
 from auditor.scan.inputs.facts import Labels, NodeFacts, NodeInPool
@@ -32,11 +33,14 @@ def _labels_in(template: NodeTemplate, pool: Pool) -> tuple[Labels, list[str]] |
         options: list[str | None] = [template.labels.get(key)]
         if key not in template.labels and allowed:
             options = selectors.values_to_try(allowed + wanted)
+        if key not in template.labels and not _is_within_bounds(template, key, wanted):
+            return None
         fitting = [
             v for v in options if all(requirement.holds(v) for requirement in (*wanted, *allowed))
         ]
         if any(value and PLACEHOLDER.search(value) for value in options) or (
             options == [None]
+            and template.may_have(key, None)
             and (open_ended or globs.matches(key, *_OPEN_LABELS, *template.open_labels))
         ):
             unknown.append(key)
@@ -45,6 +49,18 @@ def _labels_in(template: NodeTemplate, pool: Pool) -> tuple[Labels, list[str]] |
         elif fitting[0] is not None:
             labels[key] = fitting[0]
     return labels, unknown
+
+
+def _is_within_bounds(template: NodeTemplate, key: str, wanted: Selector) -> bool:
+    return all(
+        any(template.may_have(key, value) for value in requirement.values)
+        for requirement in wanted
+        if requirement.operator == "In"
+    )
+
+
+def may_make(template: NodeTemplate, pool: Pool) -> bool:
+    return _labels_in(template, pool) is not None
 
 
 def _doubt(template: NodeTemplate, pool: Pool, unknown_labels: list[str]) -> str:
@@ -71,7 +87,7 @@ def _questions(situation: Situation) -> Iterator[Question]:
             found = _labels_in(template, pool)
             if found and not found[1] and not _doubt(template, pool, []):
                 taints, labels = facts.taints(template.taints), Labels(template.labels | found[0])
-                node = NodeFacts(found[0], taints, template.group, labels, taints)
+                node = NodeFacts(found[0], taints, (), template.group, labels, taints)
                 yield Question(NodeInPool(node, facts.pool(pool)), [template], pool)
 
 

@@ -1,7 +1,8 @@
-{{- $config := .Values.config | default "version: 1" -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "taint-auditor.metadata" . | nindent 2 }}
+{{- with .Values.config }}
 data:
-  {{- ternary $config (toYaml $config) (kindIs "string" $config) | dict "taint-auditor.yaml" | toYaml | nindent 2 }}
+  {{- ternary . (toYaml .) (kindIs "string" .) | dict "taint-auditor.yaml" | toYaml | nindent 2 }}
+{{- end }}

@@ -31,7 +31,9 @@ spec:
               workingDir: /etc/taint-auditor
               command: [taint-auditor, scan]
               args:
+                {{- if .Values.config }}
                 - --config=taint-auditor.yaml
+                {{- end }}
                 - --engine=opa
                 - --fail-on=never # findings do not fail the Job; an incomplete scan does
                 - --cluster-name={{ $cluster }}

@@ -4,8 +4,12 @@
 # custom:
 #   severity: low
 #   subject: admission
-#   reads: [changed, extra, installed, missing, required, warning]
+#   reads: [changed, extra, installed, missing, required, stored, warning]
 #   opaqueNames: true
+#   claim: enforcement
+#   cause:
+#     order: 80
+#     sentence: The config requires enforcement, and the policies do not give it
 #   controls: [pod-placement, cm-6, soc2-cc6.1]
 package taint_auditor.rules.admission_not_enforced
 
@@ -13,9 +17,11 @@ import data.taint_auditor.lib
 
 findings contains lib.finding(message, evidence, fix, more) if {
 	count(evidence) > 0
-
-	fix := {"admit": true}
 }
+
+fix := {"admit": true} if {
+	input.stored
+} else := {"advice": "Replace them with the output of `taint-auditor admission --enforce`."}
 
 default more := {}
 
@@ -31,9 +37,13 @@ differences contains sprintf("%d %s", [count(part[0]), part[1]]) if {
 	count(part[0]) > 0
 }
 
-message := "The admission mirror is absent, so nothing stops new violations." if {
+message := "The admission policies are not installed, so nothing stops new violations." if {
 	input.installed == 0
-} else := sprintf("The admission mirror differs from what the config renders today (objects: %s).", [listed]) if {
+} else := sprintf("%s differ from what the config renders today (objects: %s).", [policies, listed]) if {
 	count(differences) > 0
 	listed := lib.join(", ", sort(differences))
-} else := "The admission mirror only warns, so nothing stops new violations."
+} else := sprintf("%s only warn, so nothing stops new violations.", [policies])
+
+policies := "The admission policies" if {
+	input.stored
+} else := "The admission policies in these files"

@@ -48,9 +48,9 @@ pool := {
 
 pool_with(fields) := object.union(pool, fields)
 
-inside(taints) := {"relevantLabels": {"pool": "vault"}, "relevantTaints": taints}
+inside(taints) := {"relevantLabels": {"pool": "vault"}, "relevantTaints": taints, "unlabelledIn": []}
 
-outside(taints) := {"relevantLabels": {}, "relevantTaints": taints}
+outside(taints) := {"relevantLabels": {}, "relevantTaints": taints, "unlabelledIn": []}
 
 stranger(fields) := object.union(
 	{

@@ -35,6 +35,11 @@ meets(requirement, null) if requirement.operator == "DoesNotExist"
 
 in_pool(node, pool) if selects(pool.nodeSelector, node.relevantLabels)
 
+# The pods on a node that has a pool's taints, and lacks its label, count as inside.
+hosts_for(node, pool) if in_pool(node, pool)
+
+hosts_for(node, pool) if pool.name in node.unlabelledIn
+
 authorized(pod, pool) if {
 	selects(pool.podSelector, pod.relevantLabels)
 	pool.name in pod.namespaceAllowedBy

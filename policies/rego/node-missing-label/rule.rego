@@ -4,26 +4,21 @@
 # custom:
 #   severity: medium
 #   subject: node
-#   reads: [node, pools]
+#   reads: [new, node, pools]
 #   opaqueNames: true
-#   claim: occupants
-#   cause:
-#     order: 80
-#     counts: node
-#     sentence: Pods were not checked on {} with its taints but not its label
-#     onlyDoubts: true
 #   controls: [cm-6]
 package taint_auditor.rules.node_missing_label
 
 import data.taint_auditor.lib
 
 findings contains lib.finding(message, {"metadata.labels"}, {"label": true}, {"pool": pool.name}) if {
+	not input.new
 	some pool in input.pools
 	count(lib.missing(input.node, pool.taints)) == 0
 	count(lib.texts(pool.taints) - declared) > 0
 
 	message := sprintf(
-		"Has the taints of pool %s but not %s, so the pods on it are not checked.",
+		"Has the taints of pool %s but not %s, so the admission policies do not guard it.",
 		[pool.name, pool.selects],
 	)
 }

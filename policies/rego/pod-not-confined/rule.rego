@@ -47,7 +47,7 @@ confining contains pool if {
 
 inside(node) if {
 	some pool in own_pools
-	lib.in_pool(node, pool)
+	lib.hosts_for(node, pool)
 }
 
 runs_outside if {

@@ -19,7 +19,7 @@ import data.taint_auditor.lib
 
 findings contains lib.finding(message, evidence, fix, {"pool": input.pool.name, "route": route}) if {
 	input.pod.state != "rejected"
-	lib.in_pool(input.node, input.pool)
+	lib.hosts_for(input.node, input.pool)
 	not lib.authorized(input.pod, input.pool)
 
 	message := sprintf("%s a node of pool %s without authorization. Route: %s.", [

@@ -1,5 +1,6 @@
 """An object that describes future nodes, and forgiving ways to look into it."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any, ClassVar, Self
@@ -28,6 +29,14 @@ from auditor.util.yamltree import steps
 
 class Unresolved(Exception):
     """A part of a template whose value cannot be told from the file."""
+
+
+def _shown(value: Any) -> str:
+    """A value may be a script with secrets, so only the name of a variable is given."""
+    if not isinstance(value, str):
+        return "a value of another type"
+    variable = re.search(r"\$\{\w+", value)
+    return f"{variable[0]}}}" if variable else "a template" if PLACEHOLDER.search(value) else "text"
 
 
 class Definition(Record):
@@ -75,7 +84,7 @@ class Definition(Record):
         value = self.body
         for step in steps(path):
             if isinstance(value, str) and PLACEHOLDER.search(value):
-                raise Unresolved(f"{path} depends on {value}")
+                raise Unresolved(f"{path} depends on {_shown(value)}")
             if isinstance(step, int):
                 value = value[step] if isinstance(value, list) and step < len(value) else None
             else:
@@ -92,7 +101,7 @@ class Definition(Record):
         """The path of each item in a list."""
         items = self.get(path)
         if not isinstance(items, list | None):
-            raise Unresolved(f"{path} is {fields.text(items)}, not a list")
+            raise Unresolved(f"{path} is {_shown(items)}, not a list")
         return (f"{path}[{index}]" for index in range(len(items or ())))
 
     def texts(self, path: str) -> tuple[str, ...]:
@@ -106,7 +115,7 @@ class Definition(Record):
     def labels(self, path: str) -> dict[str, str]:
         value = self.get(path)
         if not isinstance(value, dict | None):
-            raise Unresolved(f"{path} is {fields.text(value)}, not a mapping")
+            raise Unresolved(f"{path} is {_shown(value)}, not a mapping")
         return fields.labels(value)
 
     def taints(self, path: str) -> tuple[Taint, ...]:
@@ -128,8 +137,8 @@ class Definition(Record):
         if template.control_plane and template.uncertain and not marked:
             template.unknown = template.uncertain[0].why
         for taint in template.taints:
-            if placeholder := PLACEHOLDER.search(str(taint)):
-                template.unknown = f"its taints depend on {placeholder[0]}"
+            if PLACEHOLDER.search(str(taint)):
+                template.unknown = f"its taints depend on {_shown(str(taint))}"
         if self.origin and self.origin.file != self.file:  # a chart rendered it
             return structs.replace(template, origin=self.origin)
         if self.file:

@@ -13,8 +13,10 @@ from auditor.util.words import PLACEHOLDER
 
 _CAPACITY = "eks.amazonaws.com/capacityType"
 _LIFECYCLE = "node-lifecycle"
-_OPEN = ("alpha.eksctl.io/instance-id", "k8s.io/cloud-provider-aws")
-_OPEN_IF_MANAGED = ("eks.amazonaws.com/nodegroup-image", "eks.amazonaws.com/sourceLaunchTemplate*")
+_OPEN = ("alpha.eksctl.io/*", "k8s.io/cloud-provider-aws")
+_OF_AUTO_MODE = tuple(
+    f"eks.amazonaws.com/{name}" for name in ("compute-type", "instance-*", "nodeclass")
+)
 # How a script of one's own hands the group's labels and taints on to the kubelet.
 _OWN_LABELS = re.compile(r"\$\{?NODE_LABELS\}?")
 _OWN_TAINTS = re.compile(r"""--register-with-taints=["']?\$\{?NODE_TAINTS\}?(?![\w,}])""")
@@ -59,7 +61,8 @@ def _add_implied_labels(definition: Definition, group: str, template: NodeTempla
     other_market = definition.get(f"{group}.instanceMarketOptions")
     if _is_managed(group):
         implied["eks.amazonaws.com/nodegroup"] = template.group
-        template.open_labels += (*_OPEN_IF_MANAGED, _CAPACITY)
+        template.open_labels += ("eks.amazonaws.com/*",)
+        template.bounds = dict.fromkeys(_OF_AUTO_MODE, ())
         spot = definition.get(f"{group}.spot")
         if isinstance(spot, bool | None) and not other_market:
             implied[_CAPACITY] = "SPOT" if spot else "ON_DEMAND"

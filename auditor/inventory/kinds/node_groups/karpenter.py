@@ -11,47 +11,63 @@ from auditor.inventory.kinds.node_groups.definition import (
     Unresolved,
     node_group_kind,
 )
+from auditor.inventory.kinds.node_groups.instance_types import implied_bounds
 from auditor.inventory.kinds.node_template import NodeTemplate
 from auditor.kube.selectors import Requirement
 from auditor.util.words import PLACEHOLDER
 
 _POOL_LABEL = "karpenter.sh/nodepool"
-# Karpenter and its providers give these to a node, whether or not its NodePool mentions them.
-_WELL_KNOWN = (
-    "karpenter.sh/capacity-type",
-    "karpenter.sh/initialized",
-    "karpenter.sh/registered",
+_AZURE, _AZURE_CLASS = "karpenter.azure.com", "AKSNodeClass"
+_FIPS = "kubernetes.azure.com/fips_enabled"
+# Karpenter and its providers may give these to a node, whether or not its NodePool mentions them.
+_OPEN = (
+    "karpenter.sh/*",
     "karpenter.*.*/*",
-    "eks.amazonaws.com/capacity-reservation-*",
-    "eks.amazonaws.com/compute-type",
-    "eks.amazonaws.com/instance-*",
-    "kubernetes.azure.com/cluster",
-    "kubernetes.azure.com/mode",
-    "kubernetes.azure.com/*priority",
-    "kubernetes.azure.com/*sku*",
+    "eks.amazonaws.com/*",
+    "kubernetes.azure.com/*",
     "node.kubernetes.io/windows-build",
+)
+# These name the groups of a cloud's own autoscaler, which are not Karpenter's.
+_OF_OTHER_GROUPS = (
+    "eks.amazonaws.com/nodegroup*",
+    "eks.amazonaws.com/capacityType",
+    "eks.amazonaws.com/sourceLaunchTemplate*",
+    "kubernetes.azure.com/agentpool",
+    "karpenter.sh/provisioner-name",
 )
 # Each bound, as the strict one that a selector has, and what that adds to its number.
 _BOUNDS = {"Gt": ("Gt", 0), "Lt": ("Lt", 0), "Gte": ("Gt", -1), "Lte": ("Lt", 1)}
 
 
-def node_pool(definition: Definition, _: Definitions) -> Iterator[NodeTemplate]:
+def node_pool(definition: Definition, others: Definitions) -> Iterator[NodeTemplate]:
     def build(template: NodeTemplate) -> None:
         template.labels = definition.labels("spec.template.metadata.labels")
         template.labels[_POOL_LABEL] = definition.ref.name
-        template.open_labels = _WELL_KNOWN
-        node_class = definition.labels("spec.template.spec.nodeClassRef")
-        if (group := node_class.get("group")) and (kind := node_class.get("kind")):
-            template.labels[f"{group}/{kind.lower()}"] = node_class.get("name", "")
-            if group != "eks.amazonaws.com":  # which also has the labels of managed node groups
-                template.open_labels += (f"{group}/*",)
         paths = definition.each("spec.template.spec.requirements")
         template.choices = tuple(_requirement(definition, path) for path in paths)
+        template.bounds = dict.fromkeys(_OF_OTHER_GROUPS, ()) | implied_bounds(template.choices)
+        _add_node_class(template, definition.labels("spec.template.spec.nodeClassRef"), others)
         template.taints = definition.taints(template.path)
         with suppress(Unresolved):  # they guard nothing, so no verdict waits for them
             template.startup_taints = definition.taints("spec.template.spec.startupTaints")
 
     yield definition.template(definition.ref.name, "spec.template.spec.taints", build)
+
+
+def _add_node_class(template: NodeTemplate, ref: dict[str, str], others: Definitions) -> None:
+    group, kind, name = (ref.get(key, "") for key in ("group", "kind", "name"))
+    template.open_labels = (*_OPEN, f"{group}/*")
+    if group and kind:
+        template.labels[f"{group}/{kind.lower()}"] = name
+    modes = {found.text("spec.fipsMode") for found in others.where(_identity, (group, kind, name))}
+    if modes == {"FIPS"}:
+        template.labels[_FIPS] = "true"
+    elif modes and modes <= {"", "Disabled"}:
+        template.bounds[_FIPS] = ()
+
+
+def _identity(definition: Definition) -> tuple[str, str, str]:
+    return definition.group, definition.kind, definition.ref.name
 
 
 def _requirement(definition: Definition, path: str) -> Requirement:
@@ -60,7 +76,7 @@ def _requirement(definition: Definition, path: str) -> Requirement:
     if operator in ("In", "NotIn", "Exists", "DoesNotExist"):
         return Requirement(key, operator, values)
     if operator not in _BOUNDS:
-        raise Unresolved(f"{path} has the unknown operator {operator!r}")
+        raise Unresolved(f"{path} has an unknown operator")
     strict, shift = _BOUNDS[operator]
     if any(map(PLACEHOLDER.search, values)):
         return Requirement(key, strict, values)
@@ -76,4 +92,7 @@ _UNLISTED = Unlisted(
     if_node_label=_POOL_LABEL,
 )
 _LISTING = Listing("karpenter.sh/v1", "nodepools", _UNLISTED)
-KINDS = [node_group_kind("karpenter.sh", "NodePool", node_pool, _LISTING)]
+KINDS = [
+    node_group_kind("karpenter.sh", "NodePool", node_pool, _LISTING),
+    node_group_kind(_AZURE, _AZURE_CLASS, lambda *_: (), audited=False),
+]

@@ -10,7 +10,7 @@ from auditor.inventory.kinds.node_template import NodeTemplate
 _OPEN = (
     "node-role.kubernetes.io/worker",
     "node.openshift.io/*",
-    "machine.openshift.io/interruptible-instance",
+    "machine.openshift.io/*",
 )
 
 

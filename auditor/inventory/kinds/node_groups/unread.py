@@ -47,6 +47,8 @@ _OTHER_GROUPS = (
     "cluster.kubernetes-fleet.io",
     "cluster.open-cluster-management.io",
     "constraints.gatekeeper.sh",
+    "kueue.x-k8s.io",
+    "machineconfiguration.openshift.io",
     "monitoring.coreos.com",
     "resource.k8s.io",
     "templates.gatekeeper.sh",

@@ -1,13 +1,14 @@
 """The JSON that is posted."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
-from auditor.report.delivery.notify.news import News
-from auditor.report.model import Report
+from auditor.report.delivery.notify.news import Changed, News
+from auditor.report.formats import _wording
+from auditor.report.model import PoolPicture, Report
 from auditor.util.words import count, printable
 
 _LINES = 10  # of each kind
@@ -19,24 +20,41 @@ _ADDRESS = re.compile(r"[.\u3002\uff0e\uff61](?=\w)|:(?=[/\\])|(?<=(?i:mailto)):
 
 
 def message(news: News, report: Report) -> dict[str, Any]:
-    cluster = report.clusters[0]
+    cluster, changed = report.clusters[0], {change.pool for change in news.verdicts}
+    pools = {pool.name: pool for pool in report.pools if pool.name in changed}
     return {
-        "text": "\n".join([f"taint-auditor, cluster {_inert(cluster.name)}:", *_lines(news)]),
+        "text": "\n".join(
+            [f"taint-auditor, cluster {_inert(cluster.name)}:", *_lines(news, pools)]
+        ),
         "cluster": cluster.name,
         "scannedAt": cluster.scanned_at,
         "complete": report.complete,
+        "claimStates": {name: _states(pool) for name, pool in pools.items()},
         **msgspec.to_builtins(news),
     }
 
 
-def _lines(news: News) -> Iterator[str]:
+def _states(pool: PoolPicture) -> dict[str, str]:
+    return {name: claim.state for name, claim in pool.claims.items()}
+
+
+def _lines(news: News, pools: Mapping[str, PoolPicture]) -> Iterator[str]:
     if news.incomplete is not None:
         yield f"A scan was incomplete: {_inert(news.incomplete, 300)}"
     yield from _first(
         [
             f"Pool {_inert(changed.pool)} is {changed.after or 'no longer in the config'}"
             + (f", and was {changed.before}" if changed.before else "")
+            + _claims(changed, pools.get(changed.pool))
             for changed in news.verdicts
+        ]
+    )
+    yield from _first(
+        [
+            f"The claim {change.claim} of pool {_inert(change.pool)} went from {change.before} to "
+            f"{change.after}"
+            + (f": {_inert(change.reason, 400)}" if change.after == "unproven" else "")
+            for change in news.claims
         ]
     )
     yield from _first(
@@ -56,6 +74,14 @@ def _lines(news: News) -> Iterator[str]:
     )
     if news.omitted:
         yield f"The report has {count(news.omitted, 'further change')}"
+
+
+def _claims(changed: Changed, pool: PoolPicture | None) -> str:
+    """Nothing, for a change that was held back and is no longer the latest."""
+    if not (pool and pool.claims and pool.verdict == changed.after):
+        return ""
+    step = _wording.next_step(pool) if pool.verdict == "clean" else ""
+    return f". {_wording.claims(pool.claims)}" + (f" Next: {_inert(step, 500)}" if step else "")
 
 
 def _first(lines: Sequence[str]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from auditor.policy.rules.catalog import SEVERITIES, Severity
-from auditor.report.model import Finding, Report, Threshold
+from auditor.report.model import Finding, PoolPicture, Report, Threshold
 
 MOST = 100  # of each kind of change, in one post
 
@@ -33,15 +33,24 @@ class Changed(_Part, rename={"before": "from", "after": "to"}):
     after: str | None  # None for one that is gone
 
 
+class ChangedClaim(_Part, rename={"before": "from", "after": "to"}):
+    pool: str
+    claim: str
+    before: str
+    after: str
+    reason: str
+
+
 class News(_Part):
     findings: list[NewFinding] = []
     verdicts: list[Changed] = []
     enforcement: list[Changed] = []
     incomplete: str | None = None  # why, if a scan became so
     omitted: int = 0
+    claims: list[ChangedClaim] = []
 
     def __bool__(self) -> bool:
-        return bool(self.findings or self.verdicts or self.enforcement or self.incomplete)
+        return any((self.findings, self.verdicts, self.enforcement, self.claims, self.incomplete))
 
     def __add__(self, later: "News") -> "News":
         findings = {
@@ -51,13 +60,15 @@ class News(_Part):
             findings.values(), key=lambda new_finding: SEVERITIES.index(new_finding.severity)
         )
         verdicts, enforcement = self.verdicts + later.verdicts, self.enforcement + later.enforcement
-        cut = sum(max(0, len(listed) - MOST) for listed in (gravest, verdicts, enforcement))
+        claims = self.claims + later.claims
+        cut = sum(max(0, len(listed) - MOST) for listed in (gravest, verdicts, enforcement, claims))
         return News(
             gravest[:MOST],
             verdicts[-MOST:],
             enforcement[-MOST:],
             later.incomplete or self.incomplete,
             self.omitted + later.omitted + cut,
+            claims[-MOST:],
         )
 
 
@@ -65,6 +76,7 @@ class _Pool(_Part):
     verdict: str
     enforcement: str
     tenant: bool  # a family's members come and go
+    claims: dict[str, str] = {}  # each one's state, when the verdict was last known
 
 
 class Known(_Part):
@@ -99,6 +111,8 @@ def update(known: Known, report: Report, level: Threshold) -> Known:
     for name in pools.keys() & known.pools.keys() if not report.complete else ():
         if pools[name].enforcement == "unknown":
             pools[name].enforcement = known.pools[name].enforcement
+    for name in pools.keys() & known.pools.keys():
+        pools[name].claims = pools[name].claims or known.pools[name].claims
     causes = (note.message for note in report.coverage.notes if note.level != "info")
     news = News(
         [NewFinding(*(getattr(f, key) for key in NewFinding.__struct_fields__)) for f in new],
@@ -109,6 +123,7 @@ def update(known: Known, report: Report, level: Threshold) -> Known:
             if known.pools.get(name, pool).enforcement != pool.enforcement
         ],
         next(causes, "") if known.complete and not report.complete else None,
+        claims=list(_claims(known.pools, report)),
     )
     unsent = (known.unsent or News()) + news
     return Known(1, known.cluster, report.complete, pools, findings, unsent or None)
@@ -129,15 +144,32 @@ def _facets(finding: Finding) -> list[str]:
 
 def _pools(report: Report, cluster: str) -> dict[str, _Pool]:
     return {
-        pool.name: _Pool(pool.verdict, pool.enforcement, bool(pool.family))
+        pool.name: _Pool(pool.counted_verdict, pool.enforcement, bool(pool.family), _states(pool))
         for pool in report.pools
         if pool.cluster == cluster
     }
 
 
+def _states(pool: PoolPicture) -> dict[str, str]:
+    """Nothing, while the verdict is unknown: that alone is the news."""
+    claims = {} if pool.verdict == "unknown" else pool.claims
+    return {name: claim.state for name, claim in claims.items()}
+
+
+def _claims(before: dict[str, _Pool], report: Report) -> Iterator[ChangedClaim]:
+    for pool in report.pools:
+        old = before[pool.name].claims if pool.name in before and report.read_everything else {}
+        for name, claim in pool.claims.items() if _states(pool) else ():
+            states = {old.get(name, claim.state), claim.state}
+            if len(states) == 2 and "fails" not in states:  # which the findings tell
+                yield ChangedClaim(pool.name, name, old[name], claim.state, claim.reason)
+
+
 def _verdicts(before: dict[str, _Pool], after: dict[str, _Pool]) -> Iterator[Changed]:
     for name, pool in after.items():
         old = before[name].verdict if name in before else None
+        if old == "isolated" and not before[name].claims:  # as a release without claims stored it
+            old = "clean"
         if old != pool.verdict and (old or pool.verdict in ("breached", "exposed")):
             yield Changed(name, old, pool.verdict)
     for name, pool in before.items():

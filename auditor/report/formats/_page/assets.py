@@ -65,7 +65,7 @@ def embedded(data: object) -> tuple[Markup, Markup]:
 @cache
 def templates(folder: Path = _ASSETS) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(folder),
+        loader=FileSystemLoader([folder, _ASSETS]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=visible,

@@ -7,16 +7,25 @@ from typing import Literal, NamedTuple
 from auditor.policy.rules.names import POD_RULE, TAINT_RULE
 from auditor.report.formats import _wording
 from auditor.report.formats._page.text import Links, visible, workload_key
-from auditor.report.model import VERDICTS, Finding, PoolNode, PoolPicture, PoolWorkload, Report
+from auditor.report.model import (
+    GOOD_VERDICTS,
+    VERDICTS,
+    Finding,
+    PoolNode,
+    PoolPicture,
+    PoolWorkload,
+    Report,
+)
 from auditor.util.words import count
 
 LISTED = 100
-NodeState = Literal["intruded", "untainted", "unproven", "quiet", "isolated"]
+NodeState = Literal["intruded", "untainted", "unproven", "quiet", "clean", "isolated"]
 _NODE_STATES: dict[NodeState, str] = {
     "intruded": "with an unauthorized pod",
     "untainted": "untainted",
     "unproven": "not verified",
     "quiet": "with no unauthorized pod seen",
+    "clean": "clean",
     "isolated": "isolated",
 }
 _About = tuple[str, str, str, str]  # a cluster, and a workload's kind, namespace and name
@@ -70,7 +79,7 @@ def pictures(report: Report, links: Links) -> list[Picture]:
     }
     found = []
     for number, pool in enumerate(report.pools):
-        doubtful = pool.verdict != "isolated" and (
+        doubtful = pool.verdict not in GOOD_VERDICTS and (
             pool.verdict == "unknown"
             or pool.inventory is None
             or pool.cluster in with_gaps
@@ -87,8 +96,8 @@ def _nodes(report: Report, pool: PoolPicture, doubtful: bool, links: Links) -> l
     # The pods of other tenants are left out, so a quiet node may only seem so.
     some_pods = report.narrowed and (report.narrowed.namespaces or report.narrowed.owners)
     rest: NodeState = "unproven" if doubtful or some_pods else "quiet"
-    if pool.verdict == "isolated":
-        rest = "isolated"
+    if pool.verdict in GOOD_VERDICTS:
+        rest = "isolated" if pool.verdict == "isolated" else "clean"
     pods: dict[str, int] = defaultdict(int)
     for pod in pool.inventory or ():
         pods[pod.node] += 1

@@ -87,7 +87,7 @@ def next_steps(report: Report) -> list[tuple[str, str, list[Note]]]:
 
 
 def tone(report: Report) -> str:
-    """The worst verdict. `isolated` needs a complete report in which every pool is."""
+    """The worst verdict. A good one needs a complete report."""
     verdicts: list[Verdict] = [pool.verdict for pool in report.pools]
     if not (verdicts and report.read_everything):
         verdicts.append("unknown")

@@ -1,0 +1,64 @@
+"""What a dump shows itself to lack: whole namespaces, or whole kinds."""
+
+from collections.abc import Iterator, Sequence
+
+from auditor.inventory.coverage import Note
+from auditor.inventory.kinds.admission import AdmissionObject
+from auditor.inventory.kinds.kind import Record
+from auditor.inventory.kinds.namespace import Namespace
+from auditor.inventory.kinds.node import Node
+from auditor.inventory.kinds.pod import Pod
+from auditor.kube.refs import WORKLOAD_KINDS
+from auditor.util.words import some
+
+# Its dump can prove every claim. `api-extensions` is whatever admission policies the server has.
+WHOLE_DUMP = (
+    "kubectl get -A -o json no,ns,po,sa,deploy,rs,sts,ds,rc,job,cj,runtimeclasses,"
+    "roles,rolebindings,clusterroles,clusterrolebindings,api-extensions"
+)
+_AGAIN = "make the dump with --all-namespaces, and without a selector"
+
+
+def notes(nodes: Sequence[Node], pods: Sequence[Pod], records: Sequence[Record]) -> Iterator[Note]:
+    with_pods = {pod.namespace for pod in pods if pod.kind == "Pod" and pod.stored}
+    expected = {template.namespace for template in pods if template.has_ready_pods}
+    if with_pods and (lacking := sorted(expected - with_pods)):
+        message = f"the workloads of {some(lacking)} have running pods, and the input has none"
+        yield Note("dump-filtered", f"{message}: {_AGAIN}", "partial")
+    elif len(with_pods) == 1 and any(node.has_kubelet for node in nodes):
+        (namespace,) = with_pods
+        if not _spans_namespaces(pods, records, namespace):
+            message = f"the input has real nodes, and only the pods of namespace {namespace}"
+            yield Note("dump-filtered", f"{message}: {_AGAIN}", "partial")
+
+
+def _spans_namespaces(pods: Sequence[Pod], records: Sequence[Record], namespace: str) -> bool:
+    """Whether the pods were saved together with another namespace's RBAC, and so with -A.
+
+    A new cluster has pods only in kube-system.
+    """
+    files = {pod.origin.file for pod in pods if pod.kind == "Pod" and pod.origin}
+    return any(
+        getattr(record, "namespace", "") not in ("", namespace)
+        for record in records
+        if record.uid and not isinstance(record, Pod)
+        if record.origin and record.origin.file in files
+    )
+
+
+def missing_kinds(records: Sequence[Record]) -> list[str]:
+    """The resources that the cluster is sure to have, and of which the files have nothing."""
+    stored = [record for record in records if record.from_cluster]
+    pods = [record for record in stored if isinstance(record, Pod)]
+    kinds = {pod.kind for pod in pods}
+    if kinds.isdisjoint(WORKLOAD_KINDS):
+        return ["workloads"]
+    if not any(record.resource_version or isinstance(record, AdmissionObject) for record in stored):
+        return []  # it was written by hand
+    owners = {pod.owner for pod in pods} | {pod.workload for pod in pods}
+    named = {owner.kind for owner in owners if owner and owner.is_workload}
+    missing = [
+        resource for kind, (_, resource, _) in WORKLOAD_KINDS.items() if kind in named - kinds
+    ]
+    has_namespaces = any(isinstance(record, Namespace) for record in stored)
+    return missing if has_namespaces else [*missing, "namespaces"]

@@ -1,0 +1,161 @@
+"""Whether a claim is proven, where no finding refutes it and nothing casts doubt on the scan."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from auditor.inventory.filtered import WHOLE_DUMP, missing_kinds
+from auditor.inventory.kinds import registry
+from auditor.inventory.scheduling import NodeSet
+from auditor.kube.refs import Ref
+from auditor.policy.config.model import Pool
+from auditor.policy.rules.catalog import Claim
+from auditor.report.model import ClaimResult
+from auditor.scan.access.standing import is_system
+from auditor.scan.inputs.groups import Replicas
+from auditor.scan.subjects.situation import Situation
+from auditor.util.words import count, some
+from auditor.util.yamlout import inline
+
+SCAN_MORE = f"Scan the cluster, or a dump made with `{WHOLE_DUMP}`"
+_NOT_ENFORCED = {
+    "off": "The admission policies are not installed.",
+    "warn": "The admission policies only warn.",
+    "drifted": "The admission policies differ from the config.",
+}
+_APPROVAL_KEYS = {"User": "user", "Group": "group", "ServiceAccount": "serviceAccount"}
+
+
+def _holds(reason: str) -> ClaimResult:
+    return ClaimResult("holds", reason)
+
+
+def _unproven(reason: str) -> ClaimResult:
+    return ClaimResult("unproven", reason)
+
+
+class Proofs:
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+
+    def of(self, claim: Claim, pool: Pool) -> ClaimResult:
+        proofs = {
+            "occupants": lambda _: _holds("Every pod on its nodes is let in."),
+            "workloads": self._workloads,
+            "confinement": self._confinement,
+            "access": self._access,
+            "enforcement": self._enforcement,
+        }
+        return proofs[claim](pool)
+
+    def _workloads(self, pool: Pool) -> ClaimResult:
+        if self._missing_kinds:
+            return self._lacks_kinds()
+        if resources := list(self._missing_templates(pool)):
+            return _unproven(
+                f"The input lacks the {some(resources)} that make its nodes. Scan the cluster, or "
+                f"add the output of `kubectl get -A -o json {','.join(resources)}`"
+            )
+        return _holds(
+            "It has its taints, and no workload that is not let in could be placed there."
+        )
+
+    def _confinement(self, pool: Pool) -> ClaimResult:
+        if pool.confine is None and (loose := sorted(set(self._not_confined(pool)))):
+            names = some(f"{workload.namespace}/{workload.name}" for workload in loose)
+            return _unproven(
+                f"{count(len(loose), 'workload')} that it authorizes could run on other nodes: "
+                f"{names}. Give the pool `confine: true` to require that they stay inside, or "
+                "`confine: false` if they need not."
+            )
+        if self._missing_kinds:
+            return self._lacks_kinds()
+        return _holds("No workload that it authorizes could run on other nodes.")
+
+    def _access(self, pool: Pool) -> ClaimResult:
+        situation = self._situation
+        holders, config = situation.answers.holders, situation.config
+        doubt = next((doubt.message for doubt in situation.rbac_doubts if doubt.hides), "")
+        if doubt or holders is None:
+            if not situation.inventory.live:
+                return _unproven(
+                    f"The input lacks the cluster's RBAC, or a part of it. {SCAN_MORE}"
+                )
+            return _unproven(f"Let the scan list all roles and their bindings, since {doubt}.")
+        others = [subject for subject in sorted(holders[pool]) if not is_system(subject, config)]
+        if others and config.approvals(pool) is None:
+            first = others[0]
+            name = f"{first.namespace}/{first.name}" if first.namespace else first.name
+            entry = inline({_APPROVAL_KEYS[first.kind]: name, "reason": "WHY"})
+            return _unproven(
+                f"A route into it is held by {some(map(str, others))}. Give the pool an `access` "
+                f"list that approves those who may, as in `access: [{entry}]`"
+            )
+        return _holds("Everyone who holds a route into it is approved, or is part of Kubernetes.")
+
+    def _enforcement(self, pool: Pool) -> ClaimResult:
+        situation = self._situation
+        if (enforcement := situation.enforcement(pool)) == "deny":
+            return _holds("The admission policies deny, and are current.")
+        if pool.admission != "deny":
+            return _unproven(
+                f"The pool has `admission: {pool.admission}`. Remove that, and apply the "
+                "admission policies again."
+            )
+        if enforcement != "unknown":
+            return _unproven(_NOT_ENFORCED[enforcement])
+        if situation.inventory.live:
+            return _unproven(
+                "The scan could not list the admission policies. Allow that, on Kubernetes 1.30 "
+                "or newer."
+            )
+        seen = "only manifests" if situation.drift else "no sign"
+        return _unproven(
+            f"The input has {seen} of the admission policies. Install them if you have not, as "
+            f"`taint-auditor admission --help` says. {SCAN_MORE}"
+        )
+
+    @cached_property
+    def _missing_kinds(self) -> list[str]:
+        inventory = self._situation.inventory
+        return [] if inventory.live else missing_kinds(inventory.records)
+
+    def _lacks_kinds(self) -> ClaimResult:
+        return _unproven(f"The input lacks the cluster's {some(self._missing_kinds)}. {SCAN_MORE}")
+
+    def _missing_templates(self, pool: Pool) -> Iterator[str]:
+        """The resources that a live scan would list, and that the labels of its nodes point to."""
+        inventory, groups = self._situation.inventory, self._situation.groups
+        nodes = () if inventory.live else groups.scheduler.members(groups.members[pool])
+        read = {template.ref.kind for template in inventory.node_templates}
+        for kind in registry.KINDS:
+            unlisted = kind.listing.unlisted if kind.listing and kind.name not in read else None
+            if kind.listing and unlisted and any(unlisted.if_node_label in n.labels for n in nodes):
+                yield f"{kind.listing.resource}.{kind.group}"
+
+    def _not_confined(self, pool: Pool) -> Iterator[Ref]:
+        """The workloads that `confine: true` would not pass."""
+        situation, groups = self._situation, self._situation.groups
+        rules = situation.claiming("pod-reach")
+        for replicas in self._possibly_authorized(pool):
+            pod, home = replicas.first, self._homes[replicas.key]
+            if pod.terminated or situation.exemptions.match(rules, pool.name, pod):
+                continue
+            on_node = groups.scheduler.named([pod.node_name] if pod.state == "running" else ())
+            could_leave = any(nodes & ~home for nodes, _ in groups.reach(replicas))
+            if pod.bare or on_node & ~home or could_leave:
+                yield pod.workload
+
+    def _possibly_authorized(self, pool: Pool) -> Iterator[Replicas]:
+        for standing, about in self._situation.answers.standings.get(pool, ()):
+            yield from about if standing.authorized or standing.undecided else ()
+
+    @cached_property
+    def _homes(self) -> dict[str, NodeSet]:
+        """By the key of some replicas, the nodes of all the pools that authorize them."""
+        groups, homes = self._situation.groups, defaultdict[str, NodeSet](int)
+        for pool in self._situation.config.pools:
+            nodes = groups.members[pool] | groups.unlabelled.get(pool.name, 0)
+            for replicas in self._possibly_authorized(pool):
+                homes[replicas.key] |= nodes
+        return homes
