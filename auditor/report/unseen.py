@@ -27,6 +27,7 @@ class View:
         self._rules = {rule.name: rule for rule in report.rules}
         self._nodes = set(self._seen.nodes)
         self._pools = {pool.name: {node.name for node in pool.nodes} for pool in report.pools}
+        self._unlabelled = {p.name: {node.name for node in p.unlabelled} for p in report.pools}
         self._families = report.families(cluster.name)
         self._family_of = {pool.name: pool.family for pool in report.pools}
         self._earlier_pools: dict[str | None, PoolPicture] = {
@@ -120,7 +121,8 @@ class View:
         """A node that loses its label hides its intruders, and has not got rid of them."""
         if old.pool is not None and old.rule in _ON_POOL_NODES:
             nodes = {affected.node for affected in old.objects if affected.node}
-            if left := sorted((nodes & self._nodes) - self._pools.get(old.pool, set())):
+            judged = self._pools.get(old.pool, set()) | self._unlabelled.get(old.pool, set())
+            if left := sorted((nodes & self._nodes) - judged):
                 yield f"pool {old.pool} no longer selects {some(left)}"
 
     def _rule_left_out(self, old: Finding, origin: ReadFrom) -> Iterator[str]:

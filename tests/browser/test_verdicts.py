@@ -7,7 +7,7 @@ from tests.browser.reports import KINDS
 
 GREEN = """() => [...document.querySelectorAll("body *")].filter(each => {
   const style = getComputedStyle(each);
-  return each.checkVisibility() &&
+  return each.checkVisibility() && !each.closest(".holds") &&
     ["color", "backgroundColor", "borderTopColor", "borderLeftColor", "fill"]
     .some(name => {
       const scale = style[name].startsWith("color(") ? 255 : 1;

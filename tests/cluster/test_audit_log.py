@@ -105,6 +105,7 @@ class Watch:
                 n
                 for n, each in nodes.items()
                 if RESTRICTED.items() <= each["metadata"]["labels"].items()
+                or GUARD in each["spec"].get("taints", ())
             }
             now = {
                 (uid, each["metadata"]["name"], each["spec"]["nodeName"])
@@ -177,7 +178,7 @@ def act(cluster, rng, number):
 
 
 def test_the_replay_finds_the_visits_that_a_watch_saw(cluster):
-    cluster.create(guarded("r2"), node("swing", taints=[GUARD]))
+    cluster.create(guarded("r2"), node("swing"))
     scan(cluster)
     watch, rng = Watch(cluster.plane), random.Random(16)
     for number in range(300):

@@ -186,7 +186,8 @@ def test_a_default_install_notifies_once_and_gives_its_html(cluster):
     for mount in container["volumeMounts"]:
         if source := volumes[mount["name"]].get("configMap"):
             files = plane.call("GET", f"/api/v1/namespaces/plain/configmaps/{source['name']}")
-            for name, text in files["data"].items():
+            Path(f".{mount['mountPath']}").mkdir(parents=True, exist_ok=True)
+            for name, text in files.get("data", {}).items():
                 write(f".{mount['mountPath']}/{name}", text)
     (variable,) = container["env"]
     assert variable["valueFrom"]["secretKeyRef"] == {"name": "chat", "key": "url"}

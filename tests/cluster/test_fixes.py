@@ -201,9 +201,9 @@ def test_the_fix_for_an_empty_default_pool_drafts_a_config(cluster):
 def test_the_mirror_is_reported_until_it_is_installed_denying_and_current(cluster):
     rule = "admission-not-enforced"
     cluster.create(guarded())
-    assert "absent" in only(live(cluster), rule).message
+    assert "not installed" in only(live(cluster), rule).message
     cluster.admit()
-    assert "only warns" in only(live(cluster), rule).message
+    assert "only warn" in only(live(cluster), rule).message
 
     cluster.admit("--enforce", config={"pools": [POOL, POOL | {"name": "deleted"}]})
     assert "--prune" not in only(live(cluster), rule).fix  # that scan had no config

@@ -27,7 +27,11 @@ def test_a_cluster_resolves_what_was_deleted_and_not_what_it_cannot_show(cluster
     config = {"exemptions": [exemption]}
     live = cluster.scan(*flags, config=config, code=1)
     cluster.plane.call("DELETE", path_of(deleted))
-    cluster.patch(guarded("r2"), {"metadata": {"labels": {"node-type": None}}}, "admin")
+    cluster.patch(
+        guarded("r2"),
+        {"metadata": {"labels": {"node-type": None}}, "spec": {"taints": []}},
+        "admin",
+    )
     changes = cluster.scan(*flags, config=config).baseline
     assert [f.name for f in changes.resolved] == ["deleted"]
     assert [f.name for f in changes.unverified] == ["hidden"]

@@ -169,8 +169,8 @@ def test_a_bad_key_is_named_and_never_quoted():
         (Signer, "p384.pem", "another type"),
         (Signer, "other.pem", "another type"),
         (Signer, ".", "Is a directory"),
-        (Verifier, "key.pem", "-pubout"),
-        (Verifier, "p384-public.pem", "another type"),
+        (Verifier.from_file, "key.pem", "-pubout"),
+        (Verifier.from_file, "p384-public.pem", "another type"),
     ):
         with pytest.raises(InputError, match=words):
             load(Path(file))

@@ -33,9 +33,12 @@ def ask(cluster, drawn):
     engine = "opa" if len(drawn.cases) > 300 else "embedded"  # which is slower, on many cases
     report = scan(*objects, config=drawn.config, engine=engine)
     ours = {name: set() for name in theirs}
+    # Admission knows a pool's nodes by their labels alone.
+    unlabelled = {(pool.name, node.name) for pool in report.pools for node in pool.unlabelled}
     for finding in (finding for finding in report.findings if finding.rule in CORE):
         for each in finding.objects:
-            ours[each.name].add((finding.rule, finding.pool))
+            if finding.rule != "unauthorized-pod" or (finding.pool, each.node) not in unlabelled:
+                ours[each.name].add((finding.rule, finding.pool))
     return Answers(ours, theirs, report)
 
 

@@ -61,7 +61,7 @@ def test_the_access_review_uses_the_same_pools():
 def test_a_draft_suggests_confine_as_it_fits_and_access():
     assert "# confine: true" in drafted(*CLUSTER)[0]
     text, (pool,), _ = drafted(*CLUSTER, pod("tokenizer", "g1", namespace="pci"))
-    assert "run elsewhere: Pod pci/tokenizer" in text
+    assert "such as Pod pci/tokenizer" in text
     assert ("# confine: false" in text, "`access`" in text, pool.confine) == (True, True, None)
 
 

@@ -7,7 +7,6 @@ from auditor.advise.drafting.workloads import Workloads
 from auditor.inventory.kinds.node import Node
 from auditor.inventory.kinds.pod import Pod
 from auditor.policy.config.model import Pool
-from auditor.util.words import some
 
 ACCESS = "To say who may get in through RBAC, add `access`, which `init --access` drafts."
 
@@ -18,7 +17,7 @@ class Confinement:
         # By namespace, one pod of each workload on each node, with that node's labels.
         self._running: dict[str, list[tuple[Pod, dict[str, str]]]] = defaultdict(list)
         placed = (pod for pod in workloads.pods if pod.node_name in labels and not pod.terminated)
-        for pod in {(pod.workload, pod.node_name): pod for pod in placed}.values():
+        for _, pod in sorted({(pod.workload, pod.node_name): pod for pod in placed}.items()):
             self._running[pod.namespace].append((pod, labels[pod.node_name]))
 
     def suggestion(self, pool: Pool) -> tuple[str, bool] | None:
@@ -26,10 +25,12 @@ class Confinement:
         granted = {name.partition("/")[0] for name in (*pool.namespaces, *pool.service_accounts)}
         if not granted:
             return None
-        namespaces = self._running if pool.for_each else granted & self._running.keys()
-        if outside := sorted({name for space in namespaces for name in self._outside(pool, space)}):
+        namespaces = sorted(self._running if pool.for_each else granted & self._running.keys())
+        if outside := next(
+            (name for space in namespaces for name in self._outside(pool, space)), ""
+        ):
             return (
-                f"These are authorized, and run elsewhere: {some(outside)}. To allow that:",
+                f"It authorizes some that run elsewhere, such as {outside}. To allow that:",
                 False,
             )
         return "Nothing that it authorizes runs elsewhere. To require that:", True

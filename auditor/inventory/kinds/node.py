@@ -40,7 +40,7 @@ class Node(Record):
     cordoned: bool = False
     created: datetime | None = None
     heartbeat: datetime | None = None  # when its kubelet last reported
-    has_kubelet: bool = False  # it has status.nodeInfo
+    has_kubelet: bool = False  # one has filled in status.nodeInfo
 
     incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read", "heartbeat")
 
@@ -71,7 +71,7 @@ class _Condition(Fields):
 
 class _Status(Fields):
     conditions: Raw = NULL
-    node_info: Raw = NULL
+    node_info: dict[str, Any] | None = None
 
 
 class _Node(ApiObject):
@@ -91,7 +91,7 @@ def _read(obj: _Node, context: Context) -> list[Node]:
     node = Node(name, labels, taints, raw, bool(spec.unschedulable), _time(meta.creation_timestamp))
     with suppress(InputError):  # no rule needs the status, and a redacted dump may have any
         status = fields.decode(obj.status, _Status | None, "status") or _Status()
-        node.has_kubelet = status.node_info != NULL
+        node.has_kubelet = bool(status.node_info and any(status.node_info.values()))
         conditions = fields.decode(status.conditions, list[_Condition] | None, "conditions")
         times = (_time(condition.last_heartbeat_time) for condition in conditions or ())
         node.heartbeat = max(filter(None, times), default=None)
