@@ -16,7 +16,7 @@ from auditor.scan.judgement import Judgement, JudgeOptions
 from auditor.scan.reporting.findings import Fix, finding_id
 from auditor.scan.reporting.report import report_of
 from auditor.util import clock
-from auditor.util.words import some
+from auditor.util.words import count
 
 FILES_CLUSTER = "local"
 
@@ -66,16 +66,17 @@ def _step_to_enforce(
     is_wanted = judgement.pools[pool.name].admission == "deny"
     if (
         not is_wanted
-        or pool.enforcement == "unknown"
+        or pool.enforcement in ("unknown", "deny")
         or pool.claims["enforcement"].state != "unproven"
     ):
         return ""
-    if judgement.blocked:
-        names = some(map(str, sorted(judgement.blocked)))
-        return f"Before you enforce them, fix or exempt what they would refuse: {names}."
+    if judgement.blocked:  # They are not named, since a tenant may be given this pool's report.
+        blocked = count(len(judgement.blocked), "workload")
+        return f"Before you enforce them, fix or exempt the {blocked} that they would refuse."
     match planner.install():
         case InstallPolicies() as edit:
-            return f"Enforce them: `{install_command(edit, invocation)}`"
+            command = install_command(edit, invocation)
+            return f"Enforce them, or leave out --enforce to get warnings first: `{command}`"
         case edit:
             return edit.text
 

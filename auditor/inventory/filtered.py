@@ -46,8 +46,14 @@ def _spans_namespaces(pods: Sequence[Pod], records: Sequence[Record], namespace:
     )
 
 
+def lacks_pods_of_a_namespace(pods: Sequence[Pod]) -> bool:
+    """Pods that are not ready may be newer than the list of pods, so this makes no dump partial."""
+    expected = {template.namespace for template in pods if template.has_pods}
+    return bool(expected - {pod.namespace for pod in pods if pod.kind == "Pod"})
+
+
 def missing_kinds(records: Sequence[Record]) -> list[str]:
-    """The resources that the cluster is sure to have, and of which the files have nothing."""
+    """The resources that the cluster is sure to have, and that the files lack."""
     stored = [record for record in records if record.from_cluster]
     pods = [record for record in stored if isinstance(record, Pod)]
     kinds = {pod.kind for pod in pods}
@@ -60,5 +66,6 @@ def missing_kinds(records: Sequence[Record]) -> list[str]:
     missing = [
         resource for kind, (_, resource, _) in WORKLOAD_KINDS.items() if kind in named - kinds
     ]
-    has_namespaces = any(isinstance(record, Namespace) for record in stored)
-    return missing if has_namespaces else [*missing, "namespaces"]
+    spaces = {record.name for record in stored if isinstance(record, Namespace)}
+    in_use = {pod.namespace for pod in pods if pod.resource_version}
+    return missing if spaces and spaces >= in_use else [*missing, "namespaces"]

@@ -21,6 +21,7 @@ from auditor.inventory.kinds.node_template import NodeTemplate
 from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.kinds.stripped import Stripped
 from auditor.kube.owners import GO_BETWEENS
+from auditor.kube.selectors import Selector
 from auditor.util.words import count, some
 
 Progress = Callable[[str], None]
@@ -66,6 +67,8 @@ class Inventory:
     node_templates: Sequence[NodeTemplate] = ()
     others: Mapping[type[Record], Sequence[Any]] = field(default_factory=dict)
     content_notes: Sequence[Note] = ()
+    # By a template's key, what it was given from its namespace without a pod to show that it is.
+    assumed_selectors: Mapping[str, Selector] = field(default_factory=dict)
 
     def adding(self, records: Iterable[Record]) -> Self:
         """An object that is there already counts once. Of a stored one, the newer copy counts."""
@@ -126,7 +129,7 @@ class Inventory:
         """Beside other nodes, the judge says whether these matter."""
         number, listed = count(len(names), "node"), some(names)
         if self.has_listed([*node.KINDS, *pod.KINDS]):
-            yield Note("node-gone", f"pods name {number} that no longer exist: {listed}")
+            yield Note("node-gone", f"pods name {number} that the cluster no longer has: {listed}")
         elif not self.live:
             message = f"pods run on {number} that the input lacks: {listed}"
             yield (

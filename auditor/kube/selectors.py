@@ -1,7 +1,7 @@
 """Label selectors and node selector terms."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -137,3 +137,9 @@ def parse(text: str) -> Selector:
             raise InputError(f"selector {text!r}: {problem}")
         selector.append(requirement)
     return tuple(selector)
+
+
+def in_all(selectors: Sequence[Selector]) -> Selector:
+    """The requirements that each of them has."""
+    first = selectors[0] if selectors else ()
+    return tuple(wanted for wanted in first if all(wanted in other for other in selectors))

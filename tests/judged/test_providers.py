@@ -59,6 +59,14 @@ def test_a_workload_that_selects_a_compute_class_tolerates_its_taint():
     assert report.complete
 
 
+def test_a_namespaces_default_class_can_leave_out_daemon_sets():
+    shop = namespace(
+        "shop", labels={"cloud.google.com/default-compute-class-non-daemonset": "secure"}
+    )
+    report = scan(shop, workload("Deployment", "cart"), workload("DaemonSet", "log"), config=SECURE)
+    assert found(report) == {"unauthorized-toleration high shop/cart"}
+
+
 def compute_class(name, **spec):
     spec = {"priorities": [{"machineFamily": "n2"}, {"nodepools": ["old"]}]} | spec
     return custom("ComputeClass", spec, "cloud.google.com/v1") | {"metadata": {"name": name}}
@@ -93,6 +101,8 @@ def test_a_mutating_policy_that_writes_tolerations_is_named_until_it_is_exempt()
     entry = {"rules": ["unauthorized-toleration"], "kind": policy["kind"], "name": "place"}
     exempt = scan(*CLUSTER, policy, config={"exemptions": [entry | {"reason": "Only spot"}]})
     assert exempt.pools[0].verdict == "clean"
+    pinning = mutating("Object{spec: Object.spec{nodeName: 'r1'}}")
+    assert codes(scan(*CLUSTER, pinning)) == ["mutating-policy"]
     assert not codes(scan(*CLUSTER, mutating("[JSONPatch{op: 'add', path: '/metadata/labels/a'}]")))
 
 

@@ -11,6 +11,7 @@ import pytest
 from auditor.inventory.filtered import WHOLE_DUMP
 from auditor.report import formats
 from tests.support import randomized
+from tests.support.drafts import node_pool
 from tests.support.objects import BLANKET, node, pod, workload
 from tests.support.proven import (
     CONFIG,
@@ -64,6 +65,31 @@ def test_the_manual_gives_that_command():
 def test_a_dump_without_the_node_pools_of_its_nodes_does_not_show_the_next_node():
     made = node("p2", IN_PCI | {"karpenter.sh/nodepool": "pci"}, [TAINT])
     assert "nodepools.karpenter.sh" in pci(made).claims["workloads"].reason
+    assert not_holding(pci(made, node_pool("other"))) == {"workloads": "unproven"}
+    assert pci(made, node_pool("pci", IN_PCI, taints=[TAINT])).verdict == "isolated"
+
+
+def test_a_dump_that_lacks_one_namespace_or_its_pods_proves_less():
+    assert not_holding(pci(pod("web", "g1", namespace="unlisted")))["workloads"] == "unproven"
+    crashing = workload("Deployment", "web", namespace="web") | {"status": {"replicas": 1}}
+    pool = pci(namespace("web"), crashing)
+    assert (pool.verdict, not_holding(pool)) == ("clean", {"occupants": "unproven"})
+
+
+@pytest.mark.parametrize(
+    ("domain", "is_seen", "verdict"),
+    [
+        ("scheduler.alpha.kubernetes.io", False, "clean"),
+        ("scheduler.alpha.kubernetes.io", True, "isolated"),
+        ("openshift.io", False, "isolated"),
+    ],
+)
+def test_a_selector_that_needs_a_plugin_confines_once_a_pod_shows_it(domain, is_seen, verdict):
+    config = with_pool(confine=True, namespaces=["pci", "pay"])
+    *templates, own = running("CronJob", "monthly", "p1", [TAINT], namespace="pay")
+    own["spec"]["nodeSelector"] = IN_PCI
+    pay = namespace("pay", {f"{domain}/node-selector": "pool=pci"})
+    assert pci(pay, *templates, *([own] if is_seen else []), config=config).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -135,7 +161,7 @@ def test_policies_that_warn_or_have_drifted_prove_nothing_and_fail_only_if_requi
 def test_the_step_to_enforce_waits_for_what_the_policies_would_refuse():
     config = CONFIG | {"admission": {"pinning": "cluster"}}
     reason = pci(workload("Job", "helper", on="g1"), config=config, enforce=False).claims
-    assert reason["enforcement"].reason.endswith("would refuse: Job shop/helper.")
+    assert reason["enforcement"].reason.endswith("the 1 workload that they would refuse.")
 
 
 def test_manifests_of_the_policies_are_compared_and_prove_nothing():
@@ -188,7 +214,10 @@ def unlabelled(**metadata):
 
 def test_the_pods_on_a_node_that_lacks_only_the_label_count_as_inside():
     own = pod("ledger-1", "p2", [TAINT], namespace="pci", nodeSelector=IN_PCI)
-    assert pci(unlabelled(), own, config=with_pool(confine=True)).verdict == "isolated"
+    new = unlabelled(creationTimestamp=f"{NOW:%Y-%m-%dT%H:%M:%SZ}")
+    assert pci(new, own, config=with_pool(confine=True)).verdict == "isolated"
+    for_long = pci(unlabelled(), own, config=with_pool(confine=True))
+    assert (for_long.verdict, not_holding(for_long)) == ("clean", {"enforcement": "unproven"})
     pool = pci(unlabelled(), pod("intruder", "p2"))
     assert (pool.verdict, [(n.name, n.intruders) for n in pool.unlabelled]) == (
         "breached",
@@ -221,7 +250,7 @@ def test_a_node_has_ten_minutes_to_get_its_label(age, heartbeat, fires):
 
 def test_a_pod_that_outlives_its_node_matters_only_if_a_pool_would_not_let_it_in():
     agent = running("DaemonSet", "proxy", "gone", [BLANKET], namespace="kube-system")
-    assert pci(*agent).verdict == "isolated"
+    assert pci(namespace("kube-system"), *agent).verdict == "isolated"
     report = scan(*dumped(*agent, pod("web", "gone-too")), config=CONFIG)
     assert (report.complete, codes(report)) == (False, ["node-unknown"])
 

@@ -119,6 +119,7 @@ class Unlisted:
     not_served: str = ""  # by default, a server without the resource has none of its objects
     unjudged: str | None = None  # as in a Note
     if_node_label: str = ""  # no note unless a node has this label
+    label_has_name: bool = False  # its value is the name of the object that made the node
 
 
 @dataclass(frozen=True)

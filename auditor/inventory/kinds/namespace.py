@@ -31,6 +31,7 @@ class Namespace(Record):
     templated: bool = False  # a template decides some of its tolerations, which are left out
     labels: dict[str, str] | None = None
     node_selector: Selector = ()
+    selector_needs_plugin: bool = False  # PodNodeSelector, which is off by default
 
 
 class _Annotations(Fields):
@@ -45,10 +46,9 @@ def _read(obj: ApiObject, _: Context) -> Iterator[Namespace]:
     annotations = fields.decode(obj.metadata.annotations, _Annotations | None, "annotations")
     annotations = annotations or _Annotations()
     namespace = _with_tolerations(obj.metadata.name, fields.text(annotations.tolerations))
-    namespace.node_selector = (
-        *_selector(fields.text(annotations.selector)),
-        *_selector(fields.text(annotations.project_selector)),
-    )
+    by_plugin = _selector(fields.text(annotations.selector))
+    namespace.node_selector = (*by_plugin, *_selector(fields.text(annotations.project_selector)))
+    namespace.selector_needs_plugin = bool(by_plugin)
     with suppress(InputError):
         namespace.labels = fields.decode_labels(obj.metadata.labels)
     yield namespace

@@ -117,7 +117,8 @@ class Pod(Record):
     owner: Ref | None = None
     idle: bool = False  # an old ReplicaSet or a finished Job, which the inventory leaves out
     partitioned: bool = False  # a StatefulSet that still makes some pods from its old template
-    has_ready_pods: bool = False  # by the status of a stored workload
+    has_pods: bool = False  # by the status of a stored workload
+    has_ready_pods: bool = False
     rolled_out: bool = False  # by that status, all its pods are of this template
     vital: bool = False  # it uses its node's network, or is critical to the node
     embedded: EmbeddedTemplate | None = None

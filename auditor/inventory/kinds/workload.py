@@ -99,6 +99,7 @@ def _read(obj: _Workload, context: Context) -> Iterator[Record]:
         pod.workload = Ref(group_of(WORKLOAD_KINDS[kind][0]), kind, pod.namespace, name)
         pod.stored = bool(meta.uid)
         if pod.stored and (status := obj.status):
+            pod.has_pods = bool(status.replicas or status.current_number_scheduled)
             pod.has_ready_pods = bool(status.ready_replicas or status.number_ready)
             pod.rolled_out = _has_rolled_out(meta, status)
         if kind in ("ReplicaSet", "ReplicationController"):

@@ -1,7 +1,7 @@
 """The tolerations and selectors that the API server adds to a pod, which its template lacks."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -16,12 +16,15 @@ from auditor.inventory.kinds.runtime_class import RuntimeClass
 from auditor.inventory.kinds.unjudged import UNREADABLE
 from auditor.kube.names import COMPUTE_CLASS
 from auditor.kube.resources import is_extended_resource
-from auditor.kube.selectors import Selector, from_labels
+from auditor.kube.selectors import Requirement, Selector, in_all
 from auditor.kube.taints import Injector, Toleration
 from auditor.policy.config.model import Config
+from auditor.scan.inputs.namespace_selectors import assumed_selectors, namespace_selectors
 from auditor.scan.inputs.webhooks import with_what_their_pods_got
 
-_DEFAULT_CLASS = "cloud.google.com/default-compute-class"  # a label of a namespace
+# Labels of a namespace.
+_DEFAULT_CLASS = "cloud.google.com/default-compute-class"
+_DEFAULT_CLASS_BUT_FOR_DAEMON_SETS = f"{_DEFAULT_CLASS}-non-daemonset"
 
 
 def with_injections(inventory: Inventory, config: Config) -> Inventory:
@@ -29,21 +32,22 @@ def with_injections(inventory: Inventory, config: Config) -> Inventory:
     classes: dict[str, list[RuntimeClass]] = defaultdict(list)
     for runtime in inventory.of(RuntimeClass):
         classes[runtime.name].append(runtime)
-    spaces = _from_namespaces(inventory, config)
+    selectors = namespace_selectors(inventory)
+    spaces = _from_namespaces(inventory, config, selectors)
 
     @cache
     def additions(
-        space: str, name: str | None, resources: tuple[str, ...], own: Placement
+        space: str, is_daemon: bool, name: str | None, resources: tuple[str, ...], own: Placement
     ) -> Placement:
         # Of two classes with one name, as in two overlays, the less protective counts.
-        found, given = classes.get(name or "", []), spaces.get(space, Placement())
+        found, given = classes.get(name or "", []), spaces.get((space, is_daemon), Placement())
         added = [(t, Injector("RuntimeClass", c.name)) for c in found for t in c.tolerations]
         added += [(toleration, Injector("Namespace", space)) for toleration in given.tolerations]
         for resource in resources if config.injection.extended_resources else ():
             if is_extended_resource(resource):
                 toleration = Toleration(resource, "Exists", effect="NoSchedule")
                 added.append((toleration, Injector("resource", resource)))
-        selector = [*given.node_selector, *_in_all([c.node_selector for c in found])]
+        selector = [*given.node_selector, *in_all([c.node_selector for c in found])]
         if _compute_classes(own):  # which takes the place of its namespace's
             selector = [wanted for wanted in selector if wanted.key != COMPUTE_CLASS]
         for chosen in _compute_classes(own) or _compute_classes(given):
@@ -55,13 +59,15 @@ def with_injections(inventory: Inventory, config: Config) -> Inventory:
         )
 
     def inject(pod: Pod) -> Pod:
-        raw, space = pod.as_read, pod.namespace if pod.namespace in spaces else ""
+        raw, is_daemon = pod.as_read, pod.workload.kind == "DaemonSet"
+        space = pod.namespace if (pod.namespace, is_daemon) in spaces else ""
         if pod.static or not (
             space or raw.runtime_class or raw.resources or chooses(pod.placement)
         ):
             return pod
-        known = not pod.embedded or pod.embedded.namespace_known
-        added = additions(space if known else "", raw.runtime_class, raw.resources, pod.placement)
+        if pod.embedded and not pod.embedded.namespace_known:
+            space = ""
+        added = additions(space, is_daemon, raw.runtime_class, raw.resources, pod.placement)
         return structs.replace(
             pod, placement=combined(pod.placement, added, pod.state == "manifest")
         )
@@ -69,37 +75,31 @@ def with_injections(inventory: Inventory, config: Config) -> Inventory:
     combined, chooses = cache(_combined), cache(_compute_classes)
     pods = with_what_their_pods_got(list(map(inject, inventory.pods)))
     notes = [*inventory.content_notes, *_unknown(inventory, config)]
-    return replace(inventory, pods=pods, content_notes=notes)
+    assumed = assumed_selectors(inventory, selectors)
+    return replace(inventory, pods=pods, content_notes=notes, assumed_selectors=assumed)
 
 
-def _from_namespaces(inventory: Inventory, config: Config) -> dict[str, Placement]:
-    """What each namespace gives its pods, if it gives anything."""
+def _from_namespaces(
+    inventory: Inventory, config: Config, selectors: Mapping[str, Selector]
+) -> dict[tuple[str, bool], Placement]:
+    """What a namespace gives its pods, by its name and by whether they are a DaemonSet's."""
     copies = defaultdict(list)
     for space in inventory.of(Namespace):
         copies[space.name].append(space)
-    selectors = {name: _in_all([s.node_selector for s in own]) for name, own in copies.items()}
-    for pod in inventory.pods if any(selectors.values()) else ():
-        # The plugin that adds a selector is off by default, which a pod without it gives away.
-        is_evidence = pod.state in ("pending", "running") and not pod.static
-        if is_evidence and not {*selectors.get(pod.namespace, ())} <= {
-            *pod.placement.node_selector
-        }:
-            selectors[pod.namespace] = ()
     found = {}
     for name, own in copies.items():
         tolerations = [toleration for space in own for toleration in space.tolerations or ()]
-        classes = {(space.labels or {}).get(_DEFAULT_CLASS, "") for space in own} - {""}
-        default_class = from_labels({COMPUTE_CLASS: min(classes)} if classes else {})
-        found[name] = Placement(
-            tuple(tolerations) if config.injection.namespace_tolerations else (),
-            selectors[name] + default_class,
-        )
-    return {name: given for name, given in found.items() if given != Placement()}
-
-
-def _in_all(selectors: Sequence[Selector]) -> Selector:
-    first = selectors[0] if selectors else ()
-    return tuple(wanted for wanted in first if all(wanted in other for other in selectors))
+        for is_daemon in (False, True):
+            labels = [_DEFAULT_CLASS, *([] if is_daemon else [_DEFAULT_CLASS_BUT_FOR_DAEMON_SETS])]
+            classes = {(s.labels or {}).get(label, "") for s in own for label in labels} - {""}
+            by_class = (
+                (Requirement(COMPUTE_CLASS, "In", tuple(sorted(classes))),) if classes else ()
+            )
+            found[name, is_daemon] = Placement(
+                tuple(tolerations) if config.injection.namespace_tolerations else (),
+                selectors[name] + by_class,
+            )
+    return {key: given for key, given in found.items() if given != Placement()}
 
 
 def _compute_classes(placement: Placement) -> list[str]:

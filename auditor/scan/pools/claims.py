@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from auditor.inventory.filtered import WHOLE_DUMP, missing_kinds
+from msgspec import structs
+
+from auditor.inventory.filtered import WHOLE_DUMP, lacks_pods_of_a_namespace, missing_kinds
 from auditor.inventory.kinds import registry
 from auditor.inventory.scheduling import NodeSet
 from auditor.kube.refs import Ref
 from auditor.policy.config.model import Pool
 from auditor.policy.rules.catalog import Claim
+from auditor.policy.rules.names import LABEL_RULE
 from auditor.report.model import ClaimResult
 from auditor.scan.access.standing import is_system
 from auditor.scan.inputs.groups import Replicas
@@ -40,13 +43,18 @@ class Proofs:
 
     def of(self, claim: Claim, pool: Pool) -> ClaimResult:
         proofs = {
-            "occupants": lambda _: _holds("Every pod on its nodes is let in."),
+            "occupants": self._occupants,
             "workloads": self._workloads,
             "confinement": self._confinement,
             "access": self._access,
             "enforcement": self._enforcement,
         }
         return proofs[claim](pool)
+
+    def _occupants(self, _: Pool) -> ClaimResult:
+        if self._lacks_pods:
+            return _unproven(f"The input lacks the pods of a whole namespace. {SCAN_MORE}")
+        return _holds("Every pod on its nodes is let in.")
 
     def _workloads(self, pool: Pool) -> ClaimResult:
         if self._missing_kinds:
@@ -67,6 +75,11 @@ class Proofs:
                 f"{count(len(loose), 'workload')} that it authorizes could run on other nodes: "
                 f"{names}. Give the pool `confine: true` to require that they stay inside, or "
                 "`confine: false` if they need not."
+            )
+        if assumed := sorted(set(self._confined_by_assumption(pool))):
+            return _unproven(
+                f"Only an annotation of their namespace keeps {some(map(str, assumed))} inside, "
+                "and no pod shows that the server applies it. Give them that nodeSelector."
             )
         if self._missing_kinds:
             return self._lacks_kinds()
@@ -96,6 +109,11 @@ class Proofs:
     def _enforcement(self, pool: Pool) -> ClaimResult:
         situation = self._situation
         if (enforcement := situation.enforcement(pool)) == "deny":
+            if unguarded := self._unguarded[pool.name]:
+                return _unproven(
+                    f"The admission policies do not guard {some(sorted(unguarded))}. Give the "
+                    "pool's label to every node that has its taints."
+                )
             return _holds("The admission policies deny, and are current.")
         if pool.admission != "deny":
             return _unproven(
@@ -116,6 +134,20 @@ class Proofs:
         )
 
     @cached_property
+    def _unguarded(self) -> dict[str | None, set[str]]:
+        """By the pool's name, the nodes that lack its label and are not new."""
+        nodes = defaultdict(set)
+        for found in self._situation.answers.occurrences:
+            if found.rule.name == LABEL_RULE and not found.exemption:
+                nodes[found.violation.pool].add(found.ref.name)
+        return nodes
+
+    @cached_property
+    def _lacks_pods(self) -> bool:
+        inventory = self._situation.inventory
+        return not inventory.live and lacks_pods_of_a_namespace(inventory.pods)
+
+    @cached_property
     def _missing_kinds(self) -> list[str]:
         inventory = self._situation.inventory
         return [] if inventory.live else missing_kinds(inventory.records)
@@ -127,10 +159,13 @@ class Proofs:
         """The resources that a live scan would list, and that the labels of its nodes point to."""
         inventory, groups = self._situation.inventory, self._situation.groups
         nodes = () if inventory.live else groups.scheduler.members(groups.members[pool])
-        read = {template.ref.kind for template in inventory.node_templates}
         for kind in registry.KINDS:
-            unlisted = kind.listing.unlisted if kind.listing and kind.name not in read else None
-            if kind.listing and unlisted and any(unlisted.if_node_label in n.labels for n in nodes):
+            if not (kind.listing and (unlisted := kind.listing.unlisted)):
+                continue
+            label = unlisted.if_node_label
+            pointed_to = {node.labels[label] for node in nodes if label in node.labels}
+            read = {t.ref.name for t in inventory.node_templates if t.ref.kind == kind.name}
+            if pointed_to - read and (unlisted.label_has_name or not read):
                 yield f"{kind.listing.resource}.{kind.group}"
 
     def _not_confined(self, pool: Pool) -> Iterator[Ref]:
@@ -145,6 +180,21 @@ class Proofs:
             could_leave = any(nodes & ~home for nodes, _ in groups.reach(replicas))
             if pod.bare or on_node & ~home or could_leave:
                 yield pod.workload
+
+    def _confined_by_assumption(self, pool: Pool) -> Iterator[Ref]:
+        situation = self._situation
+        assumed, rules = situation.inventory.assumed_selectors, situation.claiming("pod-reach")
+        for replicas in self._possibly_authorized(pool) if assumed else ():
+            for pod in (pod for pod in replicas.pods if pod.key in assumed and not pod.terminated):
+                own = tuple(r for r in pod.placement.node_selector if r not in assumed[pod.key])
+                placement = structs.replace(pod.placement, node_selector=own)
+                reach = situation.groups.scheduler.allowed(
+                    structs.replace(pod, placement=placement)
+                )
+                if reach & ~self._homes[replicas.key] and not situation.exemptions.match(
+                    rules, pool.name, pod
+                ):
+                    yield pod.workload
 
     def _possibly_authorized(self, pool: Pool) -> Iterator[Replicas]:
         for standing, about in self._situation.answers.standings.get(pool, ()):

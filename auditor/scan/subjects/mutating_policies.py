@@ -1,5 +1,6 @@
-"""Notes on the mutating admission policies that write tolerations, which no scan can run."""
+"""Notes on the mutating admission policies that place pods, which no scan can run."""
 
+import re
 from collections.abc import Iterator
 
 from auditor.inventory.coverage import Note, placed
@@ -9,6 +10,7 @@ from auditor.policy.rules.names import TOLERATION_RULE
 from auditor.scan.subjects.situation import Situation
 
 _MUTATING, _BINDING = (kind.name for kind in admission.MUTATING)
+_WRITES = re.compile(r"tolerations|/nodeName|\bnodeName\s*:")
 
 
 def writing_tolerations(situation: Situation) -> Iterator[AdmissionObject]:
@@ -24,7 +26,7 @@ def writing_tolerations(situation: Situation) -> Iterator[AdmissionObject]:
             continue
         acts = policy.name in bound or not situation.inventory.has_listed(admission.MUTATING)
         spec = policy.spec if isinstance(policy.spec, dict) else {}
-        if acts and "tolerations" in str([spec.get("mutations"), spec.get("variables")]):
+        if acts and _WRITES.search(str([spec.get("mutations"), spec.get("variables")])):
             yield policy
 
 
@@ -38,7 +40,8 @@ def notes(situation: Situation) -> Iterator[Note]:
         )
         if pools or not situation.config.pools:
             message = (
-                f"{placed([(policy.ref, policy.origin)])} may give tolerations to any new pod. If "
-                f"it gives none for a pool, exempt it from {TOLERATION_RULE}, by its kind and name"
+                f"{placed([(policy.ref, policy.origin)])} may give tolerations or a node to any "
+                f"new pod. If it gives none of a pool's, exempt it from {TOLERATION_RULE}, by its "
+                "kind and name"
             )
             yield Note("mutating-policy", message, unjudged="workloads", pools=pools, rules=rules)

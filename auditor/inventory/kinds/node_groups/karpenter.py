@@ -90,6 +90,7 @@ _UNLISTED = Unlisted(
     "no permission to list Karpenter's nodepools",
     unjudged="nodeTemplates",
     if_node_label=_POOL_LABEL,
+    label_has_name=True,
 )
 _LISTING = Listing("karpenter.sh/v1", "nodepools", _UNLISTED)
 KINDS = [
