@@ -32,6 +32,7 @@ def access(
     context: options.Context = None,
     allow_partial: options.AllowPartial = False,
     exclude: options.Exclude = None,
+    fetch: options.Fetch = False,
     default_namespace: options.DefaultNamespace = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
@@ -43,7 +44,7 @@ def access(
 
     now, config = clock.now(), config_file(config)
     loaded = load_config(config)
-    source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)
+    source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace, fetch)
     cluster = FILES_CLUSTER if paths else source.api.name
     with progress() as show:
         inventory = source.read(show)

@@ -26,13 +26,14 @@ def explain(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     exclude: options.Exclude = None,
+    fetch: options.Fetch = False,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
     """Show, taint by taint, why a workload may or may not use each node."""
     from auditor.advise import explain, lookup
 
     loaded = load_config(config)
-    inventory = options.Input(paths, kubeconfig, context, exclude, timeout).read_whole(
+    inventory = options.Input(paths, kubeconfig, context, exclude, timeout, fetch=fetch).read_whole(
         allow_partial=True
     )
     inventory = replace(inventory, pods=lookup.find_pods(inventory, workload, namespace))

@@ -1,21 +1,24 @@
 """taint-auditor fix"""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from auditor.advise.audit import Options, audit_with
+from auditor.advise.audit import Options
+from auditor.advise.fix import rehearse_fixes
 from auditor.advise.fixes.edits import Obstacle
-from auditor.advise.rewrite.rehearse import Plans, Rehearsal, rehearse
-from auditor.advise.rewrite.save import save
+from auditor.advise.rewrite.rehearse import Rehearsal
+from auditor.advise.rewrite.save import clear_drafts, save
 from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit, progress, say_if_no_pool, say_why_incomplete
+from auditor.inventory.sources.deployed.reading import Rendering
 from auditor.policy.config.load import config_file, load_config
-from auditor.report.model import Finding, Report
+from auditor.report.model import Finding
 from auditor.scan.judge import Judge
 from auditor.util import clock
 from auditor.util.errors import InputError
@@ -30,6 +33,7 @@ def fix(
     write: Annotated[bool, Option("--write", help="Change the files.")] = False,
     config: options.ConfigPath = None,
     exclude: options.Exclude = None,
+    fetch: options.Fetch = False,
     default_namespace: options.DefaultNamespace = None,
     allow_partial: options.AllowPartial = False,
 ) -> None:
@@ -43,16 +47,14 @@ def fix(
     now, config = clock.now(), config_file(config)
     loaded = load_config(config, None)
     source = options.Input(paths, None, None, exclude, default_namespace=default_namespace)
-    settings = Options(allow_partial=allow_partial)
-    with Judge(loaded, settings) as judge, progress() as show:
-
-        def audit(changed: Mapping[Path, bytes]) -> tuple[Report, Plans]:
-            return audit_with(judge, source.read(show, changed), now, settings)
-
-        result = rehearse(audit)
+    settings, rendering = Options(allow_partial=allow_partial), Rendering(fetch)
+    with Judge(loaded, settings) as judge, rendering.stage, progress() as show:
+        read = partial(source.read_files, show, rendering)
+        result = rehearse_fixes(judge, read, rendering, default_namespace, now, settings)
     changed, report = result.changed, result.report
     if write:
         save(changed)
+        clear_drafts(map(Path, paths))
     diff = "".join(manifest.diff() for manifest in changed if manifest.is_text_to_git)
     emit("\n".join(map(printable, diff.splitlines())) + "\n" if diff and os.isatty(1) else diff)
     left = list(_left(result))
@@ -73,8 +75,8 @@ def fix(
 
 
 def _made(result: Rehearsal) -> Iterator[str]:
-    for change in result.made:
-        what = f"{change.origin.file}: {change.finding.kind} {change.finding.target}"
+    for manifest, change in result.made:
+        what = f"{manifest.name}: {change.finding.kind} {change.finding.target}"
         yield " ".join([f"{what}: {change.words}.", *change.cautions])
 
 
@@ -84,6 +86,8 @@ def _left(result: Rehearsal) -> Iterator[str]:
     for finding in result.report.open:
         origin = finding.read_from
         files = [*origin.manifests, *origin.charts] if origin else []
+        if files and finding.deployed_by:
+            files[:0] = [place.file for place in finding.evidence if place.file]
         why = result.refused.get(finding.id) or _obstacle(result, finding)
         if files and (why or finding.severity != "low"):
             what = f"{files[0]}: {finding.rule} for {finding.kind} {finding.target}"

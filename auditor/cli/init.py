@@ -18,6 +18,7 @@ def init(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     exclude: options.Exclude = None,
+    fetch: options.Fetch = False,
     engine: options.Engine = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
@@ -27,7 +28,7 @@ def init(
     """
     from auditor.advise.draft import draft_config
 
-    source = options.Input(paths, kubeconfig, context, exclude, timeout)
+    source = options.Input(paths, kubeconfig, context, exclude, timeout, fetch=fetch)
     inventory, settings = (
         source.read_whole(allow_partial=True),
         Options(engine=engine or "embedded"),

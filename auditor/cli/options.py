@@ -11,6 +11,7 @@ from typer import Argument, Option
 from auditor.cli.streams import say
 from auditor.cli.terminal import progress
 from auditor.inventory.inventory import Inventory, Progress
+from auditor.inventory.sources.deployed.reading import Rendering
 from auditor.inventory.sources.files import Changed, read_files
 from auditor.kube.names import DNS_LABEL
 from auditor.policy.config.model import Config
@@ -53,6 +54,9 @@ Timeout = Annotated[
 ]
 Exclude = Annotated[
     list[str] | None, Option(metavar="GLOB", help="Skip these files and folders. Repeatable.")
+]
+Fetch = Annotated[
+    bool, Option("--fetch", help="Let rendering fetch remote bases and charts, into a cache.")
 ]
 DefaultNamespace = Annotated[
     str | None, Option(metavar="NS", help="The namespace of manifests that name none.")
@@ -119,6 +123,7 @@ class Input:
     exclude: list[str] | None = None
     timeout: float = DEFAULT_TIMEOUT
     default_namespace: str | None = None
+    fetch: bool = False
 
     def __post_init__(self) -> None:
         namespace = self.default_namespace
@@ -142,10 +147,15 @@ class Input:
         flags = {"kubeconfig": self.kubeconfig, "context": self.context}
         return tuple(f"--{name}={value}" for name, value in flags.items() if value)
 
-    def read(self, show: Progress, changed: Changed | None = None) -> Inventory:
+    def read_files(self, show: Progress, rendering: Rendering, changed: Changed) -> Inventory:
+        paths, exclude = self.paths or (), self.exclude or ()
+        return read_files(paths, exclude, show, self.default_namespace, changed, rendering)
+
+    def read(self, show: Progress) -> Inventory:
         if self.paths:
-            exclude, namespace = self.exclude or (), self.default_namespace
-            return read_files(self.paths, exclude, show, namespace, changed)
+            rendering = Rendering(self.fetch)
+            with rendering.stage:
+                return self.read_files(show, rendering, {})
         from auditor.inventory.sources.cluster.listing import read_cluster
 
         return read_cluster(self.api, show)

@@ -67,6 +67,7 @@ def scan(
         bool, Option("--allow-empty", help="Accept files that hold nothing to audit.")
     ] = False,
     exclude: options.Exclude = None,
+    fetch: options.Fetch = False,
     default_namespace: options.DefaultNamespace = None,
     engine: options.Engine = None,
     opa_url: Annotated[
@@ -141,7 +142,7 @@ def scan(
     store = open_store(output_dir) if output_dir else None
     output = OutputFolder(store, history, signer) if store else None
     earlier = _baseline(baseline, signer) if baseline else None
-    source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace)
+    source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace, fetch)
     webhook = None if notify is None else Webhook(notify, fail_on, None if baseline else store)
     publisher = source.api if publish else None
     delivery = Delivery(earlier, output, publisher, metrics_file, pushgateway, webhook=webhook)

@@ -38,6 +38,7 @@ def what_if(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     exclude: options.Exclude = None,
+    fetch: options.Fetch = False,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
     """Show what a change of taints would do, without making it."""
@@ -55,7 +56,7 @@ def what_if(
     if pool:
         wanted = lookup.find_pool(loaded, pool).selects
 
-    inventory = options.Input(paths, kubeconfig, context, exclude, timeout).read_whole(
+    inventory = options.Input(paths, kubeconfig, context, exclude, timeout, fetch=fetch).read_whole(
         allow_partial
     )
     if not inventory.pods:

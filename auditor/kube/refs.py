@@ -37,3 +37,8 @@ class Origin(Struct, frozen=True, gc=False):
     line: int | None = None
     lines: dict[str, int] = {}
     rendered_in: "Origin | None" = None  # what was read, when `file` is a chart's template
+    # For an object that a root of a repository renders:
+    root: str = ""
+    writers: dict[str, "Origin"] = {}  # by a toleration's path, where that was written
+    steps: tuple[str | int, ...] = ()  # for a writer: its document's index, and the path in that
+    is_editable: bool = True  # `file` is its manifest, and no template or deployer

@@ -93,6 +93,7 @@ class Finding(_Part):
     routes: list[Route] = []  # those that its subject holds without approval
     owner: str | None = None  # by the config's ownerLabel
     managed_by: str | None = None  # such as "Helm release shop/storefront"
+    deployed_by: list[str] = []  # the roots of a repository that render it
 
     @property
     def target(self) -> str:

@@ -1,14 +1,24 @@
 """Replacing files so that each is whole at every moment, even if the process is killed."""
 
+import glob
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
 DRAFT = f".{{}}.{'[0-9a-f]' * 8}.draft"  # given a file's name, a glob for its drafts
+
+
+def is_draft(name: str) -> bool:
+    return fnmatchcase(name.rpartition("/")[2], DRAFT.format("*"))
+
+
+def drafts_of(path: Path) -> Iterator[Path]:
+    return path.parent.glob(DRAFT.format(glob.escape(path.name)))
 
 
 def replace_files(

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from auditor.advise.fixes.operations import Operation
 from auditor.inventory.kinds.node_template import NodeTemplate
+from auditor.inventory.kinds.pod import Pod
 from auditor.kube.refs import Origin, Ref
 from auditor.kube.taints import Injector, Taint, Toleration
 
@@ -37,6 +38,8 @@ class ChangeFile(Struct, frozen=True):
     kind: str
     name: str
     part: str  # where in the object its pod's tolerations are
+    before: Pod
+    after: Pod
 
 
 class Obstacle(Struct, frozen=True):

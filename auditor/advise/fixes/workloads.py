@@ -191,11 +191,14 @@ def _in_file(fixed: Correction, evidence: Sequence[Evidence]) -> Iterator[Edit]:
         yield edits.Obstacle(fixed.obstacle, change.words)
     elif change.operations:
         yield from map(edits.Caution, fixed.cautions)
-        own = [place for place in evidence if pod.origin and place.file == pod.origin.file]
+        origins = (pod.origin, *pod.origin.writers.values()) if pod.origin else ()
+        own = [place for place in evidence if any(place.file == o.file for o in origins)]
         kind = pod.workload.kind if pod.embedded else pod.kind
         operations = _in_object(fixed.draft)
         where, part = places(own, pod.origin), pod.embedded.tolerations_path if pod.embedded else ""
-        yield edits.ChangeFile(pod.origin, where, change.words, operations, kind, pod.name, part)
+        yield edits.ChangeFile(
+            pod.origin, where, change.words, operations, kind, pod.name, part, pod, fixed.draft.pod
+        )
 
 
 def _in_object(draft: Draft) -> tuple[Operation, ...] | None:

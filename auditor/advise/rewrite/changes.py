@@ -11,6 +11,8 @@ from auditor.advise.fixes.operations import Operation
 from auditor.advise.rewrite.manifest import ManifestObject
 from auditor.advise.rewrite.node_templates import add_taints
 from auditor.advise.rewrite.splices import Unsafe
+from auditor.inventory.kinds.node_template import NodeTemplate
+from auditor.inventory.kinds.pod import Pod
 from auditor.kube.refs import Origin
 from auditor.report.model import Finding
 
@@ -29,6 +31,8 @@ class Change:
     words: str
     cautions: tuple[str, ...]
     plan: Callable[[Any], Sequence[Operation]]  # from the object's data
+    record: Pod | NodeTemplate
+    planned: Pod | None = None  # the pod as the change would leave it
 
 
 def changes_of(findings: Sequence[Finding], plans: Mapping[str, list[Edit]]) -> Iterator[Change]:
@@ -41,7 +45,17 @@ def changes_of(findings: Sequence[Finding], plans: Mapping[str, list[Edit]]) -> 
                 target = ManifestObject(edit.kind, edit.name, edit.origin.line or 0)
                 words, plan = ", and ".join(edit.words), partial(_as_planned, edit)
                 said, cautions = tuple(cautions), []
-                yield Change(finding, edit.origin, target, edit.part, words, said, plan)
+                yield Change(
+                    finding,
+                    edit.origin,
+                    target,
+                    edit.part,
+                    words,
+                    said,
+                    plan,
+                    edit.before,
+                    edit.after,
+                )
             elif isinstance(edit, edits.TaintNodeTemplate):
                 template = edit.template
                 if template.origin and not template.from_cluster:
@@ -51,7 +65,14 @@ def changes_of(findings: Sequence[Finding], plans: Mapping[str, list[Edit]]) -> 
                     words = f"add {' and '.join(map(str, edit.taints))} to {template.path}"
                     plan = partial(add_taints, template, edit.taints)
                     yield Change(
-                        finding, template.origin, target, template.path, words, (_NEW_NODES,), plan
+                        finding,
+                        template.origin,
+                        target,
+                        template.path,
+                        words,
+                        (_NEW_NODES,),
+                        plan,
+                        template,
                     )
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ from auditor.advise.fixes.operations import END, Operation, apply, at
 from auditor.advise.rewrite import spans
 from auditor.advise.rewrite.spans import Span
 from auditor.advise.rewrite.splices import Splice, Splicer, Unsafe, spliced
+from auditor.inventory.kinds.pod import Steps
 from auditor.inventory.sources.members import is_archive
 from auditor.util import yamltree
 from auditor.util.errors import InputError
@@ -41,7 +43,8 @@ class ManifestObject:
 @dataclass(frozen=True)
 class _Object:
     around: tuple[Span, ...]  # from its document down to itself
-    data: dict[str, Any]
+    steps: Steps  # the same way, from its document's index
+    data: Any
 
 
 class Manifest:
@@ -67,12 +70,26 @@ class Manifest:
     def data(self) -> bytes:
         return (self._mark + self._text).encode(self._codec, errors="surrogateescape")
 
+    @property
+    def documents(self) -> list[Any]:
+        """With the YAML that a | block holds in place of its text."""
+        return self._parsed[0]
+
+    def steps_to(self, target: ManifestObject) -> Steps:
+        return self._find(target).steps
+
     def stage(self, target: ManifestObject, plan: Callable[[Any], Sequence[Operation]]) -> None:
         """`plan` gets the object's data."""
         found = self._find(target)
         if target.kind == "Pod" and at(found.data, ("metadata", "ownerReferences")):
             raise Unsafe("it is a copy of a pod that its owner made")
-        operations = plan(found.data)
+        self._stage(found, plan(found.data))
+
+    def stage_in_document(self, index: int, operations: Sequence[Operation]) -> None:
+        data, document = (side[index] for side in self._parsed)
+        self._stage(_Object((document,), (index,), data), operations)
+
+    def _stage(self, found: _Object, operations: Sequence[Operation]) -> None:
         expected = json.loads(json.dumps(found.data))
         for operation in operations:
             there = None if operation.path[-1] == END else at(expected, operation.path)
@@ -88,10 +105,10 @@ class Manifest:
         staged, self._staged = self._staged, []
         if not staged:
             return
-        text, expected = spliced(self._text, staged), self._data
-        for cached in ("_data", "_objects", "_splicer"):
+        text, expected = spliced(self._text, staged), self.documents
+        for cached in ("_parsed", "_objects", "_splicer"):
             vars(self).pop(cached, None)
-        if _read(text) != expected:
+        if _parse(text)[0] != expected:
             raise Unsafe("the way in which it is written could not be kept")
         self._text = text
 
@@ -125,8 +142,8 @@ class Manifest:
         return found[0]
 
     @cached_property
-    def _data(self) -> list[Any]:
-        return _read(self._text)
+    def _parsed(self) -> tuple[list[Any], list[Span]]:
+        return _parse(self._text)
 
     @cached_property
     def _splicer(self) -> Splicer:
@@ -135,25 +152,43 @@ class Manifest:
     @cached_property
     def _objects(self) -> dict[str, list[_Object]]:
         found: dict[str, list[_Object]] = {}
-        for data, span in zip(self._data, spans.documents(self._text), strict=True):
-            for affected in _objects_in(data, (span,)):
+        for index, (data, span) in enumerate(zip(*self._parsed, strict=True)):
+            for affected in _objects_in(data, (span,), (index,)):
                 found.setdefault(affected.data["kind"], []).append(affected)
         return found
 
 
-def _read(text: str) -> list[Any]:
-    """With a copy for each alias."""
+def _parse(text: str) -> tuple[list[Any], list[Span]]:
+    """The data has a copy for each alias."""
     try:
         documents = yamltree.documents(text.encode(errors="surrogateescape"))
-        return [json.loads(json.dumps(d)) for d in documents if isinstance(d, dict | list)]
+        data = [json.loads(json.dumps(d)) for d in documents if isinstance(d, dict | list)]
     except InputError as error:
         raise Unsafe(f"it cannot be edited as YAML: {error}") from None
+    found = spans.documents(text)
+    for pair in zip(data, found, strict=True):
+        _open_blocks(text, *pair)
+    return data, found
 
 
-def _objects_in(data: Any, around: tuple[Span, ...]) -> Iterator[_Object]:
+def _open_blocks(text: str, data: Any, span: Span) -> None:
+    """A patch, or a chart's values, may be the text of a | block."""
+    for entry in {entry.step: entry for entry in span.entries}.values():
+        inner, block = at(data, (entry.step,)), entry.value
+        if block.style != "|" or block.shared or not isinstance(inner, str):
+            _open_blocks(text, inner, block)
+            continue
+        start = text.find("\n", block.start) + 1
+        with suppress(Unsafe, ValueError):  # it is other text, or several documents
+            (data[entry.step],), (entry.value,) = _parse(text[start : block.end])
+            spans.shift(entry.value, start, block.line)
+            entry.value.is_text = True
+
+
+def _objects_in(data: Any, around: tuple[Span, ...], steps: Steps) -> Iterator[_Object]:
     if around[-1].is_map and isinstance(data.get("kind"), str):
-        yield _Object(around, data)
+        yield _Object(around, steps, data)
     for entry in around[-1].entries:
-        inner = at(data, (entry.step,))
-        if entry.value.entries and isinstance(inner, dict if entry.value.is_map else list):
-            yield from _objects_in(inner, (*around, entry.value))
+        inner, span = at(data, (entry.step,)), entry.value
+        if span.entries and not span.is_text and isinstance(inner, dict if span.is_map else list):
+            yield from _objects_in(inner, (*around, span), (*steps, entry.step))

@@ -1,9 +1,12 @@
 """Writing the changed manifests to disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from auditor.advise.rewrite.manifest import Manifest
-from auditor.util.atomic import replace_files
+from auditor.inventory.sources.deployed.repository import files_below
+from auditor.util.atomic import drafts_of, is_draft, replace_files
 from auditor.util.errors import IncompleteError
 
 
@@ -25,6 +28,15 @@ def save(manifests: Sequence[Manifest]) -> None:
         raise IncompleteError(
             f"cannot write {failed}: {error.strerror}; {written} was written"
         ) from None
+
+
+def clear_drafts(paths: Iterable[Path]) -> None:
+    """Those that a killed run left in these folders, or beside these files."""
+    for path in paths:
+        found = files_below(path) if path.is_dir() else drafts_of(path.resolve())
+        for draft in (file for file in found if is_draft(file.name)):
+            with suppress(OSError):  # a scan skips it
+                draft.unlink()
 
 
 def _holds(manifest: Manifest, data: bytes | None) -> bool:

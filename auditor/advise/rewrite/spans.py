@@ -24,6 +24,7 @@ class Span:
     style: str = ""  # of a scalar: its quote, | or >
     flow: bool = False  # a collection in brackets or braces
     is_map: bool = False
+    is_text: bool = False  # it is YAML inside a | block
     entries: list["Entry"] = field(default_factory=list)
     opening: int = 0  # just after its key's colon or its dash, and after any anchor
 
@@ -42,6 +43,16 @@ class Entry:
     step: str | int
     start: int  # of its key or its dash
     value: Span
+
+
+def shift(span: Span, characters: int, lines: int) -> None:
+    """Moves the spans of a block's text to where that block is. A document has no opening."""
+    for own in span.walk():
+        own.start, own.end = own.start + characters, own.end + characters
+        own.line, own.last_line = own.line + lines, own.last_line + lines
+        own.opening += characters if own.opening else 0
+        for entry in own.entries:
+            entry.start += characters
 
 
 def documents(text: str) -> list[Span]:

@@ -81,11 +81,15 @@ class Splicer:
         return Splice(span.start, span.end, (" " if span.start == span.end else "") + text)
 
     def _in_block(self, holder: Span, gone: list[Entry], new: list[_New]) -> Iterator[Splice]:
-        if len(gone) == len(holder.entries) and not new:
-            yield Splice(holder.opening, holder.opening, " {}" if holder.is_map else " []")
-        yield from (self._cut(entry.start, entry.value.end) for entry in gone)
         first, last = holder.entries[0], holder.entries[-1]
-        margin = " " * (first.start - self._line_start(first.start))
+        line = self._line_start(first.start)
+        margin, empty = " " * (first.start - line), "{}" if holder.is_map else "[]"
+        if len(gone) == len(holder.entries) and not new:
+            if holder.opening:
+                yield Splice(holder.opening, holder.opening, f" {empty}")
+            else:  # it is a whole document
+                yield Splice(line, line, margin + empty + self._newline(self._line_end(line)))
+        yield from (self._cut(entry.start, entry.value.end) for entry in gone)
         ends_line = self._text[last.value.end - 1] == "\n"  # as a block of text does
         end = last.value.end if ends_line else self._line_end(last.value.end)
         for step, value in new:

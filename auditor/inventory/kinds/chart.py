@@ -1,4 +1,4 @@
-"""Objects that install a Helm chart. Their values are judged; the chart itself is elsewhere."""
+"""Objects that deploy others, where those were not rendered. Their values are still judged."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,10 @@ from auditor.inventory.kinds.kind import ApiObject, Context, Kind, Record
 from auditor.inventory.kinds.node_groups import unread
 from auditor.util.words import PLACEHOLDER
 
+NOT_RENDERED = "chart-not-rendered"
 _UNRENDERED = (
-    "chart-not-rendered",
-    "only the values of {} were judged, and a chart can add tolerations of its own. For a full "
-    "answer scan the cluster, or render each chart: helm template NAME CHART -f VALUES | "
-    "taint-auditor scan - --default-namespace NAMESPACE",
+    "only the values of {} were judged, and not what they deploy. For Flux and Argo CD, scan the "
+    "repository's folder. Otherwise scan the cluster, or what `helm template` prints"
 )
 # Each kind, with where it names the namespace of its pods.
 _TARGETS = {
@@ -47,8 +46,8 @@ def _read(_: ApiObject, context: Context) -> Iterator[Record]:
         holder.namespace = target if target and not PLACEHOLDER.search(target) else None
     yield from holder.records(values=True)
     yield from unread.read(context)
-    if _installs_a_chart(holder) and not holder.stored:  # a stored one's pods are in the cluster
-        yield holder.unjudged(holder.root, *_UNRENDERED)
+    if _deploys(holder) and not holder.stored:  # a stored one's pods are in the cluster
+        yield holder.unjudged(holder.root, NOT_RENDERED, _UNRENDERED)
 
 
 def _target(holder: Holder) -> str:
@@ -63,16 +62,10 @@ def _target(holder: Holder) -> str:
     return target or holder.text("spec.defaultNamespace")
 
 
-def _installs_a_chart(holder: Holder) -> bool:
-    if holder.ref.kind.startswith("Helm") or holder.ref.kind in ("Release", "Chart", "Bundle"):
-        return True
-    spec = "spec.template.spec" if holder.ref.kind == "ApplicationSet" else "spec"
-    several = holder.get(f"{spec}.sources")
-    sources = [holder.get(f"{spec}.source"), *(several if isinstance(several, list) else ())]
-    from_argo = any(
-        isinstance(source, dict) and source.keys() & {"chart", "helm"} for source in sources
-    )
-    return from_argo or bool(holder.get("helmCharts") or holder.get("spec.helmCharts"))
+def _deploys(holder: Holder) -> bool:
+    if holder.ref.group.startswith("kustomize.config") or holder.ref.kind.endswith("Profile"):
+        return bool(holder.get("helmCharts") or holder.get("spec.helmCharts"))
+    return True
 
 
 KINDS = [

@@ -15,6 +15,9 @@ _ERROR_LIST = re.compile(r"(^|/)(pods|nodes)-errors\.json$")
 _RBAC_ERROR_LIST = re.compile(r"(^|/)(cluster)?role(binding)?s-errors\.json$", re.I)
 _RBAC = re.compile(r"(rbac|role-?binding|clusterrole)[^/]*$|rolebindings/", re.I)
 _VALUES = re.compile(r"values[^/]*\.ya?ml$")
+_TEMPLATE = re.compile(r"\.(j2|jinja2?|tpl|tmpl|gotmpl|tftpl|erb|mustache|hbs|template|in)$")
+# Folders in which a package manager keeps other projects.
+VENDORED = ("vendor", "node_modules", ".terraform", ".terragrunt-cache", ".venv")
 
 
 def is_log(file: str) -> bool:
@@ -38,6 +41,10 @@ def may_be_packed_data(file: str) -> bool:
     if dot + ending not in NOT_READ_SUFFIXES or is_log(inner):
         return False
     return is_data(inner) or is_dump(inner) or not re.search(r"\.[a-z][a-z0-9]{0,4}$", inner)
+
+
+def is_template(file: str) -> bool:
+    return bool(_TEMPLATE.search(file.lower()))
 
 
 def is_dump(file: str) -> bool:

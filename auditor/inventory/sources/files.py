@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -10,10 +11,12 @@ from pathlib import Path, PurePosixPath
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory, Progress, silent
 from auditor.inventory.kinds.kind import Defaults, Record
+from auditor.inventory.kinds.node_groups import terraform
 from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.kinds.rbac import BadRbac
 from auditor.inventory.sources import file_names, members
 from auditor.inventory.sources.content import read_content
+from auditor.inventory.sources.deployed.reading import Rendering, RootReader, roots_in
 from auditor.inventory.sources.helm import Charts
 from auditor.inventory.sources.members import Member, Unreachable
 from auditor.inventory.sources.objects import ObjectReader, Shared
@@ -25,7 +28,9 @@ from auditor.inventory.sources.stream import (
     check_size,
 )
 from auditor.inventory.sources.unread import UnreadFile
+from auditor.util import atomic
 from auditor.util.errors import InputError
+from auditor.util.words import some
 
 _NARROW_DUMP = "a cluster-info dump of at most two namespaces: make it with --all-namespaces"
 _VALUES = "values with tolerations: render their chart with `helm template`, and scan that"
@@ -38,11 +43,16 @@ def read_files(
     progress: Progress = silent,
     default_namespace: str | None = None,
     changed: Changed | None = None,
+    rendering: Rendering | None = None,
 ) -> Inventory:
+    """A folder is read as it is deployed. Whoever gives a `rendering` closes its stage."""
     shared: Shared = {Defaults: Defaults(default_namespace)}
     reader = _Reader(exclude, progress, shared, changed or {})
-    for path in paths:
-        reader.named(path)
+    with ExitStack() as stack:
+        if rendering is None:
+            rendering = Rendering()
+            stack.enter_context(rendering.stage)
+        reader.read(paths, rendering)
     return reader.finish()
 
 
@@ -59,18 +69,53 @@ class _Reader:
         self._skipped: dict[str, str] = {}  # file: reason
         self._notes: list[Note] = []
         self._records: list[Record] = []
+        self._used: set[Path] = set()  # by a root
+        self._has_roots = False
+        self._templates: list[str] = []  # of other tools, which place pods
         self._charts = Charts()
         self._lists: dict[str, set[PurePosixPath]] = defaultdict(set)  # typed lists, by kind
 
-    def named(self, argument: str) -> None:
+    def read(self, arguments: Sequence[str], rendering: Rendering) -> None:
+        found = {argument: self._members_of(argument) for argument in arguments}
+        folders = {
+            Path(argument): [m.path for m in own if m.path and not self._is_left_out(m.name)]
+            for argument, own in found.items()
+            if not any(member.named for member in own)
+        }
+        namespace = self._shared[Defaults].namespace
+        roots = list(
+            roots_in(folders, rendering, self._changed, namespace, self._excluded, self._progress)
+        )
+        reader = RootReader(self._shared)
+        reader.read(roots)
+        self._records += reader.records
+        self._notes += reader.notes()
+        used = {file for root in roots for file in (*root.used, root.start.file) if file.is_local}
+        self._used = {file.path for file in used if file.path.is_file()}
+        self._files_read += len(self._used)
+        self._has_roots = bool(roots)
+        for argument in arguments:
+            self._read_members(found[argument])
+
+    def _members_of(self, argument: str) -> list[Member]:
         path = None if argument == "-" else Path(argument)
         file = members.shown(path.as_posix()) if path else "stdin"
         self._sources.append(file)
-        is_folder = path and path.is_dir() and not self._excluded(file)
+        if path and path.is_dir() and not self._excluded(file):
+            return list(members.folder_members(path, self._is_left_out))
+        return [members.named_member(path, file)]
+
+    def _is_left_out(self, file: str) -> bool:
+        is_vendored = file.rpartition("/")[2] in file_names.VENDORED and file not in self._sources
+        return is_vendored or self._excluded(file)
+
+    def _read_members(self, own: Sequence[Member]) -> None:
+        """A file that a root uses is judged only through that root."""
         found = (
-            members.folder_members(path, self._excluded)
-            if path and is_folder
-            else [members.named_member(path, file)]
+            member
+            for member in own
+            if member.named
+            or not (self._used and member.path and member.path.resolve() in self._used)
         )
         for member in (inner for outer in found for inner in members.unpacked(outer, self._opens)):
             try:
@@ -89,6 +134,12 @@ class _Reader:
             folders = [p for p in self._lists["PodList"] if p.parts[:-2] == root.parts]
             if nodes.name in ("nodes.json", "nodes.yaml") and _is_narrow(folders):
                 self._note("dump-narrow", f"{root}: {_NARROW_DUMP}")
+        if self._templates:
+            message = (
+                f"another tool fills in {some(self._templates)}, which may place pods. If that is "
+                "deployed, scan what the tool makes of it"
+            )
+            self._notes.append(Note("template-not-judged", message, unjudged="workloads"))
         return Inventory(
             sources=self._sources,
             files_read=self._files_read,
@@ -115,6 +166,14 @@ class _Reader:
         file, suffix = member.name, PurePosixPath(member.name).suffix
         if self._excluded(file):
             self._skipped[file] = "excluded"
+        elif not member.named and self._is_left_out(file):
+            self._skipped[file] = "another project's files"
+        elif not member.named and atomic.is_draft(file):
+            self._skipped[file] = "a draft that a killed run left"
+        elif file.endswith(terraform.SOURCE_ENDINGS):
+            with member.open() as stream:
+                self._records += terraform.in_source(stream.whole(), file)
+            self._skipped[file] = "Terraform's source"
         elif not member.named and file_names.is_log(file):
             self._skipped[file] = "a log"
         elif member.named or file_names.is_data(file) or file_names.may_be_packed_data(file):
@@ -135,10 +194,17 @@ class _Reader:
         if not PurePosixPath(file).suffix:
             members.refuse_other_compression(stream.head, file)
         unread = UnreadFile(stream, file)
-        if unread.looks_like_objects():
+        if unread.looks_like_objects() and not self._is_clutter(unread, file):
             raise Unreachable("seems to hold objects; name it on the command line")
         if unread.looks_like_rbac():
             self._records.append(BadRbac(f"{file}: name it on the command line"))
+
+    def _is_clutter(self, unread: UnreadFile, file: str) -> bool:
+        """Whether it is a template that nothing deploys. Without roots, only its name tells."""
+        if not (unread.is_template() if self._has_roots else file_names.is_template(file)):
+            return False
+        self._templates += [file] if unread.places_pods() else []
+        return True
 
     def _read(self, stream: Stream, file: str, named: bool) -> None:
         unread = UnreadFile(stream, file)
@@ -147,6 +213,9 @@ class _Reader:
         except ReadError:
             raise
         except InputError as error:
+            if not named and unread.may_hide_objects() and self._is_clutter(unread, file):
+                self._skipped[file] = "another tool's template"
+                return
             if cause := unread.instead_of_data():
                 raise InputError(cause) from None
             if named or unread.may_hide_objects():

@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import stat
 import sys
 import tarfile
@@ -58,6 +59,10 @@ _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ":
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 _DAMAGED = "the archive is damaged or cut short: "
 _DANGLING = "the link leads nowhere: restore its target"
+# Without an ending, a link may stand for a folder of manifests, or for a build's results.
+_FOR_MANIFESTS = re.compile(
+    r"(?i)k8s|kube|manifest|deploy|cluster|dump|base|overlay|app|chart|prod"
+)
 _NOT_A_FILE = "it is not a regular file: name it on the command line"
 _UNFOLLOWED = "the link was not followed: pack what it points to (`tar -h`)"
 _ARCHIVE_DAMAGE = (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile)
@@ -143,7 +148,10 @@ def folder_members(root: Path, excluded: Callable[[str], bool]) -> Iterator[Memb
             if path == root:
                 raise InputError(f"{name}: the folder cannot be listed") from None
             dangling = error.errno in (errno.ENOENT, errno.ELOOP)
-            yield _failing(name, Unreachable(_DANGLING)) if dangling else _path_member(path, name)
+            if not dangling:
+                yield _path_member(path, name)
+            elif path.suffix or _FOR_MANIFESTS.search(path.name):
+                yield _failing(name, Unreachable(_DANGLING))
 
 
 def unpacked(

@@ -17,6 +17,7 @@ from auditor.inventory.kinds import rbac, registry
 from auditor.inventory.kinds.fields import decoder
 from auditor.inventory.kinds.kind import ApiObject, Fields, Kind, Locate, Metadata, Record, group_of
 from auditor.inventory.kinds.managers import manager_in
+from auditor.inventory.kinds.node_groups import terraform
 from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.sources import shapes, wrappers
 from auditor.inventory.sources.helm import Sources
@@ -250,6 +251,9 @@ class ObjectReader:
         )
         if not (contents.is_object or kind.name):
             self.records += rbac.read_kindless(obj.text(), self.file)
+            if shapes.is_from_terraform(obj.text()):
+                self.records += terraform.read(obj.text(), self.file)
+                self.audited = True
         locate, held = None, []
         for found in contents.found:
             locate = locate or obj.locator()

@@ -80,6 +80,14 @@ def only_quotes(kind: str, api_version: str) -> bool:
     return kind in _QUOTING_KINDS or group_of(api_version).endswith(_QUOTING_GROUPS)
 
 
+def is_from_terraform(text: bytes) -> bool:
+    """Whether it is a plan or a state, as `show -json` prints it."""
+    keys = parts_of(text).keys() if b'"format_version"' in text else set()
+    return "format_version" in keys and bool(
+        keys & {"values", "planned_values", "resource_changes"}
+    )
+
+
 def is_notebook_or_log(parts: Parts) -> bool:
     keys = parts.keys()
     is_log = keys & {"msg", "message", "log"} and keys & {"level", "severity", "stream"}

@@ -117,6 +117,14 @@ class UnreadFile:
             return True
         return _names_audited_kind(_REFERENCES.sub(b"", text))
 
+    def is_template(self) -> bool:
+        """For a file that could not be parsed, or was not opened: whether some tool fills it in."""
+        has_action = re.search(rb"\{\{|\{%|<%|[$%]\{", self._text) and b'"uid"' not in self._text
+        return bool(has_action) or file_names.is_template(self._file)
+
+    def places_pods(self) -> bool:
+        return re.search(rb"[tT]olerations|nodeName|[tT]aints", self._text) is not None
+
     def likely_cause(self) -> str:
         """For a file that could not be parsed, as a remark to follow the parser's error."""
         if _TEMPLATE_ACTION.search(self._text) and b'"uid"' not in self._text:

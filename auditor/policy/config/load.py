@@ -47,6 +47,7 @@ _WITHOUT_NAMESPACE = (
     "AdmissionMirror",
     "MutatingAdmissionPolicy",
     "ComputeClass",
+    "TerraformResource",
     "NodePool",
     "ClusterConfig",
     "InitConfiguration",

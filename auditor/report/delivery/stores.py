@@ -1,6 +1,5 @@
 """Places that hold reports: a folder, or an object store."""
 
-import glob
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-from auditor.util.atomic import DRAFT, replace_files
+from auditor.util.atomic import DRAFT, drafts_of, replace_files
 from auditor.util.errors import AuditError, IncompleteError, InputError
 
 _ABANDONED_AFTER = 3600  # seconds
@@ -68,7 +67,7 @@ class Folder:
         with _failing("write to", self.location):
             for path in paths:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                _remove_abandoned(_drafts_of(path))
+                _remove_abandoned(drafts_of(path))
             replace_files(paths)
 
     def sweep(self, folders: str, names: Iterable[str]) -> None:
@@ -100,14 +99,10 @@ class Folder:
     def delete(self, name: str) -> None:
         path = self._root / name
         with _failing("delete", str(path)):
-            for file in (*_drafts_of(path), path):
+            for file in (*drafts_of(path), path):
                 file.unlink(missing_ok=True)
         with suppress(OSError):  # unless it still holds something
             path.parent.rmdir()
-
-
-def _drafts_of(path: Path) -> Iterator[Path]:
-    return path.parent.glob(DRAFT.format(glob.escape(path.name)))
 
 
 def _remove_abandoned(drafts: Iterable[Path]) -> None:

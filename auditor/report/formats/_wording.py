@@ -214,4 +214,5 @@ def details(finding: Finding) -> str:
     for evidence in finding.evidence:
         place = f" ({evidence.file}:{evidence.line})" if evidence.file and evidence.line else ""
         lines.append(f"Evidence: {evidence.path}{place}")
+    lines += [f"Deployed by: {some(finding.deployed_by, 10)}"] if finding.deployed_by else []
     return "\n".join([*lines, "Fix:", finding.fix])

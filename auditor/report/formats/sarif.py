@@ -69,10 +69,8 @@ def _result(finding: Finding, rule: RuleResult) -> dict[str, Any]:
         "level": _LEVELS[finding.severity],
         "message": _message(text),
         "locations": [first],
-        "partialFingerprints": {
-            "primaryLocationLineHash": finding.id,
-            "taintAuditorId/v1": finding.id,
-        },
+        # upload-sarif adds primaryLocationLineHash, and warns about any other value than its own.
+        "partialFingerprints": {"taintAuditorId/v1": finding.id},
         "properties": {"severity": finding.severity, "pool": finding.pool, "fix": finding.fix},
     }
     if others:

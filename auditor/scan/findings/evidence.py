@@ -76,7 +76,7 @@ def places(evidence: Sequence[Evidence], fallback: Origin | None = None) -> str:
     if fallback and not located:
         located = [(fallback.file, fallback.line)]
     named = dict.fromkeys(f"{file}:{line}" if line else file for file, line in located)
-    if fallback and (read := fallback.rendered_in) and read.file != "stdin":
+    if fallback and (read := fallback.rendered_in) and read.line and read.file != "stdin":
         return f"{some(named)}, rendered in {read.file}:{read.line}"
     return some(named) or "the object"
 
@@ -96,6 +96,8 @@ def _evidence(target: Target, path: str) -> Evidence:
     origin = target.origin
     if origin is None:
         return Evidence(path, value)
+    if writer := origin.writers.get(path):
+        return Evidence(path, value, writer.file, writer.line)
     return Evidence(path, value, origin.file, origin.lines.get(path, origin.line))
 
 

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from auditor.inventory.kinds.node_template import NodeTemplate
+from auditor.kube.refs import Ref
 from auditor.report.model import Finding
 from auditor.scan.findings.evidence import objects_of
 from auditor.scan.findings.grouping import FindingKey, JudgedFinding
@@ -42,6 +43,8 @@ def build_finding(
     ]
     exemption = min((found.exemption for found in occurrences if found.exemption), default=None)
     templates = [found.about for found in occurrences if isinstance(found.about, NodeTemplate)]
+    objects = (record for found in occurrences for record in found.objects[:1000])
+    origins = (record.origin for record in objects if not isinstance(record, Ref))
     return Finding(
         id=finding_id(judged.key, judgement, cluster),
         cluster=cluster,
@@ -64,6 +67,7 @@ def build_finding(
         first_seen=now,
         node_groups=sorted({template.group for template in templates}),
         managed_by=fix.manager or None,
+        deployed_by=sorted({origin.root for origin in origins if origin and origin.root}),
     )
 
 

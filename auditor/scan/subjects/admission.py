@@ -10,6 +10,8 @@ from auditor.scan.inputs.facts import Facts
 from auditor.scan.subjects.situation import Situation
 from auditor.scan.subjects.subject import Question, Subject
 
+REQUIRED_NOTE = "admission-required"
+
 
 class _Input(Facts, frozen=True):
     required: bool
@@ -46,9 +48,9 @@ def _doubts(situation: Situation) -> Iterator[Note]:
     if situation.config.admission.required:
         message = "admission.required is set, and the installed policies could not be checked"
         if situation.inventory.live:
-            yield Note("admission-required", f"{message}: allow listing them", "error")
+            yield Note(REQUIRED_NOTE, f"{message}: allow listing them", "error")
         else:
-            yield Note("admission-required", f"{message}: add them to the input", "partial")
+            yield Note(REQUIRED_NOTE, f"{message}: add them to the input", "partial")
 
 
 def _is_binding(situation: Situation, pool: Pool) -> bool:

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from auditor.inventory.coverage import Note, named, placed
+from auditor.inventory.coverage import Level, Note, named, placed
 from auditor.inventory.inventory import NODE_UNKNOWN, may_be_running
+from auditor.inventory.kinds import chart
 from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.kinds.unjudged import UNREADABLE, Unjudged, UnjudgedNodeName
 from auditor.policy.config.model import Pool, filed_pools
@@ -20,7 +21,8 @@ def unreadable(situation: Situation) -> Iterator[Note]:
     for record in situation.inventory.of(Unjudged):
         found[record.code, record.message].append(record)
     for (code, message), records in sorted(found.items()):
-        yield Note(code, message.format(named(records)), unjudged="workloads")
+        level: Level = "partial" if code == chart.NOT_RENDERED else "info"
+        yield Note(code, message.format(named(records)), level, unjudged="workloads")
 
 
 def unknown_authorization(situation: Situation) -> Iterator[Note]:

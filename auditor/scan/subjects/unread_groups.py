@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from auditor.inventory.coverage import Note, placed
+from auditor.inventory.kinds.node_groups import terraform
 from auditor.inventory.kinds.node_groups.unread import ANY_LABEL, UnreadNodeGroup
 from auditor.kube import names
 from auditor.policy.config.model import Pool
 from auditor.scan.subjects.situation import Situation
 from auditor.util.words import PLACEHOLDER, some
+
+_TERRAFORM = "Terraform"
 
 
 def notes(situation: Situation, rules: tuple[str, ...]) -> Iterator[Note]:
@@ -22,6 +25,8 @@ def notes(situation: Situation, rules: tuple[str, ...]) -> Iterator[Note]:
             implied = [pool.name for pool in pools if _needs_no_label(pool)]
             sign = f"a label of pool {some(labelled)}"
             found[sign, tuple(dict.fromkeys(labelled + implied))].append(group)
+        elif group.ref.kind == terraform.SOURCE_KIND:
+            found[_TERRAFORM, ()].append(group)
         elif group.has_taints:
             found["taints", ()].append(group)
     for (sign, named), groups in sorted(found.items()):
@@ -32,6 +37,11 @@ def notes(situation: Situation, rules: tuple[str, ...]) -> Iterator[Note]:
             f"{sign} in a kind that is not judged: {places}. "
             "If it makes nodes, check their taints yourself, and then leave it out with --exclude"
         )
+        if sign == _TERRAFORM:
+            message = (
+                f"only Terraform can tell which taints these give their nodes: {places}. Add the "
+                "output of `terraform show -json PLAN`, and leave them out with --exclude"
+            )
         control_plane = any(
             "ControlPlane" in unread_node_group.ref.kind for unread_node_group in groups
         )

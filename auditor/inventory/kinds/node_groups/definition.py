@@ -143,7 +143,8 @@ class Definition(Record):
             return structs.replace(template, origin=self.origin)
         if self.file:
             line = self.locate(steps(template.path))
-            return structs.replace(template, origin=Origin(self.file, line))
+            origin = structs.replace(self.origin or Origin(self.file), line=line)
+            return structs.replace(template, origin=origin)
         return template
 
 

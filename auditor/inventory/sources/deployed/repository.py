@@ -1,0 +1,147 @@
+"""The files that rendering may read: those of one repository, and none outside it."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from auditor.inventory.sources.file_names import VENDORED
+from auditor.inventory.sources.members import shown
+from auditor.util import yamltree
+from auditor.util.encoding import as_utf8
+from auditor.util.errors import InputError
+
+LARGEST_FILE = 64 * 2**20
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+CHART = "Chart.yaml"
+_REMOTE_URL = re.compile(r"(?m)^\s*url\s*=\s*((?:https?://|ssh://|[\w.-]+@)\S+)")
+
+
+class NotRendered(Exception):
+    """Its text says why a root, or a part of it, could not be rendered. It quotes no value."""
+
+
+def root_of(folder: Path) -> Path:
+    """The Git root above it. Without one, the working directory if that holds it, else itself."""
+    real = folder.resolve()
+    with_git = (above for above in (real, *real.parents) if (above / ".git").exists())
+    here = Path.cwd()
+    return next(with_git, here if here in real.parents and here.parent != here else real)
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    for above, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in (".git", *VENDORED))
+        yield from (Path(above, name) for name in sorted(names))
+
+
+def _repository_name(url: str) -> str:
+    return re.split(r"[/:]", url.rstrip("/").removesuffix(".git"))[-1].lower()
+
+
+@dataclass(eq=False)
+class Repository:
+    root: Path  # with its links resolved, as is every path below
+    given: Path | None = None  # a folder in it, as the user typed it. None if it was fetched
+    changed: Mapping[Path, bytes] = field(default_factory=dict)  # to read in place of a file
+    _documents: dict[Path, list[Any]] = field(default_factory=dict)
+
+    def is_at(self, url: str) -> bool:
+        """False only if Git knows it by another name. A fork has the same one."""
+        return not (url and self._names) or _repository_name(url) in self._names
+
+    @cached_property
+    def _names(self) -> set[str]:
+        config = self.root / ".git" / "config"
+        text = config.read_text(errors="replace") if config.is_file() else ""
+        return set(map(_repository_name, _REMOTE_URL.findall(text)))
+
+    def shown(self, path: Path) -> str:
+        if self.given is None:
+            return shown(path.relative_to(self.root).as_posix())
+        return shown(os.path.normpath(self.given / os.path.relpath(path, self._real_given)))
+
+    @cached_property
+    def _real_given(self) -> Path:
+        return (self.given or self.root).resolve()
+
+
+@dataclass(frozen=True)
+class File:
+    """A file or a folder of a repository."""
+
+    repository: Repository
+    path: Path
+
+    def __str__(self) -> str:
+        return self.repository.shown(self.path)
+
+    @property
+    def parent(self) -> "File":
+        return File(self.repository, self.path.parent)
+
+    @property
+    def is_local(self) -> bool:
+        return self.repository.given is not None
+
+    def at(self, reference: str) -> "File":
+        """What a path in one of this folder's files leads to."""
+        try:
+            path = (self.path / reference).resolve()
+            inside = path.is_relative_to(self.repository.root)
+            if not inside or ".git" in path.relative_to(self.repository.root).parts:
+                raise NotRendered(f"{self} has a path or a link that leads out of the repository")
+            if path.is_file() or path.is_dir():
+                return File(self.repository, path)
+        except (OSError, ValueError, RuntimeError):
+            pass  # it is too long, or its links go in a circle
+        raise NotRendered(f"{self} has no {reference.partition(chr(10))[0][:200]}")
+
+    def find(self, *references: str) -> "File | None":
+        """The first of them that is there."""
+        for reference in references:
+            try:
+                return self.at(reference)
+            except NotRendered:
+                continue
+        return None
+
+    def find_above(self, reference: str) -> "File | None":
+        """A deployer's path starts at the root, which a copy of a repository may have lost."""
+        above = (self.path, *self.path.parents)
+        folders = [path for path in above if path.is_relative_to(self.repository.root)]
+        found = (File(self.repository, path).find(reference.strip("/")) for path in folders[::-1])
+        return next(filter(None, found), None)
+
+    def children(self) -> Iterator[tuple[str, "File"]]:
+        """By name. A link that leads nowhere is left out, and one that leads outside is refused."""
+        for child in sorted(self.path.iterdir()):
+            if child.name != ".git" and child.exists():
+                yield child.name, self.at(child.name)
+
+    def read(self) -> bytes:
+        try:
+            if not self.path.is_file() or self.path.stat().st_size > LARGEST_FILE:
+                raise NotRendered(f"{self} is no file of at most {LARGEST_FILE >> 20} MiB")
+            return self.repository.changed.get(self.path) or self.path.read_bytes()
+        except OSError as error:
+            raise NotRendered(f"{self}: {error.strerror}") from None
+
+    def documents(self) -> list[Any]:
+        cache = self.repository._documents
+        if self.path not in cache:
+            try:
+                cache[self.path] = list(yamltree.documents(as_utf8(self.read())))
+            except InputError as error:
+                raise NotRendered(f"{self}: {error}") from None
+        return cache[self.path]
+
+    def mapping(self) -> dict[str, Any]:
+        """Its one document."""
+        first: Any = next(iter(self.documents()), {})
+        if not isinstance(first, dict):
+            raise NotRendered(f"{self} is not a mapping")
+        return first
