@@ -6,4 +6,4 @@
   entry: taint-auditor scan --format table
   args: [.]
   pass_filenames: false
-  files: \.(ya?ml|json)$
+  files: \.(ya?ml|json|tpl|env)$|Kustomization$

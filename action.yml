@@ -12,6 +12,9 @@ inputs:
   exclude:
     description: Globs to skip, one on each line.
     default: ""
+  fetch:
+    description: Let rendering fetch remote bases and charts, from whichever hosts the files name.
+    default: "false"
   fail-on:
     description: critical, high, medium, low, blocked or never. An incomplete scan always fails.
     default: medium
@@ -46,17 +49,32 @@ runs:
         "$RUNNER_TEMP/taint-auditor/bin/pip" install --quiet \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
 
+    # GitHub's own runners have both renderers. kubectl has kustomize built in.
+    - id: renderers
+      shell: bash
+      run: |
+        command -v kustomize || command -v kubectl || echo "kubectl=missing" >> "$GITHUB_OUTPUT"
+        command -v helm || echo "helm=missing" >> "$GITHUB_OUTPUT"
+    - if: steps.renderers.outputs.kubectl == 'missing'
+      uses: azure/setup-kubectl@v4
+      with: {version: v1.34.3}
+    - if: steps.renderers.outputs.helm == 'missing'
+      uses: azure/setup-helm@v4
+      with: {version: v3.19.0}
+
     - id: scan
       shell: bash
       env:
         PATHS: ${{ inputs.paths }}
         CONFIG: ${{ inputs.config }}
         EXCLUDE: ${{ inputs.exclude }}
+        FETCH: ${{ inputs.fetch }}
         FAIL_ON: ${{ inputs.fail-on }}
       run: |
         program="$RUNNER_TEMP/taint-auditor/bin/taint-auditor"
         reports=$(mktemp -d "$RUNNER_TEMP/reports.XXXXXX")
         flags=("--fail-on=$FAIL_ON" "--output-dir=$reports" ${CONFIG:+"--config=$CONFIG"})
+        if [ "$FETCH" = true ]; then flags+=(--fetch); fi
         paths=()
         while read -r line; do flags+=(${line:+"--exclude=$line"}); done <<< "$EXCLUDE"
         while read -r line; do paths+=(${line:+"$line"}); done <<< "$PATHS"

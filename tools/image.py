@@ -43,11 +43,13 @@ def _check(folder: Path) -> None:
             command, env=_ENVIRONMENT, check=True, stdout=subprocess.PIPE, text=True
         ).stdout.strip()
 
-    for name, source, target in (("base", _BASE, "/"), ("opa", BIN / "opa", "/opa")):
+    programs = {"opa": "/opa", "kustomize": "/app/kustomize", "helm": "/usr/bin/helm"}
+    images = [("python", _BASE, "/"), *((name, BIN / name, at) for name, at in programs.items())]
+    for name, source, target in images:
         container = buildah("from", "scratch")
         buildah("copy", container, source, target)
         buildah("commit", "--quiet", "--rm", container, f"localhost/{name}")
-    bases = ["--build-arg=PYTHON_IMAGE=localhost/base", "--build-arg=OPA_IMAGE=localhost/opa"]
+    bases = [f"--build-arg={name.upper()}_IMAGE=localhost/{name}" for name, _, _ in images]
     buildah("build", "--pull-never", *bases, "--tag=localhost/taint-auditor", ROOT.parent)
     container = buildah("from", "--pull-never", "localhost/taint-auditor")
 
@@ -70,6 +72,12 @@ def _check(folder: Path) -> None:
     for path in (account, reports, shared_memory):
         path.mkdir()
         path.chmod(0o777)
+    deploy = shutil.copytree(ROOT.parent / "deploy", folder / "deploy")
+    (deploy / "kustomization.yaml").write_text("resources: [taint-auditor.yaml]")
+    mounts = f"--volume={deploy}:/work/deploy:ro", f"--volume={shared_memory}:/dev/shm"
+    scan = "taint-auditor", "scan", "deploy", "--fail-on=never", "--format=json"
+    rendered = json.loads(buildah("run", *mounts, container, *scan))
+    assert rendered["complete"], rendered["coverage"]
     with control_plane(folder, controllers=False) as plane:
         plane.call(
             "POST",

@@ -23,7 +23,6 @@ CONDA = {
         "kubernetes-helm=3.19.0",
         "kustomize=5.8.1",
         "flux=2.8.8",
-        "opentofu=1.11.5",
         "conftest=0.68.0",
         "actionlint=1.7.12",
         "shellcheck=0.11.0",

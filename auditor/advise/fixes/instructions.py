@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from auditor.advise.fixes.edits import ChangePodSpec, OfferExemption, TaintNodeTemplate
 from auditor.advise.fixes.operations import excerpt
+from auditor.inventory.kinds.node_groups import terraform
 from auditor.report.model import REVIEW
 from auditor.util.shell import comment, yaml_comment
 
@@ -42,6 +43,10 @@ def for_node_template(edit: TaintNodeTemplate) -> Iterator[str]:
             f"In the source of {template.manager}, add to {template.path} of {template.ref}:"
         )
         yield from yaml_comment([taint.to_json() for taint in edit.taints])
+    elif template.ref.kind == terraform.KIND:
+        yield comment(
+            f"In Terraform's source, add {taints} to {template.path} of {template.group}."
+        )
     else:
         yield comment(f"Add {taints} to {template.path} in {edit.places}.")
 

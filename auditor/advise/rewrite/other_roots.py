@@ -61,17 +61,30 @@ def _altered(
     old, new = _by_identity(before), _by_identity(after)
     for identity, records in old.items():
         had, has = _facts(records), _facts(new.get(identity, ()))
-        if had == has:
-            continue
         first, plan = records[0], plans.get(identity)
-        if plan and not (plan.planned and had - has != had - _facts([plan.planned])):
+        to_lose = had - _facts([plan.planned]) if plan and plan.planned else frozenset()
+        if had == has or (plan and (had - has == to_lose or not plan.planned)):
             continue
-        origins = [record.origin for record in (*records, *new.get(identity, ())) if record.origin]
-        writers = (writer for origin in origins for writer in (origin, *origin.writers.values()))
-        files = {Path(writer.file).resolve() for writer in writers}.intersection(changed)
+        files = _writers_of(records, had - has - to_lose).intersection(changed)
         what = first.workload if isinstance(first, Pod) else first.ref
+        root = first.origin.root if first.origin else ""
         how = "in another way than it needs" if plan else "which is right as it is"
-        yield files or changed, f"the change would alter {what} of {origins[0].root}, {how}"
+        yield files or changed, f"the change would alter {what} of {root}, {how}"
+
+
+def _writers_of(records: Sequence[_Placed], lost: _Facts) -> set[Path]:
+    """The files that wrote those tolerations. For any other change, all that wrote the object."""
+    writers, everyone = [], []
+    for record in records:
+        if origin := record.origin:
+            everyone += [origin, *origin.writers.values()]
+        if origin and isinstance(record, Pod):
+            writers += [
+                origin.writers.get(record.path_to(f"spec.tolerations[{index}]"), origin)
+                for index, toleration in enumerate(record.placement.tolerations)
+                if toleration in lost
+            ]
+    return {Path(writer.file).resolve() for writer in writers or everyone}
 
 
 def _by_identity(repository: WholeRepository) -> dict[Hashable, list[_Placed]]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from auditor.inventory.coverage import Note
@@ -88,7 +89,6 @@ class _Reader:
         )
         reader = RootReader(self._shared)
         reader.read(roots)
-        self._records += reader.records
         self._notes += reader.notes()
         used = {file for root in roots for file in (*root.used, root.start.file) if file.is_local}
         self._used = {file.path for file in used if file.path.is_file()}
@@ -96,6 +96,7 @@ class _Reader:
         self._has_roots = bool(roots)
         for argument in arguments:
             self._read_members(found[argument])
+        self._records = [*reader.records, *filterfalse(reader.has_applied, self._records)]
 
     def _members_of(self, argument: str) -> list[Member]:
         path = None if argument == "-" else Path(argument)

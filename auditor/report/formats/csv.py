@@ -30,7 +30,7 @@ _DETAIL_COLUMNS = (
     "id",
     "scan",
 )
-_CONTEXT_COLUMNS = ("owner", "scanned_at", "scope", "managed_by", "claims")
+_CONTEXT_COLUMNS = ("owner", "scanned_at", "scope", "managed_by", "claims", "deployed_by")
 BOM = "\ufeff"  # without it, Excel does not read UTF-8
 _NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767
@@ -93,9 +93,11 @@ def render(report: Report) -> str:
         # A fix can name every pod, so it stands on a finding's first row alone.
         fix, scope = row_of([f.fix]), row_of([scopes.pop(f.cluster, "")])
         manager, claimed = row_of([f.managed_by]), row_of([claims.pop(f.cluster, "")])
+        roots = row_of(["\n".join(f.deployed_by)])
         for affected in f.objects or [Object("")]:
             pod = row_of((affected.name, affected.node))
-            lines.append(f"{head},{pod},{tail},{fix},{context},{scope},{manager},{claimed}")
+            last = f"{manager},{claimed},{roots}"
+            lines.append(f"{head},{pod},{tail},{fix},{context},{scope},{last}")
             fix = scope = claimed = ""
     lines += [about(name, "scanned", "No findings.") for name in list(scopes)]
     return "\r\n".join([*lines, ""])

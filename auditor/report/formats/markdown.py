@@ -8,7 +8,7 @@ from tabulate import tabulate
 from auditor.report.formats import _wording
 from auditor.report.formats._rows import Row, rows_of
 from auditor.report.model import Report
-from auditor.util.words import count, printable
+from auditor.util.words import count, printable, some
 
 LONGEST = 60_000  # GitHub refuses a comment of more than 65,536 characters
 _NOTES_SHOWN = 10
@@ -25,6 +25,7 @@ def _text(text: str) -> str:
 def _cells(report: Report, row: Row) -> list[str]:
     finding, new = row[0], _wording.novelty(row)
     place = next((f" ({e.file}:{e.line})" for e in finding.evidence if e.line), "")
+    place += f", from {some(finding.deployed_by)}" if finding.deployed_by else ""
     cluster = f"{finding.cluster}: " if len(report.clusters) > 1 else ""
     return [
         finding.severity + (f" ({new})" if new else ""),

@@ -10,7 +10,7 @@ from auditor import __version__
 from auditor.policy.rules.catalog import SEVERITIES, Severity
 from auditor.report.formats import _wording
 from auditor.report.model import Finding, Report, RuleResult
-from auditor.util.words import count, printable
+from auditor.util.words import count, printable, some
 
 MOST_RESULTS = 25_000  # code scanning rejects a run with more
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
@@ -62,6 +62,8 @@ def _result(finding: Finding, rule: RuleResult) -> dict[str, Any]:
     )
     first, *others = [_location(file, line) for file, line in places or [(stand_in, None)]]
     text = f"{finding.kind} {finding.target}: {finding.message}"
+    if finding.deployed_by:
+        text += f" Deployed by: {some(finding.deployed_by)}."
     if finding.change == "unverified":
         text += f" Unverified: an earlier scan found this, and {finding.unseen or _UNSEEN}."
     result: dict[str, Any] = {

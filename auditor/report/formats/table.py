@@ -80,7 +80,8 @@ def _cells(row: Row) -> list[str]:
     )
     extent = count(pods, "pod") if ran or (pods and not place) else place
     marks = filter(None, [_wording.novelty(row), "[E]" if first.blocked_by_enforcement else ""])
-    return [first.kind, first.target, extent, " ".join(marks)]
+    roots = [f"from {some(first.deployed_by, 1)}"] if first.deployed_by else []
+    return [first.kind, first.target, extent, " ".join([*marks, *roots])]
 
 
 def _summary(report: Report, said: set[str], with_findings: bool) -> Iterator[str]:

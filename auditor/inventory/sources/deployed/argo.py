@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from string import Template
@@ -83,7 +84,12 @@ class _Source:
         if text(source, "chart") or url.startswith("oci://"):
             address = url if "://" in url else f"oci://{url}"
             version = text(source, "targetRevision")
-            return self._helm(job.fetcher.chart(address, text(source, "chart"), version))
+            try:
+                chart = job.fetcher.chart(address, text(source, "chart"), version)
+            except NotRendered:
+                job.lost_values += self._values_of_other_sources()
+                raise
+            return self._helm(chart)
         folder = in_source(job, self._deployer, source, text(source, "path"))
         for name in (".argocd-source.yaml", f".argocd-source-{self._deployer.name}.yaml"):
             if overrides := folder.find(name):
@@ -135,6 +141,12 @@ class _Source:
             release.settings.append(("--set-file", name, f"./{self._job.stage.copy(file)}"))
         made = charts.install(self._job, release)
         return [replace(one, writers=(*self._writers, *one.writers)) for one in made]
+
+    def _values_of_other_sources(self) -> Iterator[File]:
+        for path in items(self._source, "helm.valueFiles"):
+            ref, _, rest = str(path).partition("/")
+            with suppress(NotRendered, KeyError):
+                yield in_source(self._job, self._deployer, self._by_ref[ref], rest)
 
     def _file(self, chart: File, path: str) -> File:
         ref, _, rest = path.partition("/")

@@ -32,6 +32,7 @@ from auditor.inventory.sources.deployed.repository import (
 _MAY_DEPLOY = re.compile(rb"(kustomize|helm)\.toolkit\.fluxcd\.io/v|argoproj\.io/v1alpha1")
 _DEPLOYING_KINDS = ("Kustomization", "HelmRelease", "Application", "ApplicationSet")
 _REFERRED = re.compile(rb"kind\W+(ConfigMap|Secret|HelmChart|(Git|Helm|OCI)Repository)\b")
+_OTHER_VALUES = re.compile(r"values[-._].+\.ya?ml|.+[-._]values\.ya?ml")
 _LARGEST_DEPLOYER_FILE = 4 * 2**20
 
 
@@ -41,7 +42,13 @@ class Candidate:
     file: File
     render: Callable[[Job], list[Deployed]]
     uses: frozenset[File]  # as far as that can be told without rendering it
-    rank: int  # files of deployers, then kustomizations, then charts
+    rank: int  # files of deployers, kustomizations, charts of deployers, and then other charts
+    chart: File | None = None  # for a file of other values, the Chart.yaml beside it
+
+    @property
+    def anchor(self) -> File:
+        """If another root uses this file, then it is no root."""
+        return self.chart or self.file
 
     @property
     def cluster(self) -> File:
@@ -55,8 +62,12 @@ def candidate(file: File, default_namespace: str) -> Candidate | None:
         uses = frozenset(_through(file.parent, set()))
         return Candidate(f"kustomization {file.parent}", file, partial(_build, file), uses, 1)
     if name == CHART:
-        render = partial(_install, file, default_namespace)
-        return Candidate(f"chart {file.parent}", file, render, frozenset(_in_chart(file.parent)), 2)
+        render, uses = partial(_install, file, default_namespace), frozenset(_in_chart(file.parent))
+        return Candidate(f"chart {file.parent}", file, render, uses, _rank_of_chart(file))
+    if _OTHER_VALUES.fullmatch(name) and (chart := file.parent.find(CHART)):
+        render, title = partial(_install, chart, default_namespace, values=file), f"with {name}"
+        rank = _rank_of_chart(chart)
+        return Candidate(f"chart {file.parent} {title}", file, render, frozenset(), rank, chart)
     if deployers := _deployers_in(file):
         uses = frozenset(used for deployer in deployers for used in _deployed_by(deployer))
         return Candidate("", file, lambda _: _objects_of(file), uses, 0)
@@ -71,7 +82,7 @@ def first_among(candidates: Sequence[Candidate]) -> list[Candidate]:
             if file in by_file and file != user.file:
                 users[file].append(user)
     free = [
-        c for c in candidates if all(not c.rank and user.file in c.uses for user in users[c.file])
+        c for c in candidates if all(not c.rank and user.file in c.uses for user in users[c.anchor])
     ]
     rank = min((c.rank for c in free), default=0)
     return [c for c in free if c.rank == rank] or list(candidates[:1])
@@ -86,13 +97,24 @@ def _build(file: File, job: Job) -> list[Deployed]:
     return kustomizations.build(job, file.parent, settings, [Writer(file)])
 
 
-def _install(file: File, namespace: str, job: Job) -> list[Deployed]:
+def _rank_of_chart(file: File) -> int:
+    with suppress(NotRendered, OSError):
+        templates = file.parent.at("templates").path
+        texts = (file.parent.at(str(path)).read() for path in files_below(templates))
+        return 2 if any(map(_MAY_DEPLOY.search, texts)) else 3
+    return 3
+
+
+def _install(file: File, namespace: str, job: Job, values: File | None = None) -> list[Deployed]:
     job.used.update(charts.own_files(file.parent))
     chart = file.mapping()
     if chart.get("type") == "library":
         return []
     name = re.sub("[^a-z0-9]+", "-", text(chart, "name").lower())[:53].strip("-")
-    return charts.install(job, charts.Release(file.parent, name or "release-name", namespace))
+    layers = [values] if values else []
+    return charts.install(
+        job, charts.Release(file.parent, name or "release-name", namespace, layers)
+    )
 
 
 def _objects_of(file: File) -> list[Deployed]:

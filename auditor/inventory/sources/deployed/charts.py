@@ -37,6 +37,16 @@ class Release:
 
 
 def install(job: Job, release: Release) -> list[Deployed]:
+    given = [layer for layer in release.values if isinstance(layer, File)]
+    job.used.update(given)
+    try:
+        return _rendered(job, release, given)
+    except NotRendered:
+        job.lost_values += given
+        raise
+
+
+def _rendered(job: Job, release: Release, given: Sequence[File]) -> list[Deployed]:
     files: dict[str, File] = {}
     chart = _staged(job, release.chart, files)
     flags = [
@@ -50,8 +60,6 @@ def install(job: Job, release: Release) -> list[Deployed]:
         staged = job.stage.copy(layer) if isinstance(layer, File) else job.stage.put_data(layer)
         flags.append(f"--values=./{staged}")
     flags += (f"{flag}={path}={value}" for flag, path, value in release.settings)
-    given = [layer for layer in release.values if isinstance(layer, File)]
-    job.used.update(given)
     defaults = [file for name, file in files.items() if name.endswith("values.yaml")]
     writers = tuple(map(Writer, [*given[::-1], *sorted(defaults, key=lambda f: len(f.path.parts))]))
     try:

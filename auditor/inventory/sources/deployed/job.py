@@ -19,6 +19,7 @@ class Job:
     fetcher: Fetcher
     lookup: Lookup
     used: set[File] = field(default_factory=set)
+    lost_values: list[File] = field(default_factory=list)  # of charts that were not rendered
     problems: list[str] = field(default_factory=list)  # why a part of it was not rendered
     doubts: list[str] = field(default_factory=list)  # what was rendered without
 

@@ -74,14 +74,9 @@ def settings_of(file: File) -> Json:
 
 
 def with_images(images: Sequence[Any], more: Sequence[Any]) -> list[Any]:
-    """An entry for the same name is changed. A new tag or digest replaces both of the old."""
-    by_name = {text(image, "name"): image for image in images}
-    for image in (image for image in more if isinstance(image, dict)):
-        old = by_name.get(text(image, "name"))
-        gone = ("newTag", "digest") if image.keys() & {"newTag", "digest"} else ()
-        kept = {k: v for k, v in old.items() if k not in gone} if isinstance(old, dict) else {}
-        by_name[text(image, "name")] = kept | image
-    return list(by_name.values()) if more else list(images)
+    """An entry takes the place of one for the same name."""
+    by_name = {text(image, "name"): image for image in (*images, *more)}
+    return list(by_name.values() if more else images)
 
 
 def build(

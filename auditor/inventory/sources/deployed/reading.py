@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 
 import msgspec
@@ -18,7 +19,7 @@ from auditor.inventory.kinds.unjudged import Unjudged
 from auditor.inventory.sources.deployed.blame import Blame, line_with
 from auditor.inventory.sources.deployed.candidates import References, candidate
 from auditor.inventory.sources.deployed.fetching import Fetcher
-from auditor.inventory.sources.deployed.objects import Deployed, objects_in
+from auditor.inventory.sources.deployed.objects import Deployed, Writer, merged, objects_in
 from auditor.inventory.sources.deployed.repository import File, NotRendered, Repository, root_of
 from auditor.inventory.sources.deployed.roots import Renderer, Root, is_deployer
 from auditor.inventory.sources.deployed.stage import Stage
@@ -27,7 +28,7 @@ from auditor.inventory.sources.objects import ObjectReader, Shared
 from auditor.kube.refs import Origin
 from auditor.util.errors import InputError
 from auditor.util.words import some
-from auditor.util.yamltree import line_of
+from auditor.util.yamltree import line_of, steps
 
 NOT_RENDERED = "not-rendered"
 
@@ -70,23 +71,36 @@ class RootReader:
     def __init__(self, shared: Shared) -> None:
         self._shared, self._blame = shared, Blame()
         self.records: list[Record] = []
+        self._values: set[tuple[str, str, str]] = set()  # a kind, a name and a file
         self._problems: dict[tuple[str, bool], dict[str, None]] = defaultdict(dict)
 
     def read(self, roots: Sequence[Root]) -> None:
         rendered = {file for root in roots if not root.failed for file in root.used}
         for root in roots:
             name = self._named(root)
+            inputs = {source for made in root.objects for source in made.inputs}
+            self._values |= {
+                (s.kind, s.name, _origin(s).file) for s in inputs if not is_deployer(s)
+            }
             for made in root.objects:
                 if not is_deployer(made):
                     self.records += self._records(root, made)
             if root.problems and root.deployer:  # its values are still judged, as a bare list
-                self.records += self._records(root, root.deployer)
+                for values in (root.deployer, *_with_values(root.deployer, root.lost_values)):
+                    self.records += self._records(root, values)
             if root.failed:
                 self.records += self._as_written(root, root.used - rendered)
             for problem in root.problems:
                 self._problems[problem, True][name] = None
             for doubt in root.doubts:
                 self._problems[doubt, False][name] = None
+        self.records = [record for record in self.records if not self.has_applied(record)]
+
+    def has_applied(self, record: Record) -> bool:
+        """Whether it is a list in a ConfigMap of values, which has been judged in its chart."""
+        if not (self._values and isinstance(record, Pod) and record.bare and record.origin):
+            return False
+        return (record.workload.kind, record.workload.name, record.origin.file) in self._values
 
     def notes(self) -> Iterator[Note]:
         for (cause, is_lost), names in sorted(self._problems.items()):
@@ -120,12 +134,9 @@ class RootReader:
             self._shared[Defaults] = defaults
         root.problems += (f"{origin.file}: {problem}" for problem in reader.missing)
         for record in reader.records:
-            if (
-                isinstance(record, Unjudged)
-                and record.code == chart.NOT_RENDERED
-                and root.deployer is made
-            ):
-                continue
+            is_note = isinstance(record, Unjudged) and record.code == chart.NOT_RENDERED
+            if is_note and is_deployer(made):
+                continue  # the root's own note says more
             if root.renders(made):
                 record.key = f"{root.start.file} {root.name} {record.key}"
                 record.origin = structs.replace(
@@ -135,7 +146,11 @@ class RootReader:
                     writers=dict(self._writers(made, record)),
                     is_editable=document is not None,
                 )
-            yield record
+            is_guess = root.start.chart and not (root.deployer or defaults.given_namespace)
+            if is_guess and isinstance(record, Pod) and record.namespace == defaults.namespace:
+                yield record if record.node_name else _bare(record)
+            else:
+                yield record
 
     def _writers(self, made: Deployed, record: Record) -> Iterator[tuple[str, Origin]]:
         if not isinstance(record, Pod):
@@ -163,6 +178,15 @@ class _Line(dict[str, object]):
         self.line = line
 
 
+def _with_values(deployer: Deployed, files: Sequence[File]) -> Iterator[Deployed]:
+    """The deployer, as if it held what its values files do, and nothing else."""
+    with suppress(NotRendered):
+        if values := files and reduce(merged, (file.mapping() for file in files)):
+            spec = {key: deployer.spec.get(key) for key in ("destination", "targetNamespace")}
+            body = deployer.body | {"spec": spec | {"valueFiles": values}}
+            yield replace(deployer, body=body, writers=tuple(map(Writer, files[::-1])))
+
+
 def _origin(made: Deployed) -> Origin:
     """An object from a fetched chart or base is put down to the file that asks for it."""
     for source in made.lineage():
@@ -179,6 +203,10 @@ def _origin(made: Deployed) -> Origin:
 
 
 def _bare(pod: Pod) -> Pod:
-    paths = pod.path_to("spec"), pod.path_to("spec.tolerations")
-    embedded = EmbeddedTemplate(*paths, bare=True, namespace_known=False)
+    """With its namespace, labels and account unknown."""
+    spec, listed = pod.path_to("spec"), pod.path_to("spec.tolerations")
+    embedded = pod.embedded or EmbeddedTemplate(
+        spec, listed, True, steps=(steps(spec), steps(listed))
+    )
+    embedded = structs.replace(embedded, bare=True, namespace_known=False)
     return structs.replace(pod, kind=EMBEDDED, embedded=embedded, node_name="")

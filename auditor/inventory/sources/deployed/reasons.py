@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from auditor.inventory.sources.deployed.stage import MEMORY, Failed, Stage
+from auditor.inventory.sources.deployed.stage import Failed, Stage
 
 _LONGEST = 400
 _COPY = re.compile(r"[^\s'\"=(]*?\b([0-9a-f]{24})(/[^\s'\":,)]*)?")
@@ -18,8 +18,6 @@ _BEFORE_A_NAME = ("unknown field ", "template ", "function ", "executing ")
 def reason(program: str, failure: Failed, stage: Stage, secrets: Iterable[str] = ()) -> str:
     """`secrets` are the values that it was given, which a chart's own message may hold."""
     said = str(failure)
-    if re.search("out of memory|cannot allocate memory|pthread_create failed", said):
-        return f"{program} needed more than the limit of {MEMORY >> 20:,} MiB of memory"
     lines = [line for line in said.splitlines() if line.lower().startswith("error")]
     line = (lines or said.splitlines() or ["it failed"])[0]
     line = _STEPS_IN.sub("", re.sub(r"(?i)^error: ", "", line))

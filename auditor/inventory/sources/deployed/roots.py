@@ -47,6 +47,7 @@ class Root:
     # Once it has been rendered:
     objects: list[Deployed] = field(default_factory=list)
     used: set[File] = field(default_factory=set)
+    lost_values: list[File] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     failed: bool = False
@@ -77,7 +78,7 @@ class Renderer:
         )
         with ThreadPoolExecutor((workers or 1) + 1) as pool:  # the one more reads what comes out
             try:
-                while left := [c for c in candidates if c not in done and c.file not in used]:
+                while left := [c for c in candidates if c not in done and c.anchor not in used]:
                     first = first_among(left)
                     done |= {candidate: [] for candidate in first}
                     for root in self._with_all_they_deploy(pool, first):
@@ -87,7 +88,7 @@ class Renderer:
                 self.stage.stop()
                 pool.shutdown(cancel_futures=True)
                 raise
-        return [root for roots in _not_used_by_another(done) for root in roots]
+        return [root for roots in _with_right_values(_not_used_by_another(done)) for root in roots]
 
     def _with_all_they_deploy(
         self, pool: ThreadPoolExecutor, candidates: Iterable[Candidate]
@@ -145,14 +146,16 @@ class Renderer:
         except (NotRendered, OSError) as error:
             # After a part was left out, whatever else goes wrong follows from that.
             job.problems = job.problems or [getattr(error, "strerror", None) or str(error)]
-            objects, root.failed = [], True
+            objects = []
+        root.failed = bool(job.problems and not objects)
         above = (root.deployer,) if root.deployer else ()
         root.objects = [
             replace(made, inputs=(*above, *made.inputs))
             for made in objects
             if not (made.file and made.file.is_local and self.is_excluded(made.file))
         ]
-        root.used, root.problems, root.doubts = job.used, job.problems, job.doubts
+        root.used, root.lost_values = job.used.union(job.lost_values), job.lost_values
+        root.problems, root.doubts = job.problems, job.doubts
         return root
 
     def _lookup(self, root: Root, kind: str, namespace: str, name: str) -> Deployed | None:
@@ -161,17 +164,40 @@ class Renderer:
         return own[-1] if own else self.references.nearest(kind, namespace, name, root.start.file)
 
 
-def _not_used_by_another(done: dict[Candidate, list[Root]]) -> Iterator[list[Root]]:
+def _not_used_by_another(done: dict[Candidate, list[Root]]) -> list[list[Root]]:
     """A chart of Applications shows only when it is rendered that it deploys another root."""
-    used = {start: set().union(*(root.used for root in roots)) for start, roots in done.items()}
-    users = defaultdict(list)
-    starts = {start.file for start in done}
-    for start, files in used.items():
-        for file in files & starts:
-            users[file].append(start)
-    dropped: set[Candidate] = set()
-    for start, roots in reversed(done.items()):
-        if any(user is not start and user not in dropped for user in users[start.file]):
-            dropped.add(start)
-        else:
+    users = defaultdict(set)
+    anchors = {start.anchor for start in done}
+    for start, roots in done.items():
+        for file in anchors.intersection(file for root in roots for file in root.used):
+            users[file].add(start.anchor)
+    dropped: set[File] = set()
+    for start in reversed(done):
+        if users[start.anchor] - {start.anchor} - dropped:
+            dropped.add(start.anchor)
+    return [roots for start, roots in done.items() if start.anchor not in dropped]
+
+
+def _with_right_values(families: Sequence[list[Root]]) -> Iterator[list[Root]]:
+    """Nothing says with which of its values a chart is installed, so those that work count.
+
+    Each family has a root that nothing deploys, and then the roots that come from that.
+    """
+    rendered: dict[File, set[Candidate]] = defaultdict(set)
+    for first, *_ in families:
+        rendered[first.start.anchor] |= set() if first.failed else {first.start}
+    for roots in families:
+        start = roots[0].start
+        if not rendered[start.anchor] - {start}:
             yield roots
+        elif start.chart:
+            yield from [] if roots[0].failed and not _has_tolerations(start.file) else [roots]
+        elif not any(root.failed for root in roots):
+            yield roots
+
+
+def _has_tolerations(file: File) -> bool:
+    try:
+        return b"olerations" in file.read().replace(b"\0", b"")
+    except NotRendered:
+        return True

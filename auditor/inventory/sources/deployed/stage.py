@@ -5,6 +5,7 @@ A renderer never sees the repository. A copy is named by its content, so equal w
 
 import hashlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -29,6 +30,7 @@ _HOW_TO_GET = {
     "helm": "it needs `helm` 3.16 or newer on PATH: see https://helm.sh/docs/intro/install",
     "git": "it needs `git` on PATH",
 }
+_OUT_OF_MEMORY = re.compile("out of memory|cannot allocate memory|pthread_create failed")
 _KEPT_VARIABLES = ("PATH", "HOME")  # a version manager's shim needs them
 
 
@@ -150,8 +152,13 @@ class Stage:
                 raise NotRendered(f"{program} printed more than the limit of {OUTPUT >> 20} MiB")
             out.seek(0)
             err.seek(0)
+            said = err.read(2**16).decode(errors="replace")
+            if code and _OUT_OF_MEMORY.search(said):
+                raise NotRendered(
+                    f"{program} went past the limit of {MEMORY >> 20:,} MiB of memory"
+                )
             if code:
-                raise Failed(err.read(2**16).decode(errors="replace"))
+                raise Failed(said)
             return out.read()
 
 
