@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import auditor
-from benchmarks import access, cliffs, cluster, files, history, live, scale
+from benchmarks import access, cliffs, cluster, files, history, live, repositories, scale
 from benchmarks.measure import row
 
 BENCHMARKS = {
@@ -17,6 +17,7 @@ BENCHMARKS = {
         files.pools,
         access.access,
         cliffs.cliffs,
+        repositories.repositories,
         files.startup,
         files.html,
         history.audit_log,

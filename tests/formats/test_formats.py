@@ -102,7 +102,7 @@ def test_sarif_has_what_code_scanning_needs(tmp_path):
         "my%20app/web.yaml",
         report.findings[0].evidence[0].line,
     )
-    assert [r["partialFingerprints"]["primaryLocationLineHash"] for r in results] == [
+    assert [r["partialFingerprints"]["taintAuditorId/v1"] for r in results] == [
         f.id for f in report.open
     ]
     assert all(result["locations"] for result in results)

@@ -122,7 +122,7 @@ def test_a_release_is_judged_in_the_namespace_that_it_installs_to():
     assert findings("ci") == {"unauthorized-toleration high shop/app"}
 
 
-def test_a_flux_repository_gives_findings_and_says_how_to_render():
+def test_a_release_that_is_not_rendered_gives_findings_and_is_partial():
     text = """\
         apiVersion: helm.toolkit.fluxcd.io/v2
         kind: HelmRelease
@@ -136,8 +136,9 @@ def test_a_flux_repository_gives_findings_and_says_how_to_render():
     write("apps/logs.yaml", textwrap.dedent(text))
     report = scan_paths("apps")
     where = ("apps/logs.yaml", 8, "spec.values.agent.tolerations[0]")
-    assert (place(report, "blanket-toleration"), report.complete) == (where, True)
-    assert " ".join(cli("scan", "apps", code=1).stdout.split()).count("helm template") == 1
+    assert (place(report, "blanket-toleration"), report.complete) == (where, False)
+    assert "it names no chart" in cli("scan", "apps", code=3).stderr
+    assert "scan the repository's folder" in cli("scan", "apps/logs.yaml", code=3).stderr
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_a_pool_without_its_taint_is_named_by_its_address(kind, form):
     assert outcome(form(kind, values_of(kind, True))) == "passed"
     (finding,) = scanned(form(kind, values_of(kind, False))).open
     assert (finding.rule, finding.name) == ("template-missing-taint", f"module.a.{kind}.pci")
-    assert "In Terraform's source" in finding.fix
+    assert "source, add pci=only:NoSchedule" in finding.fix
 
 
 @pytest.mark.parametrize(

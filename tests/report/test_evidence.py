@@ -146,7 +146,7 @@ def test_a_clean_csv_names_its_cluster_time_and_scope():
     assert ",".join(row) == (
         "cluster,rule,severity,status,pool,kind,namespace,workload,object,node,message,evidence,"
         "reason,change,first_seen,blocked_by_enforcement,id,scan,fix"  # as first released
-        ",owner,scanned_at,scope,managed_by,claims"
+        ",owner,scanned_at,scope,managed_by,claims,deployed_by"
     )
     assert all(row["rule"] for row in rows(scan(guarded(), pod("a", "r1")), "csv"))
 

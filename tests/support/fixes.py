@@ -9,8 +9,9 @@ from pathlib import Path
 
 import yaml
 
-from auditor.advise.audit import Options, audit_with
-from auditor.advise.rewrite.rehearse import rehearse
+from auditor.advise.audit import Options
+from auditor.advise.fix import rehearse_fixes
+from auditor.inventory.sources.deployed.reading import Rendering
 from auditor.inventory.sources.files import read_files
 from auditor.scan.judge import Judge
 from tests.support import randomized
@@ -46,13 +47,13 @@ def yaml_after(fix, words):
 
 def rehearsed(*paths, config=None):
     """What `fix` would do, in this process."""
-    with Judge(config_of(config), Options()) as judge:
+    rendering = Rendering()
 
-        def audit(changed):
-            inventory = read_files(paths, changed=changed)
-            return audit_with(judge, inventory, NOW, Options())
+    def read(changed):
+        return read_files(paths, changed=changed, rendering=rendering)
 
-        return rehearse(audit)
+    with Judge(config_of(config), Options()) as judge, rendering.stage:
+        return rehearse_fixes(judge, read, rendering, None, NOW, Options())
 
 
 def random_manifests(seed):
