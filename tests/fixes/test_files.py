@@ -176,7 +176,7 @@ def test_seeded_manifests_are_fixed_once_and_keep_their_form(seed):
     after = {finding.id for finding in scan_paths(*paths, config=config).open}
     assert len(result.made) > 5
     assert after < {finding.id for finding in before.open}
-    assert after.isdisjoint(each.finding.id for each in result.made)
+    assert after.isdisjoint(each.finding.id for _, each in result.made)
     assert not rehearsed(*paths, config=config).changed
     assert all("a comment" in why or "would cause" in why for why in result.refused.values())
     for old, file in zip(originals, files, strict=True):
