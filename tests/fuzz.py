@@ -74,7 +74,7 @@ def files():
 def configs():
     def run(data):
         config = parse_config(data)
-        validating(config, NOW.date(), enforce=True)
+        validating(config, enforce=True)
         if zlib.crc32(data) % 128 == 0:
             audit(read_files([write("input.json", listed(OBJECTS))]), config, NOW, Options())
 

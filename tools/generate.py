@@ -74,9 +74,10 @@ def generated() -> dict[str, str]:
     )
     chart = (BIN / "helm", "template", "taint-auditor", "deploy/chart", "--namespace=taint-auditor")
     with tempfile.TemporaryDirectory() as empty:
+        Path(empty, "taint-auditor.yaml").write_text("version: 1")
         admission = _output(*command, "admission", cwd=empty)
     return {
-        "policies/admission/rendered/default.yaml": f"# For the default config.\n{admission}",
+        "policies/admission/rendered/default.yaml": f"# For the built-in pool.\n{admission}",
         "deploy/taint-auditor.yaml": f"# deploy/chart, with its defaults.\n{_output(*chart)}",
         "docs/schemas/config.schema.json": json.dumps(_config_schema(), indent=2) + "\n",
         "docs/schemas/report.schema.json": json.dumps(_schema(Report), indent=2) + "\n",

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
 from typing import Literal
 
 from auditor.admission import tables
@@ -15,7 +14,7 @@ from auditor.admission.definitions import (
     used_variables,
 )
 from auditor.admission.literals import literal, table
-from auditor.admission.tables import Row
+from auditor.admission.tables import ExemptionTables, Row
 from auditor.admission.values import values_for
 from auditor.kube.names import NAMESPACE_NAME, label_problem
 from auditor.kube.selectors import Requirement, Selector
@@ -105,16 +104,13 @@ class Instance:
         return whole
 
 
-def instances(config: Config, today: date) -> Iterator[Instance]:
-    exemptions, admission = config.exemptions_on(today), config.admission
-    system = [tables.SYSTEM_EXEMPTION] if config.system_exemption else []
-    shared = {
-        "exemptions": tables.exemption_rows([*system, *exemptions]),
-        "nodeExemptions": tables.node_exemption_rows(exemptions),
-    }
-    images = bool(tables.image_scopes(shared["exemptions"]))
-    accepted = any(BLANKET_RULE in exemption.rules for exemption in exemptions)
-    # In the wrong folder, the built-in pool's policies must not replace the real ones.
+def instances(config: Config, exempt: ExemptionTables | None = None) -> Iterator[Instance]:
+    """They depend on the config alone. `exempt` stands in for its exemptions."""
+    shared, admission = exempt or tables.exemption_tables(config), config.admission
+    listed = [row for row in shared["exemptions"] if not tables.is_built_in(row, config)]
+    images = bool(tables.image_scopes(listed))
+    accepted = any(BLANKET_RULE in row["rules"] for row in listed)
+    # The built-in pool's policies must not replace those of a real config.
     prefix = PREFIX + (f"{DEFAULT_POOL.name}." if config.declared == (DEFAULT_POOL,) else "")
     for definition in (
         definition for definition in definitions() if config.enabled(definition.rule)
@@ -126,7 +122,7 @@ def instances(config: Config, today: date) -> Iterator[Instance]:
                 "acceptedBlanket": accepted or not config.enabled(BLANKET_RULE),
                 "confine": admission.confine and any(pool.confine for pool in pools),
                 "confiningPool": any(pool.confine and pool.admission != "off" for pool in pools),
-                "exemptions": bool(tables.exemption_rows(exemptions)),
+                "exemptions": bool(listed),
                 "images": images,
                 "podSelector": any(pool.pod_selector for pool in pools),
             }

@@ -1,32 +1,46 @@
 """The admission policies and bindings for a config."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from datetime import date
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from auditor.admission.definitions import Definition, replace_variables
 from auditor.admission.instances import Instance, Purpose, instances
 from auditor.admission.joins import Join, join_of
-from auditor.inventory.kinds.admission import POOLS_ANNOTATION
+from auditor.inventory.kinds.admission import (
+    CLUSTER_ANNOTATION,
+    DIGEST_ANNOTATION,
+    POOLS_ANNOTATION,
+)
 from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.kube.selectors import Selector
 from auditor.policy.config.model import Config
+from auditor.policy.config.written import digest
 
 Json = dict[str, Any]
 MANAGED_BY = {"app.kubernetes.io/managed-by": "taint-auditor"}
+OWN_LABEL = {"taint-auditor/managed": "true"}  # A reconciler may rewrite the one above.
 GROUP = "admissionregistration.k8s.io"
 MUTATING_SINCE = {"v1": 36, "v1beta1": 34, "v1alpha1": 32}  # minor versions of Kubernetes
 
 
-def validating(config: Config, today: date, *, enforce: bool) -> list[Json]:
-    found = (policy for policy in instances(config, today) if policy.definition.validations)
-    return [obj for policy in found for obj in policy_and_bindings(policy, enforce=enforce)]
+def validating(config: Config, *, enforce: bool) -> list[Json]:
+    found = (policy for policy in instances(config) if policy.definition.validations)
+    objects = (obj for policy in found for obj in policy_and_bindings(policy, enforce=enforce))
+    return _annotated(objects, config)
 
 
-def mutating(config: Config, today: date, version: str, purpose: Purpose) -> list[Json]:
-    found = (policy for policy in instances(config, today) if policy.purpose == purpose)
-    return [obj for policy in found for obj in _mutating(policy, version)]
+def mutating(config: Config, version: str, purpose: Purpose) -> list[Json]:
+    found = (policy for policy in instances(config) if policy.purpose == purpose)
+    return _annotated((obj for policy in found for obj in mutation(policy, version)), config)
+
+
+def _annotated(objects: Iterable[Json], config: Config) -> list[Json]:
+    about = {DIGEST_ANNOTATION: digest(config)}
+    about |= {CLUSTER_ANNOTATION: config.scope.cluster} if config.scope else {}
+    for obj in (listed := list(objects)):
+        obj["metadata"]["annotations"] = obj["metadata"].get("annotations", {}) | about
+    return listed
 
 
 def mutating_version(minor: int) -> str | None:
@@ -84,7 +98,7 @@ def _joining(objects: Selector, nodes: Selector) -> Json:
     )
 
 
-def _mutating(policy: Instance, version: str) -> Iterator[Json]:
+def mutation(policy: Instance, version: str) -> Iterator[Json]:
     # On Kubernetes 1.32, a mutating policy's `variables` are undefined at random.
     expressions = list(map(policy.inlined, policy.definition.mutations))
     spec = _spec(policy, "Ignore", (), []) | {
@@ -148,5 +162,5 @@ def _selector(selector: Selector) -> Json:
 
 
 def _object(version: str, kind: str, name: str, spec: Json) -> Json:
-    metadata = {"name": name, "labels": MANAGED_BY}
+    metadata = {"name": name, "labels": MANAGED_BY | OWN_LABEL}
     return {"apiVersion": f"{GROUP}/{version}", "kind": kind, "metadata": metadata, "spec": spec}

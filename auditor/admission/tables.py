@@ -1,5 +1,6 @@
 """The pools and the exemptions, as the rows that the policies look through."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,12 +9,14 @@ from auditor.kube import images
 from auditor.kube.selectors import Selector
 from auditor.kube.taints import Taint
 from auditor.policy.config.exemptions import SYSTEM_NAMESPACE
-from auditor.policy.config.model import ANY, OPAQUE, Pool
+from auditor.policy.config.model import ANY, OPAQUE, Config, Pool
 from auditor.policy.config.schema import Exemption
 from auditor.policy.rules.names import BLANKET_RULE, CONFINE_RULE, ENTRY_RULES, TAINT_RULE
 from auditor.util.globs import is_glob, matches, to_regex
 
 Row = dict[str, Any]
+ExemptionTables = dict[str, list[Row]]
+KEYS = {"exemptions": {"scope", "names", "rules", "pools"}, "nodeExemptions": {"names", "pools"}}
 POD_RULES = (BLANKET_RULE, *ENTRY_RULES, CONFINE_RULE)
 SYSTEM_EXEMPTION = Exemption(POD_RULES, "", namespace=SYSTEM_NAMESPACE, kind="DaemonSet")
 
@@ -59,6 +62,20 @@ def _requirements(selector: Selector) -> list[Row]:
     return [{"key": r.key, "operator": r.operator, "values": r.values} for r in selector]
 
 
+def exemption_tables(config: Config) -> ExemptionTables:
+    """All their values are text, so that each table's CEL is JSON too."""
+    system = [SYSTEM_EXEMPTION] if config.system_exemption else []
+    return {
+        "exemptions": exemption_rows([*system, *config.exemptions]),
+        "nodeExemptions": node_exemption_rows(config.exemptions),
+    }
+
+
+def is_built_in(row: Row, config: Config) -> bool:
+    (own,) = exemption_rows([SYSTEM_EXEMPTION])
+    return config.system_exemption and own.items() <= row.items() and not row.get("images")
+
+
 def exemption_rows(exemptions: Sequence[Exemption]) -> list[Row]:
     """One for those that differ only in names. `scope` spares a request most of the patterns."""
     names: dict[tuple[str, str, str, str, str], list[str]] = defaultdict(list)
@@ -95,6 +112,15 @@ def node_exemption_rows(exemptions: Sequence[Exemption]) -> list[Row]:
         and TAINT_RULE in exemption.rules
         and matches("", exemption.service_account or "*")
     ]
+
+
+def covers(patterns: Sequence[str], pool: Pool) -> bool:
+    """Whether a row with one of these as its `pools` holds in the pool, as the snippet has it."""
+    names = [name.replace(ANY, OPAQUE) for name in (pool.name, pool.family)]
+    try:
+        return any(re.search(pattern, name) for pattern in patterns for name in names if name)
+    except re.error:  # somebody has edited it
+        return True
 
 
 def _pools(exemption: Exemption) -> str:

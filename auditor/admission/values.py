@@ -27,6 +27,7 @@ def values_for(
         "break_glass_groups": literal(admission.break_glass.groups),
         "blanket_rule_off": literal(not config.enabled(BLANKET_RULE)),
         "and_lists_images": (" && variables.images.all(i, i.matches(e.images))" if images else ""),
+        "blanket_effects": literal(refused_blanket_effects(pools)),
         "cron_suffix": literal(CRON_SUFFIX),
         "opaque": literal(OPAQUE),
         "pool_names": f" ({some((p.name for p in pools), 10)})" if pools else "",
@@ -35,6 +36,13 @@ def values_for(
         "flattened": " + ".join(f"lists[{index}]" for index in range(families)) or "[]",
         **_marks(pinning),
     }
+
+
+def refused_blanket_effects(pools: Sequence[Pool]) -> list[str]:
+    """Stock add-ons tolerate every NoExecute taint, which opens no pool that has another taint."""
+    opened = [pool for pool in pools if all(taint.effect == "NoExecute" for taint in pool.taints)]
+    denying = [pool for pool in pools if pool.admission == "deny"]
+    return ["", "NoSchedule", *(["NoExecute"] if {*opened} & {*(denying or pools)} else [])]
 
 
 def _marks(pinning: str) -> dict[str, str]:

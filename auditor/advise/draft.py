@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import reduce
+from operator import or_
 
 from auditor.advise.audit import Options
 from auditor.advise.drafting import lines
@@ -13,13 +15,15 @@ from auditor.advise.drafting.grants import audience_of, plain_pool
 from auditor.advise.drafting.hosts import Hosts
 from auditor.advise.drafting.naming import Names
 from auditor.advise.drafting.reservations import find_reservations
-from auditor.advise.drafting.suggestions import Confinement
+from auditor.advise.drafting.suggestions import Confinement, KeptOff
 from auditor.advise.drafting.tenants import fold
 from auditor.advise.drafting.unguarded import find_unguarded
 from auditor.advise.drafting.workloads import Workloads
 from auditor.inventory.inventory import Inventory
+from auditor.inventory.scheduling import Scheduler
 from auditor.policy.config.load import parse_config
 from auditor.policy.config.model import Config
+from auditor.scan.hazards import pinning_for
 from auditor.scan.inputs.injection import with_injections
 from auditor.scan.judge import Judge
 
@@ -53,6 +57,9 @@ def draft_config(
         exemptions, left_out = draft_exemptions(judge, inventory, hosts, workloads, now.date())
     hints = list(controller_hints(exemptions, workloads))
     confinement = Confinement(workloads, inventory.nodes)
+    kept_off, scheduler = KeptOff(workloads, inventory.nodes), Scheduler(inventory.nodes)
+    in_pools = reduce(or_, (scheduler.selected(drafted.pool.selects) for drafted in pools), 0)
+    pinning = pinning_for(in_pools.bit_count(), inventory)
 
     def written(approvals: Mapping[str, Sequence[DraftedApproval]]) -> str:
         found = [
@@ -61,10 +68,10 @@ def draft_config(
             "draft: true",
             "",
             *lines.comments([*remarks, *left_out, *_gaps(inventory)]),
-            *lines.pools(pools, approvals, confinement),
+            *lines.pools(pools, approvals, confinement, kept_off),
             *lines.taints(unguarded),
             *lines.exemptions(exemptions),
-            *lines.admission(hints),
+            *lines.admission(hints, pinning),
         ]
         return "\n".join(found) + "\n"
 

@@ -8,6 +8,7 @@ from auditor.advise.audit import FILES_CLUSTER, Options, audit
 from auditor.advise.first_run import config_for
 from auditor.cli import options
 from auditor.cli.terminal import emit, emit_json, progress, say_why_incomplete
+from auditor.policy.config.clusters import UNNAMED
 from auditor.policy.config.load import config_file, load_config
 from auditor.report.model import SCHEMA_VERSION, PoolPicture, Report
 from auditor.util import clock
@@ -30,6 +31,7 @@ def access(
     config: options.ConfigPath = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
+    cluster_name: options.ClusterName = None,
     allow_partial: options.AllowPartial = False,
     exclude: options.Exclude = None,
     fetch: options.Fetch = False,
@@ -43,9 +45,9 @@ def access(
     from auditor.report.formats import _access
 
     now, config = clock.now(), config_file(config)
-    loaded = load_config(config)
     source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace, fetch)
-    cluster = FILES_CLUSTER if paths else source.api.name
+    name = cluster_name or (UNNAMED if paths else source.api.name)
+    loaded, cluster = load_config(config, None, name), name or FILES_CLUSTER
     with progress() as show:
         inventory = source.read(show)
         show("Evaluating")

@@ -20,7 +20,7 @@ def denials(
 ) -> None:
     """List what the admission policies warned about or refused, by workload and user.
 
-    Exits with 3 if part of the log is missing.
+    Exits with 3 if part of the log is missing, or if it shows no sign of the policies.
     """
     from auditor.history.denials import denials
     from auditor.history.formats.denials import as_csv, as_table

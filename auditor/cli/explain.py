@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from auditor.cli import options
 from auditor.cli.terminal import emit, emit_json
+from auditor.policy.config.clusters import EVERY
 from auditor.policy.config.load import load_config
 from auditor.scan.inputs.members import with_members
 from auditor.util.errors import IncompleteError
@@ -32,7 +33,7 @@ def explain(
     """Show, taint by taint, why a workload may or may not use each node."""
     from auditor.advise import explain, lookup
 
-    loaded = load_config(config)
+    loaded = load_config(config, None, EVERY)
     inventory = options.Input(paths, kubeconfig, context, exclude, timeout, fetch=fetch).read_whole(
         allow_partial=True
     )

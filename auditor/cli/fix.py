@@ -17,6 +17,7 @@ from auditor.cli import options
 from auditor.cli.streams import say
 from auditor.cli.terminal import emit, progress, say_if_no_pool, say_why_incomplete
 from auditor.inventory.sources.deployed.reading import Rendering
+from auditor.policy.config.clusters import EVERY
 from auditor.policy.config.load import config_file, load_config
 from auditor.report.model import Finding
 from auditor.scan.judge import Judge
@@ -45,7 +46,7 @@ def fix(
         if str(path) == "-" or path.is_fifo() or path.is_char_device():
             raise InputError(f"{path}: fix reads its input more than once, so save it to a file")
     now, config = clock.now(), config_file(config)
-    loaded = load_config(config, None)
+    loaded = load_config(config, None, EVERY)
     source = options.Input(paths, None, None, exclude, default_namespace=default_namespace)
     settings, rendering = Options(allow_partial=allow_partial), Rendering(fetch)
     with Judge(loaded, settings) as judge, rendering.stage, progress() as show:

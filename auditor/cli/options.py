@@ -48,7 +48,16 @@ ConfigPath = Annotated[
 Kubeconfig = Annotated[
     Path | None, Option(metavar="FILE", help="Default: as kubectl, else the pod's service account.")
 ]
-Context = Annotated[str | None, Option(metavar="NAME", help="The kubeconfig context to use.")]
+Context = Annotated[
+    list[str] | None, Option("--context", metavar="NAME", help="The kubeconfig context to use.")
+]
+ClusterName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="For findings' ids and the config's `clusters`. Default: the context, or `local`.",
+    ),
+]
 Timeout = Annotated[
     float, Option(metavar="SECONDS", min=0.1, max=3600, help="How long to wait for the API server.")
 ]
@@ -119,7 +128,7 @@ class Input:
 
     paths: list[str] | None
     kubeconfig: Path | None
-    context: str | None
+    contexts: list[str] | None
     exclude: list[str] | None = None
     timeout: float = DEFAULT_TIMEOUT
     default_namespace: str | None = None
@@ -131,8 +140,14 @@ class Input:
             len(namespace) <= 63 and re.fullmatch(DNS_LABEL, namespace)
         ):
             raise InputError(f"--default-namespace {namespace!r}: use lower case, digits and '-'")
-        if self.paths and (self.kubeconfig or self.context):
+        if self.paths and (self.kubeconfig or self.contexts):
             raise InputError("give paths, or --kubeconfig and --context, but not both")
+        if len(set(self.contexts or ())) > 1:
+            raise InputError("give one --context: only `scan` takes several")
+
+    @property
+    def context(self) -> str | None:
+        return self.contexts[0] if self.contexts else None
 
     @cached_property
     def api(self) -> "Api":

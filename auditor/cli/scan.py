@@ -1,16 +1,14 @@
 """taint-auditor scan"""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
-from auditor.advise.audit import FILES_CLUSTER, Options, audit
-from auditor.advise.first_run import config_for
-from auditor.advise.fixes.commands import Invocation
+from auditor.advise.audit import Options
 from auditor.cli import options
+from auditor.cli.scanning import Scan, Settings
 from auditor.cli.streams import say
 from auditor.cli.terminal import (
     counted_verdicts,
@@ -20,22 +18,16 @@ from auditor.cli.terminal import (
     say_if_no_pool,
     say_why_incomplete,
 )
-from auditor.history.records.folder import DEFAULT_DAYS, RecordFolder
-from auditor.history.records.state import Observed, state_of
-from auditor.inventory.coverage import Note
-from auditor.inventory.inventory import Inventory
-from auditor.policy.config.load import config_file, load_config
+from auditor.history.records.folder import DEFAULT_DAYS
+from auditor.policy.config.load import config_file
 from auditor.policy.rules.custom import load_policy
 from auditor.report.delivery.deliver import Delivery
-from auditor.report.delivery.notify.webhook import Webhook
-from auditor.report.delivery.output_folder import OutputFolder
 from auditor.report.delivery.saved import UNSIGNED, fetch_reports
 from auditor.report.delivery.seal import Signer
-from auditor.report.delivery.stores import open_store
 from auditor.report.merge import merge
 from auditor.report.model import Report
 from auditor.util import clock
-from auditor.util.errors import OUT_OF_MEMORY, InputError, Interrupted
+from auditor.util.errors import InputError, Interrupted
 
 DEFAULT_OUTPUT = "reports"
 
@@ -57,7 +49,13 @@ def scan(
     paths: options.Paths = None,
     config: options.ConfigPath = None,
     kubeconfig: options.Kubeconfig = None,
-    context: options.Context = None,
+    context: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="The kubeconfig context to use. Repeat it for a fleet."),
+    ] = None,
+    all_contexts: Annotated[
+        bool, Option("--all-contexts", help="Scan every context of the kubeconfig.")
+    ] = False,
     format_name: options.Format = None,
     output_dir: options.OutputDir = None,
     fail_on: options.FailOn = "medium",
@@ -82,10 +80,7 @@ def scan(
     only_new: Annotated[
         bool, Option("--only-new", help="Fail only on findings that the baseline lacks.")
     ] = False,
-    cluster_name: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Part of each finding's id. Default: the context, or `local`."),
-    ] = None,
+    cluster_name: options.ClusterName = None,
     history: Annotated[
         int,
         Option(
@@ -120,10 +115,12 @@ def scan(
 
     Without --format, prints a table and writes the HTML, CSV and JSON reports to reports/.
     """
+    is_default_folder = not output_dir
     output_dir = output_dir or (None if format_name else DEFAULT_OUTPUT)
     for wrong, problem in (
         (engine == "embedded" and policy, "--policy needs OPA: use --engine opa, or --opa-url"),
         (engine == "embedded" and opa_url, "give --engine embedded or --opa-url, but not both"),
+        (all_contexts and (context or paths), "give --all-contexts without --context or paths"),
         (publish and paths, "--publish is for live scans"),
         (history and not output_dir, "--history needs --output-dir"),
         (sign_key and not output_dir, "--sign-key signs files: with --format, add --output-dir"),
@@ -135,53 +132,52 @@ def scan(
     ):
         if wrong:
             raise InputError(problem)
-    now, config = clock.now(), config_file(config)
-    custom = load_policy(policy) if policy else None
-    loaded = load_config(config, [rule.name for rule in custom.rules] if custom else None)
-    signer = Signer(sign_key) if sign_key else None
-    store = open_store(output_dir) if output_dir else None
-    output = OutputFolder(store, history, signer) if store else None
-    earlier = _baseline(baseline, signer) if baseline else None
-    source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace, fetch)
-    webhook = None if notify is None else Webhook(notify, fail_on, None if baseline else store)
-    publisher = source.api if publish else None
-    delivery = Delivery(earlier, output, publisher, metrics_file, pushgateway, webhook=webhook)
-    settings = Options(
-        cluster=cluster_name or (FILES_CLUSTER if paths else source.api.name),
-        engine="opa" if opa_url or policy else engine or "embedded",
-        opa_url=opa_url,
-        custom=custom,
-        allow_partial=allow_partial,
-        allow_empty=allow_empty,
-        invocation=Invocation(source.cluster_flags, (f"--config={config}",) if config else ()),
-    )
-    observed = Observed(None)
-    try:
-        with progress() as show:
-            began = clock.exact()
-            inventory = source.read(show)
-            loaded = loaded if config else config_for(inventory, now, settings)
-            if history:
-                timed = inventory.live and not clock.override()
-                observed = Observed(
-                    state_of(inventory, loaded), (began, clock.exact()) if timed else None
-                )
-            show("Evaluating")
-            report = audit(inventory, loaded, now, settings)
-            del inventory  # Free the inventory before rendering, to lower peak memory.
-    except (Interrupted, MemoryError) as stop:
-        stop.__traceback__ = None  # its frames hold what was read
-        if isinstance(stop, MemoryError):
-            inventory = Inventory(source_notes=[Note("out-of-memory", OUT_OF_MEMORY, "error")])
-        else:
-            inventory = Inventory(source_notes=[Note("interrupted", str(stop), "error")])
-        report = audit(inventory, loaded, now, settings)
-        delivery = replace(delivery, cluster=None)
+    if all_contexts:
+        from auditor.inventory.sources.cluster import credentials
 
-    if store and history:
-        add = partial(RecordFolder(store).add, observed=observed, days=record_days, signer=signer)
-        delivery = replace(delivery, record=add)
-    written = delivery.deliver(report, lambda final: emit_report(final, format_name or "table"))
+        context = credentials.all_contexts(kubeconfig)
+    contexts = list(dict.fromkeys(context or ()))
+    is_fleet = all_contexts or len(contexts) > 1
+    if is_fleet and cluster_name:
+        raise InputError("--cluster-name is for one cluster: several are named by their contexts")
+    config, signer = config_file(config), Signer(sign_key) if sign_key else None
+    settings = Settings(
+        now=clock.now(),
+        config=config,
+        options=Options(
+            engine="opa" if opa_url or policy else engine or "embedded",
+            opa_url=opa_url,
+            custom=load_policy(policy) if policy else None,
+            allow_partial=allow_partial,
+            allow_empty=allow_empty,
+        ),
+        delivery=Delivery(
+            baseline=_baseline(baseline, signer) if baseline else None,
+            metrics_file=metrics_file,
+            pushgateway=pushgateway,
+        ),
+        signer=signer,
+        history=history,
+        record_days=record_days,
+        publish=publish,
+        notify=notify,
+        fail_on=fail_on,
+        is_default_folder=is_default_folder,
+    )
+    sources = [
+        options.Input(paths, kubeconfig, own, exclude, timeout, default_namespace, fetch)
+        for own in [[name] for name in contexts] or [[]]
+    ]
+    show = partial(emit_report, format_name=format_name or "table")
+    if is_fleet:
+        from auditor.cli.fleet import scan_fleet
+
+        report, written = scan_fleet(settings, sources, output_dir, show)
+    else:
+        one = Scan(settings, sources[0], cluster_name, output_dir)
+        written = one.deliver(report := _report_of(one), show)
+        if not one.config.unsaved:
+            say_if_no_pool(report, config)
     if written and output_dir:
         say(
             f"Reports, with evidence and fixes: {output_dir.rstrip('/')}/report.html, .csv and "
@@ -190,8 +186,16 @@ def scan(
     for note in report.coverage.notes:
         if note.code == "last-complete-kept" and written:
             say(note.message)
-    if not loaded.unsaved:
-        say_if_no_pool(report, config)
     say_why_incomplete(report)
     short = exit_code_for(require, counted_verdicts(report))
     raise Exit(max(short, report.exit_code(fail_on, only_new=only_new)))
+
+
+def _report_of(one: Scan) -> Report:
+    try:
+        with progress() as show:
+            one.read(show)
+            show("Evaluating")
+            return one.judge()
+    except (Interrupted, MemoryError) as stop:
+        return one.failed(stop)

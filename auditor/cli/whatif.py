@@ -9,6 +9,7 @@ from typer import Argument, Option
 from auditor.cli import options
 from auditor.cli.terminal import emit, emit_json
 from auditor.kube import selectors
+from auditor.policy.config.clusters import EVERY
 from auditor.policy.config.load import load_config
 from auditor.util.errors import IncompleteError, InputError
 
@@ -52,7 +53,7 @@ def what_if(
         raise InputError("say which nodes change, with one of --node, --selector and --pool")
     whatif.apply_changes((), changes)  # refuse a typo before reading a whole cluster
     wanted = selectors.parse(selector) if selector else ()
-    loaded = load_config(config)
+    loaded = load_config(config, None, EVERY)
     if pool:
         wanted = lookup.find_pool(loaded, pool).selects
 

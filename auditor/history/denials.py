@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import structs
 
+from auditor.admission.instances import PREFIX
 from auditor.history.auditlog.bodies import Kept
 from auditor.history.auditlog.coverage import holes
-from auditor.history.auditlog.events import Objection, PodWritten
+from auditor.history.auditlog.events import Event, Objection, PodWritten, PolicyWritten, Probed
 from auditor.history.auditlog.log import Log
 from auditor.history.model import Denial, Denials, SuggestedConfig
 from auditor.history.replay.follow import POLICY
@@ -19,6 +20,14 @@ from auditor.report.model import REVIEW
 from auditor.util.clock import at
 
 _ACTIONS = ("deny", "warn", "break-glass")
+PROBE = (
+    "kubectl run taint-auditor-probe --namespace=default --image=none --dry-run=server "
+    """--overrides='{"spec":{"tolerations":[{"operator":"Exists"}]}}'"""
+)
+_NO_SIGN = (
+    "the log shows no sign of the admission policies, so it may not hold what they say. Install "
+    f"them, send this probe, which creates nothing, and export the log again: {PROBE}"
+)
 
 
 def denials(paths: Sequence[str], max_silence: float | None, show: Progress) -> Denials:
@@ -33,7 +42,15 @@ def denials(paths: Sequence[str], max_silence: float | None, show: Progress) -> 
         ]
         if not (found or log.pod_writes):
             gaps.append(f"the audit log has no write to a pod: log those, as {POLICY} does")
+        elif not (found or any(map(_shows_policies, log.events()))):
+            gaps.append(_NO_SIGN)
         return Denials(1, _grouped(found), _review(found), log.summary(), gaps)
+
+
+def _shows_policies(event: Event) -> bool:
+    if isinstance(event, PolicyWritten):
+        return event.name.startswith(PREFIX) and event.verb != "deleted"
+    return isinstance(event, Probed)
 
 
 def _with_workloads(found: list[Objection], log: Log) -> list[Objection]:

@@ -6,6 +6,7 @@ from auditor.util import globs
 
 DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 NAMESPACE_GLOB = r"[-a-z0-9*?]+"
+AGENT = rf"{DNS_LABEL}/[a-z0-9][-a-z0-9.]*"
 ACCOUNT_GLOB = NAMESPACE_GLOB + r"/[-a-z0-9.*?]+"
 _NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _KEY = rf"((?=[^/]{{1,253}}/){DNS_LABEL}(\.{DNS_LABEL})*/)?{_NAME}"

@@ -17,6 +17,7 @@ from auditor.policy.rules.routes import Route
 SCHEMA_VERSION: Final = 1
 REVIEW: Final = "REVIEW"
 BLOCKED_NOTE: Final = "blocked-without-finding"
+HAZARD_NOTE: Final = "enforcement-unsafe"
 _DISTRUSTED = "a cluster has no current report that can be trusted"
 Result = Literal["passed", "failed", "notEvaluated"]
 Verdict = Literal["breached", "exposed", "unknown", "clean", "isolated"]
@@ -446,7 +447,7 @@ class Report(_Part):
             return 3
         if fail_on == "blocked":
             fresh = (f for f in self.findings if not (only_new and f.change == "unchanged"))
-            unmarked = any(note.code == BLOCKED_NOTE for note in self.coverage.notes)
+            unmarked = any(n.code in (BLOCKED_NOTE, HAZARD_NOTE) for n in self.coverage.notes)
             return int(unmarked or any(finding.blocked_by_enforcement for finding in fresh))
         failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
         counted = (f for f in self.open if not (only_new and f.change == "unchanged"))

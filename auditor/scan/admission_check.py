@@ -8,7 +8,7 @@ from msgspec import json, structs
 
 from auditor.admission.simulator.expressions import Cel
 from auditor.admission.simulator.requests import Request, Requests
-from auditor.admission.simulator.server import Evaluation, Server
+from auditor.admission.simulator.server import Evaluation, Server, rendered
 from auditor.inventory.coverage import Note
 from auditor.kube.refs import Ref
 from auditor.policy.config.model import Config, Pool
@@ -17,6 +17,7 @@ from auditor.report.model import BLOCKED_NOTE, CrossCheck, Disagreement
 from auditor.scan.blocked import blocked_workloads
 from auditor.scan.cache import AnswerCache
 from auditor.scan.cross_check import cross_check
+from auditor.scan.hazards import hazards
 from auditor.scan.subjects.situation import Situation
 from auditor.util.words import count, some
 
@@ -61,7 +62,7 @@ class AdmissionCheck:
                 f"a finding: {some(map(str, unmarked), 10)}"
             )
             notes.append(Note(BLOCKED_NOTE, message))
-        return Checked(compared, blocked, notes)
+        return Checked(compared, blocked, [*notes, *hazards(situation)])
 
     def close(self) -> None:
         if self._cel:
@@ -76,12 +77,13 @@ class AdmissionCheck:
             self._cel = Cel()
             # Marks only spare the other requests a join, and refuse what `pool` refuses.
             pinning = "cluster" if config.admission.pinning == "cluster" else "pool"
+            config = structs.replace(config, exemptions=tuple(current))
             as_configured = _with(config, pinning, config.pools)
             denying = tuple(structs.replace(pool, admission="deny") for pool in config.pools)
             strict = _with(config, "pool", denying)
-            exact = Server(self._cel, strict, today)
+            exact = Server(self._cel, rendered(strict))
             configured = (
-                exact if as_configured == strict else Server(self._cel, as_configured, today)
+                exact if as_configured == strict else Server(self._cel, rendered(as_configured))
             )
             self._rendered = current, exact, configured
         return self._rendered[1:]

@@ -1,7 +1,7 @@
 """Which workloads `admission --enforce` would refuse, as new objects or in their next pods."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import chain
 
 from msgspec import structs
@@ -23,8 +23,25 @@ def blocked_workloads(
     refused: Container[str],
 ) -> set[Ref]:
     """`refused` has the keys of pods and templates that need not be asked about again."""
+    blocked = set()
+    for pod, pinned in _of_suspects(situation, ()):
+        if pod.workload not in blocked and (
+            (pod.key in refused and not requests.is_added_to(pod))
+            or any(map(refuses, _next(pod, pinned, requests)))
+        ):
+            blocked.add(pod.workload)
+    return blocked
+
+
+def next_pod_makers(situation: Situation, more: Iterable[Pod]) -> Iterator[_Record]:
+    """What decides the next pod of each workload that could be refused, and of `more`."""
+    records = _of_suspects(situation, (pod.workload for pod in more))
+    return (record for record in records if not (record[0].terminated or record[0].bare))
+
+
+def _of_suspects(situation: Situation, more: Iterable[Ref]) -> Iterator[_Record]:
     config, answers, exemptions = situation.config, situation.answers, situation.exemptions
-    suspects = {found.ref for found in answers.occurrences if found.pods}
+    suspects = {found.ref for found in answers.occurrences if found.pods}.union(more)
     suspects.update(ref for ref, _ in chain.from_iterable(answers.let_in.values()))
     confining = [pool for pool in config.pools if pool.confine and config.admission.confine]
     # A stored pod does not show whether its author set nodeName, unless no scheduler would have.
@@ -42,15 +59,8 @@ def blocked_workloads(
                 or any(pool.for_each or pool.authorizes(pod) for pool in confining)
             ):
                 suspects.add(pod.workload)
-
-    def is_blocked(ref: Ref) -> bool:
-        deciding = _deciding(records[ref], exemptions)
-        known = (pod.key in refused and not requests.is_added_to(pod) for pod, _ in deciding)
-        return any(known) or any(
-            refuses(request) for pod, pinned in deciding for request in _next(pod, pinned, requests)
-        )
-
-    return set(filter(is_blocked, suspects))
+    for ref in suspects:
+        yield from _deciding(records[ref], exemptions)
 
 
 def _as_created(pod: Pod) -> Pod:

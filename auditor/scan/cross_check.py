@@ -5,9 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from auditor.admission.definitions import definitions
 from auditor.admission.simulator.requests import Request, Requests
 from auditor.admission.simulator.server import Evaluation
+from auditor.admission.values import refused_blanket_effects
 from auditor.inventory.kinds.node import Node
 from auditor.inventory.kinds.pod import Pod
 from auditor.kube.owners import controller_by_name
@@ -15,6 +18,7 @@ from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.policy.config.exemptions import ref_of
 from auditor.policy.config.model import filed_pools
 from auditor.policy.rules.catalog import Rule
+from auditor.policy.rules.names import BLANKET_RULE
 from auditor.report.model import CrossCheck, Disagreement
 from auditor.scan.subjects import subject_of
 from auditor.scan.subjects.pods import creation
@@ -44,7 +48,16 @@ def cross_check(
         groups, pool = situation.groups, situation.pools[found.violation.pool or ""]
         return bool(groups.members[pool] & groups.scheduler.named([found.pods[0].node_name]))
 
+    effects = refused_blanket_effects([replace(pool, admission="deny") for pool in config.declared])
+
+    def opens_nothing(found: Occurrence) -> bool:
+        """Such a blanket toleration is a finding, and is not refused."""
+        own = [found.pods[0].placement.tolerations[n] for n in found.remedy.drop_tolerations]
+        return all(toleration.effect not in effects for toleration in own)
+
     for found in situation.answers.occurrences:
+        if found.rule.name == BLANKET_RULE and opens_nothing(found):
+            continue
         # Refusing a static pod would only hide it, so the policies must not.
         if found.rule in rules and not (found.exemption or (found.pods and found.pods[0].static)):
             pool = found.violation.pool

@@ -19,7 +19,7 @@ from auditor.scan.inputs.facts import Facts
 from auditor.scan.inputs.groups import Replicas
 from auditor.scan.renaming import Renamer, restored
 from auditor.scan.subjects import subject_of
-from auditor.scan.subjects.situation import About, Answers, Occurrence, Situation
+from auditor.scan.subjects.situation import About, Answers, Occurrence, Refusals, Situation
 from auditor.scan.subjects.subject import Subject
 
 
@@ -61,6 +61,7 @@ class Gatherer:
 
     def __init__(self, cache: AnswerCache) -> None:
         self.holders: dict[Pool, Holders] | None = None
+        self.refusals: Refusals | None = None
         self._cache = cache
         self._occurrences: list[Occurrence] = []
         self._unreported: list[Occurrence] = []
@@ -79,6 +80,7 @@ class Gatherer:
             frozenset(self._used),
             self.holders,
             finished,
+            self.refusals,
         )
 
     def ask(self, loaded: LoadedRules, situation: Situation) -> None:

@@ -29,6 +29,7 @@ from auditor.scan.inputs.transient import with_transient_marked
 from auditor.scan.inputs.views import Views
 from auditor.scan.judgement import ENGINE_FAILED, Judgement, JudgeOptions
 from auditor.scan.pools import access
+from auditor.scan.refused import refusals
 from auditor.scan.subjects import subject_of
 from auditor.scan.subjects.situation import Answers, Situation
 from auditor.scan.subjects.subject import Subject
@@ -67,7 +68,10 @@ class Judge:
         situation, gatherer = self._situation(inventory, today), Gatherer(self._cache)
         inventory, checked, notes = situation.inventory, Checked(), situation.inventory.notes
         reviewed = (situation.needs_access or self.config.access) and situation.roles.bindings
-        has_objects = any((inventory.nodes, inventory.pods, inventory.node_templates, reviewed))
+        committed = situation.drift and not situation.drift.stored
+        has_objects = any(
+            (inventory.nodes, inventory.pods, inventory.node_templates, reviewed, committed)
+        )
         try:
             if has_objects:
                 self._ask(situation, gatherer, subjects)
@@ -82,7 +86,7 @@ class Judge:
         doubts = [note for subject in asked for note in subject.doubts(situation)]
         if any(note.code == NODE_UNKNOWN for note in doubts):  # which says it more sharply
             notes = [note for note in notes if note.code != "node-gone"]
-        notes += [*doubts, *checked.notes]
+        notes += [*doubts, *checked.notes, *completeness.of_scope(situation)]
         if not has_objects:
             notes += completeness.if_empty(notes, doubts, allow_empty=self._options.allow_empty)
         return Judgement(
@@ -111,7 +115,7 @@ class Judge:
             views=Views(declared + carried),
             roles=roles,
             rbac_doubts=tuple(doubts_about(roles)),
-            drift=drift(inventory, config, today),
+            drift=drift(inventory, config),
             needs_access=self._options.needs_access,
             answers=Answers(),
         )
@@ -130,6 +134,9 @@ class Judge:
         if self._routes and subjects is None and was_read(situation.roles):
             answered = replace(situation, answers=gatherer.answers())
             gatherer.holders = access.review(answered, self._routes)
+        if subjects is None:
+            answered = replace(situation, answers=gatherer.answers())
+            gatherer.refusals = refusals(answered, self._cache)
         for loaded in (loaded for loaded in asked if loaded.subject.last):
             gatherer.ask(loaded, replace(situation, answers=gatherer.answers()))
 

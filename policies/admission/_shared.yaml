@@ -18,9 +18,10 @@ snippets:
   is_int64: >-
     n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-') ?
     size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807')
+  # One for NoExecute alone counts only where it opens a pool.
   is_blanket: >-
     t.?key.orValue('') == '' && t.?operator.orValue('') == 'Exists' &&
-    t.?effect.orValue('') in ['', 'NoSchedule', 'NoExecute']
+    t.?effect.orValue('') in <<blanket_effects>>
   # Whether the node's taint `t` is `taint`, exactly.
   is_taint: >-
     t.?key.orValue('') == taint.key && t.?value.orValue('') == taint.value &&

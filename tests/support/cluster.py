@@ -128,7 +128,8 @@ class Cluster:
 
     def admit(self, *flags, config=None):
         """Install the mirror as the docs say, and wait until it is in force."""
-        named = ["--config", write(self.plane.folder / "config.json", config)] if config else []
+        named = ["--config", write(self.plane.folder / "config.json", config or {"version": 1})]
+        named = [] if "--config" in flags else named
         text = cli("admission", *flags, *named, "--kube-version", self.version, code=0).stdout
         self.plane.kubectl("apply", "-f", "-", *prune_flags(self.mutating), stdin=text)
         self.settle()

@@ -4,7 +4,7 @@ from auditor.admission.render import validating
 from tests.support import rbac
 from tests.support.objects import node, owned, pod, workload
 from tests.support.rbac import PCI, TAINT, pci_node
-from tests.support.run import NOW, config_of, scan
+from tests.support.run import config_of, scan
 
 IN_PCI = {"pool": "pci"}
 CONFIG = {"pools": [PCI]}
@@ -22,7 +22,7 @@ def namespace(name, annotations=None, labels=None):
 
 
 def policies(config=CONFIG, enforce=True):
-    return validating(config_of(config), NOW.date(), enforce=enforce)
+    return validating(config_of(config), enforce=enforce)
 
 
 def running(kind, name, on, tolerations=(), *, namespace="shop", **spec):

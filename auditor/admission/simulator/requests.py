@@ -17,6 +17,7 @@ from auditor.policy.config.model import Config
 
 AUTHOR = ""  # a user whom the policies do not know
 KUBELET = "system:node:any"
+OUTSIDE = "a node outside the pools"
 _HASH, _MINUTE = "5d4f8c7b9", "29971440"  # as controllers put them in names
 
 
@@ -123,10 +124,11 @@ class Requests:
             made = objects.holding(template, direct.kind, direct.name, [owner])
             yield self._request(direct.kind, top.namespace, made, self._operator)
 
-    def with_its_pod(self, request: Request, record: Pod) -> Iterator[Request]:
+    def with_its_pod(self, request: Request, record: Pod, node: str = OUTSIDE) -> Iterator[Request]:
         """The request, and the pod that Kubernetes' controllers would come to create for it.
 
         A ReplicaSet or Job in between has the same template, and all of its owner's exemptions.
+        A DaemonSet's pod is made for `node`.
         """
         yield request
         while request.kind != "Pod":
@@ -140,7 +142,7 @@ class Requests:
             elif kind == "CronJob":
                 child, suffix = "Job", _MINUTE
             elif kind == "DaemonSet":
-                template = _tied(template, "a node outside the pools", replacing=True)
+                template = _tied(template, node, replacing=True)
             if child == "Pod":
                 template = self._plugins.admit(template, record)
             made = objects.holding(template, child, f"{name}-{suffix}", [_owner(kind, name)])

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from itertools import zip_longest
 from typing import NamedTuple
 
-from auditor.admission.instances import instances
+from auditor.admission.instances import Instance, instances
 from auditor.admission.render import policy_and_bindings
 from auditor.admission.simulator.expressions import Cel, Json, Variables
 from auditor.admission.simulator.requests import Request
+from auditor.kube.names import NAMESPACE_NAME
 from auditor.policy.config.model import Config
 from auditor.util.errors import IncompleteError
 
@@ -23,11 +24,31 @@ class Evaluation(NamedTuple):
     denies: bool  # it objects, and the binding makes that a refusal
 
 
+class Policy(NamedTuple):
+    """A validating policy, and the specs of its bindings."""
+
+    name: str
+    spec: Json
+    bindings: Sequence[Json]
+    instance: Instance | None  # what it was rendered from, if it is known
+
+    @property
+    def rule(self) -> str:
+        return self.instance.definition.rule if self.instance else self.name
+
+
+def rendered(config: Config) -> Iterator[Policy]:
+    """The policies of `admission --enforce` that can refuse a request."""
+    for instance in instances(config):
+        if instance.purpose == "deny" and instance.definition.validations:
+            spec, *bindings = (o["spec"] for o in policy_and_bindings(instance, enforce=True))
+            yield Policy(instance.name, spec, bindings, instance)
+
+
 @dataclass(frozen=True)
 class _Policy:
     name: str
-    rule: str
-    selector: Sequence[Json]
+    match: Json
     bindings: Sequence[Json]
     conditions: Sequence[str]
     variables: Variables
@@ -35,35 +56,30 @@ class _Policy:
 
 
 class Server:
-    """Admission on an API server that has the policies of `admission --enforce`."""
+    """Admission on an API server that has these policies."""
 
-    def __init__(self, cel: Cel, config: Config, today: date) -> None:
+    def __init__(self, cel: Cel, policies: Iterable[Policy]) -> None:
         self._cel = cel
         # By operation, resource and rule; those that join nodes apart from the rest.
         self._policies: dict[tuple[str, str, str, bool], list[_Policy]] = defaultdict(list)
         self._rules: dict[str, None] = {}
-        for instance in (
-            one
-            for one in instances(config, today)
-            if one.purpose == "deny" and one.definition.validations
-        ):
-            spec, *bindings = (o["spec"] for o in policy_and_bindings(instance, enforce=True))
-            match = spec["matchConstraints"]
-            written = zip(spec["validations"], instance.definition.validations, strict=True)
+        for given in policies:
+            spec, instance, match = given.spec, given.instance, given.spec["matchConstraints"]
+            checks = [validation["expression"] for validation in spec.get("validations", ())]
+            pools = [v.pools for v in instance.definition.validations] if instance else []
             policy = _Policy(
-                instance.name,
-                instance.definition.rule,
-                _expressions(match.get("objectSelector")),
-                bindings,
+                given.name,
+                match,
+                given.bindings,
                 [condition["expression"] for condition in spec.get("matchConditions", ())],
-                cel.declare(spec.get("variables", []), instance.tables),
-                [(rendered["expression"], defined.pools) for rendered, defined in written],
+                cel.declare(spec.get("variables", []), instance.tables if instance else {}),
+                list(zip_longest(checks, pools, fillvalue="")),
             )
-            self._rules[policy.rule] = None
+            self._rules[given.rule] = None
             for rule in match["resourceRules"]:
                 for operation in rule["operations"]:
                     for resource in rule["resources"]:
-                        key = operation, resource, policy.rule, "paramKind" in spec
+                        key = operation, resource, given.rule, "paramKind" in spec
                         self._policies[key].append(policy)
 
     def review(self, request: Request, rules: Iterable[str]) -> Iterator[Evaluation]:
@@ -73,13 +89,12 @@ class Server:
         conditions.
         """
         scope: list[Json | None] = [None, *request.nodes]
-        labels = [o["metadata"]["labels"] for o in (request.object, request.old_object) if o]
         for node in scope:
             begun = False
             for rule in rules:
                 key = request.operation, request.resource, rule, node is not None
                 for policy in self._policies.get(key, ()):
-                    binding = _binding(policy, labels, node)
+                    binding = _binding(policy, request, node)
                     if binding is None:
                         continue
                     if not begun:
@@ -107,32 +122,32 @@ class Server:
         return found
 
 
-def _binding(policy: _Policy, labels: Sequence[Json], node: Json | None) -> Json | None:
-    """A binding through which the policy applies. Either the old or the new object may match."""
-    if policy.selector and not any(_selects(policy.selector, label) for label in labels):
-        return None
-    for binding in policy.bindings:
-        own = "matchResources" in binding and _expressions(
-            binding["matchResources"]["objectSelector"]
-        )
-        if own and not any(_selects(own, label) for label in labels):
-            continue
-        if not node or _selects(
-            _expressions(binding["paramRef"]["selector"]), node["metadata"]["labels"]
+def _binding(policy: _Policy, request: Request, node: Json | None) -> Json | None:
+    """A binding through which the policy applies."""
+    for binding in policy.bindings if _matches(policy.match, request) else ():
+        nodes = binding.get("paramRef", {}).get("selector")
+        if _matches(binding.get("matchResources"), request) and (
+            not node or _selects(nodes, node["metadata"]["labels"])
         ):
             return binding
     return None
 
 
-def _expressions(selector: Json | None) -> Sequence[Json]:
-    return selector["matchExpressions"] if selector else ()
+def _matches(match: Json | None, request: Request) -> bool:
+    """The old or the new object may match. Of a namespace's labels, only its name is known."""
+    if not match:
+        return True
+    objects = (obj["metadata"]["labels"] for obj in (request.object, request.old_object) if obj)
+    return any(_selects(match.get("objectSelector"), labels) for labels in objects) and _selects(
+        match.get("namespaceSelector"), {NAMESPACE_NAME: request.namespace}
+    )
 
 
-def _selects(expressions: Sequence[Json], labels: Json) -> bool:
-    for expression in expressions:
+def _selects(selector: Json | None, labels: Json) -> bool:
+    for expression in selector.get("matchExpressions", ()) if selector else ():
         has = expression["key"] in labels and (
-            "values" not in expression or labels[expression["key"]] in expression["values"]
+            not expression.get("values") or labels[expression["key"]] in expression["values"]
         )
         if has != (expression["operator"] in ("In", "Exists")):
             return False
-    return True
+    return not selector or selector.get("matchLabels", {}).items() <= labels.items()

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 
@@ -11,7 +11,7 @@ from msgspec import structs
 from auditor.advise.drafting.entries import DraftedExemption, every
 from auditor.advise.drafting.grants import PLAIN_NAME
 from auditor.advise.drafting.hosts import Hosts
-from auditor.advise.drafting.workloads import Workloads
+from auditor.advise.drafting.workloads import Workloads, goes_anywhere
 from auditor.inventory.inventory import Inventory
 from auditor.inventory.kinds.pod import Pod
 from auditor.kube import names
@@ -64,6 +64,8 @@ def draft_exemptions(
         rules, entered = needs[ref].rules, needs[ref].entered
         if not rules:
             continue
+        everywhere = _runs_everywhere(pods, judgement)
+        rules |= {POD_RULE} if everywhere else set()
         if not _can_be_named(pods[0].workload):
             odd.append(str(ref))
             continue
@@ -78,14 +80,37 @@ def draft_exemptions(
             service_account=min(accounts)
             if one and re.fullmatch(PLAIN_NAME, min(accounts))
             else "",
-            pools=_pool_names(needs[ref], members),
+            pools=() if everywhere else _pool_names(needs[ref], members),
         )
         does = ["tolerates every taint"] if BLANKET_RULE in rules else []
-        if entered:
-            does.append("is let into the pools below")
+        if everywhere or entered:
+            does.append(
+                f"is let into {'every pool, new ones too' if everywhere else 'the pools below'}"
+            )
         drafted.append(DraftedExemption(exemption, f"{ref} {', and '.join(does)}."))
     remark = f"REVIEW: these agents are not exempt, since their names are not valid: {every(odd)}"
     return drafted, [remark] if odd else []
+
+
+def _runs_everywhere(pods: Sequence[Pod], judgement: Judgement) -> bool:
+    """Then the next pool needs it too. One that keeps out of some pool is let into no more."""
+    templates = [pod for pod in pods if pod.is_own_template]
+    scheduler = judgement.groups.scheduler
+    if not templates:  # A DaemonSet's pods have lost its affinity, so their nodes must tell.
+        hosts = scheduler.named(pod.node_name or pod.pinned_to for pod in pods)
+        selected = scheduler.selected(pods[0].placement.node_selector)
+        if pods[0].static or (pods[0].daemon and selected & ~hosts):
+            return False
+    keys = {wanted.key for pool in judgement.config.pools for wanted in pool.node_selector}
+    return all(
+        goes_anywhere(pod)
+        and not any(
+            wanted.key in keys and wanted.holds(None)
+            for term in pod.placement.affinity or ()
+            for wanted in term.labels
+        )
+        for pod in templates or pods
+    )
 
 
 def _arrived(pod: Pod) -> Pod:

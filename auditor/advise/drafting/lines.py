@@ -12,6 +12,13 @@ from auditor.util.columns import WIDTH
 from auditor.util.words import printable
 from auditor.util.yamlout import inline
 
+_SLOW = "The pools have so many nodes that the default, pinning: pool, would slow every new pod."
+_PINNING = {
+    "marked": f"{_SLOW} Give `admission` this server's --kube-version.",
+    "cluster": f"REVIEW: {_SLOW} This refuses nodeName on every node. With mutating admission "
+    "policies, use marked.",
+}
+
 
 def comments(remarks: Iterable[str], indent: int = 0) -> Iterator[str]:
     """A name is never split over two lines, so that it can be searched for."""
@@ -25,6 +32,7 @@ def pools(
     drafts: Sequence[DraftedPool],
     approvals: Mapping[str, Sequence[DraftedApproval]],
     confinement: suggestions.Confinement | None = None,
+    kept_off: suggestions.KeptOff | None = None,
 ) -> Iterator[str]:
     yield "pools:" if drafts else "pools: []"
     for number, draft in enumerate(drafts):
@@ -44,6 +52,9 @@ def pools(
         )
         if suggested := confinement and confinement.suggestion(pool):
             yield from comments([suggested[0], f"confine: {inline(suggested[1])}"], 4)
+        if agents := kept_off and kept_off.of(pool):
+            yield from comments([suggestions.AGENTS], 4)
+            yield f"    # agents: {inline(agents)}"
         if pool.name in approvals:
             yield from _access(approvals[pool.name])
         else:
@@ -91,9 +102,13 @@ def exemptions(drafts: Sequence[DraftedExemption]) -> Iterator[str]:
         yield f"    reason: {inline(exemption.reason)}"
 
 
-def admission(hints: Sequence[str]) -> Iterator[str]:
+def admission(hints: Sequence[str], pinning: str) -> Iterator[str]:
+    if hints or pinning != "pool":
+        yield from ("", "admission:")
+    if pinning != "pool":
+        yield from (*comments([_PINNING[pinning]], 2), f"  pinning: {pinning}")
     if hints:
-        yield from ("", "admission:", *comments(hints, 2), "  controllers: []")
+        yield from (*comments(hints, 2), "  controllers: []")
 
 
 def _selector(key: str, selector: Selector) -> Iterator[str]:

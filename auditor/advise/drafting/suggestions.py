@@ -1,14 +1,47 @@
 """The keys that a draft suggests for each pool, and leaves to its reader."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from auditor.advise.drafting.workloads import Workloads
 from auditor.inventory.kinds.node import Node
 from auditor.inventory.kinds.pod import Pod
+from auditor.inventory.scheduling import Scheduler
+from auditor.kube.names import AGENT
 from auditor.policy.config.model import Pool
 
+AGENTS = (
+    "Its taints keep off DaemonSets that run on the other nodes. To require those that it needs:"
+)
 ACCESS = "To say who may get in through RBAC, add `access`, which `init --access` drafts."
+
+
+class KeptOff:
+    """The DaemonSets that run on every untainted node, and that a pool's taints keep away."""
+
+    def __init__(self, workloads: Workloads, nodes: Sequence[Node]) -> None:
+        self._scheduler = scheduler = Scheduler(nodes, lasting_only=True)
+        ordinary = scheduler.everywhere & ~scheduler.barred(())
+        # A template comes last, and takes the place of its pods.
+        daemons = sorted(
+            (pod for pod in workloads.pods if pod.daemon), key=lambda p: p.kind != "Pod"
+        )
+        self._agents = [
+            pod
+            for _, pod in sorted({pod.workload: pod for pod in daemons}.items())
+            if ordinary and not ordinary & ~scheduler.wanted(pod.placement)
+            if re.fullmatch(AGENT, f"{pod.namespace}/{pod.workload.name}")
+        ]
+
+    def of(self, pool: Pool) -> list[str]:
+        scheduler = self._scheduler
+        nodes = scheduler.selected(pool.selects)
+        return [
+            f"{pod.namespace}/{pod.workload.name}"
+            for pod in self._agents
+            if nodes & scheduler.wanted(pod.placement) & scheduler.barred(pod.placement.tolerations)
+        ]
 
 
 class Confinement:

@@ -11,12 +11,14 @@ from auditor.inventory.kinds.pod import Placement, Pod
 from auditor.kube.refs import Ref
 from auditor.kube.selectors import Requirement
 from auditor.kube.taints import Taint, Toleration, tolerates
+from auditor.policy.config.exemptions import SYSTEM_NAMESPACE
 from auditor.util import globs
 
 # The key and value under which a toleration is indexed. None stands for more than one value.
 Slot = tuple[str, str | None]
 # OpenShift's operators pin these beside the control plane's static pods, under ever new names.
 _OPENSHIFT_HELPERS = ("installer-*", "revision-pruner-*", "*-guard-*")
+_PLATFORM = ("kubernetes.io/os", "kubernetes.io/arch")
 
 
 class Workloads:
@@ -68,7 +70,7 @@ class Workloads:
     def is_agent(self, pod: Pod) -> bool:
         """Whether it serves the node that it is on, and not a team."""
         custom = pod.workload in self._custom_agents
-        return pod.daemon or pod.static or custom or bool(self.helper_glob(pod))
+        return pod.daemon or pod.static or custom or _is_add_on(pod) or bool(self.helper_glob(pod))
 
     def helper_glob(self, pod: Pod) -> str:
         """What all such pods are called, if it is one of OpenShift's control-plane helpers."""
@@ -104,6 +106,25 @@ def blanket_tolerations(pod: Pod) -> list[Toleration]:
         and toleration.operator == "Exists"
         and toleration.effect != "PreferNoSchedule"
     ]
+
+
+def goes_anywhere(pod: Pod) -> bool:
+    """Whether no taint keeps it off a node, and it selects at most an OS or a processor."""
+    placement = pod.placement
+    wanted = (
+        *placement.node_selector,
+        *(r for term in placement.affinity or () for r in term.labels),
+    )
+    return any(t.effect != "NoExecute" for t in blanket_tolerations(pod)) and all(
+        requirement.holds(None) or requirement.key.removeprefix("beta.") in _PLATFORM
+        for requirement in wanted
+    )
+
+
+def _is_add_on(pod: Pod) -> bool:
+    """A part of the cluster's network or storage that must start before any node is ready."""
+    is_system = pod.namespace == SYSTEM_NAMESPACE and pod.workload.kind == "Deployment"
+    return is_system and pod.vital and goes_anywhere(pod)
 
 
 def keyed(pod: Pod) -> tuple[Toleration, ...]:

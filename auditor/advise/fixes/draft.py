@@ -13,6 +13,7 @@ from auditor.inventory.kinds.pod import Placement, Pod, Steps
 from auditor.kube import selectors
 from auditor.kube.selectors import Requirement
 from auditor.kube.taints import Taint, Toleration, is_transient, tolerates
+from auditor.policy.config.model import ANY
 
 REQUIRED: Steps = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
 TERMS: Steps = (*REQUIRED, "nodeSelectorTerms")
@@ -109,7 +110,7 @@ class Draft:
             taint for taint in taints if not tolerates(self.pod.placement.tolerations, [taint])
         ]
         if lacking:
-            added = [Toleration.of(taint).to_json() for taint in lacking]
+            added = [_toleration_of(taint).to_json() for taint in lacking]
             self._spec["tolerations"] = [*self._spec.get("tolerations", ()), *added]
             self.words.append(words)
 
@@ -171,6 +172,13 @@ class Draft:
                 del at(self._spec, REQUIRED[: size - 1])[REQUIRED[size - 1]]
         if changed:
             self.words.append(f"remove its required affinity for pool {pool}")
+
+
+def _toleration_of(taint: Taint) -> Toleration:
+    """For a family's taint, one that holds for every tenant."""
+    if ANY in taint.key + taint.value:
+        return Toleration("" if ANY in taint.key else taint.key, "Exists", effect=taint.effect)
+    return Toleration.of(taint)
 
 
 def _has_content(term: Any) -> bool:

@@ -59,6 +59,7 @@ class OfferExemption(Struct, frozen=True):
     rules: tuple[str, ...]
     target: tuple[tuple[str, str], ...]
     pool: str | None
+    is_needed: bool = False  # by the change that follows, where it is else a way to do without one
 
 
 class StopInjection(Struct, frozen=True):

@@ -8,17 +8,18 @@ from collections.abc import Iterator, Sequence
 
 from auditor.advise.fixes.edits import Advice
 from auditor.inventory.kinds.images import UNSEEN
+from auditor.policy.config.model import Config
 from auditor.scan.findings.lapses import unlisted_images
 from auditor.scan.subjects.situation import Occurrence
 from auditor.util.words import some
 
 
-def review_images(occurrences: Sequence[Occurrence]) -> Iterator[Advice]:
+def review_images(occurrences: Sequence[Occurrence], config: Config) -> Iterator[Advice]:
     lapsed = [occurrence for occurrence in occurrences if occurrence.lapse]
     indexes = sorted(
         {index for occurrence in lapsed if occurrence.lapse for index in occurrence.lapse.indexes}
     )
-    entries = " or ".join(f"exemptions[{index}].images" for index in indexes)
+    entries = " or ".join(f"{config.path_of_exemption(index)}.images" for index in indexes)
     images = unlisted_images(lapsed)
     if seen := [image for image in images if image != UNSEEN]:
         yield Advice(

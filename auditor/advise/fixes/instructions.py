@@ -54,5 +54,10 @@ def for_node_template(edit: TaintNodeTemplate) -> Iterator[str]:
 def for_exemption(edit: OfferExemption) -> Iterator[str]:
     entry: dict[str, object] = {"rules": list(edit.rules), **dict(edit.target)}
     entry |= {"pools": [edit.pool]} if edit.pool else {}
-    yield comment("To accept it instead, add to the exemptions in the config:")
+    if edit.is_needed:
+        yield comment(
+            "First add to the config's exemptions, and apply any admission policies again:"
+        )
+    else:
+        yield comment("To accept it instead, add to the exemptions in the config:")
     yield from yaml_comment([entry | {"reason": f"{REVIEW} and say why it belongs here"}])

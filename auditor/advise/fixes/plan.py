@@ -17,7 +17,7 @@ from auditor.kube.refs import Ref
 from auditor.kube.taints import Taint, evicted_after
 from auditor.policy.config.model import Pool
 from auditor.policy.rules.names import BLANKET_RULE, ENTRY_RULES
-from auditor.report.model import Evidence
+from auditor.report.model import HAZARD_NOTE, Evidence
 from auditor.scan.findings.evidence import places
 from auditor.scan.findings.grouping import JudgedFinding
 from auditor.scan.judgement import Judgement
@@ -68,13 +68,12 @@ class Planner:
         )
 
     def install(self) -> edits.InstallPolicies | edits.Advice:
-        found, marked = self._judgement.drift, self._judgement.config.admission.pinning == "marked"
+        for note in (note for note in self._judgement.notes if note.code == HAZARD_NOTE):
+            return edits.Advice(f"Do not enforce them yet: {note.message}.")
+        found = self._judgement.drift
         version = found.mutating_version if found else None
-        if marked and not version:
-            return edits.Advice(
-                "pinning: marked needs mutating admission policies, which this API server lacks. "
-                "Switch them on, or choose another admission.pinning."
-            )
+        if self._judgement.config.admission.pinning == "marked" and not version:
+            return edits.Advice("pinning: marked needs mutating policies: scan the live cluster.")
         return edits.InstallPolicies(version, bool(found and found.mutates))
 
     def _taint_templates(self, occurrence: Occurrence) -> Iterator[Edit]:

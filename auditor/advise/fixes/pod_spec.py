@@ -75,6 +75,7 @@ def _change(
     kept = [
         p for p in (*pools(lambda r: r.tolerate), *tolerated) if _may_tolerate(judgement, p, base)
     ]
+    kept += pools(lambda r: r.let_in)
     needed = {Toleration.of(taint) for pool in kept for taint in pool.taints}
     draft.drop([toleration for toleration in unwanted if toleration not in needed])
     for pool in kept:

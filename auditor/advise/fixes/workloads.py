@@ -16,7 +16,8 @@ from auditor.advise.fixes.pod_spec import Correction, correct, dropped
 from auditor.inventory.kinds.managers import manager_of
 from auditor.inventory.kinds.pod import Pod
 from auditor.kube.refs import Ref
-from auditor.policy.rules.names import BLANKET_RULE, ENTRY_RULES
+from auditor.policy.config.model import ANY
+from auditor.policy.rules.names import BLANKET_RULE, ENTRY_RULES, TOLERATION_RULE
 from auditor.report.model import Evidence
 from auditor.scan.findings.evidence import places
 from auditor.scan.findings.runs import filed_under
@@ -42,12 +43,13 @@ class WorkloadPlanner:
     def plan(
         self, own: Sequence[Occurrence], related: Sequence[Occurrence], evidence: Sequence[Evidence]
     ) -> list[Edit]:
-        planned: list[Edit] = [*review_images(own)]
+        planned: list[Edit] = [*review_images(own, self._judgement.config)]
         own = [
             occurrence for occurrence in own if not occurrence.lapse and _concerns_pods(occurrence)
         ]
         if not own:
             return planned
+        planned += self._letting_in(own)
         unwanted = sorted(dropped(own), key=str)
         planned += [edits.StopInjection(t.injected_by, t) for t in unwanted if t.injected_by]
         together = [occurrence for occurrence in (*own, *related) if not occurrence.lapse]
@@ -64,6 +66,16 @@ class WorkloadPlanner:
         if accepted and (withheld or base.daemon or _owner_of(base) or self.manager(own)):
             planned.append(_exemption(own[0], base))
         return planned
+
+    def _letting_in(self, own: Sequence[Occurrence]) -> Iterator[Edit]:
+        """It comes first, since enforcement would refuse the toleration without it."""
+        for found in [occurrence for occurrence in own if occurrence.remedy.let_in][:1]:
+            pod, pool = found.pods[0], self._judgement.pools[found.violation.pool or ""]
+            is_exempt = self._judgement.exemptions.match([TOLERATION_RULE], pool.name, pod)
+            if not (is_exempt or pool.authorizes(pod)):
+                offer = _exemption(found, pod)
+                blanket = [BLANKET_RULE] if any(ANY in taint.key for taint in pool.taints) else []
+                yield structs.replace(offer, rules=(*blanket, *offer.rules), is_needed=True)
 
     def manager(self, own: Sequence[Occurrence]) -> str:
         base = self._base(own)
@@ -158,7 +170,7 @@ def _first(pod: Pod) -> tuple[bool, str, str, int]:
 def _concerns_pods(occurrence: Occurrence) -> bool:
     remedy = occurrence.remedy
     wishes = remedy.recreate, remedy.tolerate, remedy.confine, remedy.keep_out, remedy.unpin
-    return any((*wishes, remedy.drop_tolerations))
+    return any((*wishes, remedy.let_in, remedy.drop_tolerations))
 
 
 def _owner_of(base: Pod) -> str:
@@ -215,7 +227,7 @@ def _in_object(draft: Draft) -> tuple[Operation, ...] | None:
     return tuple(found)
 
 
-def _exemption(own: Occurrence, base: Pod) -> Edit:
+def _exemption(own: Occurrence, base: Pod) -> edits.OfferExemption:
     ref, pool = own.ref, own.violation.pool
     rules = ENTRY_RULES if pool else (BLANKET_RULE, *(ENTRY_RULES if base.daemon else ()))
     entry = {"namespace": ref.namespace, "kind": ref.kind, "name": ref.name}

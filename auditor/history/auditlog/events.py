@@ -94,6 +94,10 @@ class Objection(Request):
     setting: Literal["", "controllers", "schedulers"] = ""  # where listing the user would help
 
 
+class Probed(Request):
+    """One of the admission policies objected to a dry run."""
+
+
 class Unjudged(Request):
     """A write whose outcome the log does not show."""
 
@@ -113,5 +117,6 @@ Event = (
     | PolicyWritten
     | PodEntered
     | Objection
+    | Probed
     | Unjudged
 )

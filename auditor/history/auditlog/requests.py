@@ -40,9 +40,10 @@ def events_of(entry: Entry, ref: ObjectRef, shapes: Shapes) -> Iterator[Event]:
         failures or placing or entry.verb == "create" or code == 201 or ref.api_group == _ADMISSION
     ):
         return
-    if (ref.subresource == "status" and not failures and _is_inert(entry, ref)) or _is_dry_run(
-        entry, ref
-    ):
+    if ref.subresource == "status" and not failures and _is_inert(entry, ref):
+        return
+    if _is_dry_run(entry, ref):
+        yield from [events.Probed()] if failures and any(objections(entry, ref, failures)) else []
         return
     if failures:
         yield from objections(entry, ref, failures)

@@ -97,6 +97,8 @@ class EventHandler:
                     self.doubts.append(
                         Doubt(event.time, _UNJUDGED[event.cause].format(event.resource))
                     )
+            case events.Probed():
+                pass
             case _:
                 assert_never(event)
 

@@ -15,6 +15,8 @@ from auditor.inventory.kinds.kind import (
 from auditor.kube.refs import Ref
 
 POOLS_ANNOTATION = "taint-auditor/pools"
+DIGEST_ANNOTATION = "taint-auditor/config-digest"
+CLUSTER_ANNOTATION = "taint-auditor/cluster"  # only from a config that has `clusters`
 _GROUP = "admissionregistration.k8s.io"
 _UNKNOWN = "cannot tell whether the admission mirror is on"
 _UNLISTED = Unlisted(
@@ -30,6 +32,7 @@ class AdmissionObject(Record):
     name: str
     pools: list[str] | None  # those that it says it guards, or None if it does not say
     spec: Any
+    cluster: str = ""
 
     @property
     def ref(self) -> Ref:
@@ -42,9 +45,14 @@ class _Object(ApiObject):
 
 def _read(obj: _Object, context: Context) -> list[AdmissionObject]:
     meta = obj.metadata or Metadata()
-    listed = fields.decode_labels(meta.annotations, "annotations").get(POOLS_ANNOTATION)
+    annotations = fields.decode_labels(meta.annotations, "annotations")
+    listed, cluster = annotations.get(POOLS_ANNOTATION), annotations.get(CLUSTER_ANNOTATION, "")
     pools = None if listed is None else listed.split()
-    return [AdmissionObject(context.api_version, context.kind, meta.name or "", pools, obj.spec)]
+    return [
+        AdmissionObject(
+            context.api_version, context.kind, meta.name or "", pools, obj.spec, cluster
+        )
+    ]
 
 
 def _kinds(verb: str, unlisted: Unlisted, *older: str) -> list[Kind[_Object]]:

@@ -14,11 +14,18 @@ from auditor.kube import images
 from auditor.kube.refs import Ref
 from auditor.policy.config.model import Config, Pool, lifts
 from auditor.policy.config.schema import Exemption
-from auditor.policy.rules.names import BLANKET_RULE, ENTRY_RULES, INVALID_TOLERATION_RULE
+from auditor.policy.rules.names import (
+    AGENT_RULE,
+    BLANKET_RULE,
+    BLOCKED_RULE,
+    ENTRY_RULES,
+    INVALID_TOLERATION_RULE,
+)
 from auditor.util import globs
 
 SYSTEM_NAMESPACE = "kube-system"
 SYSTEM_REASON = "Node agents and static pods in kube-system (systemExemption)"
+_NOT_FOR_SYSTEM = {AGENT_RULE, BLOCKED_RULE, INVALID_TOLERATION_RULE}  # they say that it cannot run
 
 
 @dataclass(frozen=True, order=True)
@@ -101,7 +108,7 @@ class Exemptions:
         if indexes:
             first = listed[indexes[0]]
             return ExemptionMatch(indexes, first.reason.strip(), first.expires)
-        if system and rules != (INVALID_TOLERATION_RULE,):
+        if system and not _NOT_FOR_SYSTEM.issuperset(rules):
             return ExemptionMatch((), SYSTEM_REASON)
         return None
 

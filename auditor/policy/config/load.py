@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path as FilePath
 
 from msgspec import UNSET
@@ -12,6 +13,7 @@ from auditor.kube.selectors import Requirement, Selector, from_labels
 from auditor.kube.taints import Taint, TaintPattern
 from auditor.policy.config import families
 from auditor.policy.config.approvals import approvals_of
+from auditor.policy.config.clusters import UNNAMED, for_cluster
 from auditor.policy.config.model import ANY, DEFAULT_POOL, Config, Pool
 from auditor.policy.config.schema import (
     Admission,
@@ -60,7 +62,9 @@ def config_file(given: FilePath | None) -> FilePath | None:
     return given or (DEFAULT_PATH if DEFAULT_PATH.exists() else None)
 
 
-def load_config(path: FilePath | None, custom_rules: Collection[str] | None = None) -> Config:
+def load_config(
+    path: FilePath | None, custom_rules: Collection[str] | None = None, cluster: str = UNNAMED
+) -> Config:
     """The config at `path`, else ./taint-auditor.yaml, else the default.
 
     Names of custom rules are checked only when `custom_rules` is given.
@@ -68,19 +72,22 @@ def load_config(path: FilePath | None, custom_rules: Collection[str] | None = No
     if (path := config_file(path)) is None:
         return Config()
     try:
-        return parse_config(path.read_bytes(), custom_rules)
+        return parse_config(path.read_bytes(), custom_rules, cluster)
     except OSError as error:
         raise InputError(f"config {path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"config {path}: {error}") from None
 
 
-def parse_config(data: bytes, custom_rules: Collection[str] | None = None) -> Config:
+def parse_config(
+    data: bytes, custom_rules: Collection[str] | None = None, cluster: str = UNNAMED
+) -> Config:
     trees = list(yamltree.documents(bytes(as_utf8(data)), strict=True))
     if len(trees) != 1:
         raise InputError(f"expected one YAML document, found {len(trees)}")
     try:
-        return _build(convert(trees[0]), custom_rules)
+        build = partial(_build, custom_rules=custom_rules)
+        return for_cluster(convert(trees[0]), cluster, build, _could_name_any)
     except Mistake as mistake:
         place = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in mistake.path)
         parts = [f"line {yamltree.line_of(trees[0], mistake.path)}", place[1:], str(mistake)]
@@ -146,6 +153,11 @@ def _pool(entry: PoolEntry, path: Path) -> Pool:
     for index, account in enumerate(entry.service_accounts):
         if not re.fullmatch(names.ACCOUNT_GLOB, _example(account)):
             raise Mistake((*path, "serviceAccounts", index), f"write {account!r} as NAMESPACE/NAME")
+    for index, agent in enumerate(entry.agents):
+        if not re.fullmatch(names.AGENT, agent):
+            raise Mistake(
+                (*path, "agents", index), f"write {agent!r} as NAMESPACE/NAME, with no glob"
+            )
     nodes, label = _selector(entry.node_selector, (*path, "nodeSelector")), entry.for_each
     tenants = tuple(requirement for requirement in nodes if requirement.key == label)
     if label:
@@ -167,6 +179,7 @@ def _pool(entry: PoolEntry, path: Path) -> Pool:
         admission=entry.admission,
         for_each=label,
         tenants=tenants,
+        agents=entry.agents,
     )
     if not pool.node_selector:
         raise Mistake(
@@ -287,6 +300,10 @@ def _check_exemption(exemption: Exemption, pools: Mapping[str, Pool], path: Path
     for index, name in enumerate(exemption.pools):
         if not any(_could_name(name, pool) for pool in pools.values()):
             raise Mistake((*path, "pools", index), f"unknown pool {name!r}. {suggest(name, pools)}")
+
+
+def _could_name_any(glob: str, config: Config) -> bool:
+    return any(_could_name(glob, pool) for pool in config.pools)
 
 
 def _could_name(glob: str, pool: Pool) -> bool:

@@ -18,6 +18,7 @@ from auditor.policy.config.schema import (
     RuleSetting,
 )
 from auditor.policy.rules.catalog import Severity
+from auditor.policy.rules.names import BLOCKED_RULE
 from auditor.util import globs
 
 ANY = "{value}"  # in a family, the value of any tenant. No real label or name can hold it.
@@ -52,6 +53,7 @@ class Pool(Struct, frozen=True, cache_hash=True):
     for_each: str = ""  # a family's label
     tenants: Selector = ()  # what a family requires of that label's value
     family: str = ""  # a member's family
+    agents: tuple[str, ...] = ()  # NAMESPACE/NAME
 
     def takes(self, value: str | None) -> bool:
         """Whether this value of a family's label makes a member."""
@@ -192,6 +194,15 @@ DEFAULT_POOL = Pool(
 )
 
 
+class Scope(Struct, frozen=True):
+    """What is left of a config with `clusters`, for one cluster."""
+
+    cluster: str  # or UNNAMED, or EVERY
+    pools: tuple[int, ...]  # where each of them stands in the file
+    exemptions: tuple[int, ...]
+    other_pools: tuple[Pool, ...]
+
+
 class Config(Struct, frozen=True):
     pools: tuple[Pool, ...] = (DEFAULT_POOL,)
     exemptions: tuple[Exemption, ...] = ()
@@ -205,6 +216,7 @@ class Config(Struct, frozen=True):
     owner_label: str = ""
     draft: bool = False
     unsaved: str = ""  # if a scan without a config drafted it, the command that saves it
+    scope: Scope | None = None
 
     @property
     def declared(self) -> tuple[Pool, ...]:
@@ -234,6 +246,12 @@ class Config(Struct, frozen=True):
     def severity(self, rule: str) -> Severity | None:
         return self.rules[rule].severity if rule in self.rules else None
 
+    def path_of_exemption(self, index: int) -> str:
+        return f"exemptions[{self.scope.exemptions[index] if self.scope else index}]"
+
+    def path_of_pool(self, index: int) -> str:
+        return f"pools[{self.scope.pools[index] if self.scope else index}]"
+
     def exemptions_on(self, day: date) -> list[Exemption]:
         return [exemption for exemption in self.exemptions if not exemption.expired(day)]
 
@@ -248,6 +266,6 @@ def filed_pools(offended: Mapping[str | None, str]) -> dict[str | None, str | No
 
 def lifts(exemption: Exemption, rule: str, pool: Pool | None) -> bool:
     """`pools` narrows only the findings that have a pool."""
-    if rule not in exemption.rules:
+    if rule not in exemption.rules or rule == BLOCKED_RULE:
         return False
     return pool is None or not exemption.pools or pool.is_named(*exemption.pools)

@@ -1,6 +1,6 @@
 """The config as it is written. The published JSON Schema is generated from these types."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Annotated, Literal, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -14,6 +14,11 @@ Text = Annotated[str, Meta(min_length=1)]
 Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
 Level = Literal["deny", "warn", "off"]
 Expiry = Annotated[date | None, Meta(description="The last day on which it holds, UTC.")]
+Clusters = Annotated[Texts, Meta(description="Globs of names. The default is every cluster.")]
+
+
+def expires_soon(last_day: date | None, day: date) -> bool:
+    return last_day is not None and timedelta() <= last_day - day <= timedelta(weeks=2)
 
 
 def _expired(last_day: date | None, day: date) -> bool:
@@ -95,6 +100,10 @@ class PoolEntry(_Section, frozen=True):
         tuple[Approval, ...] | UnsetType | None,
         Meta(description="Who may hold a route. Its presence turns on unapproved-access."),
     ] = UNSET
+    agents: Annotated[
+        Texts, Meta(description="DaemonSets that must run on each node, as NAMESPACE/NAME.")
+    ] = ()
+    clusters: Clusters = ()
 
 
 class Taints(_Section, frozen=True):
@@ -118,6 +127,7 @@ class Exemption(_Section, frozen=True):
     images: Annotated[Texts, Meta(description="Globs. Every container must match one.")] = ()
     approved_by: Annotated[Text, Meta(description="Shown in the register.")] = ""
     ticket: Annotated[Text, Meta(description="Shown in the register.")] = ""
+    clusters: Clusters = ()
 
     def expired(self, day: date) -> bool:
         return _expired(self.expires, day)

@@ -1,5 +1,6 @@
 """The config in force, in the form of a config file."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -32,6 +33,12 @@ def as_written(config: Config) -> Json:
     return found
 
 
+def digest(config: Config) -> str:
+    """Reports and admission policies both carry it."""
+    text = msgspec.json.encode(as_written(config), order="deterministic")
+    return f"sha256:{hashlib.sha256(text).hexdigest()}"
+
+
 def _pool(pool: Pool, config: Config) -> Json:
     nodes = (*pool.tenants, *pool.node_selector[bool(pool.for_each) :])
     found = _given(
@@ -47,6 +54,7 @@ def _pool(pool: Pool, config: Config) -> Json:
             "allowEmpty": pool.allow_empty,
             "severity": pool.severity,
             "admission": pool.admission,
+            "agents": pool.agents,
         }
     )
     approvals = config.access.get(pool.name)

@@ -22,6 +22,7 @@ class Remedy(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     label: bool = False  # label the node into the pool
     drop_tolerations: tuple[int, ...] = ()
     tolerate: bool = False  # add the pool's tolerations
+    let_in: bool = False  # the same, and an exemption for them
     confine: bool = False  # add the pool's node selector
     keep_out: bool = False  # add an affinity that rules the pool out
     unpin: bool = False  # remove nodeName

@@ -4,7 +4,9 @@ No verdict depends on these names. Each rule's METADATA says which claim it bear
 """
 
 ACCESS_RULE = "unapproved-access"
+AGENT_RULE = "agent-missing"
 BLANKET_RULE = "blanket-toleration"
+BLOCKED_RULE = "workload-blocked"
 CONFINE_RULE = "pod-not-confined"
 INVALID_TOLERATION_RULE = "invalid-toleration"
 LABEL_RULE = "node-missing-label"

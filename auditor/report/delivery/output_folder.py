@@ -30,7 +30,7 @@ from auditor.report.delivery.seal import SEAL, SIGNATURE, SUMS, Signer, listed_i
 from auditor.report.delivery.stores import Store
 from auditor.report.formats.json import as_bytes
 from auditor.report.load import parse_report
-from auditor.report.model import Report
+from auditor.report.model import Cluster, Report
 from auditor.util.errors import IncompleteError, InputError
 
 LATEST = "report.json"
@@ -46,6 +46,11 @@ _OWN_PATH = re.compile(
 )
 
 
+def is_own_name(name: str) -> bool:
+    """Whether an output folder may have a file or a folder of this name."""
+    return name in (KEPT, RECORDS, LAST_RECORD, "history") or name.endswith((".json", *_FILES))
+
+
 def output_folders(store: Store) -> list[str]:
     """The folders below the store's own that a scan has written to, or may have."""
     matches = (_OWN_PATH.fullmatch(f"/{name}") for name in store.walk())
@@ -54,6 +59,10 @@ def output_folders(store: Store) -> list[str]:
 
 class _Completeness(msgspec.Struct):
     complete: bool
+
+
+class _Whose(msgspec.Struct):
+    clusters: list[Cluster]
 
 
 class OutputFolder:
@@ -100,6 +109,23 @@ class OutputFolder:
         if not (self._signer and (there.merged or there.narrowed or alike)):
             cure = "give another folder" + (", or --sign-key" if not self._signer else "")
             raise InputError(f"{self._store.location} holds a signed report: {cure}")
+
+    def check_cluster(self, report: Report, *, only_namesakes: bool) -> None:
+        """Two clusters must not take turns in one folder, as they would under one default name."""
+        (cluster,) = report.clusters
+        with suppress(msgspec.DecodeError, IncompleteError):  # writing says what is wrong
+            saved = self._latest, self._store.read(f"{KEPT}/{LATEST}")
+            reports = [msgspec.json.decode(data, type=_Whose) for data in saved if data]
+            for other in (other for there in reports for other in there.clusters):
+                uids = {other.provenance.cluster_uid, cluster.provenance.cluster_uid}
+                if len(uids - {""}) == 2 and (other.name == cluster.name or not only_namesakes):
+                    raise InputError(
+                        f"{self._store.location} holds the reports of another cluster, "
+                        f"{other.name}, whose uid is {other.provenance.cluster_uid}. Give each "
+                        "cluster a folder and a --cluster-name of its own (in the chart, "
+                        "clusterName). If this one was rebuilt, move that folder aside, and keep "
+                        "it for the history of the old cluster"
+                    )
 
     def put(self, report: Report) -> None:
         self.write(report)

@@ -10,9 +10,10 @@ from auditor.inventory.filtered import WHOLE_DUMP, lacks_pods_of_a_namespace, mi
 from auditor.inventory.kinds import registry
 from auditor.inventory.scheduling import NodeSet
 from auditor.kube.refs import Ref
-from auditor.policy.config.model import Pool
+from auditor.policy.config.model import Pool, lifts
+from auditor.policy.config.schema import Exemption
 from auditor.policy.rules.catalog import Claim
-from auditor.policy.rules.names import LABEL_RULE
+from auditor.policy.rules.names import ENTRY_RULES, LABEL_RULE, TAINT_RULE
 from auditor.report.model import ClaimResult
 from auditor.scan.access.standing import is_system
 from auditor.scan.inputs.groups import Replicas
@@ -35,6 +36,10 @@ def _holds(reason: str) -> ClaimResult:
 
 def _unproven(reason: str) -> ClaimResult:
     return ClaimResult("unproven", reason)
+
+
+def _opens(exemption: Exemption, pool: Pool) -> bool:
+    return any(lifts(exemption, rule, pool) for rule in (*ENTRY_RULES, TAINT_RULE))
 
 
 class Proofs:
@@ -109,6 +114,12 @@ class Proofs:
     def _enforcement(self, pool: Pool) -> ClaimResult:
         situation = self._situation
         if (enforcement := situation.enforcement(pool)) == "deny":
+            config, today = situation.config, situation.today
+            if any(entry.expired(today) and _opens(entry, pool) for entry in config.exemptions):
+                return _unproven(
+                    "The admission policies still have an exemption that has expired. Remove or "
+                    "renew it, and apply them again."
+                )
             if unguarded := self._unguarded[pool.name]:
                 return _unproven(
                     f"The admission policies do not guard {some(sorted(unguarded))}. Give the "

@@ -10,7 +10,7 @@ from msgspec import structs
 from auditor import __version__
 from auditor.inventory.kinds.namespace import Namespace
 from auditor.policy.config.exemptions import SYSTEM_NAMESPACE
-from auditor.policy.config.written import as_written
+from auditor.policy.config.written import as_written, digest
 from auditor.policy.rules.catalog import POLICIES, builtin
 from auditor.policy.rules.routes import route_modules
 from auditor.report.model import SCHEMA_VERSION, Cluster, CrossCheck, Finding, Provenance, Report
@@ -66,7 +66,7 @@ def report_of(
 
 def _provenance(judgement: Judgement) -> Provenance:
     inventory, custom = judgement.inventory, judgement.options.custom
-    config = structs.replace(judgement.config, pools=judgement.config.declared, unsaved="")
+    config = judgement.config
     modules = (*builtin().modules, *route_modules(), *(custom.modules if custom else ()))
     policies = [module.source for module in modules]
     for path in sorted((POLICIES / "admission").glob("*.yaml")):
@@ -75,7 +75,7 @@ def _provenance(judgement: Judgement) -> Provenance:
     return Provenance(
         tool=f"taint-auditor {__version__}",
         engine=judgement.engine_version,
-        config_digest=_digest(config),
+        config_digest=digest(config),
         policy_digest=_digest(policies),
         clock=clock.override(),
         cluster_uid=" ".join(sorted(uids - {""})),  # several, for dumps of several clusters

@@ -138,7 +138,7 @@ def register(
         for index, exemption in enumerate(judgement.config.exemptions)
     ]
     if judgement.config.system_exemption:
-        rules = ["every pod rule but invalid-toleration"]
+        rules = ["every pod rule but those that say that it cannot run"]
         entries.append(
             RegisterEntry(
                 cluster,

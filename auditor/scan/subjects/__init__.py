@@ -3,6 +3,7 @@
 from auditor.policy.rules.catalog import Rule
 from auditor.scan.subjects import (
     admission,
+    agents,
     custom,
     exemption,
     holder,
@@ -15,7 +16,7 @@ from auditor.scan.subjects import (
 from auditor.scan.subjects.subject import Subject
 from auditor.util.errors import IncompleteError
 
-_MODULES = admission, exemption, holder, nodes, pods, pools, syntax, templates
+_MODULES = admission, agents, exemption, holder, nodes, pods, pools, syntax, templates
 SUBJECTS = {subject.name: subject for module in _MODULES for subject in module.SUBJECTS}
 _FOR_CUSTOM_RULES = {subject.name: subject for subject in custom.SUBJECTS}
 

@@ -53,6 +53,26 @@ def _doubts(situation: Situation) -> Iterator[Note]:
             yield Note(REQUIRED_NOTE, f"{message}: add them to the input", "partial")
 
 
+class _Refused(Facts, frozen=True):
+    refused: bool
+    drifted: bool  # the installed policies are not those of the config
+
+
+def _refusals(situation: Situation) -> Iterator[Question]:
+    found, drift = situation.answers.refusals, situation.drift
+    if found and drift and not found.failed:
+        drifted = not {*drift.states.values()} <= {"current", "warning"}
+        yield Question(_Refused(bool(found.of), drifted), found.of)
+
+
+def _not_run(situation: Situation) -> Iterator[Note]:
+    if situation.answers.refusals and situation.answers.refusals.failed:
+        message = (
+            "cannot tell whom the installed policies refuse: they were changed, and do not run"
+        )
+        yield Note("admission-not-run", message)
+
+
 def _is_binding(situation: Situation, pool: Pool) -> bool:
     return situation.config.admission.required and situation.enforcement(pool) != "deny"
 
@@ -65,5 +85,13 @@ SUBJECTS = [
         needs="the admission policies",
         doubts=_doubts,
         is_binding=_is_binding,
-    )
+    ),
+    Subject(
+        "next-pod",
+        _Refused,
+        _refusals,
+        needs="installed admission policies that deny",
+        doubts=_not_run,
+        last=True,
+    ),
 ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from auditor.kube.refs import Ref
 from auditor.policy.config.approvals import Approvals
+from auditor.policy.config.schema import expires_soon
 from auditor.policy.rules.names import TOLERATION_RULE
 from auditor.scan.inputs.facts import Facts
 from auditor.scan.subjects.mutating_policies import writing_tolerations
@@ -16,6 +17,7 @@ class _Input(Facts, frozen=True):
     path: str
     expires: str
     expired: bool
+    expires_soon: bool
     used: bool
     saw_everything: bool
 
@@ -31,9 +33,10 @@ def _questions(situation: Situation) -> Iterator[Question]:
     for index, exemption in enumerate(situation.config.exemptions):
         facts = _Input(
             approval=False,
-            path=f"exemptions[{index}]",
+            path=situation.config.path_of_exemption(index),
             expires=str(exemption.expires),
             expired=exemption.expired(situation.today),
+            expires_soon=expires_soon(exemption.expires, situation.today),
             used=index in used or not answered.issuperset(exemption.rules),
             saw_everything=situation.inventory.live and not gaps,
         )
@@ -59,9 +62,10 @@ def _approvals(situation: Situation) -> Iterator[Question]:
         for position, approval in enumerate(situation.config.access.get(pool.name, ())):
             facts = _Input(
                 approval=True,
-                path=f"pools[{index}].access[{position}]",
+                path=f"{situation.config.path_of_pool(index)}.access[{position}]",
                 expires=str(approval.expires),
                 expired=approval.expired(situation.today),
+                expires_soon=expires_soon(approval.expires, situation.today),
                 used=(pool.name, position) in used,
                 saw_everything=reviewed is not None and whole and not _has_gaps(situation),
             )

@@ -61,6 +61,14 @@ class Occurrence(Struct, frozen=True, gc=False):
 
 
 @dataclass(frozen=True)
+class Refusals:
+    """The templates, or pods in their place, whose next pod the installed policies refuse."""
+
+    of: Sequence[Replicas]
+    failed: bool = False  # the policies could not be run
+
+
+@dataclass(frozen=True)
 class Answers:
     occurrences: Sequence[Occurrence] = ()
     unreported: Sequence[Occurrence] = ()  # of rules that are switched off
@@ -74,6 +82,7 @@ class Answers:
     used_exemptions: Collection[int] = ()
     holders: Mapping[Pool, Holders] | None = None  # None unless RBAC was read
     finished: bool = False  # every rule that was asked has answered
+    refusals: Refusals | None = None  # None unless installed policies deny
 
     def undecided(self) -> Iterator[tuple[Pool, Standing, Replicas]]:
         """The pods that a pool may authorize by something that the input does not show."""

@@ -1,12 +1,14 @@
-# For the default config.
+# For the built-in pool.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: taint-auditor.restricted.blanket-toleration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
   annotations:
     taint-auditor/pools: ''
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -52,8 +54,7 @@ spec:
     expression: >-
       (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
       : object.spec.?template.orValue(dyn({}))).?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('')
-      == '' && t.?operator.orValue('') == 'Exists' && t.?effect.orValue('') in ['', 'NoSchedule',
-      'NoExecute'])
+      == '' && t.?operator.orValue('') == 'Exists' && t.?effect.orValue('') in ["", "NoSchedule"])
   variables:
   - name: exemptions
     expression: >-
@@ -68,7 +69,7 @@ spec:
   - name: blanket
     expression: >-
       dyn(variables).tolerations.filter(t, t.?key.orValue('') == '' && t.?operator.orValue('') ==
-      'Exists' && t.?effect.orValue('') in ['', 'NoSchedule', 'NoExecute'])
+      'Exists' && t.?effect.orValue('') in ["", "NoSchedule"])
   - name: oldPod
     expression: >-
       oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject : request.kind.kind ==
@@ -76,7 +77,7 @@ spec:
   - name: oldBlanket
     expression: >-
       dyn(variables).oldPod.?spec.?tolerations.orValue([]).filter(t, t.?key.orValue('') == '' && t.?operator.orValue('')
-      == 'Exists' && t.?effect.orValue('') in ['', 'NoSchedule', 'NoExecute'])
+      == 'Exists' && t.?effect.orValue('') in ["", "NoSchedule"])
   - name: widened
     expression: >-
       dyn(variables).blanket.exists(t, !dyn(variables).oldBlanket.exists(old, old.?effect.orValue('')
@@ -181,6 +182,9 @@ metadata:
   name: taint-auditor.restricted.blanket-toleration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
+  annotations:
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   policyName: taint-auditor.restricted.blanket-toleration
   validationActions:
@@ -193,8 +197,10 @@ metadata:
   name: taint-auditor.restricted.node-update
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
   annotations:
     taint-auditor/pools: restricted
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -315,6 +321,9 @@ metadata:
   name: taint-auditor.restricted.node-update
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
+  annotations:
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   policyName: taint-auditor.restricted.node-update
   validationActions:
@@ -327,8 +336,10 @@ metadata:
   name: taint-auditor.restricted.node-registration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
   annotations:
     taint-auditor/pools: restricted
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -391,6 +402,9 @@ metadata:
   name: taint-auditor.restricted.node-registration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
+  annotations:
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   policyName: taint-auditor.restricted.node-registration
   validationActions:
@@ -403,8 +417,10 @@ metadata:
   name: taint-auditor.restricted.node-name
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
   annotations:
     taint-auditor/pools: restricted
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -540,6 +556,9 @@ metadata:
   name: taint-auditor.restricted.node-name
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
+  annotations:
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   policyName: taint-auditor.restricted.node-name
   validationActions:
@@ -560,8 +579,10 @@ metadata:
   name: taint-auditor.restricted.binding
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
   annotations:
     taint-auditor/pools: restricted
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -622,6 +643,9 @@ metadata:
   name: taint-auditor.restricted.binding
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
+  annotations:
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   policyName: taint-auditor.restricted.binding
   validationActions:
@@ -642,8 +666,10 @@ metadata:
   name: taint-auditor.restricted.relabel
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
   annotations:
     taint-auditor/pools: restricted
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -770,6 +796,9 @@ metadata:
   name: taint-auditor.restricted.relabel
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
+  annotations:
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   policyName: taint-auditor.restricted.relabel
   validationActions:
@@ -798,8 +827,10 @@ metadata:
   name: taint-auditor.restricted.toleration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
   annotations:
     taint-auditor/pools: restricted
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -1073,6 +1104,9 @@ metadata:
   name: taint-auditor.restricted.toleration
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
+  annotations:
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   policyName: taint-auditor.restricted.toleration
   validationActions:
@@ -1085,8 +1119,10 @@ metadata:
   name: taint-auditor.restricted.toleration-relabel
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
   annotations:
     taint-auditor/pools: restricted
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -1220,6 +1256,9 @@ metadata:
   name: taint-auditor.restricted.toleration-relabel
   labels:
     app.kubernetes.io/managed-by: taint-auditor
+    taint-auditor/managed: 'true'
+  annotations:
+    taint-auditor/config-digest: sha256:99439833039136bb74a3433f6e37966c530bab336dfe8cf0e501976919ab8a64
 spec:
   policyName: taint-auditor.restricted.toleration-relabel
   validationActions:

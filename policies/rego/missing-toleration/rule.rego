@@ -45,6 +45,33 @@ meant_for_pool if {
 
 meant_for_pool if count(near_misses) > 0
 
+# It asks for each label that the pool does.
+meant_for_pool if {
+	labels := [wanted | some wanted in input.pool.nodeSelector; wanted.operator in {"In", "Exists"}]
+	count(labels) > 0
+	every wanted in labels {
+		requires(wanted)
+	}
+}
+
+requires(wanted) if lib.meets(wanted, object.get(input.pod.relevantNodeSelector, wanted.key, null))
+
+requires(wanted) if {
+	count(input.pod.relevantAffinity) > 0
+	every term in input.pod.relevantAffinity {
+		term_requires(term, wanted)
+	}
+}
+
+term_requires(term, wanted) if {
+	some expression in term
+	expression.key == wanted.key
+	expression.operator == "In"
+	every value in expression.values {
+		lib.meets(wanted, value)
+	}
+}
+
 evidence := lib.paths(near_misses) if {
 	count(near_misses) > 0
 } else := {"spec.tolerations"}

@@ -28,6 +28,30 @@ test_merely_permitted if {
 	found == set()
 }
 
+test_selects_the_pool if {
+	found := rule.findings with input as {
+		"pod": f.member({"relevantNodeSelector": {"pool": "vault"}}),
+		"pool": f.pool_with({"podSelector": []}),
+	}
+	count(found) == 1
+}
+
+test_requires_the_pool if {
+	found := rule.findings with input as {
+		"pod": f.member({"relevantAffinity": [f.pool.nodeSelector]}),
+		"pool": f.pool_with({"podSelector": []}),
+	}
+	count(found) == 1
+}
+
+test_may_run_elsewhere if {
+	found := rule.findings with input as {
+		"pod": f.member({"relevantAffinity": [f.pool.nodeSelector, []]}),
+		"pool": f.pool_with({"podSelector": []}),
+	}
+	found == set()
+}
+
 test_near_miss if {
 	found := rule.findings with input as {
 		"pod": f.member({"relevantTolerations": [f.toleration({"key": "valut", "resembles": [f.guard.text]})]}),

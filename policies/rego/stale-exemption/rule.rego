@@ -1,10 +1,10 @@
 # METADATA
-# title: An exemption or approval has expired or matches nothing
+# title: An exemption or approval expires, or matches nothing
 # description: Every exemption and approval is current and in use.
 # custom:
 #   severity: low
 #   subject: exemption
-#   reads: [approval, expired, expires, path, sawEverything, used]
+#   reads: [approval, expired, expires, expiresSoon, path, sawEverything, used]
 #   opaqueNames: true
 #   controls: [cm-6]
 package taint_auditor.rules.stale_exemption
@@ -16,6 +16,13 @@ findings contains lib.finding(message, {input.path}, fix, {}) if {
 
 	message := sprintf("Expired after %s, so it no longer %s anything.", [input.expires, words.verb])
 	fix := {"advice": sprintf("Remove the %s from the config, or review it and set a new date.", [words.noun])}
+}
+
+findings contains lib.finding(message, {input.path}, fix, {}) if {
+	input.expiresSoon
+
+	message := sprintf("Expires after %s, and then no longer %s anything.", [input.expires, words.verb])
+	fix := {"advice": sprintf("Review the %s and set a new date, or make it needless before then.", [words.noun])}
 }
 
 findings contains lib.finding(words.unused, {input.path}, fix, {}) if {

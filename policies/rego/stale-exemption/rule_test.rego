@@ -8,6 +8,7 @@ test_in_use if {
 		"path": "exemptions[0]",
 		"expires": "2020-01-01",
 		"expired": false,
+		"expiresSoon": false,
 		"used": true,
 		"sawEverything": true,
 	}
@@ -19,10 +20,23 @@ test_expired if {
 		"path": "exemptions[0]",
 		"expires": "2020-01-01",
 		"expired": true,
+		"expiresSoon": false,
 		"used": false,
 		"sawEverything": false,
 	}
 	f.field(found, "message") == {"Expired after 2020-01-01, so it no longer exempts anything."}
+}
+
+test_expires_soon if {
+	found := rule.findings with input as {
+		"path": "exemptions[0]",
+		"expires": "2020-01-01",
+		"expired": false,
+		"expiresSoon": true,
+		"used": true,
+		"sawEverything": true,
+	}
+	f.field(found, "message") == {"Expires after 2020-01-01, and then no longer exempts anything."}
 }
 
 test_unused_in_a_live_scan if {
@@ -30,6 +44,7 @@ test_unused_in_a_live_scan if {
 		"path": "exemptions[0]",
 		"expires": "2020-01-01",
 		"expired": false,
+		"expiresSoon": false,
 		"used": false,
 		"sawEverything": true,
 	}
@@ -41,6 +56,7 @@ test_unused_in_files if {
 		"path": "exemptions[0]",
 		"expires": "2020-01-01",
 		"expired": false,
+		"expiresSoon": false,
 		"used": false,
 		"sawEverything": false,
 	}
@@ -53,6 +69,7 @@ test_an_approval_is_called_one if {
 		"path": "pools[0].access[0]",
 		"expires": "2020-01-01",
 		"expired": true,
+		"expiresSoon": false,
 		"used": true,
 		"sawEverything": true,
 	}

@@ -41,16 +41,26 @@ class Endpoint:
         return headers
 
 
+def _find(kubeconfig: Path | None) -> tuple[str, Kubeconfig]:
+    if kubeconfig and not kubeconfig.exists():
+        raise InputError(f"--kubeconfig {kubeconfig}: no such file")
+    listed = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")  # noqa: PTH111
+    files = [Path(part) for part in listed.split(os.pathsep) if part]
+    return str(kubeconfig or listed), load([kubeconfig] if kubeconfig else files)
+
+
+def all_contexts(kubeconfig: Path | None) -> list[str]:
+    paths, merged = _find(kubeconfig)
+    if not merged.contexts:
+        raise InputError(f"--all-contexts: there is no context in {paths}")
+    return sorted(merged.contexts)
+
+
 class Credentials:
     """Which cluster is meant. Nothing is run or contacted until `connect`."""
 
     def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
-        if kubeconfig and not kubeconfig.exists():
-            raise InputError(f"--kubeconfig {kubeconfig}: no such file")
-        listed = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")  # noqa: PTH111
-        self._paths = str(kubeconfig or listed)
-        files = [Path(part) for part in listed.split(os.pathsep) if part]
-        self._merged = load([kubeconfig] if kubeconfig else files)
+        self._paths, self._merged = _find(kubeconfig)
         self._in_cluster = not kubeconfig and self._merged == Kubeconfig()
         if self._in_cluster:
             if context:

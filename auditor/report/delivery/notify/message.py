@@ -72,6 +72,16 @@ def _lines(news: News, pools: Mapping[str, PoolPicture]) -> Iterator[str]:
             for f in news.findings
         ]
     )
+    yield from _first(
+        [
+            f"New inside pool {_inert(new.pool)}, and exempt: "
+            + _inert(f"{new.kind} {new.namespace}/{new.name}")
+            for new in news.exempt
+        ]
+    )
+    yield from _first(
+        [f"The exemption for {_inert(e.target)} expires after {e.expires}" for e in news.expiring]
+    )
     if news.omitted:
         yield f"The report has {count(news.omitted, 'further change')}"
 

@@ -1,10 +1,12 @@
 """What has changed since a webhook was last told."""
 
 from collections.abc import Iterable, Iterator
+from datetime import date
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from auditor.policy.config.schema import expires_soon
 from auditor.policy.rules.catalog import SEVERITIES, Severity
 from auditor.report.model import Finding, PoolPicture, Report, Threshold
 
@@ -41,6 +43,20 @@ class ChangedClaim(_Part, rename={"before": "from", "after": "to"}):
     reason: str
 
 
+class Entered(Struct, frozen=True):
+    """An exempt workload that is new inside a pool or a family."""
+
+    pool: str
+    kind: str
+    namespace: str
+    name: str
+
+
+class Expiring(Struct, frozen=True):
+    target: str
+    expires: str
+
+
 class News(_Part):
     findings: list[NewFinding] = []
     verdicts: list[Changed] = []
@@ -48,9 +64,11 @@ class News(_Part):
     incomplete: str | None = None  # why, if a scan became so
     omitted: int = 0
     claims: list[ChangedClaim] = []
+    exempt: list[Entered] = []
+    expiring: list[Expiring] = []
 
     def __bool__(self) -> bool:
-        return any((self.findings, self.verdicts, self.enforcement, self.claims, self.incomplete))
+        return any(structs.astuple(self))
 
     def __add__(self, later: "News") -> "News":
         findings = {
@@ -61,7 +79,9 @@ class News(_Part):
         )
         verdicts, enforcement = self.verdicts + later.verdicts, self.enforcement + later.enforcement
         claims = self.claims + later.claims
-        cut = sum(max(0, len(listed) - MOST) for listed in (gravest, verdicts, enforcement, claims))
+        exempt, expiring = self.exempt + later.exempt, self.expiring + later.expiring
+        lists = gravest, verdicts, enforcement, claims, exempt, expiring
+        cut = sum(max(0, len(listed) - MOST) for listed in lists)
         return News(
             gravest[:MOST],
             verdicts[-MOST:],
@@ -69,6 +89,8 @@ class News(_Part):
             later.incomplete or self.incomplete,
             self.omitted + later.omitted + cut,
             claims[-MOST:],
+            exempt[-MOST:],
+            expiring[-MOST:],
         )
 
 
@@ -88,6 +110,8 @@ class Known(_Part):
     pools: dict[str, _Pool] = {}
     findings: dict[str, list[str]] = {}  # by id: all that would make one new, if it was added
     unsent: News | None = None
+    exempt: list[Entered] | None = None  # None until a scan has seen who is inside
+    expiring: list[Expiring] = []
 
 
 def known_from(report: Report, earlier: Report | None) -> Known:
@@ -98,7 +122,9 @@ def known_from(report: Report, earlier: Report | None) -> Known:
     failed = {n.code for n in earlier.coverage.notes if n.level != "info" and n.cluster == name}
     complete = earlier.complete or failed <= {"delivery-failed"}
     old = (finding for finding in report.findings if finding.change == "unchanged")
-    return Known(1, name, complete, _pools(earlier, name), {f.id: _facets(f) for f in old})
+    known = Known(1, name, complete, _pools(earlier, name), {f.id: _facets(f) for f in old})
+    known.exempt, known.expiring = _exempt(earlier, name, None), _expiring(earlier, name)
+    return known
 
 
 def update(known: Known, report: Report, level: Threshold) -> Known:
@@ -125,8 +151,44 @@ def update(known: Known, report: Report, level: Threshold) -> Known:
         next(causes, "") if known.complete and not report.complete else None,
         claims=list(_claims(known.pools, report)),
     )
+    exempt, expiring = (
+        _exempt(report, known.cluster, known.exempt),
+        _expiring(report, known.cluster),
+    )
+    if known.exempt is not None:
+        before = set(known.exempt)
+        news.exempt = [entered for entered in exempt or () if entered not in before]
+    news.expiring = [entry for entry in expiring if entry not in known.expiring]
     unsent = (known.unsent or News()) + news
-    return Known(1, known.cluster, report.complete, pools, findings, unsent or None)
+    return Known(
+        1, known.cluster, report.complete, pools, findings, unsent or None, exempt, expiring
+    )
+
+
+def _exempt(report: Report, cluster: str, before: list[Entered] | None) -> list[Entered] | None:
+    """One stays known while it could enter, as a CronJob does, or while its pool has no node."""
+    if not report.read_everything:
+        return before
+    inside: dict[Entered, None] = {}
+    near: set[Entered] = set()
+    with_nodes: set[str] = set()
+    for pool in (pool for pool in report.pools if pool.cluster == cluster):
+        name = pool.family or pool.name
+        with_nodes |= {name} if pool.nodes else set()
+        near |= {Entered(name, w.kind, w.namespace, w.name) for w in pool.could_enter}
+        exempt = (workload for workload in pool.inside if workload.standing == "exempt")
+        inside |= {Entered(name, w.kind, w.namespace, w.name): None for w in exempt}
+    kept = (old for old in before or () if old in near or old.pool not in with_nodes)
+    return list(dict.fromkeys([*inside, *kept]))
+
+
+def _expiring(report: Report, cluster: str) -> list[Expiring]:
+    return [
+        Expiring(entry.target, entry.expires)
+        for entry in report.exemptions
+        if entry.cluster == cluster and entry.expires and report.scanned_at
+        if expires_soon(date.fromisoformat(entry.expires), report.scanned_at.date())
+    ]
 
 
 def _at_level(report: Report, level: Threshold) -> Iterable[Finding]:
