@@ -41,4 +41,5 @@ class Origin(Struct, frozen=True, gc=False):
     root: str = ""
     writers: dict[str, "Origin"] = {}  # by a toleration's path, where that was written
     steps: tuple[str | int, ...] = ()  # for a writer: its document's index, and the path in that
+    doubt: str = ""  # why it may be authorized where it is really deployed
     is_editable: bool = True  # `file` is its manifest, and no template or deployer

@@ -50,6 +50,7 @@ def test_kustomize_settings_override_the_kustomization():
     ("helm", "file"),
     [
         ({"valueFiles": ["open.yaml"]}, "charts/web/open.yaml"),
+        ({"valueFiles": ["op*.yaml"], "ignoreMissingValueFiles": True}, "charts/web/open.yaml"),
         ({"valueFiles": ["/charts/web/open.yaml"]}, "charts/web/open.yaml"),
         (
             {"valueFiles": ["open.yaml", "absent.yaml"], "ignoreMissingValueFiles": True},
@@ -165,3 +166,23 @@ def test_what_needs_a_cluster_or_a_plugin_is_named_and_the_rest_is_judged(made, 
     report = judged()
     assert reason in problems(report)
     assert only(report, "unauthorized-toleration").target == "shop/web"
+
+
+def test_of_two_equal_tolerations_the_workloads_own_is_named():
+    chart()
+    teams = [{"team": team, "tolerations": [TAINT]} for team in ("pci", "shop")]
+    made = application_set(
+        [{"list": {"elements": teams}}], "{{.team}}", "charts/web", goTemplate=True
+    )
+    made["spec"]["template"]["spec"]["source"]["helm"] = {
+        "values": "tolerations: {{ toJson .tolerations }}"
+    }
+    put("cd.yaml", made)
+    assert entering(judged()) == {"shop/web-shop": [line("cd.yaml", "key: pci")]}
+
+
+def test_what_an_unrendered_root_points_to_has_no_known_namespace():
+    base(folder="apps/web")
+    put("cd.yaml", application_set([{"clusters": {}}], "pci"))
+    report = judged()
+    assert (entering(report), report.complete) == ({}, False)

@@ -13,6 +13,7 @@ from tests.support.repositories import (
     application,
     base,
     chart,
+    custom,
     deployment,
     entering,
     flux,
@@ -127,7 +128,7 @@ def test_a_releases_values_lose_the_selector_with_the_toleration():
 def test_a_correct_overlay_keeps_its_toleration_however_the_base_is_named(path):
     base()
     overlay("pci")
-    changed, said = fixed(path, code=0 if path == "." else 1)
+    changed, said = fixed(path, "--default-namespace=shop", code=0 if path == "." else 1)
     assert not changed
     assert (
         path == "."
@@ -200,3 +201,32 @@ def test_the_drafts_of_a_killed_run_are_cleared(path):
     assert draft.exists()
     cli("fix", path, "--write", code=0)
     assert not draft.exists()
+
+
+@pytest.mark.parametrize("path", ["apps", "{{ .name }}"])
+def test_a_file_stays_if_a_root_that_needs_a_cluster_may_deploy_it(path):
+    base()
+    kustomization("apps", "../base", namespace="shop")
+    template = {"metadata": {"name": "web"}, "spec": application(path=path)["spec"]}
+    settings = {"generators": [{"clusters": {}}], "template": template}
+    put("cd.yaml", custom("argoproj.io/v1alpha1", "ApplicationSet", "all", "cd", **settings))
+    changed, said = fixed(code=3)
+    assert (changed, "may deploy the file" in said) == ({}, True)
+
+
+def test_a_toleration_stays_where_its_workload_may_be_authorized():
+    chart(tolerations=[TAINT])
+    assert "give --default-namespace" in fixed(code=1)[1]
+    put("cd.yaml", release(valuesFrom=[{"kind": "Secret", "name": "sealed"}]))
+    assert "which could authorize it" in fixed(code=1)[1]
+    Path("cd.yaml").unlink()
+    assert list(fixed(".", "--default-namespace=shop", code=0)[0]) == ["charts/web/values.yaml"]
+
+
+def test_no_diff_shows_a_secret():
+    chart()
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "values"}}
+    secret["stringData"] = {"values.yaml": text({"password": "hunter2", "tolerations": [TAINT]})}
+    put("cd.yaml", release(valuesFrom=[{"kind": "Secret", "name": "values"}]), secret)
+    done = cli("fix", ".", code=1)
+    assert (done.stdout, "it is in a Secret" in done.stderr) == ("", True)

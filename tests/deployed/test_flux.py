@@ -16,6 +16,7 @@ from tests.support.repositories import (
     EXISTS,
     adding,
     base,
+    custom,
     deployment,
     entering,
     flux,
@@ -113,7 +114,10 @@ def test_each_cluster_deploys_a_folder_with_its_own_namespace_and_variables():
     report = judged()
     assert entering(report) == {"prod/web": [line("apps/web.yaml", "key: pci")]}
     roots = only(report, "unauthorized-toleration").deployed_by
-    assert (roots, report.complete) == (["Flux Kustomization flux-system/apps"], True)
+    assert (roots, report.complete) == (
+        ["Flux Kustomization flux-system/apps of clusters/prod/flux-system"],
+        True,
+    )
 
 
 @pytest.mark.parametrize("source", [[], [settings("Secret", POOL="none")]])
@@ -152,3 +156,29 @@ def test_what_a_source_ignores_is_not_deployed():
     put("cluster.yaml", flux("apps", "./apps", targetNamespace="pci"))
     report = judged()
     assert (entering(report), problems(report)) == ({}, "")
+
+
+@pytest.mark.parametrize(
+    ("kind", "url", "is_here"),
+    [
+        ("GitRepository", "https://git.example/acme/gitops", True),
+        ("GitRepository", "https://git.example/other/gitops.git", False),
+        ("OCIRepository", "oci://registry.example/acme/gitops", True),
+        ("OCIRepository", "oci://registry.example/vendor/agent", False),
+    ],
+)
+def test_another_source_is_not_taken_for_this_repository(kind, url, is_here):
+    write(".git/config", '[remote "origin"]\n\turl = git@git.example:acme/gitops.git\n')
+    base(deployment("web"), folder="apps")
+    source = custom("source.toolkit.fluxcd.io/v1", kind, "it", "flux-system", url=url)
+    put("cluster.yaml", flux("apps", "./apps", sourceRef={"kind": kind, "name": "it"}), source)
+    assert judged().complete == is_here
+
+
+def test_a_namespace_that_a_secret_names_is_unknown():
+    base(folder="apps")
+    substitute = {"substituteFrom": [{"kind": "Secret", "name": "settings"}]}
+    made = flux("apps", "./apps", targetNamespace="${TEAM}", postBuild=substitute)
+    put("cluster.yaml", made, settings("Secret", TEAM="pci"))
+    report = judged()
+    assert (entering(report), result(report, "unauthorized-toleration")) == ({}, "notEvaluated")

@@ -9,6 +9,7 @@ from tests.support.repositories import (
     EXISTS,
     adding,
     chart,
+    deployment,
     entering,
     inline,
     judged,
@@ -118,3 +119,22 @@ def test_a_chart_that_is_elsewhere_leaves_the_input_partial_and_its_values_judge
     made["metadata"]["uid"] = "dumped"
     put("web.yaml", made)
     assert judged().complete
+
+
+def test_a_secrets_value_that_decides_a_toleration_is_given_to_the_chart():
+    made = text(deployment("web", [TAINT | {"value": "POOL"}]))
+    checked = '{{ if not (has .Values.pool (list "only" "none")) }}{{ fail "no pool" }}{{ end }}'
+    put("web.yaml", release(valuesFrom=[{"kind": "Secret", "name": "values"}]))
+    put("values.yaml", holding("Secret", {"pool": "only"}))
+    for check in ("", checked):
+        chart(template=f"{check}\n{made.replace('POOL', '{{ .Values.pool }}')}")
+        report = judged()
+        assert (list(entering(report)), report.complete) == (["shop/web"], True)
+
+
+@pytest.mark.parametrize(
+    "condition", [".Release.IsUpgrade", '.Capabilities.APIVersions.Has "apps/v1/Deployment"']
+)
+def test_what_a_chart_makes_only_in_an_upgrade_or_a_real_cluster_is_judged(condition):
+    chart(template=f"{{{{ if {condition} }}}}\n{text(deployment('web', [EXISTS]))}{{{{ end }}}}")
+    assert list(entering(judged())) == ["default/web"]

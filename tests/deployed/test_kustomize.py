@@ -158,7 +158,7 @@ def test_every_command_and_format_sees_what_is_deployed():
     for name in ("table", "markdown", "csv", "html", "junit", "sarif"):
         shown = cli("scan", ".", f"--format={name}", code=1).stdout
         assert "kustomization overlays/pay" in " ".join(shown.split()), name
-    (result,) = json.loads(shown)["runs"][0]["results"]
+    result = json.loads(shown)["runs"][0]["results"][0]
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "base/web.yaml"
     assert list(result["partialFingerprints"]) == ["taintAuditorId/v1"]
 
@@ -171,3 +171,9 @@ def test_a_repository_that_windows_saved_gives_the_same():
     for path in Path().rglob("*.yaml"):
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     assert entering(judged()) == expected != {}
+
+
+def test_a_secrets_file_that_is_kept_out_of_git_is_no_gap():
+    base()
+    overlay("pci", secretGenerator=[{"name": "a", "envs": [".env"], "files": ["key=tls.key"]}])
+    assert judged().complete

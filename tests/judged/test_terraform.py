@@ -122,3 +122,28 @@ def test_a_source_file_that_sets_taints_keeps_the_rule_from_passing():
     assert (
         "nodes.tf:2" in report.coverage.notes[codes(report).index("node-group-not-judged")].message
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "note"),
+    [
+        (
+            "helm_release",
+            {"values": ["tolerations:\n- operator: Exists\n"]},
+            "tolerations-unreadable",
+        ),
+        ("helm_release", {"values": ["tolerations: []\n"]}, None),
+        (
+            "kubernetes_deployment_v1",
+            {
+                "metadata": [{"name": "web"}],
+                "spec": [{"template": [{"spec": [{"toleration": [{}]}]}]}],
+            },
+            "tolerations-unreadable",
+        ),
+        ("digitalocean_kubernetes_node_pool", {"labels": LABELS}, "node-group-not-judged"),
+    ],
+)
+def test_another_resource_that_places_pods_or_makes_nodes_is_named(kind, values, note):
+    report = scanned(plan(kind, values))
+    assert (codes(report), report.complete) == ([note or "nothing-to-audit"], True)

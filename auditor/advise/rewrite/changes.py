@@ -34,6 +34,14 @@ class Change:
     record: Pod | NodeTemplate
     planned: Pod | None = None  # the pod as the change would leave it
 
+    @property
+    def doubt(self) -> str:
+        """Why it could take a toleration from a workload that is right to have it."""
+        if not (isinstance(self.record, Pod) and self.planned):
+            return ""
+        lost = {*self.record.placement.tolerations} - {*self.planned.placement.tolerations}
+        return self.origin.doubt if any(toleration.key for toleration in lost) else ""
+
 
 def changes_of(findings: Sequence[Finding], plans: Mapping[str, list[Edit]]) -> Iterator[Change]:
     for finding in findings:

@@ -49,6 +49,14 @@ def _not_rendered(
             yield files or changed, f"after the change, {root.name} could not be rendered"
         elif root.failed and files:
             yield files, f"{root.name} uses the file, and could not be rendered to check the change"
+        elif root.may_deploy:
+            below = (
+                other for other in after.roots if root.may_deploy.intersection(other.start.parents)
+            )
+            reached = {file for other in below for file in other.files}
+            reached.update(file for file in changed if root.may_deploy.intersection(file.parents))
+            if files := frozenset(reached.intersection(changed)):
+                yield files, f"{root.name} may deploy the file, and could not be rendered"
 
 
 def _altered(
@@ -57,7 +65,7 @@ def _altered(
     asked: Sequence[Change],
     changed: Collection[Path],
 ) -> Iterator[tuple[Collection[Path], str]]:
-    plans = {_identity(change.record): change for change in asked}
+    plans = {_identity(change.record): change for change in asked if not change.doubt}
     old, new = _by_identity(before), _by_identity(after)
     for identity, records in old.items():
         had, has = _facts(records), _facts(new.get(identity, ()))

@@ -95,8 +95,8 @@ def _stage(
     for change in changes_of(trial.report.open, trial.plans):
         key = _key(change.finding)
         try:
-            if key in left:
-                raise Unsafe(left[key])
+            if why := left.get(key) or change.doubt:
+                raise Unsafe(why)
             stage = _stage_at_writers if change.origin.root and change.planned else _stage_in_place
             staged += ((manifest, change) for manifest in stage(trial, change, done))
         except Unsafe as error:

@@ -35,6 +35,8 @@ def as_written(change: Change, manifest_of: Callable[[str], Manifest]) -> list[W
             if not writer.steps:
                 raise Unsafe(_IN_TEMPLATE)
             manifest = manifest_of(writer.file)
+            if at(manifest.documents, (writer.steps[0], "kind")) == "Secret":
+                raise Unsafe("it is in a Secret, whose other lines a diff would show")
             found += (Written(manifest, own) for own in _without(manifest.documents, writer))
             continue
         pod_spec = next((path[:-2] for path in writers), ())

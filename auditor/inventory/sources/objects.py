@@ -249,13 +249,16 @@ class ObjectReader:
         contents = wrappers.inspect(
             obj.text(), obj.kind, obj.api_version, file=self.file, has_reader=bool(kind.name)
         )
+        inside = contents.found
         if not (contents.is_object or kind.name):
             self.records += rbac.read_kindless(obj.text(), self.file)
             if shapes.is_from_terraform(obj.text()):
                 self.records += terraform.read(obj.text(), self.file)
                 self.audited = True
+                # It has noted the resources that only resemble objects.
+                inside = (own for own in contents.found if isinstance(own, Embedded))
         locate, held = None, []
-        for found in contents.found:
+        for found in inside:
             locate = locate or obj.locator()
             if isinstance(found, Embedded):
                 self._embedded(found, locate)

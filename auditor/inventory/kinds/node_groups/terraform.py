@@ -13,6 +13,7 @@ from auditor.inventory.kinds import fields
 from auditor.inventory.kinds.kind import Record
 from auditor.inventory.kinds.node_groups.unread import UnreadNodeGroup
 from auditor.inventory.kinds.node_template import NodeTemplate, TaintSource
+from auditor.inventory.kinds.unjudged import OTHER_FORM, Unjudged
 from auditor.kube.refs import Origin, Ref
 from auditor.kube.taints import Taint
 from auditor.util.errors import InputError
@@ -23,12 +24,14 @@ _MAKES_NODES = re.compile(
     rb"""(?m)^[^#\n]*?\b(node_?)?taints?"?\s*[={:]|^resource\s+"(aws_eks_node_group"""
     rb"""|google_container_node_pool|azurerm_kubernetes_cluster_node_pool)\""""
 )
+_TOLERATES = re.compile(rb'(?i)toleration(?!s?\\?"?: ?(\[]|null))')
 _UNKNOWN = "${known after apply}"  # judged as any other value that a template decides
 _EFFECTS = {
     "NO_SCHEDULE": "NoSchedule",
     "NO_EXECUTE": "NoExecute",
     "PREFER_NO_SCHEDULE": "PreferNoSchedule",
 }
+_GKE_POOL = "google_container_node_pool"
 _Json = dict[str, Any]
 
 
@@ -40,15 +43,18 @@ def in_source(data: bytes, file: str) -> Iterator[Record]:
         yield UnreadNodeGroup(ref, has_taints=True, key=file, origin=origin)
 
 
-def read(text: bytes, file: str) -> Iterator[NodeTemplate]:
+def read(text: bytes, file: str) -> Iterator[Record]:
     output = msgspec.json.decode(text)
     if not re.match(r"[01]\.", str(output["format_version"])):
         raise InputError("its format_version is newer than this release can read")
     if output.get("errored") or output.get("deferred_changes"):
         raise InputError("the plan failed, or leaves changes for later: plan again")
     resources = list(_resources(output))
-    separate = {values.get("name") for kind, _, values in resources if kind.endswith("_node_pool")}
+    separate = {values.get("name") for kind, _, values in resources if kind == _GKE_POOL}
     for kind, address, values in resources:
+        if kind not in _POOLS:
+            yield from _not_judged(kind, Ref("", KIND, "", address), values, Origin(file))
+            continue
         for suffix, pool in _POOLS[kind](values, separate):
             template = NodeTemplate(Ref("", KIND, "", address), address + suffix, "", {}, ())
             template.key, template.origin = f"{file} {template.group}", Origin(file)
@@ -56,6 +62,15 @@ def read(text: bytes, file: str) -> Iterator[NodeTemplate]:
             if any(_UNKNOWN in str(taint) for taint in template.taints):
                 template.unknown = "its taints are sensitive, or known only after apply"
             yield template
+
+
+def _not_judged(kind: str, ref: Ref, values: _Json, origin: Origin) -> Iterator[Record]:
+    """Another resource that places pods or makes nodes. A whole manifest is read as any other."""
+    key = f"{origin.file} {ref.name}"
+    if not kind.endswith("_manifest") and _TOLERATES.search(msgspec.json.encode(values)):
+        yield Unjudged(ref, *OTHER_FORM, key=key, origin=origin)
+    elif re.search("node_?(pool|group)$", kind):
+        yield UnreadNodeGroup(ref, has_taints=True, key=key, origin=origin)
 
 
 def _resources(output: _Json) -> Iterator[tuple[str, str, _Json]]:
@@ -73,8 +88,8 @@ def _resources(output: _Json) -> Iterator[tuple[str, str, _Json]]:
             values = _masked(after, change.get("after_unknown"))
             found[one.get("address")] = one, _without_old_taints(values, change.get("before"))
     for address, (one, values) in found.items():
-        if one.get("type") in _POOLS and one.get("mode") != "data" and isinstance(values, dict):
-            yield one["type"], str(address), values
+        if one.get("mode") != "data" and isinstance(values, dict):
+            yield str(one.get("type")), str(address), values
 
 
 def _without_old_taints(after: Any, before: Any) -> Any:
@@ -191,7 +206,7 @@ _GKE_GPU = TaintSource(
 )
 _POOLS: dict[str, Callable[[_Json, set[Any]], Iterator[tuple[str, _Json]]]] = {
     "aws_eks_node_group": _itself,
-    "google_container_node_pool": _itself,
+    _GKE_POOL: _itself,
     "google_container_cluster": _of_gke_cluster,
     "azurerm_kubernetes_cluster_node_pool": _itself,
     "azurerm_kubernetes_cluster": _of_aks_cluster,

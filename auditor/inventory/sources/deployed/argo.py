@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -22,7 +23,7 @@ from auditor.inventory.sources.deployed.objects import (
     objects_in,
     text,
 )
-from auditor.inventory.sources.deployed.repository import CHART, File, NotRendered
+from auditor.inventory.sources.deployed.repository import CHART, File, NotRendered, files_below
 from auditor.util import yamltree
 from auditor.util.errors import InputError
 
@@ -118,7 +119,7 @@ class _Source:
         known = {"ARGOCD_APP_NAME": deployer.name, "ARGOCD_APP_NAMESPACE": namespace}
         for path in items(helm, "valueFiles"):
             try:
-                release.values.append(self._file(chart, Template(str(path)).safe_substitute(known)))
+                release.values += self._files(chart, Template(str(path)).safe_substitute(known))
             except NotRendered:
                 if not helm.get("ignoreMissingValueFiles") or "://" in str(path):
                     raise
@@ -147,6 +148,19 @@ class _Source:
             ref, _, rest = str(path).partition("/")
             with suppress(NotRendered, KeyError):
                 yield in_source(self._job, self._deployer, self._by_ref[ref], rest)
+
+    def _files(self, chart: File, path: str) -> list[File]:
+        """Those that a glob matches, by name."""
+        start = re.split(r"[^/]*[*?\[]", path)[0]
+        if start == path or "://" in path:
+            return [self._file(chart, path)]
+        folder = self._file(chart, start or ".")
+        matching = (
+            p
+            for p in files_below(folder.path)
+            if _glob(p.relative_to(folder.path), path[len(start) :])
+        )
+        return [folder.at(str(found)) for found in sorted(matching)] or [self._file(chart, path)]
 
     def _file(self, chart: File, path: str) -> File:
         ref, _, rest = path.partition("/")
@@ -215,6 +229,12 @@ def _matches(path: str, glob: str) -> bool:
     if choice := re.fullmatch(r"([^{]*)\{([^{}]*)\}([^{]*)", glob):
         return any(fnmatchcase(path, choice[1] + part + choice[3]) for part in choice[2].split(","))
     return fnmatchcase(path, glob)
+
+
+def _glob(path: Path, glob: str) -> bool:
+    """`**` crosses folders, and `*` does not."""
+    is_as_deep = "**" in glob or len(path.parts) == glob.count("/") + 1
+    return is_as_deep and fnmatchcase(path.as_posix(), glob.replace("**/", "*"))
 
 
 def _images(written: list[Any]) -> Iterator[Json]:

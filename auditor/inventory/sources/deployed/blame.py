@@ -28,6 +28,7 @@ class _Site:
     target: Any = None  # the kind and name of the object that it is for
     keys: tuple[str, ...] = ()  # that lead to it, since the last target
     steps: tuple[str | int, ...] = ()
+    around: frozenset[str] = frozenset()  # the texts in the mappings that hold it
     offset: int = 0  # of its lines, inside a block of text
     is_fixed: bool = False  # it is inside text that has no lines of its own
 
@@ -41,6 +42,7 @@ class Blame:
         lineage = list(made.lineage())
         names = [(o.kind, (o.name, text(o.document(), "metadata.name"))) for o in lineage]
         words = set(re.findall("[a-z]+", f"{made.name} {made.file or ''}".lower()))
+        own = {name for source in lineage for name in (source.name, source.namespace)}
         # A deployer's own patches and values come before what it renders.
         writers = [
             writer
@@ -49,7 +51,11 @@ class Blame:
             if writer.file.is_local
         ]
         found = [
-            ((fit, site.is_whole, -position, _likeness(site, words)), writer.file, site)
+            (
+                (fit, site.is_whole, -position, len(site.around & own), _likeness(site, words)),
+                writer.file,
+                site,
+            )
             for position, writer in enumerate(writers)
             for site in self._sites(writer.file)
             if _gives(site, toleration) and (fit := _fit(site.target or writer.target, names))
@@ -117,6 +123,7 @@ def _in(value: Any, site: _Site) -> Iterator[_Site]:
             yield from _in(item, at(index))
     if not isinstance(value, dict):
         return
+    site = replace(site, around=site.around.union(v for v in value.values() if isinstance(v, str)))
     if isinstance(value.get("target"), dict):
         site = replace(site, target=value["target"], keys=("target",))
     elif text(value, "metadata.name") and "kind" in value and site.keys != ("target", "patch"):

@@ -1,6 +1,7 @@
 """Rendering a chart with `helm template`."""
 
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,11 +12,20 @@ from auditor.inventory.sources.deployed.objects import Deployed, Writer, items, 
 from auditor.inventory.sources.deployed.reasons import reason
 from auditor.inventory.sources.deployed.repository import CHART, File, NotRendered
 from auditor.inventory.sources.deployed.stage import Failed
+from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.util import yamltree
 from auditor.util.errors import InputError
 
 KUBE_VERSION = "1.34.0"
 LARGEST_CHART = 100 * 2**20  # as Helm's own limit
+# Without a cluster, Helm tells a chart only of groups and versions.
+_KINDS = [
+    *(f"{version}/{kind}" for kind, (version, _, _) in WORKLOAD_KINDS.items()),
+    "autoscaling/v2/HorizontalPodAutoscaler",
+    "networking.k8s.io/v1/Ingress",
+    "policy/v1/PodDisruptionBudget",
+    "v1/Pod",
+]
 _DEEPEST = 12  # folders in a chart, and charts in a chart
 _ITS_OWN = re.compile(
     r"(Chart\.(yaml|lock)|values\.(yaml|schema\.json)|(templates|crds|charts)/.*)"
@@ -53,7 +63,7 @@ def _rendered(job: Job, release: Release, given: Sequence[File]) -> list[Deploye
         f"--namespace={release.namespace}",
         f"--kube-version={release.kube_version or KUBE_VERSION}",
         "--skip-schema-validation",  # a schema can refer to any URL or file
-        *(f"--api-versions={version}" for version in release.api_versions),
+        *(f"--api-versions={version}" for version in (*_KINDS, *release.api_versions)),
         *([] if release.with_tests else ["--skip-tests"]),
     ]
     for layer in release.values:
@@ -62,17 +72,33 @@ def _rendered(job: Job, release: Release, given: Sequence[File]) -> list[Deploye
     flags += (f"{flag}={path}={value}" for flag, path, value in release.settings)
     defaults = [file for name, file in files.items() if name.endswith("values.yaml")]
     writers = tuple(map(Writer, [*given[::-1], *sorted(defaults, key=lambda f: len(f.path.parts))]))
-    try:
-        output = job.stage.render("helm", "template", *flags, "--", release.name, f"./{chart}")
-    except Failed as failure:
-        raise NotRendered(reason("helm", failure, job.stage, _given(release, defaults))) from None
+    parts: dict[bytes, None] = {}
+    for more in ([], ["--is-upgrade"])[: 1 + _differs_in_upgrades(release.chart, files)]:
+        try:
+            arguments = *flags, *more, "--", release.name, f"./{chart}"
+            parts |= dict.fromkeys(split(job.stage.render("helm", "template", *arguments)))
+        except Failed as failure:
+            if not more:  # An upgrade may well need what a chart looks up in the cluster.
+                secrets = _given(release, defaults)
+                raise NotRendered(reason("helm", failure, job.stage, secrets)) from None
     found: list[Deployed] = []
-    for part in split(output):
+    for part in parts:
         source = _SOURCE.search(part)
         file = files.get(source[1].decode(errors="replace")) if source else None
         made = Deployed({}, file, writers, release.namespace, is_templated=True)
         found += (replace(made, body=body) for body in parse(part))
     return found
+
+
+def _differs_in_upgrades(chart: File, files: dict[str, File]) -> bool:
+    for name, file in (files or {"chart.tgz": chart}).items():
+        data = file.read()
+        if name.endswith(".tgz"):
+            with suppress(zlib.error):
+                data = zlib.decompressobj(wbits=31).decompress(data, LARGEST_CHART)
+        if re.search(rb"\.(IsUpgrade|IsInstall)\b", data):
+            return True
+    return False
 
 
 def split(output: bytes) -> list[bytes]:

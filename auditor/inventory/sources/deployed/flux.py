@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -34,6 +35,7 @@ _IGNORED = re.compile(
     r"|appveyor\.yml|cloudbuild\.yaml"
 )
 _PLACES_PODS = re.compile(r"(?i)toleration|affinity|node_?(selector|name)|runtimeClass")
+_DECIDES = re.compile(rf"{_PLACES_PODS.pattern}|^(kind|namespace|labels|serviceAccountName)$")
 _DEEPEST = 30
 
 
@@ -99,6 +101,32 @@ class _Ignored:
 
 
 def helm_release(job: Job, deployer: Deployed) -> list[Deployed]:
+    """A Secret's values are withheld from the chart, unless they change where some pod runs."""
+    references = items(deployer.spec, "valuesFrom")
+    if not any(
+        text(one, "kind") == "Secret" and _referred(job, deployer, one) for one in references
+    ):
+        return _release(job, deployer, withhold=True)
+    real = _release(job, deployer, withhold=False)
+    with suppress(NotRendered):  # the chart may check a value
+        without = _release(job, deployer, withhold=True)
+        if [_placing(made.body) for made in without] == [_placing(made.body) for made in real]:
+            return without
+    return real
+
+
+def _placing(value: Any) -> list[Any]:
+    """The parts of an object that decide where its pods run, and whether they may."""
+    if isinstance(value, list):
+        return [part for item in value for part in _placing(item)]
+    return [
+        part
+        for key, item in (value.items() if isinstance(value, dict) else ())
+        for part in ([item] if _DECIDES.search(key) else _placing(item))
+    ]
+
+
+def _release(job: Job, deployer: Deployed, *, withhold: bool) -> list[Deployed]:
     spec, target = deployer.spec, text(deployer.spec, "targetNamespace")
     chart, values = _chart(job, deployer)
     name = text(spec, "releaseName") or (f"{target}-{deployer.name}" if target else deployer.name)
@@ -110,7 +138,7 @@ def helm_release(job: Job, deployer: Deployed) -> list[Deployed]:
     for reference in items(spec, "valuesFrom"):
         source = _referred(job, deployer, reference)
         inputs += [source] if source else []
-        layers.append(_values_from(job, release, reference, source))
+        layers.append(_values_from(job, release, reference, source, withhold=withhold))
     inline: Json = {}
     for layer in (*layers, mapping(spec, "values")):
         inline = merged(inline, layer)
@@ -138,6 +166,11 @@ def _in_source(job: Job, deployer: Deployed, reference: Json, path: str) -> File
     source = _referred(job, deployer, reference)
     is_git = source is not None and source.kind == "GitRepository"
     url = text(source.spec, "url") if source and is_git else ""
+    if reference.get("kind") in ("OCIRepository", "Bucket") and not (
+        reference.get("name") == "flux-system"  # as Flux names the source that it starts from
+        or (source and deployer.folder.repository.is_named_in(text(source.spec, "url")))
+    ):
+        raise NotRendered(f"its source is an artifact, {reference['kind']}, which is not fetched")
     if deployer.folder.repository.is_at(url) and (found := deployer.folder.find_above(path)):
         return found
     if not (source and url):
@@ -190,9 +223,13 @@ def _data(source: Deployed) -> dict[str, str | None]:
     return {key: None if "ENC[" in value else value for key, value in found.items()}
 
 
-def _values_from(job: Job, release: charts.Release, reference: Any, source: Deployed | None) -> Any:
-    """Of a Secret's values, only those that place pods are used as they are."""
-    path, is_secret = text(reference, "targetPath"), text(reference, "kind") == "Secret"
+def _values_from(
+    job: Job, release: charts.Release, reference: Any, source: Deployed | None, *, withhold: bool
+) -> Any:
+    path, is_secret = (
+        text(reference, "targetPath"),
+        withhold and text(reference, "kind") == "Secret",
+    )
     value = _data(source).get(text(reference, "valuesKey") or "values.yaml") if source else None
     if path and not _PLACES_PODS.search(path) and (is_secret or value is None):
         value = "redacted"

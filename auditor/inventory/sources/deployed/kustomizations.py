@@ -106,6 +106,21 @@ def build(
     return list(map(copier.deployed, bodies))
 
 
+def _with_files_at_hand(folder: File, generator: Any) -> Any:
+    """A Secret's files are often kept out of Git."""
+    if not isinstance(generator, dict):
+        return generator
+    return generator | {
+        key: [path for path in items(generator, key) if _is_at_hand(folder, str(path))]
+        for key in ("envs", "files")
+    }
+
+
+def _is_at_hand(folder: File, source: str) -> bool:
+    path = source.rpartition("=")[2]
+    return bool(REMOTE.match(path) or folder.find(path))
+
+
 @dataclass
 class _Copier:
     job: Job
@@ -132,6 +147,8 @@ class _Copier:
         return Deployed(body, file, tuple(self.writers))
 
     def kustomization(self, folder: File, settings: Json, above: tuple[File, ...]) -> Json:
+        secrets = [_with_files_at_hand(folder, e) for e in items(settings, "secretGenerator")]
+        settings = settings | {"secretGenerator": secrets}
         new = {key: value for key, value in settings.items() if not key.startswith("helm")}
 
         def each(key: str, copy: Callable[[Any], Iterator[Any]]) -> None:

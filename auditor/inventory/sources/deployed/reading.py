@@ -12,7 +12,7 @@ from msgspec import structs
 
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Progress
-from auditor.inventory.kinds import chart
+from auditor.inventory.kinds import chart, fields
 from auditor.inventory.kinds.kind import Defaults, Record
 from auditor.inventory.kinds.pod import EMBEDDED, EmbeddedTemplate, Pod
 from auditor.inventory.kinds.unjudged import Unjudged
@@ -72,10 +72,12 @@ class RootReader:
         self._shared, self._blame = shared, Blame()
         self.records: list[Record] = []
         self._values: set[tuple[str, str, str]] = set()  # a kind, a name and a file
+        self._deployed_elsewhere: set[Path] = set()  # by a root that was not rendered
         self._problems: dict[tuple[str, bool], dict[str, None]] = defaultdict(dict)
 
     def read(self, roots: Sequence[Root]) -> None:
         rendered = {file for root in roots if not root.failed for file in root.used}
+        self._deployed_elsewhere = {folder.path for root in roots for folder in root.may_deploy()}
         for root in roots:
             name = self._named(root)
             inputs = {source for made in root.objects for source in made.inputs}
@@ -137,6 +139,11 @@ class RootReader:
             is_note = isinstance(record, Unjudged) and record.code == chart.NOT_RENDERED
             if is_note and is_deployer(made):
                 continue  # the root's own note says more
+            is_assumed = (
+                isinstance(record, Pod)
+                and record.namespace == "default"
+                and not (root.deployer or defaults.given_namespace)
+            )
             if root.renders(made):
                 record.key = f"{root.start.file} {root.name} {record.key}"
                 record.origin = structs.replace(
@@ -145,12 +152,17 @@ class RootReader:
                     root=root.name,
                     writers=dict(self._writers(made, record)),
                     is_editable=document is not None,
+                    doubt=_doubt(root, is_assumed),
                 )
-            is_guess = root.start.chart and not (root.deployer or defaults.given_namespace)
-            if is_guess and isinstance(record, Pod) and record.namespace == defaults.namespace:
-                yield record if record.node_name else _bare(record)
-            else:
-                yield record
+            is_unknown = isinstance(record, Pod) and (
+                fields.has_placeholder(record.namespace)
+                or (is_assumed and self._is_installed_otherwise(root) and not record.node_name)
+            )
+            yield _bare(record) if is_unknown and isinstance(record, Pod) else record
+
+    def _is_installed_otherwise(self, root: Root) -> bool:
+        above = root.start.file.path.parents
+        return bool(root.start.chart) or not self._deployed_elsewhere.isdisjoint(above)
 
     def _writers(self, made: Deployed, record: Record) -> Iterator[tuple[str, Origin]]:
         if not isinstance(record, Pod):
@@ -169,6 +181,14 @@ class RootReader:
                     records = self._records(root, Deployed(body, file))
                     yield from (_bare(pod) for pod in records if isinstance(pod, Pod))
         root.problems = problems
+
+
+def _doubt(root: Root, is_namespace_assumed: bool) -> str:
+    if root.doubts:
+        return f"it was rendered without {root.doubts[0]}, which could authorize it"
+    if is_namespace_assumed:
+        return "nothing says in which namespace it is installed: give --default-namespace"
+    return ""
 
 
 class _Line(dict[str, object]):

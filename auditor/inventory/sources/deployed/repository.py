@@ -39,7 +39,8 @@ def files_below(folder: Path) -> Iterator[Path]:
 
 
 def _repository_name(url: str) -> str:
-    return re.split(r"[/:]", url.rstrip("/").removesuffix(".git"))[-1].lower()
+    """Its owner and its name. One repository has several addresses, which differ in the rest."""
+    return "/".join(re.split(r"[/:]", url.rstrip("/").removesuffix(".git"))[-2:]).lower()
 
 
 @dataclass(eq=False)
@@ -50,8 +51,12 @@ class Repository:
     _documents: dict[Path, list[Any]] = field(default_factory=dict)
 
     def is_at(self, url: str) -> bool:
-        """False only if Git knows it by another name. A fork has the same one."""
+        """False only if Git knows it by other names."""
         return not (url and self._names) or _repository_name(url) in self._names
+
+    def is_named_in(self, url: str) -> bool:
+        """Whether an artifact at this address may have been built from it."""
+        return any(name.rpartition("/")[2] in url.lower().split("/") for name in self._names)
 
     @cached_property
     def _names(self) -> set[str]:

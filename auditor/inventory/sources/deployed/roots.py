@@ -5,6 +5,7 @@ by nothing goes first, and whatever is left after that goes next.
 """
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +19,7 @@ from auditor.inventory.sources.deployed import application_sets, argo, flux
 from auditor.inventory.sources.deployed.candidates import Candidate, References, first_among
 from auditor.inventory.sources.deployed.fetching import Fetcher
 from auditor.inventory.sources.deployed.job import Job
-from auditor.inventory.sources.deployed.objects import Deployed, text
+from auditor.inventory.sources.deployed.objects import Deployed, mapping, text
 from auditor.inventory.sources.deployed.repository import File, NotRendered
 from auditor.inventory.sources.deployed.stage import Stage
 
@@ -51,6 +52,18 @@ class Root:
     problems: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     failed: bool = False
+
+    def may_deploy(self) -> Iterator[File]:
+        """The folders that it names, if it is not known what it takes from them."""
+        if not (self.deployer and self.problems):
+            return
+        spec, folder = self.deployer.spec, self.deployer.folder
+        template = replace(self.deployer, body=mapping(spec, "template"))
+        for source in (spec, *argo.sources_of(self.deployer), *argo.sources_of(template)):
+            if path := text(source, "path"):
+                found = folder.find_above(re.split(r"[^/]*(\{\{|\$\{)", path)[0])
+                was_read = found and any(f.path.is_relative_to(found.path) for f in self.used)
+                yield from [found] if found and not (was_read and "{{" not in path) else []
 
     def renders(self, made: Deployed) -> bool:
         """False for what is taken from a file of deployers, as it is written there."""
@@ -88,7 +101,9 @@ class Renderer:
                 self.stage.stop()
                 pool.shutdown(cancel_futures=True)
                 raise
-        return [root for roots in _with_right_values(_not_used_by_another(done)) for root in roots]
+        kept = [root for roots in _with_right_values(_not_used_by_another(done)) for root in roots]
+        _tell_namesakes_apart(kept)
+        return kept
 
     def _with_all_they_deploy(
         self, pool: ThreadPoolExecutor, candidates: Iterable[Candidate]
@@ -162,6 +177,16 @@ class Renderer:
         found = self._clusters[root.start.cluster].get((kind, name), ())
         own = [made for made in found if made.namespace in ("", namespace) or not namespace]
         return own[-1] if own else self.references.nearest(kind, namespace, name, root.start.file)
+
+
+def _tell_namesakes_apart(roots: Sequence[Root]) -> None:
+    """Each cluster of a repository may have a root of the same name."""
+    clusters = defaultdict(set)
+    for root in roots:
+        clusters[root.name].add(root.start.cluster)
+    for root in roots:
+        if root.deployer and len(clusters[root.name]) > 1:
+            root.name += f" of {root.start.cluster}"
 
 
 def _not_used_by_another(done: dict[Candidate, list[Root]]) -> list[list[Root]]:

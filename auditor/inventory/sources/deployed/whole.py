@@ -18,6 +18,7 @@ class RenderedRoot:
     files: frozenset[Path]
     problems: int
     failed: bool
+    may_deploy: frozenset[Path]  # folders
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def render_repository(
             frozenset(file.path for file in one.used),
             len(one.problems),
             one.failed,
+            frozenset(folder.path for folder in one.may_deploy()),
         )
         for one in roots
     ]
