@@ -145,6 +145,7 @@ def control_plane(
         "--service-account-signing-key-file=accounts.key",
         "--service-account-issuer=https://apiserver.test",
         "--service-cluster-ip-range=10.96.0.0/24",
+        "--allow-privileged=true",
         "--authorization-mode=Node,RBAC",
         "--enable-admission-plugins=NodeRestriction",
         "--disable-admission-plugins=TaintNodesByCondition,ServiceAccount",

@@ -6,10 +6,10 @@ from dataclasses import replace
 from auditor.admission.controllers import believes_owner, controllers
 from auditor.admission.simulator.expressions import Cel
 from auditor.admission.simulator.requests import Requests
-from auditor.admission.simulator.server import Server
+from auditor.admission.simulator.server import Server, rendered
 from auditor.inventory.sources.files import read_files
 from tests.support.objects import GUARD, pod
-from tests.support.run import NOW, config_of, dump
+from tests.support.run import config_of, dump
 
 ACCOUNT = "system:serviceaccount:"
 OTHERS = [
@@ -33,7 +33,7 @@ def test_python_and_cel_agree_on_whose_owner_references_count():
         config = config_of({"exemptions": [exempt | {"reason": "x"}], "admission": listed})
         inventory = read_files([dump(pod("a", None, [GUARD], owner=(kind, "agent")))])
         request = Requests(inventory, config).creating(inventory.pods[0])
-        server = Server(cel, config, NOW.date())
+        server = Server(cel, rendered(config))
         for user in (*OTHERS, *controllers(config.admission)):
             believed = believes_owner(user, config.admission)
             assert server.refuses(replace(request, user=user)) != believed, (user, kind)

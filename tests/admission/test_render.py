@@ -6,6 +6,11 @@ from tests.support.objects import POOL
 from tests.support.run import cli, write
 
 
+@pytest.fixture(autouse=True)
+def built_in_pool():
+    write("taint-auditor.yaml", {"version": 1})
+
+
 def rendered(*flags):
     done = cli("admission", *flags, code=0)
     return list(yaml.safe_load_all(done.stdout)), done.stderr
@@ -16,8 +21,7 @@ def test_warning_can_never_deny_and_enforcing_says_what_it_risks():
     assert {
         o["spec"].get("failurePolicy") or o["spec"]["validationActions"][0] for o in objects
     } == {"Ignore", "Warn"}
-    assert "only for the built-in pool" in said
-    assert rendered("--config", write("config.json", {}))[1] == ""
+    assert said == ""
     assert "outage" in rendered("--enforce")[1]
 
 

@@ -331,7 +331,7 @@ def test_two_families_get_names_that_cannot_meet():
 @pytest.mark.parametrize(
     ("tolerations", "spec", "pools"),
     [
-        ([BLANKET], {}, ["ml", "tenant-{value}"]),
+        ([BLANKET], {}, None),
         ([{"key": "tenant", "operator": "Exists"}], {}, ["tenant-{value}"]),
         ([taint("tenant", v) for v in "abc"], {}, ["tenant-{value}"]),
         ([taint("tenant", "b")], {}, ["tenant-b"]),
@@ -342,7 +342,7 @@ def test_two_families_get_names_that_cannot_meet():
 def test_an_agent_is_let_into_the_family_unless_it_is_for_some_tenants(tolerations, spec, pools):
     agent = workload("DaemonSet", "logs", tolerations, namespace="logging", **spec)
     text, _, report = drafted(*TENANTS, ML_NODE, agent)
-    assert [entry["pools"] for entry in entries(text, "exemptions")] == [pools]
+    assert [entry.get("pools") for entry in entries(text, "exemptions")] == [pools]
     assert not found(report)
 
 

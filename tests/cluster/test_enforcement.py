@@ -1,278 +1,281 @@
-"""Enforcement on a real control plane: no outage, and nothing refused without a word."""
+"""The settings of enforcement, what a denial says, and installing the policies."""
 
-import json
 import re
-from datetime import date, timedelta
-from pathlib import Path
+import subprocess
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import yaml
 
-from auditor.history.denials import PROBE
-from tests.support.cluster import ADMISSION, collection, paste, started
-from tests.support.fixes import yaml_after
-from tests.support.objects import BLANKET, node, pod, workload
-from tests.support.rbac import PCI, TAINT, pci_node
-from tests.support.run import ROOT, cli, codes, found, shared, write
-from tests.support.webhook import webhook as listening
+from tests.support import controllers
+from tests.support.cluster import ADMISSION, collection, paste
+from tests.support.families import ANY_TENANT, FAMILY, guard, tenant_node
+from tests.support.injectors import runtime_class
+from tests.support.objects import (
+    AUTHORIZED,
+    BLANKET,
+    GUARD,
+    POOL,
+    RESTRICTED,
+    affinity,
+    guarded,
+    node,
+    owned,
+    pod,
+    term,
+    workload,
+)
+from tests.support.run import ROOT, cli, codes, only, write
 from tools.processes import wait_for
 
-LINUX = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-GPU_TAINT = {"key": "gpu", "value": "only", "effect": "NoSchedule"}
-GPU = {
-    "name": "gpu",
-    "nodeSelector": {"matchLabels": {"pool": "gpu"}},
-    "taints": ["gpu=only:NoSchedule"],
-    "namespaces": ["pci-b"],
-}
-FOR_A_WHILE = {"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
-ENTRY = ["blanket-toleration", "unauthorized-pod", "unauthorized-toleration"]
+RULES = ["blanket-toleration", "unauthorized-pod", "unauthorized-toleration"]
+PER_NAMESPACE = FAMILY | {"namespaces": ["pci-{value}"]}
 
 
-@pytest.fixture
-def cluster(tmp_path_factory):
-    with started(tmp_path_factory) as fresh:
-        fresh.create(node("p1", LINUX | {"pool": "pci"}, [TAINT]), node("g1", LINUX))
-        yield fresh
+def exempt(kind, name, **more):
+    return {"rules": RULES, "namespace": "shop", "kind": kind, "name": name, "reason": "x", **more}
 
 
-def exemption(name, **more):
-    return {"rules": ENTRY, "namespace": "shop", "name": name, "reason": "Needed"} | more
+def denial(cluster, obj, user="tenant"):
+    reply = cluster.try_create(obj, user, dry=True)
+    return "" if reply.ok else reply.json()["message"].partition("denied request: ")[2]
 
 
-def enforcement(report):
-    return {pool.name: pool.enforcement for pool in report.pools}
+def documented(*words):
+    """The first command on the admission page that has these words."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/admission.md").read_text(), re.DOTALL)
+    return textwrap.dedent(next(block for block in blocks if all(word in block for word in words)))
 
 
-def install_add_ons(cluster):
-    """Their workloads, which is all that a control plane without kubelets needs."""
-    installed = []
-    for file in sorted(shared("real/manifests").iterdir()):
-        documents = yaml.load_all(
-            file.read_text(), yaml.CBaseLoader if "crd" in file.name else yaml.CSafeLoader
+def installed(cluster):
+    found = cluster.plane.kubectl(
+        "get", "validatingadmissionpolicies,mutatingadmissionpolicies", "-o", "name"
+    )
+    return sorted(re.findall(r"/(taint-auditor\..*)", found))
+
+
+@pytest.mark.parametrize("pinning", ["pool", "marked", "cluster"])
+def test_break_glass_is_warned_and_can_debug_any_node(cluster, pinning):
+    admission = {"pinning": pinning, "breakGlass": {"groups": ["system:masters"]}}
+    cluster.admit("--enforce", config={"pools": [POOL, FAMILY], "admission": admission})
+    cluster.create(guarded(), tenant_node("a"), node("g1"))
+
+    def debug(name, user):
+        command = ["kubectl", f"--kubeconfig={cluster.plane.kubeconfig(user)}", "-n", "shop"]
+        command += ["debug", f"node/{name}", "--image=registry.example/sh", "--profile=general"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    for name in ("r1", "a1", "g1"):
+        done = debug(name, "admin")
+        assert (done.returncode, "-break-glass'" in done.stderr) == (0, True), done.stderr
+    assert {each["spec"]["nodeName"] for each in cluster.pods()} == {"r1", "a1", "g1"}
+    refused = debug("g1", "tenant")
+    assert (refused.returncode, "admission.breakGlass" in refused.stderr) == (1, True)
+    assert cluster.patch(guarded(), {"spec": {"taints": []}}, "admin").ok
+    assert "Warning" not in cluster.try_create(pod("ordinary"), "admin").headers
+
+
+def test_nobody_can_pose_as_an_exempt_workloads_job_or_replica_set(cluster):
+    config = {"exemptions": [exempt("CronJob", "backup"), exempt("Deployment", "agent")]}
+    cluster.admit("--enforce", config=config)
+    cluster.create(guarded(), node("g1"))
+    cluster.plane.request("POST", "/apis/node.k8s.io/v1/runtimeclasses", runtime_class([GUARD]))
+    for spec in ({"on": "r1"}, {"runtimeClassName": "gvisor"}):
+        for owner in (
+            workload("CronJob", "backup", **spec),
+            workload("Deployment", "agent", **spec),
+        ):
+            child, its_pod = controllers.descendants(owner, [])
+            assert denial(cluster, child, controllers.creator(child)) == ""
+            assert denial(cluster, its_pod, controllers.creator(its_pod)) == ""
+            assert "would pass for" in denial(cluster, child)
+            del child["metadata"]["ownerReferences"]
+            assert "would pass for" in denial(cluster, child)
+    assert denial(cluster, workload("Job", "backup-29990000")) == ""
+    assert denial(cluster, workload("Job", "other-29990000", on="g1")) == ""
+
+    cluster.create(workload("Deployment", "agent"))
+    cluster.placed("agent")
+    (real,) = cluster.plane.call("GET", collection("ReplicaSet"))["items"]
+    real |= {"kind": "ReplicaSet"}
+    assert not cluster.patch(real, {"spec": {"template": {"spec": {"nodeName": "r1"}}}}).ok
+    assert cluster.patch(real, {"spec": {"replicas": 2}}).ok
+
+
+def test_a_denial_says_what_would_help(cluster):
+    config = {"pools": [POOL, FAMILY], "exemptions": [exempt("Runner", "ci")]}
+    cluster.admit("--enforce", config=config)
+    cluster.create(guarded())
+    cluster.plane.request("POST", "/apis/node.k8s.io/v1/runtimeclasses", runtime_class([GUARD]))
+    for made in (pod("a", "r1"), pod("a", None, [GUARD]), pod("a", None, [BLANKET])):
+        assert "if tenant is one, add it to admission.controllers" in denial(
+            cluster, owned(made, "Runner", "ci")
         )
-        for made in (d for d in documents if d and d["kind"] in ("DaemonSet", "Deployment")):
-            space = made["metadata"].setdefault("namespace", "kube-system")
-            account = made["spec"]["template"]["spec"].get("serviceAccountName", "default")
-            cluster.plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": space}})
-            cluster.plane.request(
-                "POST", collection("ServiceAccount", space), {"metadata": {"name": account}}
-            )
-            cluster.create(made)
-            installed.append(made)
-    return installed
-
-
-def wait_for_all_pods(cluster, add_ons, *, other_than=()):
-    def complete():
-        pods = [
-            p
-            for p in cluster.plane.call("GET", "/api/v1/pods")["items"]
-            if p["metadata"]["uid"] not in other_than
-        ]
-        nodes = cluster.plane.call("GET", "/api/v1/nodes")["items"]
-        for made in add_ons:
-            own = [
-                p for p in pods if p["metadata"]["name"].startswith(made["metadata"]["name"] + "-")
-            ]
-            tolerations = made["spec"]["template"]["spec"].get("tolerations", ())
-            is_everywhere = made["kind"] == "DaemonSet" and any("key" not in t for t in tolerations)
-            if len(own) < (len(nodes) if is_everywhere else 1):
-                return None
-        return pods
-
-    return wait_for(complete, "every add-on to have its pods")
-
-
-def test_stock_add_ons_can_replace_their_pods_also_in_a_new_pool(cluster):
-    def gate_and_enforce():
-        cluster.scan("--fail-on=blocked", code=0)
-        cluster.admit("--enforce", "--config", "taint-auditor.yaml")
-
-    cluster.create(workload("Deployment", "api", [TAINT], namespace="pci-a"))
-    add_ons = install_add_ons(cluster)
-    wait_for_all_pods(cluster, add_ons)
-    config = yaml.safe_load(cli("init", "--kubeconfig", cluster.kubeconfig, code=0).stdout)
-    write("taint-auditor.yaml", config)
-    gate_and_enforce()
-    config["pools"].append(GPU)
-    write("taint-auditor.yaml", config)
-    gate_and_enforce()
-    cluster.create(node("gpu1", LINUX | {"pool": "gpu"}, [GPU_TAINT]))
-    old = wait_for_all_pods(cluster, add_ons)
-    for space in {made["metadata"]["namespace"] for made in old}:
-        cluster.plane.call("DELETE", collection("Pod", space), {"gracePeriodSeconds": 0})
-    wait_for_all_pods(cluster, add_ons, other_than={made["metadata"]["uid"] for made in old})
-    assert len(add_ons) == 12
-    assert not found(cluster.scan(), "workload-blocked")
-
-
-@pytest.mark.parametrize(("effect", "is_refused"), [("NoSchedule", False), ("NoExecute", True)])
-def test_tolerating_every_no_execute_taint_is_refused_only_where_it_opens_a_pool(
-    cluster, effect, is_refused
-):
-    config = {"pools": [PCI, GPU | {"taints": [f"gpu=only:{effect}"], "allowEmpty": True}]}
-    cluster.create(workload("CronJob", "controller", [FOR_A_WHILE]))
-    cluster.admit("--enforce", config=config)
-    assert cluster.try_create(pod("a", tolerations=[FOR_A_WHILE]), dry=True).ok != is_refused
-    assert not cluster.try_create(
-        pod("a", tolerations=[BLANKET | {"effect": "NoSchedule"}]), dry=True
-    ).ok
-    report = cluster.scan(config=config)
-    assert found(report, "blanket-toleration") == {"blanket-toleration low shop/controller"}
-    assert (bool(found(report, "workload-blocked")), report.complete) == (is_refused, True)
-
-
-def test_a_workload_that_the_installed_policies_refuse_is_reported_and_notified(cluster):
-    cluster.create(
-        workload("Deployment", "web", [BLANKET]), workload("DaemonSet", "log", [BLANKET])
+        assert "admission.controllers" not in denial(cluster, owned(made, "Runner", "other"))
+    assert "comes from RuntimeClass gvisor" in denial(cluster, pod("a", runtimeClassName="gvisor"))
+    assert denial(cluster, pod("a", None, [guard("b")])) == (
+        "unauthorized-toleration: pool tenant-b is only for pods with namespace team-b, and this "
+        "pod tolerates its taints. Fix: remove the toleration for tenant=b:NoSchedule."
     )
-    cluster.create(pod("alone", tolerations=[BLANKET]))
-    only_blanket = exemption("log", rules=["blanket-toleration"])
-    config = {"pools": [PCI], "exemptions": [only_blanket]}
-    cluster.admit(config=config)
-    assert not found(cluster.scan(config=config), "workload-blocked")
-    cluster.admit("--enforce", config=config)
-    both = {"workload-blocked high shop/web", "workload-blocked high shop/log"}
-    assert found(cluster.scan(config=config, code=1), "workload-blocked") == both
-    # Nothing hides it, until the policies have the exemption too.
-    config["exemptions"] = [exemption("*", rules=[*ENTRY, "workload-blocked"])]
-    with listening() as webhook:
-        report = cluster.scan("--notify", webhook.url, config=config, code=1)
-    assert found(report, "workload-blocked") == both
-    assert "workload-blocked for Deployment shop/web" in webhook.posts[0]["text"]
-    cluster.admit("--enforce", config=config)
-    assert not found(cluster.scan(config=config), "workload-blocked")
+    both = denial(cluster, pod("a", None, [GUARD, ANY_TENANT, guard("b")]))
+    assert "Also pools: tenant-{value}" in both
 
 
-def test_an_expired_exemption_renders_nothing_and_leaves_the_policies_current(cluster):
-    soon = date.today() + timedelta(days=10)
-    config = {"pools": [PCI], "exemptions": [exemption("log", expires=str(soon))]}
-    cluster.create(workload("DaemonSet", "log", [BLANKET]))
-    cluster.admit("--enforce", config=config)
-    (warning,) = (
-        f for f in cluster.scan(config=config, code=0).open if f.rule == "stale-exemption"
-    )
-    assert warning.message.startswith(f"Expires after {soon}")
-    config["exemptions"][0]["expires"] = "2020-01-01"
-    refused = cli("admission", "--enforce", "--config", write("old.json", config), code=2)
-    assert (refused.stdout, "shop/log (after 2020-01-01)" in refused.stderr) == ("", True)
-    report = cluster.scan("--fail-on=blocked", config=config, code=1)
-    assert (enforcement(report), found(report, "workload-blocked")) == ({"pci": "deny"}, set())
-    assert report.pools[0].claims["enforcement"].state == "unproven"
-
-
-def test_only_the_pools_that_a_change_bears_on_have_drifted(cluster):
-    cluster.create(node("gpu1", {"pool": "gpu"}, [GPU_TAINT]))
-    config = {"pools": [PCI, GPU]}
-    cluster.admit("--enforce", config=config)
-    for entry, expected in (
-        (exemption("log", pools=["gpu"]), {"pci": "deny", "gpu": "drifted"}),
-        (exemption("log", pools=["gpu"], images=["a:1"]), {"pci": "deny", "gpu": "drifted"}),
-        (exemption("log"), {"pci": "drifted", "gpu": "drifted"}),
-    ):
-        assert enforcement(cluster.scan(config=config | {"exemptions": [entry]})) == expected
+def test_a_tenants_value_is_a_literal(cluster):
     cluster.admit(
-        "--enforce", config={"pools": [PCI], "exemptions": [exemption("a", pools=["pci"])]}
+        "--enforce",
+        config={
+            "pools": [
+                FAMILY | {"namespaces": ["pci{value}"]},
+                PER_NAMESPACE | {"name": "other-{value}", "taints": ["other={value}:NoSchedule"]},
+            ]
+        },
     )
-    assert enforcement(cluster.scan(config={"pools": [PCI, GPU]})) == {
-        "pci": "drifted",
-        "gpu": "off",
+    assert denial(cluster, pod("a", None, [guard("a") | {"key": "other"}], namespace="pci-a")) == ""
+    for value in ("a.a", "A", "b", ""):
+        assert denial(cluster, pod("a", None, [guard(value) | {"key": "other"}], namespace="pci-a"))
+    cluster.plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": "pcix-y"}})
+    assert denial(cluster, pod("a", None, [guard("x.y")], namespace="pcix-y"))
+    assert denial(cluster, pod("a", None, [guard("x-y")], namespace="pcix-y")) == ""
+
+
+def test_an_agent_can_be_let_into_every_tenant_or_one_or_none(cluster):
+    def agent(name, rules, **more):
+        return exempt("DaemonSet", name, **more) | {"rules": rules}
+
+    exemptions = [
+        agent("all", RULES[:2], pools=["tenant-*"]),
+        agent("one", RULES[:2], pools=["tenant-a"]),
+        agent("none", RULES[:1]),
+    ]
+    cluster.admit("--enforce", config={"pools": [FAMILY], "exemptions": exemptions})
+    outside = term("tenant", "DoesNotExist")
+    placements = {
+        "all": {},
+        "one": {"affinity": affinity(outside, term("tenant", "In", "a"))},
+        "none": {"affinity": affinity(outside)},
     }
-    cluster.admit("--enforce", config={"pools": [PCI]})
-    assert enforcement(cluster.scan(config=config)) == {"pci": "deny", "gpu": "off"}
-    edit = {"spec": {"matchConditions": [{"name": "never", "expression": "false"}]}}
-    cluster.plane.call(
-        "PATCH", f"{ADMISSION}/validatingadmissionpolicies/taint-auditor.toleration", edit
-    )
-    assert enforcement(cluster.scan(config=config))["pci"] == "drifted"
-
-
-def commands_after(words):
-    page = (ROOT / "docs/admission.md").read_text()
-    return re.search(r"```sh\n(.*?)```", page[page.index(words) :], re.S)[1]
-
-
-def test_the_emergency_command_and_the_uninstall_work_under_a_reconciler(cluster):
-    config = {"pools": [PCI]}
-    cluster.admit("--enforce", "--mutate", config=config)
-    kinds = "validatingadmissionpolicies,validatingadmissionpolicybindings"
-    paste(cluster, f"kubectl label {kinds} --all --overwrite app.kubernetes.io/managed-by=flux")
-    (digest,) = {
-        p["metadata"]["annotations"]["taint-auditor/config-digest"] for p in cluster.policies()
-    }
-    assert cluster.scan(config=config).clusters[0].provenance.config_digest == digest
-    paste(cluster, commands_after("stop every refusal at once"))
-    cluster.settle()
-    assert cluster.try_create(pod("a", tolerations=[BLANKET]), dry=True).ok
-    assert enforcement(cluster.scan(config=config)) == {"pci": "off"}
-    paste(cluster, commands_after("### Uninstall"))
-    assert "taint-auditor" not in paste(cluster, "kubectl get api-extensions -o name")
-
-
-def test_the_gate_fails_for_a_join_that_is_too_slow_and_init_avoids_it(cluster):
-    cluster.create(*(node(f"p{number}", {"pool": "pci"}, [TAINT]) for number in range(2, 102)))
-    report = cluster.scan("--fail-on=blocked", config={"pools": [PCI]}, code=1)
-    assert "Do not enforce them yet: with 101 nodes" in report.pools[0].claims["enforcement"].reason
-    write("taint-auditor.yaml", cli("init", "--kubeconfig", cluster.kubeconfig, code=0).stdout)
-    assert "pinning: marked" in Path("taint-auditor.yaml").read_text()
-    cluster.scan("--fail-on=blocked", code=0)
-
-
-def test_marks_need_mutating_policies_and_a_log_needs_a_sign_of_the_policies(tmp_path_factory):
-    log = Path("audit.log").resolve()
-    flags = [f"--audit-log-path={log}", f"--audit-policy-file={ROOT}/deploy/audit-policy.yaml"]
-    with started(tmp_path_factory, "1.30", flags, controllers=False) as old:
-        old.create(pci_node(), node("g1"), workload("Job", "helper", on="g1"))
-        marked = {"pools": [PCI], "admission": {"pinning": "marked"}}
-        assert "enforcement-unsafe" in codes(old.scan("--fail-on=blocked", config=marked, code=1))
-        # Whoever applies them all the same is told whom they refuse.
-        rendered = cli("admission", "--enforce", "--config", write("marked.json", marked)).stdout
-        paste(old, f"kubectl apply -f {write('policies.yaml', rendered)}", succeeds=False)
-        assert found(old.scan(config=marked), "workload-blocked") == {
-            "workload-blocked high shop/helper"
-        }
-        old.admit(config={"pools": [PCI]})
-        skipped = len(log.read_bytes())
-        old.create(pod("honest"))
-        write("later.log", log.read_bytes()[skipped:])
-        assert PROBE in cli("denials", "later.log", code=3).stderr
-        paste(old, PROBE)
-        wait_for(lambda: b"taint-auditor-probe" in log.read_bytes(), "the probe to be logged")
-        write("later.log", log.read_bytes()[skipped:])
-        assert (
-            json.loads(cli("denials", "later.log", "--format=json", code=0).stdout)["denials"] == []
+    for spec in (
+        {},
+        {"nodeSelector": {"tenant": "b"}},
+        {"affinity": affinity(term("tenant", "NotIn", "b"))},
+    ):
+        assert "even an exempt one" in denial(
+            cluster, workload("DaemonSet", "one", [BLANKET], **spec)
         )
+    cluster.create(
+        *(workload("DaemonSet", n, [BLANKET], **s) for n, s in placements.items()), user="tenant"
+    )
+    cluster.create(node("g1"), tenant_node("a"), tenant_node("b"))
+    for name, hosts in {"all": {"g1", "a1", "b1"}, "one": {"g1", "a1"}, "none": {"g1"}}.items():
+        assert {each["spec"]["nodeName"] for each in cluster.placed(name, len(hosts))} == hosts
 
 
-def test_an_agent_that_is_kept_off_is_named_and_its_fix_lets_it_in(cluster):
-    cluster.create(workload("DaemonSet", "sensor", namespace="monitoring"))
-    cluster.placed("sensor", 1, "monitoring")
-    assert "# agents: [monitoring/sensor]" in cli("init", "--kubeconfig", cluster.kubeconfig).stdout
-    config = {"pools": [PCI | {"agents": ["monitoring/sensor", "monitoring/backup"]}]}
-    report = cluster.scan(config=config, code=1)
-    fixes = {
-        finding.name: finding.fix for finding in report.open if finding.rule == "agent-missing"
-    }
-    assert fixes.keys() == {"sensor", "backup"}
-    config = {"pools": [PCI | {"agents": ["monitoring/sensor"]}]}
-    config["exemptions"] = yaml_after(fixes["sensor"], "First add")
+def test_each_pool_is_enforced_up_to_its_ceiling(cluster):
+    def pool(name):
+        selector = {"matchLabels": {"pool": name}}
+        return POOL | {
+            "name": name,
+            "nodeSelector": selector,
+            "taints": [f"{name}:NoSchedule"],
+            "admission": name,
+        }
+
+    def outcome(*tolerations):
+        reply = cluster.try_create(pod("a", None, tolerations), dry=True)
+        return "deny" if not reply.ok else "warn" if "Warning" in reply.headers else "off"
+
+    levels = ["deny", "warn", "off"]
+    cluster.admit("--enforce", config={"pools": list(map(pool, levels))})
+    assert [outcome({"key": name}) for name in levels] == levels
+    assert outcome(BLANKET) == "deny"
+    cluster.admit("--enforce", config={"pools": list(map(pool, levels[1:]))})
+    assert [outcome({"key": "warn"}), outcome(BLANKET)] == ["warn", "warn"]
+
+
+def test_confine_refuses_a_pod_that_could_leave(cluster):
+    pools = [each | {"confine": True} for each in (POOL, PER_NAMESPACE)]
+    cluster.admit("--enforce", config={"pools": pools, "admission": {"confine": True}})
+    cluster.create(guarded(), node("g1"))
+    inside = term("node-type", "In", "restricted")
+    for spec, stays in [
+        ({}, False),
+        ({"on": "g1"}, False),
+        ({"nodeSelector": RESTRICTED}, True),
+        ({"affinity": affinity(inside)}, True),
+        ({"affinity": affinity(inside, term("zone", "Exists"))}, False),
+        ({"affinity": affinity(term("node-type", "In", "restricted", "general"))}, False),
+    ]:
+        said = denial(cluster, pod("a", labels=AUTHORIZED, **spec))
+        assert said.startswith("pod-not-confined: ") != stays, spec
+    for selector, stays in [({"tenant": "a"}, True), ({"tenant": "b"}, False), ({}, False)]:
+        assert bool(denial(cluster, pod("a", namespace="pci-a", nodeSelector=selector))) != stays
+
+    assert denial(cluster, workload("DaemonSet", "agent", [GUARD], AUTHORIZED))
+    cluster.create(workload("DaemonSet", "agent", [GUARD], AUTHORIZED, affinity=affinity(inside)))
+    assert cluster.placed("agent")[0]["spec"]["nodeName"] == "r1"
+    cluster.create(ordinary := pod("web", "g1"))
+    assert not cluster.patch(ordinary, {"metadata": {"labels": AUTHORIZED}}).ok
+
+
+def test_required_makes_absent_or_unseen_policies_fail(cluster):
+    config = {"pools": [POOL], "admission": {"required": True}}
+    cluster.unadmit()
+    cluster.create(guarded(), pod("a", "r1", [GUARD], AUTHORIZED))
+    assert only(cluster.scan(config=config, code=1), "admission-not-enforced").severity == "high"
     cluster.admit("--enforce", config=config)
-    paste(cluster, fixes["sensor"])
-    cluster.placed("sensor", 2, "monitoring")
-    cluster.scan(config=config, code=0)
+    assert cluster.scan(config=config, code=0).pools[0].enforcement == "deny"
+    blind = cluster.scan(
+        "--allow-partial", config=config, kubeconfig=cluster.plane.kubeconfig("tenant"), code=3
+    )
+    assert "admission-required" in codes(blind)
 
 
-def test_a_new_exempt_workload_inside_a_pool_is_notified_once(cluster):
-    with listening() as webhook:
+def test_the_largest_config_that_renders_is_accepted_and_works(cluster):
+    def config(size):
+        names = [f"team-{number}" for number in range(size)]
+        return {"exemptions": [exempt("Pod", "a" * 40, namespace=n) for n in [*names, "shop"]]}
 
-        def told():
-            webhook.posts.clear()
-            cluster.scan("--notify", webhook.url, "--output-dir=out", config={"pools": [PCI]})
-            return [new["name"] for post in webhook.posts for new in post["exempt"]]
+    size = 1000
+    while cli("admission", "--config", write("big.json", config(size + 50))).returncode == 0:
+        size += 50
+    stopped = cli("admission", "--config", "big.json", code=2)
+    assert (stopped.stdout, "256 KiB" in stopped.stderr, size > 1000) == ("", True, True)
+    cluster.admit("--enforce", config=config(size))
+    assert denial(cluster, pod("a" * 40, None, [BLANKET, GUARD])) == ""
+    assert denial(cluster, pod("b", None, [GUARD])).startswith("unauthorized-toleration")
 
-        for name, expected in (("proxy", []), ("new", ["new"])):
-            cluster.create(workload("DaemonSet", name, [BLANKET], namespace="kube-system"))
-            cluster.placed(name, 2, "kube-system")
-            assert told() == expected
-        assert (told(), webhook.posts) == ([], [])
+
+def test_the_documented_command_changes_nothing_in_the_wrong_folder(cluster):
+    cluster.admit("--enforce", config={"pools": [FAMILY]})
+    before = cluster.plane.call("GET", f"{ADMISSION}/validatingadmissionpolicies")["items"]
+    assert "taint-auditor.yaml" in paste(cluster, documented("--enforce"), succeeds=False)
+    paste(cluster, "taint-auditor admission | kubectl apply -f -", succeeds=False)
+    after = cluster.plane.call("GET", f"{ADMISSION}/validatingadmissionpolicies")["items"]
+    assert [policy["spec"] for policy in after] == [policy["spec"] for policy in before]
+
+
+@pytest.mark.parametrize("pinning", ["pool", "marked"])
+def test_replacing_the_policies_never_opens_a_pool(cluster, pinning):
+    cluster.create(guarded(), node("g1"))
+    cluster.admit("--enforce", config={"version": 1})
+    named = POOL | {"name": "pci"}
+    write("taint-auditor.yaml", {"pools": [named], "admission": {"pinning": pinning}})
+    intruders = [pod("a", "r1"), pod("a", None, [GUARD]), pod("a", None, [BLANKET])]
+    wait_for(lambda: all(denial(cluster, intruder) for intruder in intruders), "the old policies")
+
+    def upgrade():
+        paste(cluster, documented("--enforce", "--mutate"))
+        cluster.settle()
+
+    rounds = 0
+    with ThreadPoolExecutor(1) as worker:
+        running = worker.submit(upgrade)
+        while not running.done():
+            assert all(denial(cluster, intruder) for intruder in intruders)
+            assert denial(cluster, pod("ordinary")) == ""
+            rounds += 1
+        running.result()
+    assert rounds > 10
+    assert [name for name in installed(cluster) if ".restricted." in name] == []
+    assert cluster.scan().pools[0].enforcement == "deny"

@@ -138,6 +138,7 @@ class TestUnderEnforcement:
         assert {(f.rule, f.pool, f.blocked_by_enforcement) for f in before.values()} == {
             (RULE, "pci", True),
             ("unauthorized-pod", "pci", True),
+            ("workload-blocked", None, True),
         }
         env = os.environ | {"KUBECONFIG": str(enforced.kubeconfig)}
         subprocess.run(["bash", "-eo", "pipefail", "-c", before[RULE].fix], env=env, check=True)

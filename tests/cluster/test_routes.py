@@ -278,11 +278,7 @@ def test_without_its_marks_a_pinned_pod_is_refused(cluster):
 def test_every_workload_kind_is_answered_when_applied(cluster):
     cluster.admit("--enforce")
     for kind in VERSIONS:
-        for toleration in (
-            BLANKET,
-            GUARD,
-            BLANKET | {"effect": "NoExecute", "tolerationSeconds": 5},
-        ):
+        for toleration in (BLANKET, GUARD, BLANKET | {"effect": "NoSchedule"}):
             assert (
                 cluster.try_create(workload(kind, "app", [toleration]), dry=True).status_code == 422
             ), kind

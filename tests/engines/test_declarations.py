@@ -16,6 +16,7 @@ from auditor.scan.inputs.facts import NodeFacts, PodFacts
 from auditor.scan.subjects import subject_of
 from auditor.util import yamltree
 from tests.support import families, randomized, rbac
+from tests.support.objects import POOL, guarded, workload
 from tests.support.run import ROOT, scan, scan_paths, write
 
 RULES = catalog.builtin().rules
@@ -33,6 +34,9 @@ def findings():
         scan_paths(examples / "cluster.yaml", examples / "manifests", config=config, engine="opa"),
         rbac.reviewed(*rbac.granted("joe", "* *"), config=rbac.config_with(), engine="opa"),
     ]
+    with_agent = {"pools": [POOL | {"agents": ["edr/sensor"]}]}
+    sensor = workload("DaemonSet", "sensor", namespace="edr")
+    reports.append(scan(guarded(), sensor, config=with_agent, engine="opa"))
     for seed in range(2):
         rng = random.Random(seed)
         config, nodes, objects = families.with_family(rng, *randomized.workloads(rng, 15))
@@ -47,7 +51,7 @@ def test_each_rule_finds_the_same_with_every_field_and_the_real_names(monkeypatc
     monkeypatch.setattr(judge, "builtin", lambda: replace(catalog.builtin(), rules=undeclared))
     assert findings() == as_declared
     fired = {finding.rule for finding in as_declared}
-    assert {rule.name for rule in RULES} - fired == {"admission-not-enforced"}
+    assert {rule.name for rule in RULES} - fired == {"admission-not-enforced", "workload-blocked"}
 
 
 def schema_of(rule):

@@ -143,7 +143,7 @@ def test_an_exemption_holds_only_as_written(change, status):
     report = scan(guarded(), pod("db-0", "r1", owner=("StatefulSet", "db")), config=config)
     finding = only(report, "unauthorized-pod")
     assert (finding.status, finding.reason) == (status, "Agreed" if status == "exempt" else None)
-    assert bool(found(report, "stale-exemption")) == (status == "open" and "expires" in change)
+    assert bool(found(report, "stale-exemption")) == ("expires" in change)
 
 
 def test_an_exemption_for_a_job_covers_its_template_and_its_pods_under_any_owner():

@@ -6,12 +6,13 @@ shipped example, whose config was example-config.yaml.
 """
 
 import json
+import re
 from pathlib import Path
 
 import jsonschema
 import pytest
 
-from tests.support.run import NOW, ROOT, cli
+from tests.support.run import NOW, ROOT, cli, write
 
 RELEASED = Path(__file__).with_name("released")
 REPORT = RELEASED / "report.json"
@@ -47,7 +48,9 @@ def test_a_released_report_is_a_baseline_with_nothing_new():
 
 @pytest.mark.parametrize("name", ["config.yaml", "example-config.yaml", "example-draft.yaml"])
 def test_a_released_config_renders_policies(name):
-    done = cli("admission", "--enforce", "--config", RELEASED / name, code=0)
+    """Once the exemptions that have run out since are renewed."""
+    renewed = re.sub(r"\b20[0-9]{2}(-[0-9]{2}-[0-9]{2})", r"2099\1", (RELEASED / name).read_text())
+    done = cli("admission", "--enforce", "--config", write(name, renewed), code=0)
     assert "kind: ValidatingAdmissionPolicyBinding" in done.stdout
 
 

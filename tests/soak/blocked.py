@@ -7,6 +7,7 @@ from copy import deepcopy
 from auditor.admission.tables import POD_RULES
 from tests.soak.trial import Answers, Draw
 from tests.support import controllers, families, randomized
+from tests.support.randomized import EXPIRED
 from tests.support.run import scan
 
 SERVER = "plain"
@@ -37,7 +38,9 @@ def ask(cluster, drawn):
     """For each workload, the status of each finding with whether it is blocked."""
     cluster.clear((), ())
     cluster.create(*drawn.objects)
-    cluster.admit("--enforce", config=drawn.config)
+    # `admission` renders nothing until the expired ones are removed.
+    valid = [entry for entry in drawn.config["exemptions"] if entry.get("expires") != EXPIRED]
+    cluster.admit("--enforce", config=drawn.config | {"exemptions": valid})
     listed = (obj for case in drawn.cases for obj in case.listed)
     report, findings = scan(*drawn.objects, *listed, config=drawn.config), defaultdict(list)
     for finding in report.findings:

@@ -16,6 +16,7 @@ POD_RULES = ["blanket-toleration", "unauthorized-toleration", "unauthorized-pod"
 OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
 IMAGE = "registry.example/app:1"
 # Each list of globs has IMAGE, and most of the other images just miss some of the lists.
+EXPIRED = "2020-01-01"
 IMAGE_GLOBS = [
     [IMAGE],
     ["registry.example/app:*", "busybox:*"],
@@ -405,5 +406,5 @@ def exemption(rng, workload, pools):
     if rng.random() < 0.35:
         made["pools"] = [each["name"] for each in rng.sample(pools, rng.randint(1, 2))]
     if rng.random() < 0.2:
-        made["expires"] = rng.choice(["2020-01-01", "2099-12-31"])
+        made["expires"] = rng.choice([EXPIRED, "2099-12-31"])
     return made

@@ -33,6 +33,7 @@ class ApiError(IncompleteError):
 
 class _Page(msgspec.Struct):
     items: list[msgspec.Raw] | msgspec.UnsetType | None = msgspec.UNSET
+    kind: str = ""
     metadata: ListMetadata | None = None
 
 
@@ -55,7 +56,7 @@ class Api:
 
     def objects(self, path: str, **query: str) -> Objects:
         def decode(page: bytes) -> Objects:
-            return msgspec.json.decode(page)["items"] or []
+            return msgspec.json.decode(page).get("items") or []
 
         return self.list_all(path, decode, **query)
 
@@ -148,7 +149,8 @@ def _next_page(reply: bytes) -> str | None:
         page = msgspec.json.decode(reply, type=_Page)
     except msgspec.DecodeError as error:
         raise CutJson() if "truncated" in str(error) else InputError(str(error)) from None
-    if page.items is msgspec.UNSET:
+    # Kubernetes 1.30 leaves the key out of an empty list of admission policies.
+    if page.items is msgspec.UNSET and not page.kind.endswith("List"):
         raise InputError("it has no items")
     return page.metadata.next_page if page.metadata else None
 
