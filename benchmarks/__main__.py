@@ -16,6 +16,7 @@ BENCHMARKS = {
         files.dumps,
         files.pools,
         access.access,
+        access.access_growth,
         cliffs.cliffs,
         repositories.repositories,
         files.startup,

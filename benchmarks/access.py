@@ -10,6 +10,7 @@ from benchmarks.measure import SCAN, Command, measure, row
 from benchmarks.objects import Json
 
 _NAMESPACES, _ACCOUNTS, _BINDINGS, _POOLS = 2_000, 5_000, 10_000, 50
+_EDIT = {"kind": "ClusterRole", "name": "edit"}
 _WRITE = ["create", "delete", "patch", "update"]
 _CLUSTER_ROLES = {
     "cluster-admin": [(["*"], ["*"], ["*"])],
@@ -82,6 +83,67 @@ def _config(spec: Spec, holders: Json) -> str:
                 if position % 50
             ]
     return json.dumps({"pools": pools})
+
+
+def _node(name: str, tenant: str = "") -> Json:
+    taints = [{"key": "tenant", "value": tenant, "effect": "NoSchedule"}] if tenant else []
+    node = _object("Node", name, spec={"taints": taints})
+    node["metadata"]["labels"] = {"tenant": tenant} if tenant else {}
+    return node
+
+
+def _administrator() -> Iterator[Json]:
+    """The account ci/admin, with a pod on an ordinary node."""
+    for name, rules in _CLUSTER_ROLES.items():
+        listed = [{"verbs": v, "apiGroups": g, "resources": r} for v, g, r in rules]
+        yield _object("ClusterRole", name, rules=listed)
+    admin = {"kind": "ServiceAccount", "namespace": "ci", "name": "admin"}
+    yield _binding("admin", "", {"kind": "ClusterRole", "name": "cluster-admin"}, admin)
+    yield _node("ordinary")
+    containers = [{"name": "app", "image": "app:1"}]
+    spec = {"nodeName": "ordinary", "serviceAccountName": "admin", "containers": containers}
+    yield _object("Pod", "admin", "ci", spec=spec, status={"phase": "Running"})
+
+
+def _neighbours(tenants: int) -> Iterator[Json]:
+    """Each tenant may run pods in its own namespace, and beside the administrator's account."""
+    yield from _administrator()
+    for tenant in (f"t{number}" for number in range(tenants)):
+        yield _node(tenant, tenant)
+        yield _object("Namespace", f"team-{tenant}")
+        for namespace in ("ci", f"team-{tenant}"):
+            yield _binding(tenant, namespace, _EDIT, {"kind": "Group", "name": tenant})
+
+
+def _chain(depth: int) -> Iterator[Json]:
+    """Each account may run pods beside the one before it."""
+    yield from (*_administrator(), _node("t0", "t0"))
+    for number in range(depth):
+        account = {"kind": "ServiceAccount", "namespace": f"link-{number + 1}", "name": "bot"}
+        yield _binding("next", f"link-{number}" if number else "team-t0", _EDIT, account)
+
+
+def access_growth(folder: Path) -> None:
+    family = {"name": "tenant-{value}", "forEach": "tenant", "namespaces": ["team-{value}"]}
+    pool = family | {"taints": ["tenant={value}:NoSchedule"]}
+    approved = pool | {"access": [{"group": "{value}", "reason": "Its own"}]}
+    config, report = folder / "config.json", folder / "reports/report.json"
+    for what, objects, entry, sizes in (
+        ("tenants, not reviewed", _neighbours, pool, (20, 200, 50, 500)),
+        ("tenants, with access", _neighbours, approved, (20, 200, 50, 500)),
+        ("steps in a chain", _chain, approved, (20, 200, 200, 2000)),
+    ):
+        config.write_text(json.dumps({"pools": [entry]}))
+        costs = []
+        for size in sizes:
+            dump = write_list(objects(size), folder / "rbac.json")
+            cost = measure([*SCAN, dump, "--config", config], folder, 3)
+            costs.append((size, cost, report.stat().st_size))
+        for (few, small, least), (many, large, most) in zip(costs[::2], costs[1::2], strict=True):
+            growth = (
+                f"{large.seconds / small.seconds:.1f} times the time, {most / least:.1f} the JSON"
+            )
+            row(f"{few:,} to {many:,}", what, f"{growth}: {large}, {most / 1e6:.1f} MB")
 
 
 def access(folder: Path) -> None:

@@ -13,6 +13,7 @@ from auditor.policy.config.load import config_file, load_config
 from auditor.report.model import SCHEMA_VERSION, PoolPicture, Report
 from auditor.util import clock
 from auditor.util.errors import InputError
+from auditor.util.shell import Kubectl
 from auditor.util.words import suggest
 
 
@@ -42,7 +43,8 @@ def access(
 
     Exits with 3 if some RBAC objects could not be read. To fail on an unapproved holder, use scan.
     """
-    from auditor.report.formats import _access
+    from auditor.report.formats import _access, _escapes
+    from auditor.report.formats._holders import holder_rows
 
     now, config = clock.now(), config_file(config)
     source = options.Input(paths, kubeconfig, context, exclude, timeout, default_namespace, fetch)
@@ -58,15 +60,20 @@ def access(
     gaps = [note.message for note in report.coverage.notes if note.level != "info"]
     if format_name == "json":
         keys = ("cluster", "name", "enforcement", "access")
-        listed = [{key: getattr(pool, key) for key in keys} for pool in pools]
+        listed = [
+            {key: getattr(pool, key) for key in keys} | {"nodeOwners": pool.node_owners}
+            for pool in pools
+        ]
+        unguarded = _escapes.behind(holder_rows(pools), report.unguarded_namespaces)
         said = {note for pool in pools for note in pool.access_notes}
         notes = [*_access.notes_of(pools), *(g for g in gaps if g not in said)]
         head = {"schemaVersion": SCHEMA_VERSION, "complete": report.complete}
-        emit_json(head | {"pools": listed, "notes": notes})
+        emit_json(head | {"pools": listed, "unguardedNamespaces": unguarded, "notes": notes})
     elif format_name == "csv":
         emit(_access.as_csv(pools, gaps))
     elif all(pool.access is not None for pool in pools):
-        emit(_access.as_table(pools, system=system, chains=via))
+        kubectl, unguarded = Kubectl(source.cluster_flags), report.unguarded_namespaces
+        emit(_access.as_table(pools, unguarded, kubectl, system=system, chains=via))
     unread = any(pool.access is None for pool in pools)
     report.complete = report.complete and not unread  # --allow-partial cannot accept nothing
     say_why_incomplete(report, tip=not unread)

@@ -1,5 +1,6 @@
 """The inventory: every object that was read, and what could not be read."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -91,6 +92,13 @@ class Inventory:
         """The time that it shows. For a dump, that is about when a kubelet last reported."""
         heartbeats = [node.heartbeat for node in self.nodes if node.heartbeat]
         return self.read_at if self.live else max(heartbeats, default=self.read_at)
+
+    @cached_property
+    def least_minor_version(self) -> int:
+        """What the API server's is at least, or 0. No kubelet may be newer than the server."""
+        versions = {self.server.version, *(node.version for node in self.nodes)}
+        known = (re.match(r"v?1\.([0-9]{1,4})\b", version) for version in versions)
+        return max((int(match[1]) for match in known if match), default=0)
 
     def of(self, record_type: type[R]) -> Sequence[R]:
         """The records of a type other than Node, Pod and NodeTemplate."""

@@ -3,6 +3,7 @@
 import msgspec
 
 from auditor.report.model import SCHEMA_VERSION, Report
+from auditor.report.sharing import unpack
 from auditor.report.upgrade import upgrade
 from auditor.util.encoding import as_utf8
 from auditor.util.errors import InputError
@@ -19,6 +20,7 @@ def parse_report(data: bytes, name: str) -> Report:
         if version > SCHEMA_VERSION:
             raise InputError(f"it has format version {version}; upgrade taint-auditor")
         report = msgspec.json.decode(text, type=Report)
+        unpack(report)
     except (msgspec.DecodeError, UnicodeError, RecursionError, InputError) as error:
         raise InputError(f"{name}: cannot be read as a JSON report: {error}") from None
     upgrade(report)

@@ -77,6 +77,7 @@ def merge(reports: Sequence[Report]) -> Report:
         findings=sorted((f for report in reports for f in report.findings), key=Finding.order),
         pools=[pool for report in reports for pool in report.pools],
         exemptions=[entry for report in reports for entry in report.exemptions],
+        unguarded_namespaces=[name for report in reports for name in report.unguarded_namespaces],
         baseline=baseline if baselines else None,
         narrowed=reports[0].narrowed,
     )

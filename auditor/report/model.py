@@ -6,13 +6,15 @@ Stored reports must keep opening: add fields only with defaults, and never chang
 from datetime import datetime
 from typing import Any, Final, Literal, get_args
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from auditor.admission.drift import Enforcement
 from auditor.inventory.coverage import Note
 from auditor.kube.rbac import SubjectKind
+from auditor.policy.config.exemptions import SYSTEM_NAMESPACE
 from auditor.policy.rules.catalog import SEVERITIES, Claim, Severity
 from auditor.policy.rules.routes import Route
+from auditor.util.words import count
 
 SCHEMA_VERSION: Final = 1
 REVIEW: Final = "REVIEW"
@@ -235,26 +237,69 @@ class PoolWorkload(_Part, gc=False):
     owner: str | None = None
 
 
-class HeldRoute(_Part, gc=False):
+class _SharedPart(Struct, rename="camel", frozen=True, cache_hash=True, omit_defaults=True):
+    """Many pools may list the same one."""
+
+
+class HeldRoute(_SharedPart, frozen=True, gc=False):
     route: Route
-    via: list[str]  # the shortest chain of bindings that gives it
+    via: tuple[str, ...]  # the shortest chain of bindings that gives it
     through: str = ""  # the bindings with which that chain starts
+    also_through: tuple[str, ...] = ()  # those with which other chains start, up to 20
 
 
-class Holder(_Part, omit_defaults=True, gc=False):
+class Holder(_SharedPart, frozen=True, gc=False):
     """A user, group or account that holds a route into a pool."""
 
     kind: SubjectKind
     namespace: str
     name: str
     standing: HolderStanding
-    routes: list[HeldRoute]
+    routes: tuple[HeldRoute, ...]
     reason: str | None = None  # of its approval
     expires: str | None = None
+    unapproved: tuple[Route, ...] = ()  # the routes of its finding
+    expired_after: str | None = None  # the last day of an approval that it still needs
+    reviewed: bool = True  # false where it is unapproved only since the pool has no `access`
+    nodes_outside: int = 0  # on which an account has pods, and so a token
+    daemon_set: str = ""  # the name of one that runs as this account
 
     @property
     def target(self) -> str:
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+
+class NodeOwner(_Part, gc=False):
+    """A workload with pods inside a pool that own their node."""
+
+    kind: str
+    namespace: str
+    name: str
+    pods: int
+    by: list[str]  # such as "privileged"
+
+
+class UnguardedNamespace(_Part):
+    """It allows pods that own their node, and so gives some subjects the route `escape`."""
+
+    cluster: str
+    name: str
+    subjects: list[str]  # each with its kind, as in "Group developers"
+    would_stop: list[str]  # the workloads whose pods Pod Security's baseline would refuse
+    unknown: list[str]  # those that have no pod to tell by
+
+    @property
+    def is_safe_to_label(self) -> bool:
+        """Not kube-system, to which an upgrade or the provider may add a privileged pod."""
+        return not (self.would_stop or self.unknown or self.name == SYSTEM_NAMESPACE)
+
+
+def unguarded_sentence(namespaces: int, subjects: int) -> str:
+    allow = "allows" if namespaces == 1 else "allow"
+    return (
+        f"{count(namespaces, 'namespace')} {allow} privileged pods, which gives "
+        f"{count(subjects, 'subject')} the route escape."
+    )
 
 
 class Image(_Part, gc=False):
@@ -315,6 +360,11 @@ class PoolPicture(_Part):
     inventory: list[InventoryPod] | None = None  # None if the input had no pods from a cluster
     unlabelled: list[PoolNode] = []  # they have its taints, so their pods count as inside
     claims: dict[Claim, ClaimResult] = {}  # empty in a report that predates them
+    node_owners: list[NodeOwner] | None = None  # None if no pods were read, or it predates them
+    # Only in a file with `shared`: the parts of its two lists that are this pool's, in place of
+    # `access` and `findings`. Each is a start and an end, as for a slice.
+    access_slices: list[tuple[int, int]] | UnsetType = UNSET
+    finding_slices: list[tuple[int, int]] | UnsetType = UNSET
 
     @property
     def counted_verdict(self) -> Verdict:
@@ -344,6 +394,7 @@ class RegisterEntry(_Part):
     approved_by: str = ""
     ticket: str = ""
     covers: list[str] = []  # the ids of its findings
+    setting: str = ""  # the config's key, if it is not an exemption
 
     @property
     def unreviewed(self) -> bool:
@@ -381,6 +432,13 @@ class Narrowed(_Part):
         return ", ".join(f"{noun} {' or '.join(names)}" for noun, names in parts.items() if names)
 
 
+class Shared(_Part):
+    """What a large report's pools would repeat, once."""
+
+    access: list[Holder]
+    findings: list[str]
+
+
 class Report(_Part):
     """A taint-auditor report."""
 
@@ -397,6 +455,8 @@ class Report(_Part):
     baseline: Baseline | None = None
     merged: bool = False  # `report --output-dir` made it from a fleet's reports
     narrowed: Narrowed | None = None
+    unguarded_namespaces: list[UnguardedNamespace] = []
+    shared: Shared | UnsetType = UNSET
 
     @property
     def read_everything(self) -> bool:

@@ -183,6 +183,7 @@ class _Narrowing:
             return found
         found.audience, found.more_could_enter = "", 0
         found.access, found.access_notes = None, [f"who holds a key is {_LEFT_OUT}"]
+        found.node_owners = None
         found.inside = list(filter(self._is_theirs, pool.inside))
         found.could_enter = list(filter(self._is_theirs, pool.could_enter))
         found.could_leave = list(filter(self._is_theirs, pool.could_leave))

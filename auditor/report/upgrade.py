@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from datetime import UTC
 from operator import attrgetter
 
-from auditor.report.model import Finding, PoolPicture, ReadFrom, Report
+from msgspec import structs
+
+from auditor.report.model import Finding, Holder, PoolPicture, ReadFrom, Report
 
 _OF_NODE_GROUPS = (
     "template-missing-taint",
@@ -28,8 +30,9 @@ def upgrade(report: Report) -> None:
     for cluster in report.clusters:
         if cluster.scanned_at and not cluster.scanned_at.tzinfo:
             cluster.scanned_at = cluster.scanned_at.replace(tzinfo=UTC)
-    for held in (r for pool in report.pools for holder in pool.access or () for r in holder.routes):
-        held.through = held.through or "".join(held.via[:1]).partition(": may ")[0]
+    for pool in report.pools:
+        if pool.access and pool.access[0].routes and not pool.access[0].routes[0].through:
+            pool.access = list(map(_with_first_bindings, pool.access))
     carried = report.baseline.unverified if report.baseline else []
     for finding in () if report.narrowed else (*report.findings, *carried):
         if finding.read_from is None:
@@ -37,6 +40,14 @@ def upgrade(report: Report) -> None:
             if finding.rule in _OF_NODE_GROUPS and finding.kind != "Node":
                 values = (evidence.value or "" for evidence in finding.evidence)
                 finding.node_groups = sorted({value.partition(": ")[0] for value in values})
+
+
+def _with_first_bindings(holder: Holder) -> Holder:
+    routes = (
+        structs.replace(held, through="".join(held.via[:1]).partition(": may ")[0])
+        for held in holder.routes
+    )
+    return structs.replace(holder, routes=tuple(routes))
 
 
 def _read_from(old: Finding) -> ReadFrom:

@@ -12,7 +12,7 @@ from auditor.policy.config.model import Pool
 from auditor.policy.engines.base import Answer, Engine, Evaluate, Program, Standing, Violation
 from auditor.policy.rules.catalog import SEVERITIES, Policy, Rule, Severity
 from auditor.policy.rules.names import ENTRY_RULES
-from auditor.scan.access.graph import Holders
+from auditor.scan.access.holders import Holders
 from auditor.scan.cache import AnswerCache
 from auditor.scan.findings.lapses import lapse_of
 from auditor.scan.inputs.facts import Facts

@@ -16,6 +16,7 @@ from auditor.policy.engines.choice import open_engine
 from auditor.policy.rules.catalog import Policy, builtin
 from auditor.scan import completeness
 from auditor.scan.access.doubts import doubts_about, was_read
+from auditor.scan.access.hosts import Hosts
 from auditor.scan.access.roles import Roles
 from auditor.scan.access.ways import AskRoutes, load_routes
 from auditor.scan.admission_check import AdmissionCheck, Checked
@@ -114,6 +115,7 @@ class Judge:
             groups=groups,
             views=Views(declared + carried),
             roles=roles,
+            hosts=Hosts(inventory, config, groups),
             rbac_doubts=tuple(doubts_about(roles)),
             drift=drift(inventory, config),
             needs_access=self._options.needs_access,

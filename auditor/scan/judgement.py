@@ -54,7 +54,11 @@ class Judgement(Situation):
         verdict = None if occurrence.exemption else verdict_from(occurrence.rule, ran=ran)
         if verdict and (pool := occurrence.violation.pool):
             return {pool: verdict}  # which spares a replay the tracing of traffic
-        return dict.fromkeys(pools_concerned(occurrence, self.traffic), verdict) if verdict else {}
+        return (
+            dict.fromkeys(pools_concerned(occurrence, self, self.traffic), verdict)
+            if verdict
+            else {}
+        )
 
     @property
     def failure(self) -> str:

@@ -58,6 +58,7 @@ def test_json_has_each_pools_holders():
                 "through": "RoleBinding pci/carl",
             }
         ],
+        "unapproved": ["exec"],
     }
     assert "Did you mean 'pci'?" in access("--pool", "pic", code=2).stderr
 

@@ -34,6 +34,7 @@ CONFIG = {
         AGENT | {"namespace": "roll", "kind": "Rollout"},
     ],
     "admission": {"schedulers": ["scheduler"], "controllers": ["operator"]},
+    "podSecurity": [{"namespaces": ["*"], "reason": "test_escape.py has that route"}],
 }
 BIND_EDIT = rule(f"bind clusterroles.{RBAC}", ["edit"])
 SIGN = rule("approve signers.certificates.k8s.io", ["kubernetes.io/kube-apiserver-client"])
@@ -42,7 +43,8 @@ CASES = [
     ("pods", "pci", ["create pods"], "run"),
     ("globbed", "pci-b", ["update cronjobs.batch"], "run"),
     ("elsewhere", "shop", ["* *.*"], ""),
-    ("reader", "pci", ["get,list,watch,delete pods", "get pods/log", "get,list secrets"], ""),
+    ("reader", "pci", ["get,list,watch,delete pods", "get pods/log"], ""),
+    ("keys", "pci", ["list secrets"], "secrets"),
     ("named-create", "pci", [rule("create pods", ["a"])], ""),
     ("named-patch", "pci", [rule("patch deployments.apps", ["any"])], "run"),
     ("other-group", "pci", ["create deployments.example.com", "create pods.apps"], ""),
@@ -164,7 +166,8 @@ def test_become_goes_to_any_depth_by_the_shortest_chain():
     links = [each for n in range(1, 300) for each in acts_as(f"u{n}", f"u{n - 1}")]
     shortcut = acts_as("quick", "u200", "u1")
     report = reviewed(*granted("u0", "get pods/exec", namespace="pci"), *links, *shortcut)
-    assert (len(via(report, "u299", "become")), len(via(report, "quick", "become"))) == (300, 3)
+    assert via(report, "u299", "become")[-1].startswith("And 292 more steps")
+    assert len(via(report, "quick", "become")) == 3
 
 
 def test_a_cycle_is_no_route_unless_it_leads_to_another_holder():

@@ -35,7 +35,7 @@ from tests.support.objects import (
     pod,
     stored,
 )
-from tests.support.rbac import PCI, granted, reviewed
+from tests.support.rbac import PCI, binding, granted, namespace, reviewed, role
 from tests.support.run import NOW, ROOT, config_of, scan, write
 from tests.support.tenants import AGENT, EVERY_TENANT, FAMILY, VALUES, daemon, nodes, plain
 
@@ -218,6 +218,40 @@ def released():
 @maker
 def version_1():
     return parse_report((ROOT / "tests/report/version-1.json").read_bytes(), "version 1")
+
+
+@maker
+def escapes():
+    """Each pool has a deployer of its own in ci, and seven teams may run privileged pods."""
+    gpu = PCI | {"name": "gpu", "taints": ["gpu:NoSchedule"], "namespaces": ["ml"]}
+    objects = [role("edit", "create pods"), binding("devs", "edit", "carl", namespace="ci")]
+    for name in ("pci", "ml"):
+        objects += granted(f"ci/{name}", "patch deployments.apps", namespace=name, name="cd")
+    objects += [binding(name, "edit", "mia", namespace="pci") for name in ("first", "second")]
+    objects += granted("olga", "create pods/exec", "get secrets", namespace="pci")
+    objects += [
+        *granted("ed", "create pods/exec", namespace="pci"),
+        *granted("net/cni", "patch nodes"),
+    ]
+    agent = {"namespace": "net", "owner": ("DaemonSet", "cni"), "serviceAccountName": "cni"}
+    agent["containers"] = [{"name": "app", "image": "x", "securityContext": {"privileged": True}}]
+    objects += [pod(f"cni-{on}", on, [BLANKET], **agent) for on in ("p1", "g1")]
+    for team in (f"team-{number}" for number in range(7)):
+        objects += [namespace(team), binding("devs", "edit", f"@{team}", namespace=team)]
+    objects += [
+        pod("proxy", "g1", namespace="team-3", hostNetwork=True),
+        namespace("ci", "baseline"),
+    ]
+    approvals = [
+        {"user": "olga", "routes": ["exec"], "reason": "On call"},
+        {"user": "ed", "reason": "Was on call", "expires": "2020-01-01"},
+    ]
+    return reviewed(*objects, config={"pools": [PCI | {"access": approvals}, gpu | {"access": []}]})
+
+
+@maker
+def not_reviewed():
+    return reviewed(*granted("@developers", "create pods", namespace="pci"))
 
 
 @maker

@@ -75,7 +75,7 @@ def test_a_print_is_light_opens_everything_and_names_its_filter(show, kind):
     assert texts(page, "#filtered") == []
 
 
-@pytest.mark.parametrize("kind", [*KINDS, "access"])
+@pytest.mark.parametrize("kind", [*KINDS, "access", "escapes"])
 def test_axe_finds_nothing_serious(show, kind):
     hold_to_axe(show(kind, "#findings?search=o")[0])
 

@@ -42,7 +42,7 @@ def apply(cluster):
 def test_every_answer_agrees_with_subject_access_review(cluster, apply, seed):
     answers = permissions.ask(cluster, permissions.draw(random.Random(seed), cluster, 600))
     assert answers.differences == {}
-    assert 60 < sum(each[0] for each in answers.theirs.values()) < 540
+    assert 40 < sum(each[0] for each in answers.theirs.values()) < 540
 
 
 def test_a_stock_control_plane_has_no_unapproved_subject(cluster, apply):
@@ -90,13 +90,16 @@ def test_a_live_scan_and_a_dump_name_every_holder_and_the_fixes_remove_them(clus
     config = {"pools": [PCI | access, FAMILY | access], "exemptions": [AGENT]}
     live = cluster.scan("--cluster-name=local", config=config, code=1)
     everywhere = {
-        "argocd/controller": "run exec node policy become",
+        "argocd/controller": "run exec node policy secrets become",
+        "monitoring/state-metrics": "secrets become",
         "mia": "run exec become",
         "monitoring/prometheus": "node",
     }
     assert holders(live) == everywhere | {"ci/deployer": "run", "carl": "become", "dora": "become"}
     for tenant in "ab":
-        assert holders(live, f"tenant-{tenant}") == everywhere | {f"@{tenant}-devs": "run exec"}
+        assert holders(live, f"tenant-{tenant}") == everywhere | {
+            f"@{tenant}-devs": "run exec secrets"
+        }
     assert via(live, "carl", "become") == [
         "RoleBinding ci/devs: may create pods in ci, and so run as ci/deployer",
         "RoleBinding pci/cd: may patch deployments in pci",

@@ -65,8 +65,10 @@ def user_name(who):
 WHO = ["ann", "bob", "@devs", "ci/a", "ci/b", "pci/a", "shop/a"]
 BOUND = [*WHO, *WHO, "@system:serviceaccounts:ci", "system:serviceaccount:pci:a"]
 EVERYONE = ["@system:serviceaccounts", "@system:authenticated"]
-VERBS = ["create", "get", "patch", "deletecollection", "impersonate", "bind"]
+VERBS = ["create", "get", "patch", "deletecollection", "impersonate", "bind", "list"]
+VERBS += ["impersonate:serviceaccount", "impersonate-on:serviceaccount:patch"]
 NAMESPACED = ["pods", "pods/exec", "deployments.apps", "serviceaccounts/token", f"roles.{RBAC}"]
+NAMESPACED += ["secrets", "namespaces", "serviceaccounts.authentication.k8s.io"]
 CLUSTER_SCOPED = ["nodes", "nodes/proxy", "users"]
 
 
@@ -76,14 +78,14 @@ def random_rbac(rng):
         own = f"{resource.name}/{resource.subresource}".rstrip("/")
         spellings = [own] * 6 + ["*", "*/exec", "*/proxy", "pods/*", resource.name, "Pods"]
         return {
-            "verbs": rng.sample([*VERBS, "*"], rng.randint(1, 3)),
+            "verbs": rng.sample([*VERBS, "*"], rng.randint(2, 4)),
             "apiGroups": [rng.choice([resource.group] * 4 + ["*", "apps"])],
             "resources": rng.sample(spellings, rng.randint(1, 2)),
             "resourceNames": rng.choice([[], [], ["a"], ["b", "*"], [""]]),
         }
 
     def rules():
-        return [random_rule() for _ in range(rng.randint(1, 3))]
+        return [random_rule() for _ in range(rng.randint(2, 4))]
 
     objects = [role(f"c{n}", *rules()) for n in range(8)]
     objects += [role(f"c{n}", *rules(), namespace=ns) for n in range(3) for ns in ("ci", "pci")]

@@ -84,6 +84,11 @@ def account(text):
     return {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}
 
 
+def namespace(name, level=None):
+    labels = {"pod-security.kubernetes.io/enforce": level} if level else {}
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
+
+
 def spelled(holder):
     return "@" * (holder.kind == "Group") + holder.target
 
@@ -101,7 +106,7 @@ def holders(report, pool="pci", standing=("approved", "unapproved")):
 def via(report, who, route, pool="pci"):
     (found,) = (each for each in report.pools if each.name == pool)
     (holder,) = (each for each in found.access if spelled(each) == who)
-    return next(each.via for each in holder.routes if each.route == route)
+    return next(list(each.via) for each in holder.routes if each.route == route)
 
 
 def _unique(obj):

@@ -11,9 +11,10 @@ from auditor.advise.fixes import edits, instructions
 from auditor.advise.fixes.edits import ChangePodSpec, Edit
 from auditor.advise.fixes.operations import Operation, json_patch
 from auditor.inventory.kinds.namespace import DEFAULT_TOLERATIONS
+from auditor.kube.pod_security import ENFORCE
 from auditor.kube.refs import WORKLOAD_KINDS
 from auditor.util.shell import Kubectl, command, comment, yaml_comment
-from auditor.util.words import count
+from auditor.util.words import count, some
 from auditor.util.yamltree import steps
 
 _AGAINST_INJECTION = {
@@ -93,6 +94,8 @@ def _lines(edit: Edit, invocation: Invocation) -> Iterator[str]:
             )
         case edits.RemoveEntries():
             yield from _remove(edit, kubectl)
+        case edits.EnforceBaseline():
+            yield from _enforce_baseline(edit, kubectl)
         case edits.RunOnInput():
             yield command(*edit.command.split(), *invocation.cluster_flags, *invocation.paths)
         case edits.Advice() | edits.Caution():
@@ -143,6 +146,27 @@ def install_command(edit: edits.InstallPolicies, invocation: Invocation) -> str:
     prune = prune_flags(version) if invocation.config_flags else []
     render = command("taint-auditor", "admission", "--enforce", *flags)
     return f"{render} | {Kubectl(invocation.cluster_flags)('apply', '--filename=-', *prune)}"
+
+
+def _enforce_baseline(edit: edits.EnforceBaseline, kubectl: Kubectl) -> Iterator[str]:
+    """It is a command only where it is known to stop no pod."""
+    name, label = edit.namespace, f"{ENFORCE}=baseline"
+    wanted = f"Namespace {name} allows privileged pods. Give it the label {label}"
+    if edit.would_stop:
+        yield comment(
+            f"{wanted}, once these have moved to a namespace that only the platform team may "
+            f"write to. It would refuse their next pods: {some(map(str, edit.would_stop), 5)}."
+        )
+    elif edit.unknown:
+        yield comment(
+            f"{wanted}, once you know that it allows these, which have no pod to tell by: "
+            f"{some(map(str, edit.unknown), 5)}."
+        )
+    elif edit.source:
+        yield comment(f"{wanted}, in {edit.source}. Its pods all meet that level.")
+    else:
+        yield comment(f"Refuse privileged pods in {name}. Its pods all meet this level.")
+        yield kubectl("label", "namespace", "--overwrite", names=[name, label])
 
 
 def _remove(edit: edits.RemoveEntries, kubectl: Kubectl) -> Iterator[str]:

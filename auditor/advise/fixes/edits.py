@@ -116,6 +116,15 @@ class RemoveEntries(Struct, frozen=True):
     manager: str
 
 
+class EnforceBaseline(Struct, frozen=True):
+    """Pod Security's, in a namespace."""
+
+    namespace: str
+    would_stop: tuple[Ref, ...]
+    unknown: tuple[Ref, ...]  # the workloads that have no pod to tell by
+    source: str  # its manifest or what deploys it, or '' if it is only in the cluster
+
+
 class RunOnInput(Struct, frozen=True):
     """Another of this tool's commands, on what was scanned."""
 
@@ -143,6 +152,7 @@ Edit = (
     | InstallPolicies
     | Approve
     | RemoveEntries
+    | EnforceBaseline
     | RunOnInput
     | Advice
 )

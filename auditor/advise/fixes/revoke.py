@@ -11,8 +11,9 @@ from auditor.advise.fixes.edits import Edit
 from auditor.inventory.kinds.rbac import Binding, Role
 from auditor.kube import rbac
 from auditor.kube.refs import Ref
+from auditor.policy.config.exemptions import SYSTEM_NAMESPACE
 from auditor.policy.rules.routes import ROUTES
-from auditor.scan.access.grants import Grant
+from auditor.scan.access.grant import Grant
 from auditor.scan.findings.evidence import places
 from auditor.scan.judgement import Judgement
 from auditor.scan.subjects.situation import Occurrence
@@ -31,16 +32,22 @@ class RevokePlanner:
         routes = tuple(
             name for name in ROUTES if any(name in occurrence.remedy.revoke for occurrence in own)
         )
-        starts = [
-            grant
+        steps = [
+            chain.step
             for pool, occurrence in zip(pools, own, strict=True)
-            for name, held in holders[pool][subject].items()
+            for name, chains in holders[pool][subject].routes.items()
             if name in occurrence.remedy.revoke
-            for grant in held.starts
+            for chain in chains
         ]
+        # A label takes nothing from the subject. In kube-system it would stop the cluster's own.
+        by_label = [step for step in steps if step.unguarded not in ("", SYSTEM_NAMESPACE)]
+        starts = [step.grant.origin for step in steps if step.unguarded in ("", SYSTEM_NAMESPACE)]
+        revoked = {_first_rules(grant) for grant in starts}
+        namespaces = {s.unguarded for s in by_label if _first_rules(s.grant) not in revoked}
         found = list(dict.fromkeys(self._removals(subject, starts)))
+        found += map(self._enforce_baseline, sorted(namespaces))
         if more := found[_MOST_EDITS:]:
-            rest = f"{len(more):,} more bindings give it these routes: scan again after these."
+            rest = f"{len(more):,} more changes are needed: scan again after these."
             found[_MOST_EDITS:] = [edits.Advice(rest)]
         return [edits.Approve(subject, routes, pools[0].family or pools[0].name), *found]
 
@@ -65,6 +72,15 @@ class RevokePlanner:
             indexes = [n for n, ref in enumerate(binding.subjects) if ref in names]
             yield _removal(binding, binding.subjects_as_read, indexes)
 
+    def _enforce_baseline(self, name: str) -> Edit:
+        hosts = self._judgement.hosts
+        sources = (
+            namespace.manager if namespace.from_cluster else places((), namespace.origin)
+            for namespace in hosts.namespaces.get(name, ())
+        )
+        stopped, unknown = hosts.beyond_baseline(name), hosts.without_pods(name)
+        return edits.EnforceBaseline(name, tuple(stopped), tuple(unknown), max(sources, default=""))
+
     def _own_role(self, binding: Binding) -> Role | None:
         """Its role, if a change to that would last and reach nobody else."""
         roles = self._judgement.roles
@@ -79,6 +95,11 @@ class RevokePlanner:
         return Counter(
             binding.role for binding in self._judgement.roles.bindings for _ in binding.subjects
         )
+
+
+def _first_rules(grant: Grant) -> tuple[str, tuple[int, ...]] | None:
+    """What revoking it would remove."""
+    return next(((p.bound.title, p.permission.rules) for p in grant.permits), None)
 
 
 def _removal(record: Role | Binding, as_read: bytes, indexes: Sequence[int]) -> Edit:

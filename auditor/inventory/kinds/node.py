@@ -41,8 +41,9 @@ class Node(Record):
     created: datetime | None = None
     heartbeat: datetime | None = None  # when its kubelet last reported
     has_kubelet: bool = False  # one has filled in status.nodeInfo
+    version: str = ""  # of that kubelet
 
-    incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read", "heartbeat")
+    incidental: ClassVar[tuple[str, ...]] = (*Record.incidental, "as_read", "heartbeat", "version")
 
     @property
     def ref(self) -> Ref:
@@ -92,6 +93,7 @@ def _read(obj: _Node, context: Context) -> list[Node]:
     with suppress(InputError):  # no rule needs the status, and a redacted dump may have any
         status = fields.decode(obj.status, _Status | None, "status") or _Status()
         node.has_kubelet = bool(status.node_info and any(status.node_info.values()))
+        node.version = fields.text((status.node_info or {}).get("kubeletVersion"))
         conditions = fields.decode(status.conditions, list[_Condition] | None, "conditions")
         times = (_time(condition.last_heartbeat_time) for condition in conditions or ())
         node.heartbeat = max(filter(None, times), default=None)

@@ -30,6 +30,7 @@ from auditor.inventory.kinds.runtime import (
     Statuses,
     Volume,
     runtime_of,
+    unreadable,
 )
 from auditor.inventory.kinds.strays import stray_tolerations
 from auditor.inventory.kinds.stripped import Stripped
@@ -151,6 +152,12 @@ class Pod(Record):
     def namespaces(self) -> tuple[str, ...]:
         """Where its pods may run."""
         return (self.namespace, *(self.embedded.other_namespaces if self.embedded else ()))
+
+    @property
+    def known_runtime(self) -> Runtime:
+        """For a stored pod. One whose containers are malformed is taken to have every power."""
+        images = self.images
+        return self.runtime or unreadable((images.containers, images.init, images.ephemeral))
 
     @property
     def terminated(self) -> bool:

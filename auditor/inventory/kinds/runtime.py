@@ -1,4 +1,4 @@
-"""What a stored pod runs, and what it may touch on its node. Reports show it; rules do not."""
+"""What a stored pod runs, and what it may touch on its node."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from auditor.inventory.kinds.kind import NULL, Fields
+from auditor.kube import pod_security
 
 
 class _Capabilities(Fields):
@@ -17,10 +18,28 @@ class _Windows(Fields):
     host_process: bool | None = None
 
 
+class _Profile(Fields):
+    type: str | None = None
+
+
+class _SeLinux(_Profile):
+    user: str | None = None
+    role: str | None = None
+
+
+class _Sysctl(Fields):
+    name: str | None = None
+
+
 class Security(Fields):
     privileged: bool | None = None
     capabilities: _Capabilities | None = None
     windows_options: _Windows | None = None
+    seccomp_profile: _Profile | None = None
+    app_armor_profile: _Profile | None = None
+    se_linux_options: _SeLinux | None = None
+    proc_mount: str | None = None
+    sysctls: tuple[_Sysctl, ...] | None = None
 
 
 class _Port(Fields):
@@ -60,6 +79,8 @@ class Runtime(Struct, frozen=True, cache_hash=True, gc=False):
 
     containers: tuple[Running, ...]
     host_access: tuple[str, ...]
+    owns_node_by: tuple[str, ...]  # the part of that with which it can take over its node
+    meets_baseline: bool  # Pod Security's level
 
 
 Containers = tuple[Container, ...] | None
@@ -73,7 +94,7 @@ def unreadable(images: tuple[tuple[str, ...], ...]) -> Runtime:
     """For a pod of which only the images, by role, could be read."""
     by_role = zip(_ROLES, images, strict=True)
     found = (Running("", role, image, "") for role, listed in by_role for image in listed)
-    return Runtime(tuple(found), (_UNREADABLE,))
+    return Runtime(tuple(found), (_UNREADABLE,), (_UNREADABLE,), meets_baseline=False)
 
 
 def runtime_of(
@@ -86,26 +107,67 @@ def runtime_of(
     """`containers` and `statuses` have one list for each role."""
     reported = [status for listed in statuses for status in listed or ()]
     digests = {status.name: _digest(status.image_id) for status in reported}
-    running = []
-    access = [name for name, on in zip(_HOST_NAMESPACES, host_namespaces, strict=True) if on]
-    access += _powers(security)
+    running, contexts = [], [security] if security else []
+    shared = [name for name, on in zip(_HOST_NAMESPACES, host_namespaces, strict=True) if on]
+    access = [*shared, *_powers(security)]
+    has_ports = False
     for role, listed in zip(_ROLES, containers, strict=True):
         for container in listed or ():
-            name, ports = container.name, container.ports or ()
+            name, context = container.name, container.security_context
             running.append(Running(name or "", role, container.image or "", digests.get(name, "")))
-            access += _powers(container.security_context)
-            access += (f"hostPort {port.host_port}" for port in ports if port.host_port)
-    access += (f"hostPath {volume.host_path.path}" for volume in volumes or () if volume.host_path)
-    return Runtime(tuple(running), tuple(dict.fromkeys(access)))
+            contexts += [context] if context else []
+            ports = [f"hostPort {p.host_port}" for p in container.ports or () if p.host_port]
+            access += [*_powers(context), *ports]
+            has_ports = has_ports or bool(ports)
+    paths = [volume.host_path.path or "" for volume in volumes or () if volume.host_path]
+    access += (f"hostPath {path}" for path in paths)
+    owning = [power for own in contexts for power in _owning(own, "hostPID" in shared)]
+    owning += (f"hostPath {path}" for path in paths if pod_security.opens_node(path))
+    return Runtime(
+        tuple(running),
+        tuple(dict.fromkeys(access)),
+        tuple(dict.fromkeys(owning)),
+        meets_baseline=not (shared or has_ports or paths) and all(map(_is_baseline, contexts)),
+    )
+
+
+def _privileges(security: Security) -> Iterator[str]:
+    if security.privileged:
+        yield "privileged"
+    if security.windows_options and security.windows_options.host_process:
+        yield "hostProcess"
+
+
+def _added(security: Security) -> tuple[str, ...]:
+    return (security.capabilities and security.capabilities.add) or ()
 
 
 def _powers(security: Security | None) -> Iterator[str]:
-    if security and security.privileged:
-        yield "privileged"
-    if security and security.windows_options and security.windows_options.host_process:
-        yield "hostProcess"
-    if security and security.capabilities:
-        yield from (f"capability {name}" for name in security.capabilities.add or ())
+    if security:
+        yield from _privileges(security)
+        yield from (f"capability {name}" for name in _added(security))
+
+
+def _owning(security: Security, shares_processes: bool) -> Iterator[str]:
+    yield from _privileges(security)
+    added = {name.upper().removeprefix("CAP_") for name in _added(security)}
+    yield from (f"capability {name}" for name in ("ALL", "SYS_MODULE") if name in added)
+    if shares_processes and added >= {"SYS_ADMIN", "SYS_PTRACE"}:
+        yield "hostPID with SYS_ADMIN and SYS_PTRACE"
+
+
+def _is_baseline(security: Security) -> bool:
+    profiles = security.seccomp_profile, security.app_armor_profile
+    selinux = security.se_linux_options or _SeLinux()
+    return (
+        not any(_privileges(security))
+        and pod_security.BASELINE_CAPABILITIES.issuperset(_added(security))
+        and not any(profile and profile.type == "Unconfined" for profile in profiles)
+        and (selinux.type or "") in pod_security.BASELINE_SELINUX_TYPES
+        and not (selinux.user or selinux.role)
+        and security.proc_mount in (None, "Default")
+        and all(sysctl.name in pod_security.BASELINE_SYSCTLS for sysctl in security.sysctls or ())
+    )
 
 
 def _digest(image_id: str | None) -> str:

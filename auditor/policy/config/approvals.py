@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date
 
 from msgspec import UNSET
 
@@ -30,32 +29,25 @@ def approvals_of(pools: Sequence[PoolEntry]) -> dict[str, tuple[Approval, ...]]:
 class Approvals:
     """One pool's. Only an account's name is a glob: any other may hold any character."""
 
-    def __init__(self, listed: Sequence[Approval], today: date) -> None:
-        self._today = today
-        self._by_name: dict[Ref, list[tuple[int, Approval]]] = defaultdict(list)
-        self._patterns: list[tuple[Ref, tuple[int, Approval]]] = []
-        for position, approval in enumerate(listed):
-            if (named := approval.subject).namespace and globs.is_glob(
-                named.namespace + named.name
-            ):
-                self._patterns.append((named, (position, approval)))
+    def __init__(self, listed: Sequence[Approval]) -> None:
+        self._by_name: dict[Ref, list[Approval]] = defaultdict(list)
+        self._patterns: list[tuple[Ref, Approval]] = []
+        for approval in listed:
+            named = approval.subject
+            if named.namespace and globs.is_glob(named.namespace + named.name):
+                self._patterns.append((named, approval))
             else:
-                self._by_name[named].append((position, approval))
+                self._by_name[named].append(approval)
 
-    def naming(self, subject: Ref) -> list[tuple[int, Approval]]:
-        """Each with its position, expired ones too."""
+    def naming(self, subject: Ref) -> list[Approval]:
+        """Expired ones too."""
         matching = (
-            entry
-            for named, entry in (self._patterns if subject.namespace else ())
+            approval
+            for named, approval in (self._patterns if subject.namespace else ())
             if globs.matches(subject.namespace, named.namespace)
             and globs.matches(subject.name, named.name)
         )
         return [*self._by_name.get(subject, ()), *matching]
-
-    def current(self, subject: Ref) -> list[Approval]:
-        return [
-            approval for _, approval in self.naming(subject) if not approval.expired(self._today)
-        ]
 
 
 def _check(approval: Approval, family: bool, path: Path) -> None:

@@ -122,6 +122,11 @@ def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:
         for position, rule in enumerate(exemption.rules):
             check_rule(rule, ("exemptions", index, "rules", position))
         _check_exemption(exemption, pools, ("exemptions", index))
+    for index, accepted in enumerate(file.pod_security or ()):
+        for position, glob in enumerate(accepted.namespaces):
+            _check_namespace(glob, ("podSecurity", index, "namespaces", position))
+        if not accepted.reason.strip():
+            raise Mistake(("podSecurity", index, "reason"), "must not be empty")
     for rule in file.rules or ():
         check_rule(rule, ("rules", rule))
     return Config(
@@ -135,6 +140,7 @@ def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:
         transient_taints=transient,
         owner_label=file.owner_label,
         access=approvals_of(file.pools or ()),
+        pod_security=file.pod_security or (),
         draft=file.draft,
     )
 

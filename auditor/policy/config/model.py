@@ -15,6 +15,7 @@ from auditor.policy.config.schema import (
     Exemption,
     Injection,
     Level,
+    PodSecurity,
     RuleSetting,
 )
 from auditor.policy.rules.catalog import Severity
@@ -213,6 +214,7 @@ class Config(Struct, frozen=True):
     open_taints: tuple[TaintPattern, ...] = ()
     transient_taints: tuple[TaintPattern, ...] = ()
     access: dict[str, tuple[Approval, ...]] = {}  # by the name of a pool or family that has the key
+    pod_security: tuple[PodSecurity, ...] = ()
     owner_label: str = ""
     draft: bool = False
     unsaved: str = ""  # if a scan without a config drafted it, the command that saves it

@@ -137,6 +137,13 @@ class Exemption(_Section, frozen=True):
         return "/".join(filter(None, [self.namespace, self.kind, self.name, self.service_account]))
 
 
+class PodSecurity(_Section, frozen=True):
+    """Namespaces in which something other than Pod Security forbids pods that own their node."""
+
+    namespaces: Annotated[Texts, Meta(description="Globs.")]
+    reason: Annotated[Text, Meta(description="Shown in the register.")]
+
+
 class RuleSetting(_Section, frozen=True):
     enabled: bool = True
     severity: Severity | None = None
@@ -182,6 +189,7 @@ class ConfigFile(_Section, frozen=True):
     ] = None
     taints: Taints | None = None
     exemptions: tuple[Exemption, ...] | None = None
+    pod_security: tuple[PodSecurity, ...] | None = None
     rules: Annotated[dict[str, RuleSetting] | None, Meta(description="By rule name.")] = None
     system_exemption: Annotated[
         bool, Meta(description="Exempt DaemonSet pods and mirror pods in kube-system.")

@@ -28,7 +28,9 @@ def as_written(config: Config) -> Json:
         "systemExemption": config.system_exemption,
         "admission": config.admission,
         "injection": config.injection,
-    } | _given({"ownerLabel": config.owner_label, "draft": config.draft or None})
+    }
+    whole |= _given({"podSecurity": config.pod_security, "ownerLabel": config.owner_label})
+    whole |= _given({"draft": config.draft or None})
     found: Json = msgspec.json.decode(msgspec.json.encode(whole))
     return found
 

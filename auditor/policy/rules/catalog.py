@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -13,6 +13,7 @@ from auditor.util.errors import InputError
 
 Severity = Literal["critical", "high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+_METADATA = re.compile(r"^# METADATA\s*\n((?:#.*\n)+)\s*package\s+(\S+)", re.M)
 Claim = Literal["occupants", "workloads", "confinement", "access", "enforcement"]
 CLAIMS: tuple[Claim, ...] = get_args(Claim)
 ROOT_PACKAGE = "taint_auditor"
@@ -91,12 +92,11 @@ class Policy:
 
 def read_rule(module: Module, prefix: str = "") -> Rule | None:
     """The rule that the METADATA above the module's package describes, if there is one."""
-    found = re.search(r"^# METADATA\s*\n((?:#.*\n)+)\s*package\s+(\S+)", module.source, re.M)
+    found = _METADATA.search(module.source)
     if not found:
         return None
     try:
-        block = re.sub(r"^# ?", "", found[1], flags=re.M)
-        metadata = msgspec.convert(next(yamltree.documents(block.encode()), {}), _Metadata)
+        metadata = msgspec.convert(metadata_of(module), _Metadata)
     except (msgspec.ValidationError, InputError) as error:
         line = module.source.count("\n", 0, found.start()) + 1
         raise InputError(f"{module.path}:{line}: in the METADATA block: {error}") from None
@@ -115,6 +115,12 @@ def read_rule(module: Module, prefix: str = "") -> Rule | None:
         claim=custom.claim,
         cause=custom.cause or Cause(f"It fails {name} for {{}}"),
     )
+
+
+def metadata_of(module: Module) -> Any:
+    found = _METADATA.search(module.source)
+    block = re.sub(r"^# ?", "", found[1] if found else "", flags=re.M)
+    return next(yamltree.documents(block.encode()), {})
 
 
 @cache

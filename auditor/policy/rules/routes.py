@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Literal, get_args
 
-from auditor.policy.rules.catalog import POLICIES, Module
+from auditor.policy.rules.catalog import POLICIES, Module, metadata_of
 
-Route = Literal["run", "exec", "node", "bind", "policy", "namespace", "become"]
+Route = Literal["run", "exec", "node", "bind", "policy", "namespace", "secrets", "escape", "become"]
 ROUTES: tuple[Route, ...] = get_args(Route)
 _FOLDER = POLICIES / "rego" / "routes"
 
@@ -19,3 +19,8 @@ def route_modules() -> tuple[Module, ...]:
 
 def route_page(route: Route) -> str:
     return (_FOLDER / route / "README.md").read_text(encoding="utf-8")
+
+
+def route_title(route: Route) -> str:
+    """It completes "The subject may"."""
+    return str(metadata_of(route_modules()[1 + ROUTES.index(route)])["title"])

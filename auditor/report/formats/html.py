@@ -39,7 +39,7 @@ def render(report: Report) -> str:
         pictures=pools,
         findings=findings,
         pods=pods,
-        review=access.review(report),
+        review=access.AccessSection(report),
         rules=rules,
         tally=results.tally(rules),
         controls=results.controls(report, rules),

@@ -3,6 +3,7 @@
 import msgspec
 
 from auditor.report.model import Report
+from auditor.report.sharing import packed
 
 
 def render(report: Report) -> str:
@@ -11,4 +12,4 @@ def render(report: Report) -> str:
 
 def as_bytes(report: Report) -> bytes:
     """A large report's text is then in memory twice at most."""
-    return msgspec.json.format(msgspec.json.encode(report), indent=2) + b"\n"
+    return msgspec.json.format(msgspec.json.encode(packed(report)), indent=2) + b"\n"

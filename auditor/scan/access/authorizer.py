@@ -22,7 +22,7 @@ class Bound(Struct, eq=False, gc=False):
     namespace: str = ""  # '' for all
     cluster_wide: bool = True  # it also holds for what has no namespace
     binding: Binding | None = None  # None if Kubernetes gives these rules, or `after` would
-    after: object = None  # the Holding with which the subject would make this binding
+    after: object = None  # the Detour by which the subject would come by these rules
 
 
 class Permission(Struct, frozen=True, gc=False):
@@ -66,6 +66,10 @@ class Authorizer:
         for bound in more:
             self._sharing[bound.rules].append(bound)
         self._grants.clear()
+
+    def verbs(self) -> set[str]:
+        """All that its rules spell out."""
+        return {verb for rules in self._sharing for rule in rules for verb in rule.verbs}
 
     def permits(self, need: Need) -> list[Permit]:
         if need not in self._grants:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
-from typing import cast
 
 from msgspec import Struct
 
@@ -11,8 +10,10 @@ from auditor.kube import rbac
 from auditor.kube.refs import Ref
 from auditor.policy.config.schema import Admission
 from auditor.scan.access.authorizer import Authorizer, Bound, Permit
+from auditor.scan.access.grant import Detour, Grant
+from auditor.scan.access.impersonation import Impersonation
 from auditor.scan.access.roles import Roles
-from auditor.scan.access.ways import AskRoutes, RouteInput, Way
+from auditor.scan.access.ways import AskRoutes, Need, RouteInput, Way
 
 # Each with the kind of role that its resourceNames name, or '' where any rules can be had.
 _SELF_GRANTS = (
@@ -24,33 +25,16 @@ _SELF_GRANTS = (
 )
 
 
-class Grant(Struct, eq=False, gc=False):
-    """A subject, with a permit for each need of a way."""
-
-    subject: Ref
-    way: Way
-    permits: tuple[Permit, ...]
-    namespace: str  # where it holds, or '' for everywhere
-    names: frozenset[str] | None  # the only targets for which it holds
-
-    @property
-    def after(self) -> "SelfGrant | None":
-        """The role that the subject would have to give itself first."""
-        for permit in self.permits:
-            if permit.bound.after:
-                return cast(SelfGrant, permit.bound.after)
-        return None
-
-    @property
-    def origin(self) -> "Grant":
-        """What the subject holds today, of all that leads to this."""
-        return self.after.grant.origin if self.after else self
-
-
 class SelfGrant(Struct, eq=False, gc=False):
     grant: Grant
     role: Ref | None  # None for any rules
     cluster_wide: bool
+
+    def as_detour(self) -> Detour:
+        grant, role = self.grant, self.role
+        name = role.name if role else min(grant.names or [""])
+        what = f"{role.kind} {role.name}" if role else "any permission"
+        return Detour(grant, name, f"{grant.way.outcome} {what}")
 
 
 class Grants:
@@ -64,6 +48,9 @@ class Grants:
             "breakGlass": [*map(rbac.user, glass.users), *map(rbac.group, glass.groups)],
         }
         self._found: dict[Way, dict[str, list[Grant]]] = {}
+        # Its first grants are looked for without it, since one impersonation cannot hold another.
+        self._impersonation: Impersonation | None = None
+        self._impersonation = Impersonation(self._authorizer, self._answering)
         self._add_self_grants()
 
     def of(self, way: Way) -> dict[str, list[Grant]]:
@@ -75,6 +62,13 @@ class Grants:
             self._found[way] = dict(found)
         return self._found[way]
 
+    def _answering(self, question: RouteInput) -> list[Grant]:
+        return [grant for _, way in self._ask(question) for grant in self._grants(way)]
+
+    def _permits(self, need: Need) -> list[Permit]:
+        borrowed = self._impersonation.permits(need) if self._impersonation else ()
+        return [*self._authorizer.permits(need), *borrowed]
+
     def _grants(self, way: Way) -> Iterator[Grant]:
         listed = self._listed[way.only] if way.only else None
         if not way.needs:
@@ -83,7 +77,7 @@ class Grants:
         first, *others = way.needs
         if listed is None and not others:  # nearly all, so it is kept short
             wide, named = first.scope != "namespace", first.on_target
-            for permit in self._authorizer.permits(first):
+            for permit in self._permits(first):
                 namespace = "" if wide else permit.bound.namespace
                 names = permit.permission.names if named else None
                 for subject in permit.bound.subjects:
@@ -94,7 +88,7 @@ class Grants:
 
     def _combined(self, way: Way, listed: list[Ref] | None) -> Iterator[Grant]:
         """A subject may meet one need itself, and another through a group that it must be in."""
-        first, *others = (_by_subject(self._authorizer.permits(need)) for need in way.needs)
+        first, *others = (_by_subject(self._permits(need)) for need in way.needs)
         candidates = dict.fromkeys(
             listed or (s for by_subject in (first, *others) for s in by_subject)
         )
@@ -129,19 +123,17 @@ class Grants:
                 if has.isdisjoint((subject, *s, r) for s in scopes for r in (role, None)):
                     has.add((subject, namespace, wide, role))
                     rules = self._roles.rules(role) if role else (rbac.EVERYTHING,)
-                    new.append(
-                        Bound("That grant", (subject,), rules, namespace, wide, None, permit)
-                    )
+                    after = permit.as_detour()
+                    new.append(Bound("That grant", (subject,), rules, namespace, wide, None, after))
             if not new:
                 return
             self._authorizer.add(new)
 
     def _self_grants(self) -> Iterator[SelfGrant]:
         for question, role_kind in _SELF_GRANTS:
-            for _, way in self._ask(question):
-                for grant in self._grants(way):
-                    for role in self._grantable(grant, role_kind):
-                        yield SelfGrant(grant, role, question.kind.startswith("Cluster"))
+            for grant in self._answering(question):
+                for role in self._grantable(grant, role_kind):
+                    yield SelfGrant(grant, role, question.kind.startswith("Cluster"))
 
     def _grantable(self, grant: Grant, kind: str) -> list[Ref] | list[None]:
         if grant.names is None or not kind:

@@ -1,131 +1,95 @@
-"""From the subjects that hold a route themselves, back to all that can become one of them."""
+"""From the subjects that hold a route themselves, back to all that can become one of them.
+
+What leads into all of several pools is followed once. Each pool then adds what leads into it alone,
+and stops where that joins the shared part. So the work grows with pools plus subjects, and not with
+their product.
+"""
 
 import heapq
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 
 from auditor.kube.refs import Ref
 from auditor.policy.rules.routes import Route
-from auditor.scan.access.grants import Grant, Grants
-from auditor.scan.access.steps import Step
-from auditor.scan.access.targets import AccessTarget, Targets
-from auditor.scan.access.ways import AskRoutes, Way
+from auditor.scan.access.entrances import Entrances
+from auditor.scan.access.reach import Reach, Reaching
+from auditor.scan.access.steps import Chain, Step, shortest
+from auditor.scan.access.targets import AccessTarget
 
-Chain = tuple[Step, ...]
-
-
-@dataclass(slots=True)
-class RouteChains:
-    """One route of one subject."""
-
-    chain: Chain  # the shortest
-    starts: list[Grant] = field(default_factory=list)  # each that leads there by itself
+Routes = dict[Route, list[Chain]]  # with a chain for each grant that leads there by itself
+Found = dict[Ref, Routes]
+_Start = tuple[Route, Hashable, str]  # with the key of its grants, and why the pool lets them in
 
 
-Holders = dict[Ref, dict[Route, RouteChains]]
-# Grants that lead to a subject's identity, with a key that is equal where subjects share them.
-_Entrance = tuple[Hashable, list[Grant], AccessTarget]
+@dataclass
+class _Walk:
+    found: Found = field(default_factory=lambda: defaultdict(dict))
+    # By an entrance's key: the holders at which the chains through it end, and the first's length.
+    ends: dict[Hashable, list[Ref]] = field(default_factory=lambda: defaultdict(list))
+    lengths: dict[Hashable, int] = field(default_factory=dict)
+
+    def has_settled(self, key: Hashable, length: int) -> bool:
+        """Whether another chain through this entrance could add neither a route nor a shortcut."""
+        return len(self.ends.get(key, ())) == 2 and self.lengths[key] <= length
+
+    def add(self, route: Route, found: Chain) -> None:
+        grant = found.step.grant
+        self.found[grant.subject].setdefault("become" if grant.after else route, []).append(found)
 
 
 class Graph:
-    def __init__(self, grants: Grants, targets: Targets, ask: AskRoutes) -> None:
-        self._grants, self._targets, self._ask = grants, targets, ask
-        self._entrances: dict[Ref, list[_Entrance]] = {}
-        self._split: dict[Way, dict[str, tuple[list[Grant], list[Grant]]]] = {}
+    def __init__(self, reach: Reach, entrances: Entrances) -> None:
+        self._reach, self._entrances = reach, entrances
 
-    def holders(self, targets: Iterable[AccessTarget]) -> Holders:
-        found: Holders = defaultdict(dict)
-        seen: set[tuple[Route, Hashable]] = set()
+    def holders(self, pools: Sequence[Iterable[AccessTarget]]) -> tuple[Found, list[Found]]:
+        """Given each pool's targets: what holds for all of them, and what each one adds."""
+        starts = list(map(self._starts, pools))
+        common = set(starts[0]).intersection(*starts[1:])
+        shared = self._walk({key: own for key, own in starts[0].items() if key in common}, _Walk())
+        added = (
+            self._walk({key: own for key, own in of_pool.items() if key not in common}, shared)
+            for of_pool in starts
+        )
+        return dict(shared.found), [dict(walk.found) for walk in added]
+
+    def _starts(self, targets: Iterable[AccessTarget]) -> dict[_Start, Reaching]:
+        first: dict[Hashable, tuple[Reaching, str]] = {}
         for target in targets:
-            for route, key, unnamed, named in self._reaching(target):
-                fresh = unnamed if (route, key) not in seen else ()
-                seen.add((route, key))
-                for grant in fresh:
-                    _note(found, route, (Step(grant, "", target.words),))
-                for grant, name in named:
-                    _note(found, route, (Step(grant, name, target.words),))
-        self._walk(found)
-        return found
+            for reaching in self._reach.of(target):
+                first.setdefault((reaching.route, reaching.key), (reaching, target.words))
+        return {(own.route, own.key, words): own for own, words in first.values()}
 
-    def _reaching(
-        self, target: AccessTarget
-    ) -> Iterator[tuple[Route, Hashable, list[Grant], list[tuple[Grant, str]]]]:
-        """The grants for any name, under a key that targets share, and those for its names."""
-        for route, way in self._ask(target.question):
-            by_namespace = self._by_naming(way)
-            for namespace in ("", *target.namespaces) if by_namespace else ():
-                if namespace in by_namespace:
-                    unnamed, named = by_namespace[namespace]
-                    own = [
-                        (grant, name)
-                        for grant in named
-                        if (name := _first_name(grant, target)) is not None
-                    ]
-                    yield route, (way, namespace), unnamed, own
-
-    def _by_naming(self, way: Way) -> dict[str, tuple[list[Grant], list[Grant]]]:
-        if way not in self._split:
-            self._split[way] = {
-                namespace: (
-                    [grant for grant in grants if grant.names is None],
-                    [grant for grant in grants if grant.names is not None],
-                )
-                for namespace, grants in self._grants.of(way).items()
-            }
-        return self._split[way]
-
-    def _walk(self, found: Holders) -> None:
+    def _walk(self, starts: dict[_Start, Reaching], shared: _Walk) -> _Walk:
         """Shortest chains first. Each subject keeps two that end at different holders.
 
         One of the two ends elsewhere than at the subject itself, so a cycle is never a route.
         """
-        order = count()
+        walk, order = _Walk(), count()
+        for (route, _, words), reaching in starts.items():
+            for grant in reaching.grants:
+                walk.add(route, Chain.of(Step(grant, reaching.name, words)))
         queue: list[tuple[int, int, Ref, Ref, Chain]] = []  # length, order, subject, end, chain
-        for subject in sorted(found):
-            chain = min((chains.chain for chains in found[subject].values()), key=_length)
-            queue.append((_length(chain), next(order), subject, subject, chain))
+        for subject in sorted(walk.found):
+            direct = shortest(chain.from_iterable(walk.found[subject].values()))
+            queue.append((direct.length, next(order), subject, subject, direct))
         heapq.heapify(queue)
         ends: dict[Ref, list[Ref]] = defaultdict(list)
-        followed: dict[Hashable, list[Ref]] = defaultdict(list)  # likewise, for a shared list
         while queue:
-            length, _, subject, end, chain = heapq.heappop(queue)
+            length, _, subject, end, rest = heapq.heappop(queue)
             if not _takes(ends[subject], end):
                 continue
-            for key, grants, target in self._entrances_of(subject):
-                for grant in grants if _takes(followed[key], end) else ():
-                    if grant.subject in (end, subject):
-                        continue
-                    name = "" if grant.names is None else _first_name(grant, target) or ""
-                    step = Step(grant, name, f", and so {grant.way.outcome} {target.words}")
-                    _note(found, "become", longer := (step, *chain))
-                    if len(ends[grant.subject]) < 2:
-                        entry = length + step.length, next(order), grant.subject, end, longer
-                        heapq.heappush(queue, entry)
-
-    def _entrances_of(self, subject: Ref) -> list[_Entrance]:
-        if subject not in self._entrances:
-            found = self._entrances[subject] = []
-            for target in self._targets.identity_of(subject):
-                for _, key, unnamed, named in self._reaching(target):
-                    if unnamed:
-                        found.append((key, unnamed, target))
-                    if named:
-                        found.append(((subject, len(found)), [held for held, _ in named], target))
-        return self._entrances[subject]
-
-
-def _note(found: Holders, route: Route, chain: Chain) -> None:
-    grant = chain[0].grant
-    if grant.after:  # it would first have to grant itself a role
-        route, grant = "become", grant.origin
-    routes = found[grant.subject]
-    if (held := routes.get(route)) is None:
-        held = routes[route] = RouteChains(chain)
-    elif _length(held.chain) > 1 and _length(chain) < _length(held.chain):
-        held.chain = chain
-    held.starts.append(grant)
+            for route, key, steps in self._entrances.to(subject):
+                if shared.has_settled(key, length) or not _takes(walk.ends[key], end):
+                    continue
+                walk.lengths.setdefault(key, length)
+                for step in steps():
+                    if (other := step.grant.subject) not in (end, subject):
+                        walk.add(route, longer := Chain.of(step, rest))
+                        if len(ends[other]) < 2:
+                            heapq.heappush(queue, (longer.length, next(order), other, end, longer))
+        return walk
 
 
 def _takes(ends: list[Ref], end: Ref) -> bool:
@@ -133,12 +97,3 @@ def _takes(ends: list[Ref], end: Ref) -> bool:
         return False
     ends.append(end)
     return True
-
-
-def _length(chain: Chain) -> int:
-    return sum(step.length for step in chain)
-
-
-def _first_name(grant: Grant, target: AccessTarget) -> str | None:
-    names = (name for name in sorted(grant.names or ()) if target.has(grant.namespace, name))
-    return next(names, None)

@@ -1,20 +1,25 @@
 """A chain of bindings, in words that can be checked with `kubectl auth can-i`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from msgspec import Struct
 
 from auditor.scan.access.authorizer import Permit
-from auditor.scan.access.grants import Grant
+from auditor.scan.access.grant import Grant
 from auditor.scan.access.ways import Need
 
 _BREAK_GLASS = "admission.breakGlass: is never refused"
+_MOST_STEPS = 8
 
 
 class Step(Struct, gc=False):
     grant: Grant
     name: str  # the one of its resourceNames that counts, or ''
     outcome: str  # what ends the sentence, or ''
+    # For a step onto a node:
+    pools: tuple[str, ...] = ()  # those that the node is in
+    unguarded: str = ""  # the namespace whose Pod Security label would close this step
 
     @property
     def length(self) -> int:
@@ -41,12 +46,8 @@ class Step(Struct, gc=False):
         yield f"{self._bindings()}: may {may}{listed}{self.outcome}"
 
     def _before(self) -> list["Step"]:
-        if not (after := self.grant.after):
-            return []
-        grant, role = after.grant, after.role
-        name = role.name if role else min(grant.names or [""])
-        what = f"{role.kind} {role.name}" if role else "any permission"
-        return [Step(grant, name, f", and so {grant.way.outcome} {what}")]
+        after = self.grant.after
+        return [Step(after.grant, after.name, f", and so {after.outcome}")] if after else []
 
     def _may(self, need: Need, permit: Permit) -> str:
         permission, namespace = permit.permission, permit.bound.namespace
@@ -56,3 +57,32 @@ class Step(Struct, gc=False):
         if need.scope == "cluster":
             return words
         return f"{words} in {namespace or 'all namespaces'}"
+
+
+class Chain(Struct, eq=False):
+    """A step, and those that follow it. Chains that meet share their rest."""
+
+    step: Step
+    rest: "Chain | None"
+    length: int  # in sentences
+
+    @classmethod
+    def of(cls, step: Step, rest: "Chain | None" = None) -> "Chain":
+        return cls(step, rest, step.length + (rest.length if rest else 0))
+
+    def sentences(self) -> Iterator[str]:
+        """A long chain ends by naming the holder under which it goes on."""
+        chain: Chain | None = self
+        for _ in range(_MOST_STEPS):
+            if chain:
+                yield from chain.step.sentences()
+                chain = chain.rest
+        if chain and chain.rest:
+            yield f"And {chain.length:,} more steps, as listed for {chain.step.grant.subject}"
+        elif chain:
+            yield from chain.step.sentences()
+
+
+def shortest(chains: Iterable[Chain]) -> Chain:
+    """The first of the shortest."""
+    return min(chains, key=attrgetter("length"))

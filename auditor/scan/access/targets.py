@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 
 from auditor.admission.instances import PREFIX
 from auditor.admission.tables import SYSTEM_EXEMPTION
@@ -29,10 +29,11 @@ Alike = Sequence[Pod]  # pods of one workload, with one account
 @dataclass(frozen=True)
 class AccessTarget:
     question: RouteInput
-    namespaces: Iterable[str] = ()  # where a RoleBinding counts; a ClusterRoleBinding always does
+    namespaces: Sequence[str] = ()  # where a RoleBinding counts; a ClusterRoleBinding always does
     # Whether it has an object of this name in a namespace, or for '' in any.
     has: Callable[[str, str], bool] = lambda *_: True
     words: str = ""  # why a pool lets it in, or whose identity it is
+    only_name: str = ""  # if it is one object, which spares asking `has` of every name
 
 
 class Targets:
@@ -78,12 +79,22 @@ class Targets:
                 if subject.kind == "User"
                 else RouteInput("group", kubelets=subject == rbac.KUBELETS)
             )
-            yield AccessTarget(question, (), lambda _, name: name == subject.name, str(subject))
+            yield AccessTarget(question, words=str(subject), only_name=subject.name)
         group_of = rbac.accounts_in(subject)
         if subject.kind == "ServiceAccount":
             yield from self._accounts([subject.namespace], subject.name)
         elif group_of is not None:
             yield from self._accounts([group_of] if group_of else list(self._bound), "")
+
+    def workloads_for(self, pool: Pool | None) -> Iterator[AccessTarget]:
+        """Those that could be placed on a pool's nodes, or for None on ordinary nodes."""
+        if pool is None:
+            everywhere = sorted(self._existing)
+            yield AccessTarget(RouteInput("workloads"), everywhere)
+            yield from self._custom(RouteInput("workloads"), everywhere, "*", "")
+        else:
+            let_in = self.of_pool(pool, set(), ())
+            yield from (t for t in let_in if t.question.target in ("workloads", "replicasets"))
 
     def _authorized(
         self, pool: Pool, inside: Mapping[str, Sequence[Alike]]
@@ -96,6 +107,7 @@ class Targets:
         if "*" in patterns and self._saw_pods:
             open_ = [name for name in open_ if name in inside]
         yield AccessTarget(RouteInput("pods"), open_, self._has_pod(inside))
+        yield AccessTarget(RouteInput("secrets"), open_)
         for pattern in patterns:  # a tenant that has yet to come has no pool to get into
             if pattern != "*" and ANY not in pattern:
                 yield self._new_namespace(pattern, "the pool")
@@ -103,9 +115,7 @@ class Targets:
     def _accounts(self, namespaces: list[str], own: str) -> Iterator[AccessTarget]:
         """The account `own`, or for '' any."""
         words = f"{namespaces[0]}/{own}" if own else "an account of that group"
-        yield AccessTarget(
-            RouteInput("account"), namespaces, lambda _, name: own in ("", name), words
-        )
+        yield AccessTarget(RouteInput("account"), namespaces, words=words, only_name=own)
         yield from self._custom(RouteInput("account-workloads"), namespaces, "*", words)
         running = {
             namespace: found
@@ -117,8 +127,11 @@ class Targets:
             )
         }
         if running or not self._saw_pods:
-            where = running if self._saw_pods else namespaces
+            where = list(running) if self._saw_pods else namespaces
             yield AccessTarget(RouteInput("account-pods"), where, self._has_pod(running), words)
+        yield AccessTarget(
+            RouteInput("account-secrets"), namespaces, partial(_may_hold_token, own), words
+        )
 
     def _exempt(self, exemption: Exemption) -> list[AccessTarget]:
         if exemption not in self._of_exemption:
@@ -229,6 +242,11 @@ def _by_namespace(alike: Iterable[Alike]) -> dict[str, list[Alike]]:
         if not pods[0].terminated:
             found[pods[0].namespace].append(pods)
     return dict(found)
+
+
+def _may_hold_token(account: str, _: str, secret: str) -> bool:
+    """By its name. Many controllers may read one Secret of their own, such as a certificate."""
+    return "token" in secret or secret in (account, f"{account}-secret")
 
 
 def _may_be_called(pod: Pod, name: str) -> bool:

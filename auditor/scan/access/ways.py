@@ -26,6 +26,7 @@ class RouteInput(_Data, frozen=True):
         "workloads",  # those that a pool lets in, also ones that do not exist yet
         "replicasets",  # of a workload that is exempt by name
         "pods",  # that a pool lets in
+        "secrets",  # of the namespaces that a pool authorizes
         "nodes",
         "policies",
         "namespace",  # that a pool or an exemption names
@@ -34,6 +35,9 @@ class RouteInput(_Data, frozen=True):
         "account",
         "account-pods",  # that run as an account
         "account-workloads",  # of a custom kind, beside an account
+        "account-secrets",  # in which an account's token may be stored
+        "constrained",  # an identity among `resource`, for impersonation in the mode `kind`
+        "node-owning-pods",  # on a node where an account has a pod
         "binding",  # a new one, of `kind`, to a role of `resource`
         "role",
     ]
@@ -44,6 +48,9 @@ class RouteInput(_Data, frozen=True):
     glob: bool = False
     exists: bool = False
     kubelets: bool = False  # the group is theirs
+    # For workloads as a way onto a node: whether a label of their namespace is in the way.
+    pod_security: Literal["", "none", "label"] = ""
+    connect_needs_create: bool = False  # the API server is known to be 1.35 or newer
 
 
 class Need(_Data, frozen=True):

@@ -14,8 +14,7 @@ from auditor.policy.config.model import Pool, lifts
 from auditor.policy.config.schema import Exemption
 from auditor.policy.rules.catalog import Claim
 from auditor.policy.rules.names import ENTRY_RULES, LABEL_RULE, TAINT_RULE
-from auditor.report.model import ClaimResult
-from auditor.scan.access.standing import is_system
+from auditor.report.model import ClaimResult, unguarded_sentence
 from auditor.scan.inputs.groups import Replicas
 from auditor.scan.subjects.situation import Situation
 from auditor.util.words import count, some
@@ -40,6 +39,18 @@ def _unproven(reason: str) -> ClaimResult:
 
 def _opens(exemption: Exemption, pool: Pool) -> bool:
     return any(lifts(exemption, rule, pool) for rule in (*ENTRY_RULES, TAINT_RULE))
+
+
+def escape_cause(situation: Situation, pool: Pool) -> str:
+    """A sentence to append, or ''. One missing label can be behind many findings."""
+    holders = (situation.answers.holders or {}).get(pool)
+    if not (holders and (holders.shared.unguarded or holders.own.unguarded)):
+        return ""
+    shared, own = holders.shared, holders.own
+    by_subject = {s: names for s, names in shared.unguarded.items() if s not in own.by_subject}
+    by_subject |= own.unguarded
+    namespaces = set().union(*by_subject.values())
+    return f" {unguarded_sentence(len(namespaces), len(by_subject))}" if by_subject else ""
 
 
 class Proofs:
@@ -100,15 +111,17 @@ class Proofs:
                     f"The input lacks the cluster's RBAC, or a part of it. {SCAN_MORE}"
                 )
             return _unproven(f"Let the scan list all roles and their bindings, since {doubt}.")
-        others = [subject for subject in sorted(holders[pool]) if not is_system(subject, config)]
-        if others and config.approvals(pool) is None:
+        if config.approvals(pool) is None and (others := holders[pool].others):
             first = others[0]
             name = f"{first.namespace}/{first.name}" if first.namespace else first.name
             entry = inline({_APPROVAL_KEYS[first.kind]: name, "reason": "WHY"})
             return _unproven(
-                f"A route into it is held by {some(map(str, others))}. Give the pool an `access` "
-                f"list that approves those who may, as in `access: [{entry}]`"
+                f"A route into it is held by {some(map(str, others))}."
+                f"{escape_cause(situation, pool)} Give the pool an `access` list that approves "
+                f"those who may, as in `access: [{entry}]`"
             )
+        if self._lacks_pods:  # theirs are the tokens that an escape would find
+            return _unproven(f"The input lacks the pods of a whole namespace. {SCAN_MORE}")
         return _holds("Everyone who holds a route into it is approved, or is part of Kubernetes.")
 
     def _enforcement(self, pool: Pool) -> ClaimResult:

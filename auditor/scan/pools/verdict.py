@@ -10,7 +10,7 @@ from auditor.policy.config.model import Pool
 from auditor.policy.rules.catalog import CLAIMS, Claim, Rule
 from auditor.report.model import ClaimResult, Verdict
 from auditor.scan.findings.grouping import FindingKey, JudgedFinding
-from auditor.scan.pools.claims import Proofs
+from auditor.scan.pools.claims import Proofs, escape_cause
 from auditor.scan.pools.doubts import doubts_about
 from auditor.scan.pools.traffic import Traffic
 from auditor.scan.subjects import subject_of
@@ -40,10 +40,13 @@ def verdict_from(rule: Rule, *, ran: bool) -> Verdict | None:
     return claim and ("breached" if claim == "occupants" else "exposed")
 
 
-def pools_concerned(occurrence: Occurrence, traffic: Mapping[Pool, Traffic]) -> list[str]:
+def pools_concerned(
+    occurrence: Occurrence, situation: Situation, traffic: Mapping[Pool, Traffic]
+) -> list[str]:
     """The pool that it names, or else those that its object is in or could get into."""
     if occurrence.violation.pool:
-        return [occurrence.violation.pool]
+        alike = subject_of(occurrence.rule).also_holds_for(situation, occurrence)
+        return [occurrence.violation.pool, *alike]
     if isinstance(node := occurrence.about, Node):
         return [pool.name for pool in traffic if pool.has(node.labels)]
     if not occurrence.pods:
@@ -61,7 +64,7 @@ def pool_verdicts(
 ) -> Iterator[tuple[str, PoolVerdict]]:
     causes, proofs = _causes(situation, traffic, findings), Proofs(situation)
     for pool, flow in traffic.items():
-        failures = list(_failures(causes[pool.name]))
+        failures = list(_failures(causes[pool.name], escape_cause(situation, pool)))
         doubts = list(doubts_about(pool, situation, notes, None if failures else flow))
         claims = {}
         for claim in CLAIMS:
@@ -98,18 +101,19 @@ def _causes(
         rule, own = finding.rule, finding.occurrences
         ran = any(pod.state != "manifest" for occurrence in own for pod in occurrence.pods[:1])
         if (claim := _refuted(rule, ran=ran)) and not finding.key.exempt:
-            names = {name for found in own for name in pools_concerned(found, traffic)}
+            names = {name for found in own for name in pools_concerned(found, situation, traffic)}
+            is_binding = subject_of(rule).is_binding
             for name in names.intersection(situation.pools):
-                if subject_of(rule).is_binding(situation, situation.pools[name]):
+                if is_binding(situation, situation.pools[name]):
                     causes[name][rule, claim].append(finding.key)
     return causes
 
 
-def _failures(causes: _Causes) -> Iterator[tuple[Claim, str, list[FindingKey]]]:
+def _failures(causes: _Causes, escape: str) -> Iterator[tuple[Claim, str, list[FindingKey]]]:
     for rule, claim in sorted(causes, key=lambda c: (c[0].cause.order, c[0].name, c[1])):
         keys, words = causes[rule, claim], rule.cause
         sentence = (claim != rule.claim and words.for_manifests) or words.sentence
         if "{}" in sentence:
             names = some(key.target for key in keys)
             sentence = f"{sentence.replace('{}', count(len(keys), words.counts))}: {names}"
-        yield claim, f"{sentence}.", keys
+        yield claim, f"{sentence}.{escape if claim == 'access' else ''}", keys

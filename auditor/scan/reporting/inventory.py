@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, cast
 
 from auditor.inventory.kinds.pod import Pod
-from auditor.inventory.kinds.runtime import Runtime, unreadable
+from auditor.inventory.kinds.runtime import Runtime
 from auditor.policy.config.model import Pool
 from auditor.report.model import Image, InventoryPod, WorkloadStanding
 from auditor.scan.judgement import Judgement
@@ -35,9 +35,7 @@ def inventories(judgement: Judgement) -> Mapping[Pool, list[InventoryPod] | None
 def _entry(
     pod: Pod, standing: WorkloadStanding | Literal["unknown"], images: dict[Runtime, _Images]
 ) -> InventoryPod:
-    runtime = pod.runtime or unreadable(
-        (pod.images.containers, pod.images.init, pod.images.ephemeral)
-    )
+    runtime = pod.known_runtime
     if runtime not in images:
         own = [
             (c.role == "ephemeral", Image(c.name, c.image, c.digest)) for c in runtime.containers

@@ -17,8 +17,7 @@ from auditor.report.model import SCHEMA_VERSION, Cluster, CrossCheck, Finding, P
 from auditor.scan import completeness
 from auditor.scan.findings.grouping import FindingKey
 from auditor.scan.judgement import Judgement
-from auditor.scan.pools import access
-from auditor.scan.reporting import origins, owners, summary
+from auditor.scan.reporting import access, origins, owners, summary
 from auditor.scan.reporting.findings import Fix, build_finding
 from auditor.scan.reporting.inventory import inventories
 from auditor.scan.reporting.pools import picture
@@ -41,11 +40,11 @@ def report_of(
         finding.read_from = origins.read_from(judged, inventory)
         access.add_chains(finding, judged, judgement)
     ids = {key: finding.id for key, finding in findings.items()}
-    pools, holders, pods = [], access.describe(judgement), inventories(judgement)
+    pools, holders, pods = [], access.AccessReporter(judgement), inventories(judgement)
     for pool in judgement.shown_pools:
         pools.append(shown := picture(judgement, pool, cluster, ids))
-        shown.access, shown.access_notes = holders[pool]
         shown.inventory = pods[pool]
+        holders.add_to(shown, pool)
     coverage = summary.coverage_of(inventory, judgement.notes, cluster)
     coverage.owners = owners.mark(judgement, findings, pools)
     provenance, seen = _provenance(judgement), origins.seen_in(inventory)
@@ -61,6 +60,7 @@ def report_of(
         findings=sorted(findings.values(), key=Finding.order),
         pools=pools,
         exemptions=summary.register(judgement, ids, cluster),
+        unguarded_namespaces=holders.unguarded(cluster),
     )
 
 

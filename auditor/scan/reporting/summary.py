@@ -49,6 +49,7 @@ def rule_results(judgement: Judgement, cluster: str, complete: bool) -> list[Rul
     for found in (found for found in judgement.answers.occurrences if not found.exemption):
         pools, ref = failed[found.rule.name], found.ref
         pools.add(found.violation.pool)
+        pools.update(subject_of(found.rule).also_holds_for(judgement, found))
         if ref.kind == "Pool":  # a fault in a family's config is one in each member's
             pools.update(pool.name for pool in judgement.config.pools if pool.family == ref.name)
     shown = set(judgement.shown_pools)
@@ -137,6 +138,19 @@ def register(
         )
         for index, exemption in enumerate(judgement.config.exemptions)
     ]
+    entries += (
+        RegisterEntry(
+            cluster=cluster,
+            rules=["the route escape, by running a privileged pod"],
+            target=", ".join(accepted.namespaces),
+            reason=accepted.reason.strip(),
+            expires=None,
+            expired=False,
+            findings=0,
+            setting="podSecurity",
+        )
+        for accepted in judgement.config.pod_security
+    )
     if judgement.config.system_exemption:
         rules = ["every pod rule but those that say that it cannot run"]
         entries.append(

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from auditor.kube.refs import Ref
-from auditor.policy.config.approvals import Approvals
 from auditor.policy.config.schema import expires_soon
 from auditor.policy.rules.names import TOLERATION_RULE
 from auditor.scan.inputs.facts import Facts
@@ -50,10 +49,8 @@ def _approvals(situation: Situation) -> Iterator[Question]:
     used = {
         (pool.family or pool.name, position)
         for pool, holders in (reviewed or {}).items()
-        for approvals in [Approvals(situation.config.approvals(pool) or (), situation.today)]
-        for subject, routes in holders.items()
-        for position, approval in approvals.naming(subject)
-        if not routes.keys().isdisjoint(approval.routes)
+        for position, approval in enumerate(situation.config.approvals(pool) or ())
+        if holders.uses(approval)
     }
     # Who holds a route depends on the pods too, and a narrow dump may lack some.
     whole = situation.inventory.live or any(group.traits.stored for group in situation.groups.pods)

@@ -3,16 +3,18 @@
 Without `access`, only a group that takes in everyone is asked about.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 from auditor.inventory.coverage import Note
 from auditor.kube.rbac import EVERYONE
-from auditor.policy.config.approvals import Approvals
+from auditor.kube.refs import Ref
 from auditor.policy.config.model import Pool
 from auditor.policy.rules.routes import ROUTES, Route
-from auditor.scan.access.standing import is_system
+from auditor.scan.access.holders import Held
 from auditor.scan.inputs.facts import Facts
-from auditor.scan.subjects.situation import Situation
+from auditor.scan.subjects.situation import Occurrence, Situation
 from auditor.scan.subjects.subject import Question, Subject
 
 
@@ -33,30 +35,43 @@ def _reviewed(situation: Situation) -> list[Pool]:
 
 
 def _questions(situation: Situation) -> Iterator[Question]:
-    for pool, holders in (situation.answers.holders or {}).items():
-        listed = situation.config.approvals(pool)
-        approvals = Approvals(listed or (), situation.today)
-        for subject, routes in holders.items():
-            if listed is None and subject not in EVERYONE:
-                continue
-            system = is_system(subject, situation.config)
-            approved = {
-                route for approval in approvals.current(subject) for route in approval.routes
-            }
-            lapsed = (
-                str(approval.expires)
-                for _, approval in approvals.naming(subject)
-                if approval.expired(situation.today)
-                and (routes.keys() - approved) & {*approval.routes}
-            )
-            facts = _Input(
-                pool.name,
-                system,
-                () if system else tuple(route for route in ROUTES if route in routes),
-                tuple(route for route in ROUTES if route in approved),
-                max(lapsed, default=""),
-            )
-            yield Question(facts, [subject], pool)
+    """A family answers for its members, about each subject that is the same to all of them."""
+    found, facts = situation.answers.holders or {}, cache(_facts)
+    for pool, holders in found.items():
+        if situation.config.approvals(pool) is None:
+            subjects: Iterable[Ref] = EVERYONE
+        elif pool.family:
+            family = found[situation.pools[pool.family]]
+            subjects = {**family.own.by_subject, **holders.own.by_subject}
+        else:
+            subjects = {**holders.shared.by_subject, **holders.own.by_subject}
+        alike = defaultdict(list)
+        for subject in subjects:
+            if subject in holders:
+                alike[facts(holders[subject])].append(subject)
+        yield from (Question(_Input(pool.name, *own), about, pool) for own, about in alike.items())
+
+
+def _facts(held: Held) -> tuple[bool, tuple[Route, ...], tuple[Route, ...], str]:
+    approved = held.approved
+    return (
+        held.system,
+        () if held.system else tuple(held.routes),
+        tuple(route for route in ROUTES if route in approved),
+        held.expired_after,
+    )
+
+
+def _members_alike(situation: Situation, occurrence: Occurrence) -> list[str]:
+    found, subject = situation.answers.holders or {}, occurrence.ref
+    family = situation.pools[occurrence.violation.pool or ""]
+    if not family.for_each or family not in found or subject in found[family].own.by_subject:
+        return []
+    return [
+        pool.name
+        for pool, holders in found.items()
+        if pool.family == family.name and subject not in holders.own.by_subject
+    ]
 
 
 def _doubts(situation: Situation) -> Iterator[Note]:
@@ -79,6 +94,7 @@ SUBJECTS = [
         needs="RBAC, and a pool with access",
         per_pool=True,
         also_judged=_reviewed,
+        also_holds_for=_members_alike,
         part="access",
         doubts=_doubts,
         last=True,

@@ -19,7 +19,8 @@ from auditor.policy.config.model import Config, Pool
 from auditor.policy.engines.base import Remedy, Standing, Violation
 from auditor.policy.rules.catalog import Rule, Severity
 from auditor.scan.access.doubts import Doubt
-from auditor.scan.access.graph import Holders
+from auditor.scan.access.holders import Holders
+from auditor.scan.access.hosts import Hosts
 from auditor.scan.access.roles import Roles
 from auditor.scan.inputs.groups import Groups, Replicas
 from auditor.scan.inputs.views import Views
@@ -102,6 +103,7 @@ class Situation:
     groups: Groups
     views: Views
     roles: Roles
+    hosts: Hosts
     rbac_doubts: Sequence[Doubt]
     drift: Drift | None  # None if the input does not show the policies
     needs_access: bool  # an access review is asked for, whatever the config says

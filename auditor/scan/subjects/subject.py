@@ -10,7 +10,7 @@ from auditor.inventory.inventory import Inventory
 from auditor.inventory.kinds import Target
 from auditor.policy.config.model import Pool
 from auditor.scan.inputs.facts import Facts
-from auditor.scan.subjects.situation import About, Situation
+from auditor.scan.subjects.situation import About, Occurrence, Situation
 
 
 class Question(NamedTuple):
@@ -32,6 +32,8 @@ class Subject:
     per_pool: bool = False  # its rules have a result for each pool
     # The pools that were judged although no question names them.
     also_judged: Callable[[Situation], Iterable[Pool]] = lambda _: ()
+    # The pools for which an answer holds too, so that they were not asked about its object.
+    also_holds_for: Callable[[Situation, Occurrence], Iterable[str]] = lambda _situation, _: ()
     # Whether having no question means that nothing is wrong, and not that nothing was seen.
     vacuous: Callable[[Inventory], bool] = lambda _: False
     part: Part | None = None  # its rules cannot pass while some of this was not judged

@@ -5,6 +5,7 @@ target(name, more) := object.union(
 	{
 		"target": name, "kind": "", "resource": "", "exempt": false,
 		"pinnedImages": false, "glob": false, "exists": false, "kubelets": false,
+		"podSecurity": "", "connectNeedsCreate": false,
 	},
 	more,
 )

@@ -9,9 +9,16 @@ change := ["patch", "update"]
 
 write := ["create", "patch", "update"]
 
-# What a subject can do to a pod that gives it a shell there, or a connection.
+# A WebSocket starts as a GET. Before Kubernetes 1.35, the API server asked for no more than that.
+connect := ["create"] if {
+	input.connectNeedsCreate
+} else := ["create", "get"]
+
+read := ["get", "list", "watch"]
+
+# What a subject can do to a pod that gives it a shell there.
 into_pod := [
-	{"needs": [on_target(["create", "get"], ["pods/exec", "pods/attach"])]},
+	{"needs": [on_target(connect, ["pods/exec", "pods/attach"])]},
 	{"needs": [on_target(change, ["pods/ephemeralcontainers"])]},
 ]
 

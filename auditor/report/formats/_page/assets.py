@@ -11,7 +11,7 @@ import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from auditor.report.formats import _holders, _wording
+from auditor.report.formats import _escapes, _holders, _wording
 from auditor.report.formats._page.text import visible
 from auditor.util.words import count, some
 
@@ -73,7 +73,8 @@ def templates(folder: Path = _ASSETS) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(count=count, some=some, wording=_wording, holders=_holders)
+    environment.globals.update(count=count, some=some, wording=_wording)
+    environment.globals.update(holders=_holders, escapes=_escapes)
     environment.filters["n"] = "{:,}".format
     environment.filters["time"] = lambda at: f"{at:%Y-%m-%d %H:%M} UTC" if at else "never"
     return environment

@@ -46,6 +46,24 @@ ways contains {"needs": [needs.on_any(needs.write, [input.resource])], "outcome"
 	input.target == "account-workloads"
 }
 
+# Anyone may have stored a token there, and only reading the Secrets would show that none is.
+ways contains {"needs": [needs.on_target(needs.read, ["secrets"])], "outcome": "read any stored token of"} if {
+	input.target == "account-secrets"
+}
+
+# The first grant of constrained impersonation. What it may then do is up to the second.
+ways contains {"needs": [constrained(input.kind, input.resource)]} if {
+	input.target == "constrained"
+	input.resource != "groups"
+}
+
+ways contains {"needs": [constrained(input.kind, "groups"), someone]} if {
+	input.target == "constrained"
+	input.resource == "groups"
+
+	someone := object.remove(constrained(input.kind, "users"), ["onTarget"])
+}
+
 # A pod holds its account's token.
 ways contains {"needs": way.needs, "outcome": "take the token of"} if {
 	input.target == "account-pods"
@@ -70,6 +88,15 @@ ways contains {"needs": [may_escalate, may_change], "outcome": "grant itself"} i
 }
 
 impersonate(resource) := needs.in_cluster(needs.on_target(["impersonate"], [resource]))
+
+constrained(mode, resource) := identity(mode, resource) if {
+	resource == "serviceaccounts"
+} else := needs.in_cluster(identity(mode, resource))
+
+identity(mode, resource) := needs.on_target(
+	[concat(":", ["impersonate", mode])],
+	[concat(".", [resource, "authentication.k8s.io"])],
+)
 
 # The replies to the last two hold the Secret.
 read_secrets := needs.on_any(["get", "list", "watch", "patch", "deletecollection"], ["secrets"])

@@ -9,6 +9,6 @@ ways contains way if {
 	some way in needs.into_pod
 }
 
-ways contains {"needs": [needs.on_target(["create", "get"], ["pods/portforward"])]} if {
+ways contains {"needs": [needs.on_target(needs.connect, ["pods/portforward"])]} if {
 	input.target == "pods"
 }

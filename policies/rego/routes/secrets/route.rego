@@ -1,0 +1,8 @@
+# METADATA
+# title: Read the Secrets of a namespace that the pool authorizes
+package taint_auditor.routes.secrets
+
+import data.taint_auditor.needs
+
+# A list or a watch returns each Secret whole.
+ways contains {"needs": [needs.on_any(needs.read, ["secrets"])]} if input.target == "secrets"
