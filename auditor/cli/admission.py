@@ -38,7 +38,9 @@ def _config(path: Path | None, cluster: str | None) -> Config:
         names = some((f"{entry.target} (after {entry.expires})" for entry in expired), 20)
         raise InputError(
             f"an exemption has expired: {names}. Renew it. Or remove it, and run `taint-auditor "
-            "scan --fail-on blocked` to see whom the policies would then refuse"
+            "scan --fail-on blocked` to see whom the policies would then refuse. `kubectl delete "
+            "validatingadmissionpolicybindings --selector=taint-auditor/managed=true` stops every "
+            "refusal at once"
         )
     return config
 
@@ -82,6 +84,8 @@ def admission(
     check_limits(objects := mutations + objects)
     emit(yamlout.stream(objects))
 
+    if loaded.scope and (others := [pool.name for pool in loaded.scope.other_pools]):
+        say(f"note: these leave out {some(others, 10)}, which the config gives to other clusters.")
     if enforce:
         say(
             "warning: enforcing can cause an outage. An existing violator, such as a network agent "

@@ -287,11 +287,13 @@ class UnguardedNamespace(_Part):
     subjects: list[str]  # each with its kind, as in "Group developers"
     would_stop: list[str]  # the workloads whose pods Pod Security's baseline would refuse
     unknown: list[str]  # those that have no pod to tell by
+    was_read: bool = True  # false if the input lacks its Namespace, which may have the label
 
     @property
     def is_safe_to_label(self) -> bool:
         """Not kube-system, to which an upgrade or the provider may add a privileged pod."""
-        return not (self.would_stop or self.unknown or self.name == SYSTEM_NAMESPACE)
+        in_doubt = self.would_stop or self.unknown or self.name == SYSTEM_NAMESPACE
+        return self.was_read and not in_doubt
 
 
 def unguarded_sentence(namespaces: int, subjects: int) -> str:

@@ -37,9 +37,12 @@ def test_a_row_says_what_is_wrong_and_leads_to_its_fix(show):
 def test_an_escape_is_shown_as_its_cause(show):
     page, _ = show("escapes")
     said = text(page, "#access")
-    assert "8 namespaces allow privileged pods, which gives 8 subjects" in said
+    assert "9 namespaces allow privileged pods, which gives 10 subjects" in said
     assert "team-3 Group team-3 would stop the pods of Pod proxy" in said
-    assert "team-2 team-4 team-5 team-6 pod-security" in text(page, "#access .command")
+    assert said.index("DaemonSet net/cni") < said.index("9 namespaces")
+    assert "namespace team-0 team-1 team-2 team-4 team-5 team-6 pod" in text(
+        page, "#access .command"
+    )
     assert "7 that only hold escape" in said
     assert "net/cni on 1 node, by DaemonSet cni" in said
     assert "DaemonSet net/cni, 1 pod: privileged" in said

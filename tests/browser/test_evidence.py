@@ -85,7 +85,7 @@ def test_the_register_has_approvals_and_marks_drafts(show):
 
 def test_a_holder_of_several_pools_is_one_line_and_a_draft_is_marked(show):
     page, _ = show("access")
-    assert "unapproved pci, gpu" in row_of(page, "access", "User root")
+    assert "unapproved The fix pci, gpu" in row_of(page, "access", "User root")
     assert "approved not reviewed REVIEW" in row_of(page, "access", "User carl")
     assert "1 approval not reviewed" in text(page, "#verdict")
 

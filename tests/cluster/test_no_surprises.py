@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from auditor.history.denials import PROBE
+from auditor.kube.pod_security import ENFORCE
 from tests.support.cluster import ADMISSION, collection, paste, started
 from tests.support.fixes import yaml_after
 from tests.support.objects import BLANKET, node, pod, workload
@@ -86,10 +87,14 @@ def wait_for_all_pods(cluster, add_ons, *, other_than=()):
 
 def test_stock_add_ons_can_replace_their_pods_also_in_a_new_pool(cluster):
     def gate_and_enforce():
-        cluster.scan("--fail-on=blocked", code=0)
+        gate = cluster.scan("--fail-on=blocked")
+        assert [(f.target, f.message) for f in gate.findings if f.blocked_by_enforcement] == []
+        assert gate.exit_code("blocked") == 0, gate.coverage.notes
         cluster.admit("--enforce", "--config", "taint-auditor.yaml")
 
-    cluster.create(workload("Deployment", "api", [TAINT], namespace="pci-a"))
+    own = {"namespace": "pci-a", "nodeSelector": {"pool": "pci"}}
+    cluster.create(workload("Deployment", "api", [TAINT], **own))
+    cluster.placed("api", 1, "pci-a")
     add_ons = install_add_ons(cluster)
     wait_for_all_pods(cluster, add_ons)
     config = yaml.safe_load(cli("init", "--kubeconfig", cluster.kubeconfig, code=0).stdout)
@@ -202,7 +207,7 @@ def test_the_emergency_command_and_the_uninstall_work_under_a_reconciler(cluster
         p["metadata"]["annotations"]["taint-auditor/config-digest"] for p in cluster.policies()
     }
     assert cluster.scan(config=config).clusters[0].provenance.config_digest == digest
-    paste(cluster, commands_after("stop every refusal at once"))
+    paste(cluster, commands_after("refusal at once"))
     cluster.settle()
     assert cluster.try_create(pod("a", tolerations=[BLANKET]), dry=True).ok
     assert enforcement(cluster.scan(config=config)) == {"pci": "off"}
@@ -261,6 +266,26 @@ def test_an_agent_that_is_kept_off_is_named_and_its_fix_lets_it_in(cluster):
     paste(cluster, fixes["sensor"])
     cluster.placed("sensor", 2, "monitoring")
     cluster.scan(config=config, code=0)
+
+
+def test_an_agent_that_two_pools_need_is_let_into_both_and_must_then_have_pods(cluster):
+    taint = {"key": "db", "effect": "NoSchedule"}
+    db = PCI | {"name": "db", "nodeSelector": {"matchLabels": {"pool": "db"}}, "taints": [taint]}
+    config = {"pools": [pool | {"agents": ["monitoring/sensor"]} for pool in (PCI, db)]}
+    sensor = workload("DaemonSet", "sensor", namespace="monitoring")
+    cluster.create(node("d1", {"pool": "db"}, [taint]), sensor)
+
+    def missing():
+        return [f for f in cluster.scan(config=config).open if f.rule == "agent-missing"]
+
+    fix = missing()[0].fix
+    config["exemptions"] = yaml_after(fix, "First add")
+    assert config["exemptions"][0]["pools"] == ["db", "pci"]
+    paste(cluster, f"kubectl label namespace monitoring {ENFORCE}=restricted\n{fix}")
+    try:
+        assert "has no pod on" in wait_for(missing, "the DaemonSet's status")[0].message
+    finally:
+        paste(cluster, f"kubectl label namespace monitoring {ENFORCE}-")
 
 
 def test_a_new_exempt_workload_inside_a_pool_is_notified_once(cluster):

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
+import yaml
+
 from auditor.policy.config.load import parse_config
 from auditor.policy.config.written import as_written
 from tests.support.objects import workload
-from tests.support.rbac import PCI, TAINT
+from tests.support.rbac import PCI, TAINT, cluster_with
 from tests.support.run import cli, dump, write
 
 SPOT = PCI | {"name": "spot", "taints": ["spot=only:NoSchedule"], "clusters": ["dev"]}
@@ -70,3 +73,55 @@ def test_the_policies_need_a_config():
     assert (done.stdout, "`version: 1`" in done.stderr) == ("", True)
     write("taint-auditor.yaml", "version: 1")
     assert "allow-labeled-pods" in cli("admission", code=0).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "rendered_for", "level"),
+    [
+        ("staging", "", "info"),
+        ("staging", "prod-eu", "partial"),
+        ("arn:aws:eks:eu-west-1:1:cluster/prod-eu", "", "partial"),
+    ],
+)
+def test_a_pool_of_other_clusters_that_has_nodes_here_is_never_dropped_silently(
+    name, rendered_for, level
+):
+    write(
+        "taint-auditor.yaml",
+        {
+            "pools": [
+                SPOT | {"clusters": ["*"], "nodeSelector": {"matchLabels": {"a": "b"}}},
+                POOLS[1],
+            ]
+        },
+    )
+    text = rendered_for and cli("admission", "--enforce", f"--cluster-name={rendered_for}").stdout
+    cluster = dump(*cluster_with(*yaml.safe_load_all(text)))
+    report = scan(
+        cluster, f"--cluster-name={name}", "--fail-on=never", code=0 if level == "info" else 3
+    )
+    notes = {note["code"]: note["level"] for note in report["coverage"]["notes"]}
+    assert notes["cluster-not-listed"] == level
+    assert not any("kubectl apply" in finding["fix"] for finding in report["findings"])
+    assert "leave out pci" in cli("admission", f"--cluster-name={name}", code=0).stderr
+
+
+def test_policies_that_the_kustomization_does_not_list_do_not_count():
+    write("taint-auditor.yaml", {"pools": [PCI], "admission": {"required": True}})
+    write("prod/policies.yaml", cli("admission", "--enforce").stdout)
+    write("prod/app.yaml", workload("Deployment", "web"))
+    write("prod/kustomization.yaml", {"resources": ["app.yaml"]})
+    notes = scan("prod", code=3)["coverage"]["notes"]
+    assert "policies-not-deployed" in [note["code"] for note in notes]
+    write("prod/kustomization.yaml", {"resources": ["app.yaml", "policies.yaml"]})
+    assert scan("prod", code=0)["findings"] == []
+
+
+def test_policies_that_a_reconciler_deploys_are_fixed_in_its_source():
+    write("taint-auditor.yaml", {"pools": [PCI]})
+    policies = list(yaml.safe_load_all(cli("admission").stdout))
+    for policy in policies:
+        policy["metadata"]["labels"]["kustomize.toolkit.fluxcd.io/name"] = "policies"
+    findings = scan(dump(*cluster_with(*policies)), code=0)["findings"]
+    (fix,) = (finding["fix"] for finding in findings if finding["rule"] == "admission-not-enforced")
+    assert ("Flux" in fix, "kubectl" in fix) == (True, False)

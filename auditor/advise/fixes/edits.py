@@ -58,7 +58,7 @@ class Caution(Struct, frozen=True):
 class OfferExemption(Struct, frozen=True):
     rules: tuple[str, ...]
     target: tuple[tuple[str, str], ...]
-    pool: str | None
+    pools: tuple[str, ...]
     is_needed: bool = False  # by the change that follows, where it is else a way to do without one
 
 

@@ -53,7 +53,7 @@ def for_node_template(edit: TaintNodeTemplate) -> Iterator[str]:
 
 def for_exemption(edit: OfferExemption) -> Iterator[str]:
     entry: dict[str, object] = {"rules": list(edit.rules), **dict(edit.target)}
-    entry |= {"pools": [edit.pool]} if edit.pool else {}
+    entry |= {"pools": list(edit.pools)} if edit.pools else {}
     if edit.is_needed:
         yield comment(
             "First add to the config's exemptions, and apply any admission policies again:"

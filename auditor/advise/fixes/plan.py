@@ -18,6 +18,7 @@ from auditor.kube.taints import Taint, evicted_after
 from auditor.policy.config.model import Pool
 from auditor.policy.rules.names import BLANKET_RULE, ENTRY_RULES
 from auditor.report.model import HAZARD_NOTE, Evidence
+from auditor.scan.completeness import NOT_LISTED
 from auditor.scan.findings.evidence import places
 from auditor.scan.findings.grouping import JudgedFinding
 from auditor.scan.judgement import Judgement
@@ -70,7 +71,18 @@ class Planner:
     def install(self) -> edits.InstallPolicies | edits.Advice:
         for note in (note for note in self._judgement.notes if note.code == HAZARD_NOTE):
             return edits.Advice(f"Do not enforce them yet: {note.message}.")
+        for note in (
+            n for n in self._judgement.notes if n.code == NOT_LISTED and n.level != "info"
+        ):
+            return edits.Advice(f"Do not replace them yet: {note.message}.")
         found = self._judgement.drift
+        for manager in filter(
+            None, (policy.manager for policy in found.installed) if found else ()
+        ):
+            return edits.Advice(
+                f"{manager} deploys them, and would undo a change. In its source, replace them "
+                "with the output of `taint-auditor admission --enforce`."
+            )
         version = found.mutating_version if found else None
         if self._judgement.config.admission.pinning == "marked" and not version:
             return edits.Advice("pinning: marked needs mutating policies: scan the live cluster.")

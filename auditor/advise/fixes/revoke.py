@@ -10,6 +10,7 @@ from auditor.advise.fixes import edits
 from auditor.advise.fixes.edits import Edit
 from auditor.inventory.kinds.rbac import Binding, Role
 from auditor.kube import rbac
+from auditor.kube.pod_security import ENFORCE
 from auditor.kube.refs import Ref
 from auditor.policy.config.exemptions import SYSTEM_NAMESPACE
 from auditor.policy.rules.routes import ROUTES
@@ -74,6 +75,11 @@ class RevokePlanner:
 
     def _enforce_baseline(self, name: str) -> Edit:
         hosts = self._judgement.hosts
+        if name not in hosts.namespaces:
+            return edits.Advice(
+                f"The input lacks Namespace {name}. Add it, to show whether it has the label "
+                f"{ENFORCE} with the value baseline or restricted."
+            )
         sources = (
             namespace.manager if namespace.from_cluster else places((), namespace.origin)
             for namespace in hosts.namespaces.get(name, ())

@@ -49,7 +49,7 @@ class WorkloadPlanner:
         ]
         if not own:
             return planned
-        planned += self._letting_in(own)
+        planned += self._letting_in(own, related)
         unwanted = sorted(dropped(own), key=str)
         planned += [edits.StopInjection(t.injected_by, t) for t in unwanted if t.injected_by]
         together = [occurrence for occurrence in (*own, *related) if not occurrence.lapse]
@@ -67,15 +67,25 @@ class WorkloadPlanner:
             planned.append(_exemption(own[0], base))
         return planned
 
-    def _letting_in(self, own: Sequence[Occurrence]) -> Iterator[Edit]:
-        """It comes first, since enforcement would refuse the toleration without it."""
-        for found in [occurrence for occurrence in own if occurrence.remedy.let_in][:1]:
+    def _letting_in(
+        self, own: Sequence[Occurrence], related: Sequence[Occurrence]
+    ) -> Iterator[Edit]:
+        """It comes first, since enforcement would refuse the tolerations without it.
+
+        One change lets the workload into every pool that needs it, so this names them all.
+        """
+        wanted = [found for found in (*own, *related) if found.remedy.let_in]
+        needed = {}
+        for found in wanted if any(occurrence.remedy.let_in for occurrence in own) else ():
             pod, pool = found.pods[0], self._judgement.pools[found.violation.pool or ""]
             is_exempt = self._judgement.exemptions.match([TOLERATION_RULE], pool.name, pod)
             if not (is_exempt or pool.authorizes(pod)):
-                offer = _exemption(found, pod)
-                blanket = [BLANKET_RULE] if any(ANY in taint.key for taint in pool.taints) else []
-                yield structs.replace(offer, rules=(*blanket, *offer.rules), is_needed=True)
+                needed[pool] = found
+        for found in list(needed.values())[:1]:
+            offer, pools = _exemption(found, found.pods[0]), sorted(pool.name for pool in needed)
+            is_blanket = any(ANY in taint.key for pool in needed for taint in pool.taints)
+            rules = (BLANKET_RULE, *offer.rules) if is_blanket else offer.rules
+            yield structs.replace(offer, rules=rules, pools=tuple(pools), is_needed=True)
 
     def manager(self, own: Sequence[Occurrence]) -> str:
         base = self._base(own)
@@ -237,4 +247,4 @@ def _exemption(own: Occurrence, base: Pod) -> edits.OfferExemption:
             "kind": ref.kind,
             "serviceAccount": base.service_account,
         }
-    return edits.OfferExemption(rules, tuple(entry.items()), pool)
+    return edits.OfferExemption(rules, tuple(entry.items()), (pool,) if pool else ())

@@ -120,6 +120,7 @@ class Pod(Record):
     partitioned: bool = False  # a StatefulSet that still makes some pods from its old template
     has_pods: bool = False  # by the status of a stored workload
     has_ready_pods: bool = False
+    lacks_pods: bool = False  # a DaemonSet that has none on some of the nodes that it wants
     rolled_out: bool = False  # by that status, all its pods are of this template
     vital: bool = False  # it uses its node's network, or is critical to the node
     embedded: EmbeddedTemplate | None = None

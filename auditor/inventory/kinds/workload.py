@@ -66,6 +66,7 @@ class _Status(Fields):
     current_number_scheduled: Any = None
     number_ready: Any = None
     updated_number_scheduled: Any = None
+    desired_number_scheduled: Any = None
 
 
 class _Metadata(PodMetadata):
@@ -101,6 +102,8 @@ def _read(obj: _Workload, context: Context) -> Iterator[Record]:
         if pod.stored and (status := obj.status):
             pod.has_pods = bool(status.replicas or status.current_number_scheduled)
             pod.has_ready_pods = bool(status.ready_replicas or status.number_ready)
+            wanted, current = status.desired_number_scheduled, status.current_number_scheduled
+            pod.lacks_pods = bool(wanted) and wanted != current
             pod.rolled_out = _has_rolled_out(meta, status)
         if kind in ("ReplicaSet", "ReplicationController"):
             pod.idle = pod.owner is not None and spec.replicas == 0

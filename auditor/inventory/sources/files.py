@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory, Progress, silent
+from auditor.inventory.kinds.admission import AdmissionObject
 from auditor.inventory.kinds.kind import Defaults, Record
 from auditor.inventory.kinds.node_groups import terraform
 from auditor.inventory.kinds.pod import Pod
@@ -18,6 +19,7 @@ from auditor.inventory.kinds.rbac import BadRbac
 from auditor.inventory.sources import file_names, members
 from auditor.inventory.sources.content import read_content
 from auditor.inventory.sources.deployed.reading import Rendering, RootReader, roots_in
+from auditor.inventory.sources.deployed.repository import KUSTOMIZATIONS
 from auditor.inventory.sources.helm import Charts
 from auditor.inventory.sources.members import Member, Unreachable
 from auditor.inventory.sources.objects import ObjectReader, Shared
@@ -97,6 +99,23 @@ class _Reader:
         for argument in arguments:
             self._read_members(found[argument])
         self._records = [*reader.records, *filterfalse(reader.has_applied, self._records)]
+        self._drop_unlisted_policies(
+            {file.path.parent for file in used if file.path.name in KUSTOMIZATIONS}
+        )
+
+    def _drop_unlisted_policies(self, kustomized: set[Path]) -> None:
+        """Beside a kustomization that does not list them, they would pass for a guard."""
+
+        def unlisted(record: Record) -> str:
+            origin = record.origin if isinstance(record, AdmissionObject) else None
+            if not origin or origin.root or record.from_cluster or origin.file in self._sources:
+                return ""
+            return origin.file if Path(origin.file).resolve().parent in kustomized else ""
+
+        if kustomized and (files := sorted(set(filter(None, map(unlisted, self._records))))):
+            self._records = list(filterfalse(unlisted, self._records))
+            message = f"no kustomization lists {some(files)}, so nothing deploys its policies"
+            self._notes.append(Note("policies-not-deployed", message))
 
     def _members_of(self, argument: str) -> list[Member]:
         path = None if argument == "-" else Path(argument)

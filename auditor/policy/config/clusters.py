@@ -43,6 +43,7 @@ def for_cluster(
         if rules and holds(entry.clusters):
             own[number] = structs.replace(entry, rules=rules, pools=named, clusters=())
     others = tuple(pool for number, pool in enumerate(whole.pools) if pools and number not in kept)
+    names = tuple(name for n, pool in enumerate(pools) if n not in kept for name in pool.clusters)
     numbers = tuple(kept) if pools else (0,)
-    scope = Scope(cluster, numbers, tuple(own), others)
+    scope = Scope(cluster, numbers, tuple(own), others, names)
     return structs.replace(only_pools, exemptions=tuple(own.values()), scope=scope)

@@ -202,6 +202,7 @@ class Scope(Struct, frozen=True):
     pools: tuple[int, ...]  # where each of them stands in the file
     exemptions: tuple[int, ...]
     other_pools: tuple[Pool, ...]
+    other_names: tuple[str, ...]  # the globs of those pools
 
 
 class Config(Struct, frozen=True):

@@ -46,21 +46,19 @@ def as_table(
     namespaces = _escapes.behind(rows, unguarded)
     shown = [row for row in rows if system or row.holder.standing != "system"]
     hints = ["--system lists Kubernetes' own."] if len(shown) < len(rows) else []
+    lines = list(_tokens(pools))
     if chains:
-        lines = [line for row in shown for line in _with_chains(row, len(pools))]
+        lines += [line for row in shown for line in _with_chains(row, len(pools))]
     else:
-        lines = []
         listed, folded = _escapes.folded(shown, namespaces)
         for standing, alike in groupby(listed, lambda row: row.standing):
             cells = [_cells(row, len(pools)) for row in alike]
             lines += [*columns([[standing.upper(), "POOLS", "ROUTES", "THROUGH"], *cells]), ""]
-        if folded:
-            hints.insert(0, f"It also lists the {len(folded):,} that only hold escape.")
-        if shown:
-            hints.insert(0, "--via shows each chain.")
+        also = f", and the {len(folded):,} subjects that only hold escape" if folded else ""
+        hints += [f"--via shows each chain{also}."] if shown else []
         if not all(row.is_in_all(route) for row in listed for route in row.routes):
             hints.append("A route with * leads into only some of the line's pools.")
-    lines += [*_cause(namespaces, kubectl), *_tokens(pools), *_node_owners(pools)]
+    lines += [*_cause(namespaces, kubectl), *_node_owners(pools)]
     lines += paragraph(" ".join([summary(*pools), *hints]), "Holders", 9)
     lines += [line for note in notes_of(pools) for line in paragraph(note, "Note", 9)]
     return "\n".join(lines) + "\n"

@@ -58,7 +58,7 @@ def folded(
 
 def effect(namespace: UnguardedNamespace) -> str:
     """What the label would do there."""
-    parts = []
+    parts = [] if namespace.was_read else ["may be there already: its Namespace was not read"]
     if namespace.would_stop:
         parts.append(f"would stop the pods of {some(namespace.would_stop, 5)}")
     if namespace.unknown:

@@ -71,6 +71,7 @@ class AccessReporter:
                 [str(subject) for subject in sorted(subjects[name])],
                 [f"{ref.kind} {ref.name}" for ref in hosts.beyond_baseline(name)],
                 [f"{ref.kind} {ref.name}" for ref in hosts.without_pods(name)],
+                was_read=name in hosts.namespaces,
             )
             for name in sorted(subjects)
         ]

@@ -20,14 +20,17 @@ class _Input(Facts, frozen=True):
     untolerated: tuple[str, ...] = ()  # of the pool's own taints
     barred_from: str = ""  # the pool's nodes whose other taints it does not tolerate, in words
     not_selecting: str = ""  # those that its selector or affinity leaves out
+    without_pod: str = ""  # those on which it could run, and has made no pod
 
 
 def _questions(situation: Situation) -> Iterator[Question]:
     pools = [pool for pool in situation.config.declared if pool.agents]
     records: dict[Ref, list[Pod]] = defaultdict(list)
+    hosts: dict[Ref, set[str]] = defaultdict(set)
     for replicas in situation.groups.replicas if pools else ():
-        if replicas.first.daemon and not replicas.first.terminated:
-            records[replicas.first.workload].append(replicas.first)
+        if (first := replicas.first).daemon and not first.terminated:
+            records[first.workload].append(first)
+            hosts[first.workload].update(pod.node_name or pod.pinned_to for pod in replicas.pods)
     shows_cluster = situation.inventory.live or any(
         group.traits.state != "manifest" or group.traits.stored for group in situation.groups.pods
     )
@@ -35,12 +38,13 @@ def _questions(situation: Situation) -> Iterator[Question]:
         for ref in (Ref("apps", "DaemonSet", *agent.split("/")) for agent in pool.agents):
             templates = [pod for pod in records[ref] if pod.kind != "Pod"]
             for pod in templates or records[ref][:1]:
-                yield Question(_facts(situation, pool, pod), [Replicas(pod.key, [pod])], pool)
+                facts = _facts(situation, pool, pod, hosts[ref])
+                yield Question(facts, [Replicas(pod.key, [pod])], pool)
             if shows_cluster and not records[ref]:
                 yield Question(_Input(pool.name, absent=True), [ref], pool)
 
 
-def _facts(situation: Situation, pool: Pool, agent: Pod) -> _Input:
+def _facts(situation: Situation, pool: Pool, agent: Pod, hosts: set[str]) -> _Input:
     scheduler, nodes = situation.groups.scheduler, situation.groups.nodes_of(pool)
     tolerations = agent.placement.tolerations
     lacking = tuple(str(taint) for taint in pool.taints if not tolerates(tolerations, [taint]))
@@ -52,7 +56,9 @@ def _facts(situation: Situation, pool: Pool, agent: Pod) -> _Input:
         return some([node.name for node in scheduler.members(found)])
 
     left_out = nodes & ~scheduler.wanted(agent.placement)
-    return _Input(pool.name, False, lacking, names(barred), names(left_out))
+    # Only its own status tells a pod that is missing from one that the input left out.
+    podless = nodes & scheduler.allowed(agent) & ~scheduler.named(hosts) if agent.lacks_pods else 0
+    return _Input(pool.name, False, lacking, names(barred), names(left_out), names(podless))
 
 
 def _members(situation: Situation) -> Sequence[Pool]:

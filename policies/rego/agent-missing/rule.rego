@@ -4,7 +4,7 @@
 # custom:
 #   severity: medium
 #   subject: agent
-#   reads: [absent, barredFrom, notSelecting, pool, untolerated]
+#   reads: [absent, barredFrom, notSelecting, pool, untolerated, withoutPod]
 #   opaqueNames: true
 #   controls: [cm-6]
 package taint_auditor.rules.agent_missing
@@ -37,4 +37,11 @@ findings contains lib.finding(message, {"spec.nodeSelector"}, {"advice": advice}
 
 	message := sprintf("Pool %s needs this agent, which does not select %s.", [input.pool, input.notSelecting])
 	advice := "Widen its nodeSelector or its required affinity."
+}
+
+findings contains lib.finding(message, {"status"}, {"advice": advice}, {"pool": input.pool}) if {
+	input.withoutPod != ""
+
+	message := sprintf("Pool %s needs this agent, which has no pod on %s.", [input.pool, input.withoutPod])
+	advice := "Its events say why it cannot create one, such as Pod Security or a quota."
 }

@@ -4,7 +4,7 @@ import data.taint_auditor.fixtures as f
 import data.taint_auditor.rules.agent_missing as rule
 
 agent(fields) := object.union(
-	{"pool": "vault", "absent": false, "untolerated": [], "barredFrom": "", "notSelecting": ""},
+	{"pool": "vault", "absent": false, "untolerated": [], "barredFrom": "", "notSelecting": "", "withoutPod": ""},
 	fields,
 )
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from auditor.policy.rules.routes import ROUTES, route_title
 from auditor.report.formats import _escapes
 from auditor.report.formats._holders import HolderRow, holder_rows
-from auditor.report.model import Finding, Report, UnguardedNamespace
+from auditor.report.model import Finding, Holder, Report, UnguardedNamespace
 from auditor.util.shell import Kubectl
 
 
@@ -25,6 +25,10 @@ class AccessSection:
         self.unguarded: dict[str, list[UnguardedNamespace]] = defaultdict(list)
         for namespace in _escapes.behind(rows, report.unguarded_namespaces):
             self.unguarded[namespace.cluster].append(namespace)
+        self.daemon_sets: dict[str, list[Holder]] = defaultdict(list)  # by cluster
+        spread = {(r.cluster, r.holder.target): r.holder for r in rows if r.holder.daemon_set}
+        for (cluster, _), holder in sorted(spread.items(), key=lambda pair: -pair[1].nodes_outside):
+            self.daemon_sets[cluster] += [holder] if holder.nodes_outside else []
         held = {route for row in rows for route in row.routes}
         self.meanings = {route: route_title(route) for route in ROUTES if route in held}
         self._families = {(pool.cluster, pool.name): pool.family for pool in report.pools}
