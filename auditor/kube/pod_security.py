@@ -1,7 +1,9 @@
 """Pod Security's label, and which host paths and capabilities give a pod its node."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+from auditor.util.shell import Kubectl
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
 BASELINE_CAPABILITIES = frozenset(
@@ -34,6 +36,15 @@ _KEYS_TO_THE_NODE = (
 def enforces_baseline(labels: Mapping[str, str]) -> bool:
     """Whether a namespace with these labels refuses every pod that would own its node."""
     return labels.get(ENFORCE) in ("baseline", "restricted")
+
+
+def label_command(namespaces: Sequence[str], kubectl: Kubectl) -> str:
+    """The API server knows its own baseline, and warns in a dry run of the pods beyond it."""
+    names = [*namespaces, f"{ENFORCE}=baseline"]
+    trial = kubectl(
+        "label", "namespace", "--overwrite", "--dry-run=server", "--warnings-as-errors", names=names
+    )
+    return f"{trial} &&\n{kubectl('label', 'namespace', '--overwrite', names=names)}"
 
 
 def opens_node(host_path: str) -> bool:

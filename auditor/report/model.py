@@ -246,6 +246,7 @@ class HeldRoute(_SharedPart, frozen=True, gc=False):
     via: tuple[str, ...]  # the shortest chain of bindings that gives it
     through: str = ""  # the bindings with which that chain starts
     also_through: tuple[str, ...] = ()  # those with which other chains start, up to 20
+    by_node: bool = False  # the chain leads over a node outside the pool, and names it
 
 
 class Holder(_SharedPart, frozen=True, gc=False):

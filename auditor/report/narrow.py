@@ -17,7 +17,9 @@ from auditor.report.model import (
     Cluster,
     Coverage,
     CrossCheck,
+    Evidence,
     Finding,
+    Holder,
     Narrowed,
     PoolPicture,
     RegisterEntry,
@@ -31,6 +33,7 @@ from auditor.util.errors import InputError
 from auditor.util.words import count, some, suggest
 
 _LEFT_OUT = "left out of this narrowed report"
+_OTHER_NODE = f"It leads over a node outside the pool, and is {_LEFT_OUT}"
 _Key = tuple[str, str | None]  # a cluster and a pool
 
 
@@ -76,6 +79,12 @@ class _Narrowing:
         }
         self._elsewhere = {
             _about(f) for f in whole.open if f.pool and (f.cluster, f.pool) not in self._chosen
+        }
+        self._over_other_nodes = {
+            (pool.cluster, holder.kind, holder.namespace, holder.name)
+            for pool in whole.pools
+            for holder in pool.access or ()
+            if any(route.by_node for route in holder.routes)
         }
         self._hosts = _hosts_of(chosen)
         self._others = _hosts_of(whole.pools) - self._hosts
@@ -141,6 +150,9 @@ class _Narrowing:
         """A workload's pods, and its fix, can reach into other pools."""
         found = structs.replace(finding, read_from=None, bore_on=[])
         found.unseen = finding.unseen and f"the cause is {_LEFT_OUT}"
+        if finding.routes and _about(finding) in self._over_other_nodes:
+            found.evidence = [Evidence(route, _OTHER_NODE) for route in finding.routes]
+            found.fix = f"# The fix concerns other namespaces, and is {_LEFT_OUT}."
         if not self._to.pools:
             return found
         cluster, is_theirs = finding.cluster, (finding.cluster, finding.pool) in self._chosen
@@ -175,6 +187,7 @@ class _Narrowing:
             if pool.access_notes
             else [],
         )
+        found.access = pool.access and list(map(_without_other_nodes, pool.access))
         # An untainted node lets in every workload of the cluster.
         listed = [workload for workload in pool.could_enter if workload.route != "untainted"]
         found.more_could_enter += len(pool.could_enter) - len(listed)
@@ -293,6 +306,16 @@ class _Narrowing:
 
 def _hosts_of(pools: Sequence[PoolPicture]) -> set[tuple[str, str]]:
     return {(pool.cluster, node.name) for pool in pools for node in (*pool.nodes, *pool.unlabelled)}
+
+
+def _without_other_nodes(holder: Holder) -> Holder:
+    routes = (
+        structs.replace(route, via=(_OTHER_NODE,), through=_LEFT_OUT, also_through=())
+        if route.by_node
+        else route
+        for route in holder.routes
+    )
+    return structs.replace(holder, routes=tuple(routes))
 
 
 def _about(finding: Finding) -> tuple[str, str, str, str]:

@@ -1,9 +1,13 @@
 """The ways in from outside: another node, the Secrets, and a borrowed identity."""
 
 import json
+import re
 
 import pytest
 
+from auditor.report.formats import render
+from auditor.report.model import Narrowed
+from auditor.report.narrow import narrow
 from tests.support.objects import BLANKET, node, pod, workload
 from tests.support.rbac import (
     PCI,
@@ -62,9 +66,21 @@ def test_who_can_run_a_pod_that_owns_its_node(rules, level, routes):
 
 def test_a_persistent_volume_is_a_host_path_that_pod_security_does_not_see():
     volumes = granted("carl", "create persistentvolumes", name="volumes")
-    rules = "create pods", "create persistentvolumeclaims"
-    assert holders(carl(*rules, level="restricted", others=volumes))["carl"] == "escape"
-    assert "carl" not in holders(carl(*rules, level="restricted"))
+    assert holders(carl("create pods", level="restricted", others=volumes))["carl"] == "escape"
+    assert "carl" not in holders(carl("get pods", level="restricted", others=volumes))
+
+
+@pytest.mark.parametrize(("name", "routes"), [("g1", "escape"), ("g2", None), ("p1", "node")])
+def test_the_kubelet_of_the_deployers_node(name, routes):
+    assert holders(carl(rule("get nodes/proxy", [name]), where="")).get("carl") == routes
+
+
+def test_a_report_for_one_pool_names_no_node_outside_it():
+    report = carl("create pods")
+    assert "own node g1" in render("json", report)
+    narrowed = narrow(report, Narrowed(pools=["pci"]))
+    assert holders(narrowed)["carl"] == "escape"
+    assert not re.search(r"\b(g1|shop)\b", render("json", narrowed))
 
 
 def test_the_chain_names_the_namespace_the_node_and_the_account():
@@ -162,7 +178,7 @@ def test_another_engines_word_is_accepted_and_registered():
     ("other", "named"),
     [
         (pod("proxy", "g1", hostNetwork=True), "refuse their next pods: Pod shop/proxy"),
-        (workload("CronJob", "backup"), "no pod to tell by: CronJob shop/backup"),
+        (workload("CronJob", "backup"), "next pod is unknown: CronJob shop/backup"),
     ],
 )
 def test_the_label_is_no_command_where_it_could_stop_a_pod(other, named):
@@ -212,7 +228,8 @@ def test_a_daemon_sets_token_comes_first_and_the_pods_that_own_a_pools_node_are_
     [
         ("pci", "watch secrets", "secrets"),
         ("pci", rule("get secrets", ["key"]), "secrets"),
-        ("pci", "create,delete secrets", None),
+        ("pci", "patch secrets", "secrets"),
+        ("pci", "create,update,delete secrets", None),
         ("shop", "list secrets", None),
         ("gitops", "list secrets", "become"),
         ("gitops", rule("get secrets", ["controller-token"]), "become"),

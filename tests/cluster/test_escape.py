@@ -95,6 +95,17 @@ def test_the_fix_closes_it_and_leaves_the_developers_their_namespace(prepared):
     assert allowed(prepared, "@developers", "create", "pods", "shop")
 
 
+def test_the_fix_stops_at_a_pod_that_only_the_server_knows_to_be_beyond_the_baseline(prepared):
+    probe = {"livenessProbe": {"httpGet": {"host": "127.0.0.1", "port": 80}}}
+    probed = pod("cart", "g1", containers=[{"name": "app", "image": "x", **probe}])
+    with_deployer(prepared, probed, *granted("@developers", "create pods", namespace="shop"))
+    fix = only(prepared.scan(config=CONFIG, code=1), "unapproved-access").fix
+    assert "probe or lifecycle host" in paste(prepared, fix, succeeds=False)
+    assert (
+        ENFORCE not in prepared.plane.call("GET", "/api/v1/namespaces/shop")["metadata"]["labels"]
+    )
+
+
 def random_pod(rng):
     def some(options):
         return {key: rng.choice(values) for key, values in options.items() if rng.random() < 0.12}

@@ -11,12 +11,16 @@ from auditor.advise.fixes import edits, instructions
 from auditor.advise.fixes.edits import ChangePodSpec, Edit
 from auditor.advise.fixes.operations import Operation, json_patch
 from auditor.inventory.kinds.namespace import DEFAULT_TOLERATIONS
-from auditor.kube.pod_security import ENFORCE
+from auditor.kube.pod_security import ENFORCE, label_command
 from auditor.kube.refs import WORKLOAD_KINDS
+from auditor.policy.config.model import ANY
 from auditor.util.shell import Kubectl, command, comment, yaml_comment
 from auditor.util.words import count, some
 from auditor.util.yamltree import steps
 
+_FOR_EVERY_TENANT = (
+    " That approves it for every tenant, unless you write the tenant in its name as {value}."
+)
 _AGAINST_INJECTION = {
     "RuntimeClass": "Give the workload another runtimeClassName, or remove the toleration from the "
     "RuntimeClass if no authorized pod relies on it.",
@@ -88,9 +92,10 @@ def _lines(edit: Edit, invocation: Invocation) -> Iterator[str]:
             yield from _install(edit, invocation)
         case edits.Approve():
             subject = str(edit.subject)
+            tenants = _FOR_EVERY_TENANT if ANY in edit.pool else ""
             yield comment(
                 f"If {subject} needs this, add it to the access of pool {edit.pool} with a reason "
-                f"and the routes {', '.join(edit.routes)}. Otherwise:"
+                f"and the routes {', '.join(edit.routes)}.{tenants} Otherwise:"
             )
         case edits.RemoveEntries():
             yield from _remove(edit, kubectl)
@@ -159,14 +164,14 @@ def _enforce_baseline(edit: edits.EnforceBaseline, kubectl: Kubectl) -> Iterator
         )
     elif edit.unknown:
         yield comment(
-            f"{wanted}, once you know that it allows these, which have no pod to tell by: "
+            f"{wanted}, once you know that it allows these, whose next pod is unknown: "
             f"{some(map(str, edit.unknown), 5)}."
         )
     elif edit.source:
-        yield comment(f"{wanted}, in {edit.source}. Its pods all meet that level.")
+        yield comment(f"{wanted}, in {edit.source}. None of its pods was seen to need more.")
     else:
-        yield comment(f"Refuse privileged pods in {name}. Its pods all meet this level.")
-        yield kubectl("label", "namespace", "--overwrite", names=[name, label])
+        yield comment(f"Refuse privileged pods in {name}, unless that would stop one of its pods.")
+        yield label_command([name], kubectl)
 
 
 def _remove(edit: edits.RemoveEntries, kubectl: Kubectl) -> Iterator[str]:

@@ -138,7 +138,7 @@ def _cause(namespaces: Sequence[UnguardedNamespace], kubectl: Kubectl) -> Iterat
     cells = [[n.name, some(n.subjects), _escapes.effect(n)] for n in namespaces]
     yield from columns([["NAMESPACE", "GIVES IT TO", "THE LABEL"], *cells], indent=2)
     if command := _escapes.label_command(namespaces, kubectl):
-        yield f"  {printable(command)}"
+        yield from (f"  {printable(line)}" for line in command.splitlines())
     yield ""
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from auditor.kube.pod_security import ENFORCE
+from auditor.kube import pod_security
 from auditor.report.formats._holders import HolderRow
 from auditor.report.model import Holder, PoolPicture, UnguardedNamespace, unguarded_sentence
 from auditor.util.shell import Kubectl
 from auditor.util.words import count, some
 
-LABEL = f"{ENFORCE}=baseline"
+LABEL = f"{pod_security.ENFORCE}=baseline"
 _MOST_ROWS = 5
 
 
@@ -62,16 +62,16 @@ def effect(namespace: UnguardedNamespace) -> str:
     if namespace.would_stop:
         parts.append(f"would stop the pods of {some(namespace.would_stop, 5)}")
     if namespace.unknown:
-        parts.append(f"may stop those of {some(namespace.unknown, 5)}, which has none to tell by")
+        parts.append(f"may stop those of {some(namespace.unknown, 5)}, whose next pod is unknown")
     if not (parts or namespace.is_safe_to_label):
         parts.append("may stop the pods of Kubernetes or of the provider")
-    return "; ".join(parts) or "stops no pod"
+    return "; ".join(parts) or "stops no pod that was seen"
 
 
 def label_command(namespaces: Sequence[UnguardedNamespace], kubectl: Kubectl) -> str:
     """For those in which it stops no pod, or ''."""
     names = sorted(space.name for space in namespaces if space.is_safe_to_label)
-    return kubectl("label", "namespace", "--overwrite", names=[*names, LABEL]) if names else ""
+    return pod_security.label_command(names, kubectl) if names else ""
 
 
 def _subject(row: HolderRow) -> str:

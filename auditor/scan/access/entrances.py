@@ -65,6 +65,12 @@ class Entrances:
                 yield Entrance("escape", (guard, pools), steps)
         for pools in sorted(by_pools, key=len):
             yield from self._into_owning_pods(pools, by_pools[pools])
+        kubelets = AccessTarget(RouteInput("hosts"), has=lambda _, name: name in on_node)
+        for reaching in self._reach.of(kubelets) if on_node else ():
+            if victim := on_node.get(reaching.name):
+                names = tuple(pool.name for pool in self._hosts.pools_of(reaching.name))
+                words = f"{reaching.name}, and take the token of {_account(victim)}"
+                yield Entrance("escape", reaching.key, partial(_steps, reaching, words, names))
 
     def _running_a_pod(self, guard: Pool | None, victim: Pod) -> Iterator[Step]:
         if guard not in self._onto:
@@ -124,7 +130,7 @@ class Entrances:
         return (reaching for reaching in self._reach.of(target) if reaching.route == "escape")
 
 
-def _steps(reaching: Reaching, words: str, pools: tuple[str, ...] = ()) -> Iterator[Step]:
+def _steps(reaching: Reaching, words: str, pools: tuple[str, ...] | None = None) -> Iterator[Step]:
     def step(grant: Grant) -> Step:
         return Step(grant, reaching.name, f", and so {grant.way.outcome} {words}", pools)
 
@@ -132,8 +138,11 @@ def _steps(reaching: Reaching, words: str, pools: tuple[str, ...] = ()) -> Itera
 
 
 def _taking(victim: Pod) -> str:
-    account = f"{victim.namespace}/{victim.service_account}"
-    return f", own node {victim.node_name}, and take the token of {account}"
+    return f", own node {victim.node_name}, and take the token of {_account(victim)}"
+
+
+def _account(pod: Pod) -> str:
+    return f"{pod.namespace}/{pod.service_account}"
 
 
 def _by_name(pod: Pod) -> tuple[str, ...]:

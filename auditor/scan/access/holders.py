@@ -122,7 +122,7 @@ def with_approvals(
     by_namespace, from_inside = defaultdict(list), defaultdict(set)
     for subject, routes in shared.items():
         by_namespace[subject.namespace].append(subject)
-        for name in {name for chain in routes.get("escape", ()) for name in chain.step.pools}:
+        for name in {name for chain in routes.get("escape", ()) for name in chain.step.pools or ()}:
             from_inside[name].add(subject)
     for pool, own in added.items():
         differing = {*own, *from_inside[pool.name]}
@@ -148,7 +148,7 @@ def _merged(own: Routes, shared: Routes, pool: Pool) -> Routes:
     """Whoever takes over one of the pool's own nodes came in by another route."""
     routes = {route: [*own.get(route, ()), *shared.get(route, ())] for route in (*own, *shared)}
     if outside := [
-        chain for chain in routes.get("escape", ()) if pool.name not in chain.step.pools
+        chain for chain in routes.get("escape", ()) if pool.name not in (chain.step.pools or ())
     ]:
         routes["escape"] = outside
     elif len(routes) > 1:

@@ -56,10 +56,16 @@ class Hosts:
         return sorted({pod.workload for pod in stored if not pod.known_runtime.meets_baseline})
 
     def without_pods(self, namespace: str) -> list[Ref]:
-        """The workloads of which no pod shows what it needs."""
+        """The workloads of which no pod shows what the next one needs."""
         pods = self._by_namespace.get(namespace, ())
         shown = {pod.workload for pod in pods if pod.kind == "Pod" and pod.stored}
-        return sorted({pod.workload for pod in pods} - shown)
+        changed = {
+            template.workload
+            for template in pods
+            if template.kind == "CronJob" or (template.has_pods and not template.rolled_out)
+            if template.is_own_template
+        }
+        return sorted(({pod.workload for pod in pods} - shown) | changed)
 
     @cached_property
     def namespaces(self) -> dict[str, list[Namespace]]:

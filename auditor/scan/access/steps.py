@@ -17,8 +17,7 @@ class Step(Struct, gc=False):
     grant: Grant
     name: str  # the one of its resourceNames that counts, or ''
     outcome: str  # what ends the sentence, or ''
-    # For a step onto a node:
-    pools: tuple[str, ...] = ()  # those that the node is in
+    pools: tuple[str, ...] | None = None  # for a step onto a node, those that the node is in
     unguarded: str = ""  # the namespace whose Pod Security label would close this step
 
     @property
@@ -65,10 +64,12 @@ class Chain(Struct, eq=False):
     step: Step
     rest: "Chain | None"
     length: int  # in sentences
+    by_node: bool  # one of its steps is onto a node
 
     @classmethod
     def of(cls, step: Step, rest: "Chain | None" = None) -> "Chain":
-        return cls(step, rest, step.length + (rest.length if rest else 0))
+        by_node = step.pools is not None or bool(rest and rest.by_node)
+        return cls(step, rest, step.length + (rest.length if rest else 0), by_node)
 
     def sentences(self) -> Iterator[str]:
         """A long chain ends by naming the holder under which it goes on."""

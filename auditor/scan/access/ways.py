@@ -38,6 +38,7 @@ class RouteInput(_Data, frozen=True):
         "account-secrets",  # in which an account's token may be stored
         "constrained",  # an identity among `resource`, for impersonation in the mode `kind`
         "node-owning-pods",  # on a node where an account has a pod
+        "hosts",  # those nodes
         "binding",  # a new one, of `kind`, to a role of `resource`
         "role",
     ]

@@ -169,7 +169,8 @@ def _held_route(route: Route, chains: list[Chain]) -> HeldRoute:
     chain = shortest(chains)
     through = chain.step.first_bindings()
     others = sorted({other.step.first_bindings() for other in chains} - {through})
-    return HeldRoute(route, tuple(chain.sentences()), through, tuple(others[:_MOST_BINDINGS]))
+    also = tuple(others[:_MOST_BINDINGS])
+    return HeldRoute(route, tuple(chain.sentences()), through, also, chain.by_node)
 
 
 def add_chains(finding: Finding, judged: JudgedFinding, situation: Situation) -> None:

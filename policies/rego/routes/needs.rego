@@ -14,7 +14,8 @@ connect := ["create"] if {
 	input.connectNeedsCreate
 } else := ["create", "get"]
 
-read := ["get", "list", "watch"]
+# The replies to the last two hold the objects, even in a dry run.
+read := ["get", "list", "watch", "patch", "deletecollection"]
 
 # What a subject can do to a pod that gives it a shell there.
 into_pod := [

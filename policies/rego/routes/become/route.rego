@@ -98,8 +98,7 @@ identity(mode, resource) := needs.on_target(
 	[concat(".", [resource, "authentication.k8s.io"])],
 )
 
-# The replies to the last two hold the Secret.
-read_secrets := needs.on_any(["get", "list", "watch", "patch", "deletecollection"], ["secrets"])
+read_secrets := needs.on_any(needs.read, ["secrets"])
 
 approve(signer) := [
 	needs.in_cluster({

@@ -28,13 +28,18 @@ ways contains {"needs": [relabel, any_name(run_pod)], "outcome": "turn off Pod S
 	some run_pod in to_run_a_pod
 }
 
-# Pod Security does not look behind a claim.
-ways contains {"needs": [volume, claim, any_name(run_pod)], "outcome": "mount a host path as a volume in"} if {
+# Pod Security does not look behind a claim, and a pod can have one made for it.
+ways contains {"needs": [volume, any_name(run_pod)], "outcome": "mount a host path as a volume in"} if {
 	input.podSecurity == "label"
 
 	volume := needs.in_cluster(needs.on_any(["create"], ["persistentvolumes"]))
-	claim := needs.on_any(["create"], ["persistentvolumeclaims"])
 	some run_pod in to_run_a_pod
+}
+
+ways contains {"needs": [kubelet], "outcome": "run commands through the kubelet of"} if {
+	input.target == "hosts"
+
+	kubelet := needs.in_cluster(needs.on_target(["create", "get"], ["nodes/proxy"]))
 }
 
 ways contains {"needs": way.needs, "outcome": "enter the privileged pod"} if {

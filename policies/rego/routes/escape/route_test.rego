@@ -21,7 +21,7 @@ test_a_label_takes_a_second_permission if {
 	found := ways("workloads", {"podSecurity": "label"})
 
 	fixtures.enough(found) == set()
-	fixtures.together(found) == {["patch", "create"], ["create", "create", "create"]}
+	fixtures.together(found) == {["patch", "create"], ["create", "create"]}
 }
 
 test_a_forwarded_port_is_no_shell if {

@@ -4,5 +4,4 @@ package taint_auditor.routes.secrets
 
 import data.taint_auditor.needs
 
-# A list or a watch returns each Secret whole.
 ways contains {"needs": [needs.on_any(needs.read, ["secrets"])]} if input.target == "secrets"

@@ -9,7 +9,9 @@ ways(target) := found if {
 }
 
 test_each_verb_that_returns_the_data if {
-	fixtures.enough(ways("secrets")) == {"get secrets", "list secrets", "watch secrets"}
+	enough := fixtures.enough(ways("secrets"))
+
+	enough == {"get secrets", "list secrets", "watch secrets", "patch secrets", "deletecollection secrets"}
 }
 
 test_an_accounts_secrets_are_another_routes if ways("account-secrets") == set()
