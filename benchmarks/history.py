@@ -20,7 +20,8 @@ from auditor.policy.config.model import Config
 from auditor.report.delivery.stores import Folder
 from auditor.report.model import Report
 from benchmarks import objects
-from benchmarks.generator import Spec, write_dump
+from benchmarks.access import rbac
+from benchmarks.generator import Spec, write_dump, write_list
 from benchmarks.measure import PROGRAM, SCAN, Command, in_turns, measure, row
 from benchmarks.objects import Json
 
@@ -29,8 +30,10 @@ _BINDINGS = 'select(.objectRef.subresource == "binding") | .requestObject.target
 _REPLACED = 0.03  # of the pods, in each hour
 
 
-def _scanned(folder: Path) -> tuple[Report, Snapshot]:
-    inventory = read_files([str(write_dump(Spec(30_000), folder / "dump.json"))], ())
+def _scanned(folder: Path, bindings: int = 0) -> tuple[Report, Snapshot]:
+    files = [write_dump(Spec(30_000), folder / "dump.json")]
+    files += [write_list(rbac(bindings), folder / "rbac.json")] if bindings else []
+    inventory = read_files(list(map(str, files)), ())
     state = state_of(inventory, Config())
     assert state
     return audit(inventory, Config(), _START, Options()), state
@@ -134,7 +137,7 @@ def audit_log(folder: Path) -> None:
 
 
 def year(folder: Path) -> None:
-    (report, state), records = _scanned(folder), RecordFolder(Folder(str(folder / "out")))
+    (report, state), records = _scanned(folder, 10_000), RecordFolder(Folder(str(folder / "out")))
     rng, names = random.Random(1), list[Name]()
     records.names = lambda: names  # type: ignore[method-assign]  # listing them 8,760 times is slow
     for hours in range(365 * 24):
@@ -147,7 +150,9 @@ def year(folder: Path) -> None:
         names += filter(None, [records.pointer()])
     files = [path.stat() for path in (folder / "out/records").iterdir()]
     size, blocks = sum(file.st_size for file in files), sum(file.st_blocks * 512 for file in files)
-    work = f"A year of hourly records: 1,000 nodes, {len(report.findings)} findings"
+    work = (
+        f"A year of hourly records: 1,000 nodes, 10,000 bindings, {len(report.findings)} findings"
+    )
     row(work, "size", f"{size / 1e6:.0f} MB, {blocks / 1e6:.0f} MB on disk")
     ours = measure([PROGRAM, "history", "out", "--format=html"], folder)
     scan = measure([*SCAN, write_dump(Spec(150_000), folder / "dump.json")], folder)

@@ -14,6 +14,15 @@ rules:
     verbs: [patch]
     resources:
       - {group: "", resources: [pods, nodes]}
+      - &namespaces {group: "", resources: [namespaces, namespaces/status, namespaces/finalize]}
+      - &rbac {group: rbac.authorization.k8s.io}
+      - &policies
+        group: admissionregistration.k8s.io
+        resources:
+          - validatingadmissionpolicies
+          - validatingadmissionpolicybindings
+          - mutatingadmissionpolicies
+          - mutatingadmissionpolicybindings
 
   # Status updates are most writes, and can change labels. Their requests alone show that.
   - level: Request
@@ -34,12 +43,9 @@ rules:
           - pods/eviction
           - bindings
           - nodes
-      - group: admissionregistration.k8s.io
-        resources:
-          - validatingadmissionpolicies
-          - validatingadmissionpolicybindings
-          - mutatingadmissionpolicies
-          - mutatingadmissionpolicybindings
+      - *namespaces
+      - *rbac
+      - *policies
 
   # Who created a workload, and which owner it has.
   - level: RequestResponse
@@ -50,7 +56,7 @@ rules:
       - {group: apps, resources: [deployments, replicasets, statefulsets, daemonsets]}
       - {group: batch, resources: [jobs, cronjobs]}
 
-  # What the admission policies say about a change to one.
+  # Who changed one, and what the admission policies say about that.
   - level: Metadata
     omitStages: [RequestReceived]
     verbs: [update, patch]
@@ -69,11 +75,14 @@ rules:
     resources:
       - {group: coordination.k8s.io, resources: [leases]}
 
-  # The scans, so that a log which is copied right after one reaches up to it.
+  # The scans. So a log that is copied right after one reaches up to it, and a time without a
+  # change to RBAC can be told from a log that leaves RBAC out.
   - level: Metadata
     omitStages: [RequestReceived]
     verbs: [list]
     resources:
       - {group: node.k8s.io, resources: [runtimeclasses]}
+      - {group: "", resources: [namespaces]}
+      - {group: rbac.authorization.k8s.io, resources: [clusterrolebindings]}
 
   - level: None

@@ -44,6 +44,18 @@ class ControlPlane:
         self._session = requests.Session()
         self._session.trust_env = False
         self._session.verify = str(self.ca_file)
+        self._server = ExitStack()
+        self._command: Sequence[str | Path] = ()
+
+    def start(self, command: Sequence[str | Path] = ()) -> None:
+        """Start the API server. If it runs already, kill it and start it again."""
+        self.stop()
+        self._command = command or self._command
+        self._server.enter_context(running(self._command, self.folder))
+        wait_for(self.is_ready, f"the API server; see {self.folder}")
+
+    def stop(self) -> None:
+        self._server.close()
 
     def kubeconfig(
         self, user: str = "admin", credentials: Json | None = None, **cluster: Any
@@ -153,8 +165,8 @@ def control_plane(
     ]
     with ExitStack() as stack:
         stack.enter_context(running([BIN / "etcd", *etcd], folder))
-        stack.enter_context(running([programs / "kube-apiserver", *apiserver], folder))
-        wait_for(plane.is_ready, f"the API server; see {folder}")
+        stack.callback(plane.stop)
+        plane.start([programs / "kube-apiserver", *apiserver])
         components = {
             "kube-scheduler": [],
             "kube-controller-manager": [

@@ -109,6 +109,15 @@ def _shown(inventory: Inventory, config: Config) -> list[AdmissionObject] | None
     return [found for found in own if not found.from_cluster and found.cluster in clusters] or None
 
 
+def shows_stored_policies(inventory: Inventory, config: Config) -> bool:
+    installed = _shown(inventory, config)
+    return installed is not None and _are_stored(inventory, installed)
+
+
+def _are_stored(inventory: Inventory, installed: Iterable[AdmissionObject]) -> bool:
+    return inventory.live or all(found.from_cluster for found in installed)
+
+
 def _is_marked(config: Config) -> bool:
     return config.admission.pinning == "marked"
 
@@ -134,7 +143,7 @@ def drift(inventory: Inventory, config: Config) -> Drift | None:
     served += (found.api_version for found in installed if found.kind.startswith("Mutating"))
     known = (version.rpartition("/")[2] for version in served)
     version = next((version for version in known if version in MUTATING_SINCE), None)
-    stored = inventory.live or all(found.from_cluster for found in installed)
+    stored = _are_stored(inventory, installed)
     is_changed_for = partial(tables.covers, changed)
     return Drift(current, earlier, is_changed_for, installed, version, mutates, stored)
 

@@ -22,7 +22,7 @@ from auditor.util.words import count, some
 def history(
     sources: Annotated[
         list[str],
-        Argument(metavar="SOURCE", help="Output folders or URLs, of one cluster or of a fleet."),
+        Argument(metavar="SOURCE", help="Output folders or URLs of scans, or of earlier periods."),
     ],
     start: Annotated[
         str | None,
@@ -60,9 +60,15 @@ def history(
             metavar="USER", help="Believe the owner references of this user's pods. Repeatable."
         ),
     ] = None,
+    exceptions: Annotated[
+        Path | None, Option(metavar="FILE", help="The gaps and episodes that have been accepted.")
+    ] = None,
     public_key: options.PublicKey = None,
     format_name: Annotated[
-        Literal["table", "json", "csv", "html"], Option("--format", help="How to print the answer.")
+        Literal["table", "json", "csv", "html", "inventory"],
+        Option(
+            "--format", help="How to print the answer. inventory lists every pod that was inside."
+        ),
     ] = "table",
     output_dir: Annotated[
         str | None,
@@ -78,10 +84,12 @@ def history(
 
     Exits with 3 if the period has a gap.
     """
-    from auditor.history.period.assess import PeriodOptions, assess
+    from auditor.history.formats import wording
+    from auditor.history.period.assess import LogOptions, PeriodOptions, assess
+    from auditor.history.period.exceptions import load_exceptions
+    from auditor.history.period.results import results_in
     from auditor.history.period.scans import read_scans
     from auditor.history.period.times import typed
-    from auditor.history.replay.replay import LogOptions
 
     if sign_key and not output_dir:
         raise InputError("--sign-key signs files: add --output-dir")
@@ -92,16 +100,36 @@ def history(
         timedelta(hours=max_gap) if max_gap else None,
         pool or (),
         public_key is not None,
+        load_exceptions(exceptions) if exceptions else (),
+        # A saved replay keeps its population, since its log will not be read again.
+        with_inventory=format_name == "inventory" or bool(output_dir and audit_log),
     )
+    verifier = Verifier.from_file(public_key) if public_key else None
     with progress() as show:
-        fleet = read_scans(sources, Verifier.from_file(public_key) if public_key else None, show)
+        (fleet, others), results = read_scans(sources, verifier, show), []
+        for source in others:
+            found = list(
+                results_in(
+                    source,
+                    verifier,
+                    other_than=output_dir,
+                    with_inventory=format_name == "inventory",
+                )
+            )
+            if not found:
+                raise InputError(
+                    f"{source}: no scan is kept there. Give an --output-dir of scan or history"
+                )
+            results += found
+        if audit_log and not fleet:
+            raise InputError("--audit-log is replayed between scans: add their output folder")
         logs = {
             cluster: LogOptions(paths, controller or (), max_silence and max_silence * 60)
             for cluster, paths in _by_cluster(
                 audit_log or (), [scans.cluster for scans in fleet]
             ).items()
         }
-        period = assess(fleet, question, logs, show)
+        period = assess(fleet, results, question, logs, show)
     if output_dir:
         files = {
             f"history.{name}": _render(name, period).encode() for name in ("html", "csv", "json")
@@ -110,8 +138,10 @@ def history(
     emit(_render(format_name, period))
     if output_dir:
         say(f"The timeline: {output_dir.rstrip('/')}/history.html, with .csv and .json")
-    if period.gaps:
-        say(f"incomplete: {count(len(period.gaps), 'gap')}. The first: {period.gaps[0].reason}")
+    for acceptance in period.unused_exceptions if format_name != "table" else ():
+        say(f"note: {wording.unused(acceptance)}")
+    if gaps := period.open_gaps:
+        say(f"incomplete: {count(len(gaps), 'gap')}. The first: {gaps[0].reason}")
     short = exit_code_for(require, [(judged.name, judged.verdict) for judged in period.pools])
     raise Exit(max(short, period.exit_code(fail_on)))
 

@@ -6,12 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import structs
 
-from auditor.admission.instances import PREFIX
-from auditor.history.auditlog.bodies import Kept
-from auditor.history.auditlog.coverage import holes
-from auditor.history.auditlog.events import Event, Objection, PodWritten, PolicyWritten, Probed
 from auditor.history.auditlog.log import Log
+from auditor.history.events import Event, Objection, ObjectWritten, PodWritten, Probed
 from auditor.history.model import Denial, Denials, SuggestedConfig
+from auditor.history.records.model import PolicyShape
 from auditor.history.replay.follow import POLICY
 from auditor.inventory.inventory import Progress
 from auditor.policy.rules.catalog import builtin
@@ -31,15 +29,13 @@ _NO_SIGN = (
 
 
 def denials(paths: Sequence[str], max_silence: float | None, show: Progress) -> Denials:
-    with Log(Kept(), show) as log:
+    with Log(frozenset(), max_silence, show) as log:
         log.read(paths)
         found = _with_workloads(
             [objection for objection in log.events() if isinstance(objection, Objection)], log
         )
-        inner = (h for h in holes(log.files, max_silence) if math.isfinite(h.end - h.start))
-        gaps = [
-            f"from {at(h.start):%Y-%m-%d %H:%M:%S} UTC, {h.reason}" for h in (*inner, *log.damage)
-        ]
+        inner = (h for h in log.holes if h in log.damage or math.isfinite(h.end - h.start))
+        gaps = [f"from {at(h.start):%Y-%m-%d %H:%M:%S} UTC, {h.reason}" for h in inner]
         if not (found or log.pod_writes):
             gaps.append(f"the audit log has no write to a pod: log those, as {POLICY} does")
         elif not (found or any(map(_shows_policies, log.events()))):
@@ -48,8 +44,8 @@ def denials(paths: Sequence[str], max_silence: float | None, show: Progress) -> 
 
 
 def _shows_policies(event: Event) -> bool:
-    if isinstance(event, PolicyWritten):
-        return event.name.startswith(PREFIX) and event.verb != "deleted"
+    if isinstance(event, ObjectWritten):
+        return isinstance(event.shape, PolicyShape)
     return isinstance(event, Probed)
 
 

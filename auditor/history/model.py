@@ -1,23 +1,36 @@
 """What `history` and `denials` print as JSON. The published schemas are generated from this."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
 from auditor.admission.drift import Enforcement
 from auditor.policy.rules.catalog import SEVERITIES, Claim, Severity
-from auditor.report.model import ClaimResult, Verdict
+from auditor.report.model import VERDICTS, ClaimResult, ClaimState, Verdict, WorkloadStanding
 
-Basis = Literal["scans", "auditLog"]
+Basis = Literal["scans", "watch", "auditLog"]
+BASES: tuple[Basis, ...] = get_args(Basis)  # the weakest first
 FailOn = Literal["critical", "high", "medium", "low", "never"]
 ChangeKind = Literal[
     "membership", "taint", "enforcement", "config", "cluster", "policy", "breakGlass", "exec"
 ]
+Span = tuple[datetime, datetime]
 
 
 class _Part(Struct, rename="camel"):
     pass
+
+
+class Acceptance(Struct, frozen=True, rename={"start": "from", "end": "to", "by": "approvedBy"}):
+    """An entry of --exceptions."""
+
+    rule: str
+    start: datetime
+    end: datetime
+    reason: str
+    by: str
+    ticket: str = ""
 
 
 class Visit(_Part, gc=False):
@@ -32,7 +45,7 @@ class Visit(_Part, gc=False):
 
 
 class Episode(_Part):
-    """A time during which a workload or node had a finding."""
+    """A time during which a workload, a node or a subject had a finding."""
 
     cluster: str
     pool: str | None
@@ -52,6 +65,10 @@ class Episode(_Part):
     ongoing: bool = False  # at the end of the period
     reason: str | None = None  # of its exemption
     id: str | None = None  # of its finding, if a scan saw it
+    began_before: bool = False  # the period, or the first scan
+    used: bool = False  # an unapproved subject made use of its route
+    claim: Claim | None = None  # that it refutes, if its rule is a custom one
+    exception: Acceptance | None = None
 
     @property
     def target(self) -> str:
@@ -60,6 +77,22 @@ class Episode(_Part):
     @property
     def key(self) -> tuple[str | None, ...]:
         return self.rule, self.pool, self.status, self.kind, self.namespace, self.name
+
+    @property
+    def counts(self) -> bool:
+        return self.status == "open" and not self.exception
+
+    def absorb(self, other: "Episode") -> None:
+        """Take in another that is about the same, at about the same time."""
+        self.start, self.end = min(self.start, other.start), max(self.end, other.end)
+        self.severity = min(self.severity, other.severity, key=SEVERITIES.index)
+        for pool, verdict in other.verdicts.items():
+            self.verdicts[pool] = min(self.verdicts.get(pool, verdict), verdict, key=VERDICTS.index)
+        if not self.actor:
+            self.actor, self.impersonator = other.actor, other.impersonator
+        self.used, self.id = self.used or other.used, self.id or other.id
+        named = {visit.name for visit in other.objects}
+        self.objects = [v for v in self.objects if v.start or v.name not in named] + other.objects
 
 
 class Change(_Part):
@@ -78,6 +111,7 @@ class Gap(_Part):
     start: datetime
     end: datetime
     reason: str
+    exception: Acceptance | None = None
 
 
 class Enforced(_Part):
@@ -86,15 +120,89 @@ class Enforced(_Part):
     enforcement: Enforcement
 
 
+class Shortfall(_Part):
+    """A time in which some of a pool's claims were not proven, apart from episodes and gaps."""
+
+    start: datetime
+    end: datetime
+    claims: tuple[Claim, ...]
+    state: ClaimState
+    verdict: Verdict  # the best that it leaves
+    reason: str = ""
+    rule: str = ""  # whose episode it comes with
+
+
+class ClaimSpan(_Part):
+    start: datetime
+    end: datetime
+    state: ClaimState
+
+
+class Definition(_Part):
+    """A pool, or its family, as the config had it."""
+
+    since: datetime
+    config: dict[str, Any]
+
+
 class PeriodPool(_Part):
     cluster: str
     name: str
     verdict: Verdict
     basis: Basis
     reasons: list[str]
-    unknown: list[tuple[datetime, datetime]]  # apart from the gaps, when its scans could not tell
+    unknown: list[Span]  # apart from the gaps, when its scans could not tell
     enforcement: list[Enforced]
     claims: dict[Claim, ClaimResult] = {}  # each in its worst state
+    claims_over_time: dict[Claim, list[ClaimSpan]] = {}
+    controls: dict[str, ClaimState] = {}  # each in the worst state of the claims behind it
+    exceptions: int = 0  # the accepted gaps and episodes that concern it
+    verdict_without_exceptions: Verdict | None = None
+    family: str | None = None
+    definitions: list[Definition] = []
+    nodes: list[str] = []  # all that it had at some time
+    approved_holders: dict[str, list[str]] = {}  # each with its routes
+    existed: list[Span] | None = None  # null in a period of a release that predates this
+    shortfalls: list[Shortfall] = []
+
+
+class PeriodExemption(_Part):
+    cluster: str
+    start: datetime  # while the config had it
+    end: datetime
+    rules: list[str]
+    target: str
+    reason: str
+    approved_by: str = ""
+    ticket: str = ""
+    expires: str | None = None
+
+
+class Stay(_Part, gc=False):
+    """A pod's time inside a pool. From scans alone, those of the first and last that saw it."""
+
+    cluster: str
+    pool: str
+    node: str
+    namespace: str
+    name: str
+    kind: str  # of its workload
+    workload: str
+    service_account: str
+    start: datetime
+    end: datetime
+    images: tuple[str, ...]
+    host_access: tuple[str, ...]
+    creator: str | None = None  # of its workload, or else of the pod
+    standing: WorkloadStanding = "authorized"
+
+
+class LogFile(_Part):
+    cluster: str
+    name: str
+    sha256: str
+    first: datetime | None  # null for a file that holds no audit event
+    last: datetime | None
 
 
 class LogRead(_Part):
@@ -112,9 +220,16 @@ class PeriodCluster(_Part):
     max_gap_seconds: int
     verified: bool  # the signature of every scan was checked, and is right
     log: LogRead | None = None
+    uids: list[str] = []  # of its kube-system namespace. More than one if it was replaced
+    scans_of_files: list[datetime] = []
+    scans_with_set_clock: list[datetime] = []
 
 
-class Period(_Part, rename={"start": "from", "end": "to", "schema_version": "schemaVersion"}):
+_PERIOD_KEYS = {"start": "from", "end": "to", "schema_version": "schemaVersion"}
+_PERIOD_KEYS |= {"unused_exceptions": "unusedExceptions"}
+
+
+class Period(_Part, rename=_PERIOD_KEYS):
     """A taint-auditor history."""
 
     schema_version: Literal[1]
@@ -127,12 +242,20 @@ class Period(_Part, rename={"start": "from", "end": "to", "schema_version": "sch
     clusters: list[PeriodCluster]
     tool: str
     only: list[str] = []  # the pools that it was narrowed to
+    exemptions: list[PeriodExemption] = []
+    logs: list[LogFile] = []
+    unused_exceptions: list[Acceptance] = []
+    inventory: list[Stay] | None = None  # null unless it was asked for, or a replay was saved
+
+    @property
+    def open_gaps(self) -> list[Gap]:
+        return [gap for gap in self.gaps if not gap.exception]
 
     def exit_code(self, fail_on: FailOn) -> int:
-        if self.gaps:
+        if self.open_gaps:
             return 3
         failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
-        return int(any(e.status == "open" and e.severity in failing for e in self.episodes))
+        return int(any(e.counts and e.severity in failing for e in self.episodes))
 
 
 class Denial(_Part):

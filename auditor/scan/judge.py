@@ -133,7 +133,11 @@ class Judge:
         asked = [r for r in self._loaded if _is_among(r.subject, subjects)]
         for loaded in (loaded for loaded in asked if not loaded.subject.last):
             gatherer.ask(loaded, situation)
-        if self._routes and subjects is None and was_read(situation.roles):
+        if (
+            self._routes
+            and (subjects is None or "holder" in subjects)
+            and was_read(situation.roles)
+        ):
             answered = replace(situation, answers=gatherer.answers())
             gatherer.holders = access.review(answered, self._routes)
         if subjects is None:

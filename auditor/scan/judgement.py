@@ -52,13 +52,11 @@ class Judgement(Situation):
         """What this occurrence alone makes of each pool that it concerns."""
         ran = any(pod.state != "manifest" for pod in occurrence.pods[:1])
         verdict = None if occurrence.exemption else verdict_from(occurrence.rule, ran=ran)
-        if verdict and (pool := occurrence.violation.pool):
-            return {pool: verdict}  # which spares a replay the tracing of traffic
-        return (
-            dict.fromkeys(pools_concerned(occurrence, self, self.traffic), verdict)
-            if verdict
-            else {}
-        )
+        if not verdict:
+            return {}
+        # Where it names its pool, a replay is spared the tracing of traffic.
+        traffic = {} if occurrence.violation.pool else self.traffic
+        return dict.fromkeys(pools_concerned(occurrence, self, traffic), verdict)
 
     @property
     def failure(self) -> str:

@@ -331,7 +331,7 @@ def test_denials_and_the_config_that_it_offers(cluster):
         (change["kind"], change["message"].split()[-1], change["actor"])
         for change in history(cluster, 1)["changes"]
     }
-    assert changes >= {("policy", verb, "admin") for verb in ("created", "changed", "deleted")}
+    assert changes >= {("enforcement", state, "admin") for state in ("drifted", "off")}
     assert ("breakGlass", "restricted", "nobody") in changes
 
 

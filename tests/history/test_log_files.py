@@ -1,6 +1,7 @@
 """Every shape of a log gives the same visits, and a log with something missing gives a gap."""
 
 import gzip
+import hashlib
 import json
 import random
 from pathlib import Path
@@ -15,14 +16,15 @@ from tests.support.history import (
     gaps,
     history,
     lines,
+    minutes,
     ordered,
     verdicts,
     visit,
     wrote,
 )
-from tests.support.log_shapes import SHAPES, aks_row, eks, gke
+from tests.support.log_shapes import SHAPES, aks, aks_row, eks, gke
 from tests.support.objects import pod
-from tests.support.run import write
+from tests.support.run import cli, write
 
 DRY = wrote(20, "create", pod("dry", "r1"), query="?dryRun=All")
 FAILED = wrote(21, "create", pod("failed", "r1"), code=422)
@@ -147,14 +149,54 @@ def test_an_oversized_entry_is_a_gap_if_it_could_bear_on_a_pool():
         ("", "is empty"),
         ('{"events": []}', "is empty"),
         ("I0115 06:00:00 starting\n", "is no audit log"),
-        ('{"kind": "Pod"}\n', "is no audit log"),
+        ('{"kind": "Pod"}\n', "holds no audit event"),
         (b"\x28\xb5\x2f\xfd", "Zstandard"),
         (
             lines([gke(DRY), gke(DRY) | {"resource": {"labels": {"cluster_name": "dev"}}}]),
             "mixes the clusters dev, prod",
         ),
+        (
+            lines(
+                gke(DRY) | {"resource": {"labels": {"cluster_name": "prod", "location": place}}}
+                for place in ("eu", "us")
+            ),
+            "mixes the clusters eu/prod, us/prod",
+        ),
+        (lines(aks(DRY) | {"resourceId": name} for name in "ab"), "mixes the clusters a, b"),
+        (lines(aks_row(DRY) | {"_ResourceId": name} for name in "ab"), "mixes the clusters a, b"),
     ],
 )
 def test_what_is_no_log_is_refused(content, message):
     with pytest.raises(InputError, match=message):
         history(write("log", content))
+
+
+def test_an_export_to_s3_with_its_other_streams_and_each_files_digest():
+    write("export/aws-logs-write-test", "Permission Check Successful")
+    other = "2027-01-15T06:00:00.000Z I0115 06:00:00 leaderelection.go:250] {attempting}\n"
+    write("export/task/kube-scheduler-1/000000.gz", gzip.compress(other.encode()))
+    audit = write(
+        "export/task/kube-apiserver-audit-1/000000.gz",
+        gzip.compress(SHAPES["eks in s3"](EVENTS).encode()),
+    )
+    period = history("export")
+    assert (episodes(period), period.gaps) == (FOUND, [])
+    (read,) = (log for log in period.logs if log.first)
+    assert (len(period.logs), minutes(read.first, read.last)) == (3, (-1, 61))
+    assert read.sha256 == hashlib.sha256(Path(audit).read_bytes()).hexdigest()
+    write("export/task/kube-apiserver-audit-1/000001", json.dumps(DRY)[:200])
+    with pytest.raises(InputError, match="000001: it is no audit log"):
+        history("export")
+
+
+def test_a_pipes_digest():
+    text = lines(EVENTS)
+    period = json.loads(cli("history", "out", "--audit-log=-", "--format=json", stdin=text).stdout)
+    assert period["logs"][0]["sha256"] == hashlib.sha256(text.encode()).hexdigest()
+
+
+@pytest.mark.parametrize(("code", "is_gap"), [(4, True), (13, True), (14, True), (7, False)])
+def test_on_gke_a_write_that_failed_late_may_have_been_stored(code, is_gap):
+    late = gke(wrote(5, "create", pod("late", "r1")))
+    late["protoPayload"] |= {"status": {"code": code}, "response": {"kind": "Status"}}
+    assert bool(gaps(history(write("log", [*map(gke, beats()), late])), "failed late")) == is_gap

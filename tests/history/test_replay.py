@@ -76,7 +76,8 @@ def test_a_visit_has_its_times_and_the_creator_of_its_workload(clean):
     ]
     assert (verdicts(period), period.gaps) == (BREACHED, [])
     assert SECRET.encode() not in msgspec.json.encode(period)
-    assert verdicts(history("audit.log", start=21, end=50)) == UNHARMED
+    assert verdicts(history("audit.log", start=21, end=60)) == UNHARMED
+    assert gaps(history("audit.log", start=21, end=50), "no scan") == [(21, 50)]
 
 
 @pytest.mark.parametrize(
@@ -418,17 +419,7 @@ def test_a_binding_that_another_servers_clock_puts_first(clean):
     assert (episodes(period), period.gaps) == ([("visitor", 5.02, 6, "joe")], [])
 
 
-def test_policies_break_glass_and_exec_are_listed_with_their_users(clean):
-    def policy(at, verb, name="taint-auditor.binding", generation=1):
-        body = {"metadata": {"name": name, "generation": generation}}
-        return event(
-            at,
-            verb,
-            "admissionregistration.k8s.io:validatingadmissionpolicies",
-            name,
-            responseObject=body,
-        )
-
+def test_break_glass_and_exec_are_listed_with_their_users(clean):
     failure = {
         "policy": "taint-auditor.a-break-glass",
         "message": "unauthorized-pod: pool restricted is only for",
@@ -437,11 +428,6 @@ def test_policies_break_glass_and_exec_are_listed_with_their_users(clean):
     shell = event(9, "get", "pods/exec", "ledger", code=101, query=f"?command={SECRET}&dryRun=All")
     period = history(
         log(
-            policy(1, "patch"),
-            policy(2, "patch", generation=2),
-            policy(3, "patch", generation=2),
-            policy(4, "delete"),
-            policy(5, "delete", "theirs"),
             wrote(6, "create", PINNED, annotations=warned),
             wrote(7, "delete", PINNED),
             shell,
@@ -451,8 +437,6 @@ def test_policies_break_glass_and_exec_are_listed_with_their_users(clean):
         )
     )
     assert [(*minutes(change.time), change.message, change.actor) for change in period.changes] == [
-        (2, "The admission policy taint-auditor.binding was changed", "joe"),
-        (4, "The admission policy taint-auditor.binding was deleted", "joe"),
         (6, "Break-glass let Pod shop/pinned past unauthorized-pod, in pool restricted", "joe"),
         (9, "A command was run in pod shop/ledger, in pool restricted", "joe"),
     ]

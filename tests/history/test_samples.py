@@ -10,6 +10,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from auditor.history.formats import wording
 from auditor.report.delivery.seal import Verifier
 from auditor.report.delivery.stores import Folder
 from auditor.util.errors import InputError
@@ -212,4 +213,50 @@ def test_the_command_from_scan_to_signed_page():
     assert "taint-auditor history" in cli("report", "reports/history", code=2).stderr
     assert "1 gap" in cli("history", "reports/history", "--to=2027-01-15", code=3).stderr
     assert "write 2027-01-31" in cli("history", "reports", "--from=01/02/2027", code=2).stderr
-    assert "no scan is kept" in cli("history", "q1", code=2).stderr
+    assert cli("history", "q1", "--public-key=public.pem", code=1).stdout == done.stdout
+    write("empty/notes.txt", "")
+    assert "no scan is kept" in cli("history", "empty", code=2).stderr
+
+
+def test_two_scans_a_quarter_apart_are_a_gap():
+    for day in (0, 91):
+        record(day * 1440, *CLEAN)
+    assert gaps(history(), "no scan") == [(0, 91 * 1440)]
+
+
+def test_a_scan_that_saw_no_pods_ends_no_episode():
+    record(0, *CLEAN, INTRUDER)
+    record(60, guarded(), node("g1"))
+    record(120, *CLEAN)
+    assert episodes(history()) == [("intruder", 0, 120, None)]
+
+
+def test_durations_are_rounded_up_and_say_what_the_period_cut_off():
+    for hour, extra in ((0, []), (29, [INTRUDER]), (58, []), (87, [])):
+        record(60 * hour + hour / 58, *CLEAN, *extra)
+    (whole,), (cut,) = (of_pods_and_nodes(history(start=start)) for start in (0, 29 * 60))
+    assert wording.duration(whole) == "at most 2 days 11 hours"
+    assert wording.duration(cut) == "since before the period, and at most 1 day 6 hours in it"
+
+
+def test_a_pool_that_scales_to_zero_holds_while_it_has_no_node():
+    record(0, *CLEAN)
+    record(60, node("g1"), pod("web", "g1"))
+    record(120, node("g1"), pod("web", "g1"))
+    assert (verdicts(history()), history().exit_code("medium")) == ({"restricted": "clean"}, 0)
+    assert verdicts(history(start=120)) == {"restricted": "unknown"}
+
+
+def test_a_lane_begins_with_its_pool():
+    family = {
+        "name": "t-{value}",
+        "forEach": "t",
+        "taints": ["t={value}:NoSchedule"],
+        "namespaces": ["t-{value}"],
+    }
+    a, b = (node(n, {"t": n}, [{"key": "t", "value": n, "effect": "NoSchedule"}]) for n in "ab")
+    hourly([a], [a], [a, b], [a, b], config={"pools": [family]})
+    assert [[minutes(*span) for span in pool.existed] for pool in history().pools] == [
+        [(0, 180)],
+        [(120, 180)],
+    ]

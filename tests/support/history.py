@@ -7,11 +7,10 @@ from itertools import count
 from msgspec import structs
 
 from auditor.advise.audit import Options, audit
-from auditor.history.period.assess import PeriodOptions, assess
+from auditor.history.period.assess import LogOptions, PeriodOptions, assess
 from auditor.history.period.scans import read_scans
 from auditor.history.records.folder import RecordFolder
 from auditor.history.records.state import Observed, state_of
-from auditor.history.replay.replay import LogOptions
 from auditor.inventory.inventory import silent
 from auditor.inventory.sources.files import read_files
 from auditor.report.delivery.stores import Folder
@@ -42,20 +41,22 @@ def record(
     signer=None,
     days=400,
     listing=(),
+    live=False,
     **pool,
 ):
     inventory, loaded = read_files([dump(*objects)], ()), config_of(config)
     report = audit(inventory, loaded, minute(at), Options(cluster=cluster))
     report.pools = [structs.replace(each, **pool) for each in report.pools]
+    report.clusters[0].seen.live = live
     observed = Observed(state_of(inventory, loaded), tuple(map(minute, listing)) or None)
     RecordFolder(Folder(folder)).add(report, observed, days, signer)
 
 
 def history(*logs, sources=("out",), start=None, end=None, verifier=None, controllers=(), **asked):
-    fleet = read_scans(sources, verifier, silent)
+    fleet, _ = read_scans(sources, verifier, silent)
     options = {fleet[0].cluster: LogOptions(logs, controllers)} if logs else {}
     bounds = (None if each is None else minute(each) for each in (start, end))
-    return assess(fleet, PeriodOptions(*bounds, **asked), options, silent)
+    return assess(fleet, (), PeriodOptions(*bounds, **asked), options, silent)
 
 
 def verdicts(period):
@@ -81,7 +82,11 @@ def gaps(period, cause=""):
 def event(at, verb, resource, name="", *, user="joe", namespace="shop", code=200, **more):
     group, _, path = resource.rpartition(":")
     resource, _, subresource = path.partition("/")
-    namespace = "" if resource == "nodes" or "admission" in group else namespace
+    namespace = (
+        ""
+        if resource.startswith(("nodes", "cluster", "namespaces")) or "admission" in group
+        else namespace
+    )
     ref = {"resource": resource, "namespace": namespace, "name": name, "apiGroup": group}
     time = f"{minute(at):%Y-%m-%dT%H:%M:%S.%f}Z"
     return {
@@ -92,7 +97,7 @@ def event(at, verb, resource, name="", *, user="joe", namespace="shop", code=200
         "stage": "ResponseComplete",
         "requestURI": f"/api/v1/{resource}{more.pop('query', '')}",
         "verb": verb,
-        "user": {"username": user},
+        "user": {"username": user} | ({"groups": more.pop("groups")} if "groups" in more else {}),
         "objectRef": {k: v for k, v in (ref | {"subresource": subresource}).items() if v},
         "responseStatus": {
             "metadata": {},
@@ -106,11 +111,11 @@ def event(at, verb, resource, name="", *, user="joe", namespace="shop", code=200
 
 def wrote(at, verb, obj, subresource="", **more):
     obj, meta = json.loads(json.dumps(stored(obj))), obj["metadata"]
-    for container in obj["spec"].get("containers", ()):
+    for container in obj.get("spec", {}).get("containers", ()):
         container["env"] = [{"name": "PASSWORD", "value": SECRET}]
     group = obj["apiVersion"].rpartition("/")[0]
     bodies = {"responseObject": obj} | ({"requestObject": obj} if verb != "delete" else {})
-    resource = f"{group}:{obj['kind'].lower()}s/{subresource}"
+    resource = f"{group}:{obj['kind'].lower()}s/{subresource}".replace("policys", "policies")
     return event(at, verb, resource, meta["name"], namespace=meta.get("namespace"), **bodies | more)
 
 
@@ -146,5 +151,5 @@ def lines(events):
     return "".join(f"{json.dumps(each)}\n" for each in events)
 
 
-def log(*events, name="audit.log", end=61):
-    return write(name, lines(ordered([*beats(end=end), *events])))
+def log(*events, name="audit.log", start=-1, end=61):
+    return write(name, lines(ordered([*beats(start, end), *events])))

@@ -70,6 +70,16 @@ def aks_row(each, cell=lambda value: value):
     return row | {column: each[key] for column, key in texts.items()}
 
 
+def firehose(events):
+    """Objects without a line between them, of several streams."""
+    yield json.dumps({"messageType": "CONTROL_MESSAGE", "logEvents": [{"message": "CWL"}]}).encode()
+    for start in range(0, len(events), 40):
+        for own in (list(map(eks, events[start : start + 40])), [{"message": "I0115 {started}"}]):
+            yield json.dumps(
+                {"messageType": "DATA_MESSAGE", "logGroup": "g", "logEvents": own}
+            ).encode()
+
+
 def indented(value):
     return json.dumps(value, indent=4, ensure_ascii=False)
 
@@ -87,6 +97,19 @@ SHAPES = {
     "eks messages": lambda events: indented([json.dumps(event) for event in events]),
     "eks in s3": lambda events: "".join(
         f"2027-01-15T06:00:00.000Z {json.dumps(e)}\n" for e in events
+    ),
+    "firehose": lambda events: b"".join(map(gzip.compress, firehose(events))),
+    "oc adm node-logs": lambda events: "".join(
+        f"ip-10-0-1-1.ec2 {json.dumps(e)}\n" for e in events
+    ),
+    "fluent bit": lambda events: lines({"date": 1.5, "log": json.dumps(e) + "\n"} for e in events),
+    "loki": lambda events: lines({"labels": {"a": "b"}, "line": json.dumps(e)} for e in events),
+    "splunk": lambda events: lines(
+        {"preview": False, "result": {"_raw": json.dumps(e)}} for e in events
+    ),
+    "logs insights": lambda events: indented([{"@timestamp": "x", "@message": e} for e in events]),
+    "elastic": lambda events: json.dumps(
+        {"hits": {"hits": [{"_source": {"kubernetes": {"audit": e}}} for e in events]}}
     ),
     "gke": lambda events: indented(list(map(gke, events))[::-1]),
     "gke sink": lambda events: lines(map(gke, events)),

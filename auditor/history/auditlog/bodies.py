@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Raw, field, msgpack, structs
 
 from auditor.history.auditlog.entries import ABSENT, UNREADABLE
-from auditor.history.records.model import NodeShape
+from auditor.history.records.model import NodeShape, ObjectShape
+from auditor.history.records.objects import shape_of
 from auditor.history.records.state import node_shape, pod_shape
-from auditor.inventory.kinds import fields, node, pod
+from auditor.inventory.kinds import fields, node, pod, registry
 from auditor.inventory.kinds.kind import NULL, Fields, Kind, Locate, Record
+from auditor.inventory.kinds.pod import Pod
 from auditor.kube.refs import Ref
 from auditor.util.errors import InputError
 
@@ -30,6 +32,7 @@ class Meta(Fields):
     resource_version: str = ""
     generation: int = 0
     labels: dict[str, str] | None = None
+    annotations: Raw = NULL
     owner_references: Raw = NULL
     finalizers: list[str] | None = None
     deletion_timestamp: datetime | None = None
@@ -98,7 +101,10 @@ def label_changes(patch: Raw, status: bool) -> dict[str, str | None] | None:
     match decoded(patch, _Patch | list[_Step]):
         case _Patch(metadata=metadata, spec=spec) as whole if not (whole.directive or whole.kept):
             labels = metadata.get("labels", {})
-            if (spec and not status) or metadata.keys() - {"labels", *_INERT}:
+            only_cordons = not spec or set(decoded(spec, dict[str, Raw]) or "?") == {
+                "unschedulable"
+            }
+            if not (status or only_cordons) or metadata.keys() - {"labels", *_INERT}:
                 return None
             plain = isinstance(labels, dict) and "$patch" not in labels
             return labels if plain and {*map(type, labels.values())} <= {str, type(None)} else None
@@ -111,20 +117,13 @@ def label_changes(patch: Raw, status: bool) -> dict[str, str | None] | None:
     return None
 
 
-class Kept(NamedTuple):
-    """What the configs make the rules read of a pod, beyond its placement."""
-
-    labels: frozenset[str] = frozenset()
-    images: bool = False
-
-
 class Shapes:
     """The Context that the kinds get. Its caches are dropped when they grow large."""
 
     kind, api_version, file = "", "v1", ""
 
-    def __init__(self, kept: Kept) -> None:
-        self._kept = kept
+    def __init__(self, labels: frozenset[str]) -> None:
+        self._labels, self._body = labels, ABSENT
         self._shared: dict[Callable[[], Any], Any] = {}
         self._made: dict[tuple[object, ...], bytes] = {}
 
@@ -136,9 +135,9 @@ class Shapes:
         if not (isinstance(found, pod.Pod) and found.stored):
             return None
         own_node = found.pinned_to == found.node_name
-        key = found.as_read, found.workload, found.images, found.static, own_node
+        key = found.as_read, found.workload, found.images, found.runtime, found.static, own_node
         if (shape := self._made.get(key)) is None:
-            made = structs.replace(pod_shape(found, *self._kept), ended="")
+            made = structs.replace(pod_shape(found, self._labels), ended="")
             shape = self._made[key] = msgpack.encode(made)
         return shape, found.node_name
 
@@ -146,9 +145,20 @@ class Shapes:
         found = self._record(node.KINDS[0], body)
         return node_shape(found) if isinstance(found, node.Node) else None
 
+    def asked_pod(self, body: Raw) -> Pod | None:
+        found = self._record(pod.KINDS[0], body)
+        return found if isinstance(found, pod.Pod) else None
+
+    def followed(self, group: str, kind: str, body: Raw) -> tuple[str, ObjectShape] | None:
+        """A role, a binding, a namespace or an admission policy, with its key."""
+        self.kind = kind
+        found = self._record(registry.find(kind, f"{group}/v1".lstrip("/")), body)
+        return shape_of(found) if found else None
+
     def _record(self, kind: Kind[Any], body: Raw) -> Record | None:
+        self._body = body
         try:
-            return next(iter(kind.read(kind.decode(body), self)))
+            return next(iter(kind.read(kind.decode(body), self)), None)
         except (*UNREADABLE, InputError):
             return None
 
@@ -158,7 +168,7 @@ class Shapes:
         return found
 
     def text(self) -> bytes:
-        return b"{}"
+        return bytes(self._body)
 
     def locator(self) -> Locate:
         return lambda _: 0

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from heapq import merge
 from itertools import pairwise
-from typing import NamedTuple
+
+from auditor.history.events import Hole
 
 SHORTEST_HOLE, LONGEST_SILENCE = 60, 600  # seconds
 _TIMES_USUAL = 5
@@ -18,12 +19,6 @@ _HANDOVER = 3600  # within which a new server takes an old one's place
 _ROTATION = re.compile(r"-(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d\.\d{3})")
 _ENDING = re.compile(rf"{_ROTATION.pattern}|(?<=\.log)[-.\d]+|\.?(gz|bz2|xz)$")
 HEARTBEAT = "deploy/audit-policy.yaml logs each server's lease, so that a quiet time shows as one"
-
-
-class Hole(NamedTuple):
-    start: float
-    end: float
-    reason: str
 
 
 @dataclass
@@ -36,6 +31,7 @@ class FileSpan:
     last: float = -math.inf
     entries: int = 0
     unreadable: int = 0
+    is_meant: bool = False  # it was named on the command line, or has a trace of an audit event
     server: str = ""  # the lease that its API server renews
     exported: bool = False  # by a log service, which gathers all servers
 
@@ -51,6 +47,7 @@ class FileSpan:
         self.seconds += part.seconds
         self.entries += part.entries
         self.unreadable += part.unreadable
+        self.is_meant |= part.is_meant
         self.server, self.exported = part.server or self.server, self.exported or part.exported
 
     def closed(self) -> "FileSpan":

@@ -1,23 +1,26 @@
 """The shapes that a log's entries come in, all read as the API server's own `Event`.
 
-`AnyEntry` has the fields of every shape, so that a whole piece of a file is decoded in one call.
-Bodies stay undecoded.
+An event may lie at any depth in a shipper's envelope, as an object or as text, and after any
+prefix. Bodies stay undecoded.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
-from msgspec import Meta, Raw, Struct, field
+from msgspec import Meta, Raw, Struct, field, structs
 
 ABSENT = Raw()
 FAILURES = "validation.policy.admission.k8s.io/validation_failure"
 Time = Annotated[datetime, Meta(tz=True)]
 _GKE_RESOURCE = re.compile(r"([^/]+)/v[^/]+/(?:namespaces/([^/]+)/(?=[^/]))?([^/]+)/?([^/]*).*")
 _GKE_DRY_RUN = "command.gke.io/dryRun"
-_GKE_TIMEOUT = 4  # DEADLINE_EXCEEDED
+# gRPC's codes for a request that may have been stored: cancelled, unknown, deadline exceeded,
+# internal, and unavailable.
+_GKE_UNSURE = (1, 2, 4, 13, 14)
 
 
 class _Fields(Struct, rename="camel", gc=False):
@@ -26,6 +29,7 @@ class _Fields(Struct, rename="camel", gc=False):
 
 class User(_Fields):
     username: str = ""
+    groups: Raw = ABSENT
 
 
 class ObjectRef(_Fields):
@@ -56,15 +60,13 @@ class _GkePayload(_Fields):
 
 
 class _GkeLabels(Struct, gc=False):
+    project_id: str = ""
+    location: str = ""
     cluster_name: str = ""
 
 
 class _GkeResource(_Fields):
     labels: _GkeLabels | None = None
-
-
-class _AksProperties(_Fields):
-    log: str = ""
 
 
 class Entry(_Fields, kw_only=True):
@@ -89,16 +91,8 @@ class AnyEntry(Entry, kw_only=True):
     """It has a verb only if it is an Event itself."""
 
     verb: str = ""
-    # A webhook's EventList, EKS's reply, and a batch from Azure.
-    items: "list[AnyEntry] | None" = None
-    events: "list[AnyEntry] | None" = None
-    records: "list[AnyEntry] | None" = None
-    # EKS and AKS, with the Event as text.
-    message: Any = None
-    log_stream_name: str = ""
-    properties: _AksProperties | None = None
-    log_s: str = field(default="", name="log_s")
-    category: str = ""
+    cluster: str = field(default="", name="_ResourceId")  # as its log service names it
+    is_wrapped: bool = field(default=False, name="")  # by a log service, which gathers all servers
     # GKE.
     proto_payload: _GkePayload | None = None
     insert_id: str = ""
@@ -121,45 +115,93 @@ class AnyEntry(Entry, kw_only=True):
     row_generated: Time | None = field(default=None, name="TimeGenerated")
 
 
-LISTS = ("items", "events", "records")
+# The keys under which a log service gives its entries in a list, which may be very long.
+LISTS = ("items", "events", "records", "logEvents")
 EVENTS = msgspec.json.Decoder(Entry)  # a third quicker
-DECODER = msgspec.json.Decoder(AnyEntry)
+_ANY = msgspec.json.Decoder(AnyEntry)
+_PARTS = msgspec.json.Decoder(dict[str, Raw] | list[Raw] | str)
 UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
+_TRACES = (b"auditID", b"AuditId", b"protoPayload")  # each shape of an event has one
+_CLUSTER_KEYS = ("resourceId", "_ResourceId", "ResourceId", "logGroup")
+_DEEPEST = 20
+_CUT = Entry(verb="")
 # An Event names its object before its bodies, so that is still there when the rest is cut off.
-_HEAD = re.compile(r'(.*?"objectRef":\s*\{[^{}]*\})', re.S)
+_HEAD = re.compile(rb'(.*?"objectRef":\s*\{[^{}]*\})', re.S)
 
 
-def unwrapped(entry: AnyEntry) -> Iterator[Entry | None]:
-    """The Events in an entry of another shape. None stands for one that cannot be read."""
-    if (listed := entry.items or entry.events or entry.records) is not None:
-        for item in listed:
-            yield from [item] if item.verb else unwrapped(item)
-    elif entry.proto_payload:
-        if entry.proto_payload.method_name.startswith("io.k8s."):
-            yield _from_gke(entry, entry.proto_payload)
-    elif entry.row_verb:
-        yield _from_row(entry)
-    elif "audit" not in (entry.log_stream_name or entry.category or "audit"):
-        pass  # another of the control plane's logs
-    elif text := (entry.properties and entry.properties.log) or entry.log_s or entry.message:
-        yield from_text(text, entry.timestamp) if isinstance(text, str) else None
-    elif [] not in (entry.items, entry.events):
-        yield None
+class _Envelope(NamedTuple):
+    depth: int = 0
+    cluster: str = ""
+    milliseconds: bytes = b""  # when it was logged
 
 
-def from_text(text: str, milliseconds: Raw = ABSENT) -> Entry | None:
-    """One that a log service cut short comes without its bodies, if it is known when it was."""
+def entries_in(text: bytes, around: _Envelope | None = None) -> Iterator[Entry | None]:
+    """The Events in a line, or in any value. None stands for text that is not JSON.
+
+    An event that cannot be read comes without a time.
+    """
+    around = around or _Envelope()
+    if text[:1] not in b'{["' and b"{" in text:
+        text = text[text.index(b"{") :]  # after a time, or a node's name
+    if not any(trace in text for trace in _TRACES):  # a line of another log
+        yield from () if around.depth or _is_json(text) else [None]
+        return
+    with suppress(*UNREADABLE):
+        entry = _ANY.decode(text)
+        if entry.verb or entry.proto_payload or entry.row_verb:
+            yield from _of_one(entry, around)
+            return
     try:
-        event = DECODER.decode(text)
+        parts = _PARTS.decode(text)
     except UNREADABLE:
-        if not ((head := _HEAD.match(text)) and bytes(milliseconds).isdigit()):
-            return None
-        try:
-            event = DECODER.decode(head[1] + "}")
-            event.received = datetime.fromtimestamp(int(bytes(milliseconds)) / 1000).astimezone()
-        except (*UNREADABLE, ValueError, OverflowError, OSError):
-            return None
-    return event if event.verb else None
+        yield _without_bodies(text, around) or _CUT
+        return
+    if isinstance(parts, dict):
+        if any(trace.decode() in parts for trace in _TRACES):  # an event that lacks fields
+            yield _CUT
+            return
+        named = (bytes(parts[key]).strip(b'"') for key in _CLUSTER_KEYS if key in parts)
+        cluster = next(named, b"").decode(errors="replace") or around.cluster
+        around = _Envelope(around.depth, cluster, bytes(parts.get("timestamp", b"")))
+    inner = around._replace(depth=around.depth + 1)
+    if inner.depth > _DEEPEST:
+        yield _CUT
+    elif isinstance(parts, str):
+        yield from entries_in(parts.encode(errors="replace").strip(), inner)
+    else:
+        for part in parts.values() if isinstance(parts, dict) else parts:
+            yield from entries_in(bytes(part), inner)
+
+
+def _is_json(text: bytes) -> bool:
+    with suppress(*UNREADABLE):
+        return _PARTS.decode(text) is not None
+    return False
+
+
+def _of_one(entry: AnyEntry, around: _Envelope) -> Iterator[Entry | None]:
+    found: AnyEntry | None = entry
+    if entry.proto_payload:
+        if not entry.proto_payload.method_name.startswith("io.k8s."):
+            return
+        found = _from_gke(entry, entry.proto_payload)
+    elif entry.row_verb:
+        found = _from_row(entry)
+    if found:
+        found.cluster = found.cluster or around.cluster
+        found.is_wrapped = bool(around.depth) or found is not entry
+    yield found or _CUT
+
+
+def _without_bodies(text: bytes, around: _Envelope) -> Entry | None:
+    """One that a log service cut short, if it is known when it was logged."""
+    if (head := _HEAD.match(text)) and around.milliseconds.isdigit():
+        with suppress(*UNREADABLE, ValueError, OverflowError, OSError):
+            event = _ANY.decode(head[1] + b"}")
+            event.received = datetime.fromtimestamp(int(around.milliseconds) / 1000).astimezone()
+            event.is_wrapped = True
+            return event if event.verb else None
+    return None
 
 
 def annotations_with(raw: Raw, key: str) -> dict[str, str]:
@@ -172,13 +214,7 @@ def annotations_with(raw: Raw, key: str) -> dict[str, str]:
     return {name: value for name, value in found.items() if isinstance(value, str)}
 
 
-def gke_cluster(entry: Entry) -> str:
-    resource = entry.resource if isinstance(entry, AnyEntry) else None
-    labels = resource.labels if isinstance(resource, _GkeResource) else None
-    return labels.cluster_name if labels else ""
-
-
-def _from_gke(entry: AnyEntry, payload: _GkePayload) -> Entry | None:
+def _from_gke(entry: AnyEntry, payload: _GkePayload) -> AnyEntry | None:
     try:
         time = msgspec.json.decode(entry.timestamp, type=Time)
     except UNREADABLE:
@@ -191,6 +227,7 @@ def _from_gke(entry: AnyEntry, payload: _GkePayload) -> Entry | None:
         ref = ObjectRef(resource, subresource, "" if group == "core" else group, namespace, name)
     who = payload.authentication_info or _Principal()
     code = payload.status.code if payload.status else 0
+    labels = entry.resource.labels if isinstance(entry.resource, _GkeResource) else None
     return AnyEntry(
         audit_id=entry.insert_id,
         stage="ResponseComplete",
@@ -198,16 +235,16 @@ def _from_gke(entry: AnyEntry, payload: _GkePayload) -> Entry | None:
         uri="?dryRun=All" if annotations_with(entry.labels, _GKE_DRY_RUN) else "",
         user=User(who.principal_email or who.principal_subject),
         object_ref=ref,
-        response_status=Status({0: 200, _GKE_TIMEOUT: 504}.get(code, 400)),
+        response_status=Status(504 if code in _GKE_UNSURE else 400 if code else 200),
         request_object=payload.request,
         response_object=payload.response,
         received=time,
         annotations=entry.labels,
-        resource=entry.resource,
+        cluster="/".join(filter(None, structs.astuple(labels or _GkeLabels()))),
     )
 
 
-def _from_row(row: AnyEntry) -> Entry | None:
+def _from_row(row: AnyEntry) -> AnyEntry | None:
     def cell(raw: Raw) -> bytes:
         """Empty for any text that is no JSON, such as skipped-too-big-size-object."""
         if (text := bytes(raw)).startswith(b'"'):
@@ -218,7 +255,8 @@ def _from_row(row: AnyEntry) -> Entry | None:
         return msgspec.json.decode(text, type=shape) if (text := cell(raw)) else None
 
     try:
-        return Entry(
+        return AnyEntry(
+            cluster=row.cluster,
             audit_id=row.row_id,
             stage=row.row_stage,
             verb=row.row_verb,

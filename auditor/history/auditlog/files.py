@@ -1,39 +1,34 @@
 """The entries in a log's files, read a piece at a time."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from auditor.history.auditlog.entries import (
-    DECODER,
-    EVENTS,
-    LISTS,
-    UNREADABLE,
-    AnyEntry,
-    Entry,
-    from_text,
-)
+from msgspec import Raw
+
+from auditor.history.auditlog.entries import EVENTS, LISTS, UNREADABLE, Entry, entries_in
 from auditor.inventory.sources import members
 from auditor.inventory.sources.json_stream import PIECE, JsonStream
+from auditor.inventory.sources.stream import LimitError
 from auditor.util.encoding import utf8_pieces
 from auditor.util.errors import InputError
 
 Entries = Sequence[Entry | None]  # None stands for one that cannot be read
 Count = Callable[[int], object]  # is told of the bytes that are read
-LONGEST_LINE = 64 * 2**20
+LONGEST_ENTRY = 32 * 2**20  # no object can be a tenth as large
 PART_BYTES = 32 * 2**20
-_PIECE = (
-    2**16
-)  # larger ones are mapped and unmapped by the allocator, which costs more than it saves
+# Larger ones are mapped and unmapped by the allocator, which costs more than it saves.
+_PIECE = 2**16
 # An array, an indented object, or a list on one line, which may be the whole file.
 _DOCUMENT = re.compile(
-    rb'\s*(\[|\{\s*\n|\{\s*"(%b)"|\{\s*"kind":\s*"EventList")' % "|".join(LISTS).encode()
+    rb'\s*(\[\s*[]{"]|\{\s*\n|\{\s*"(%b)"|\{\s*"kind":\s*"EventList")'
+    % "|".join((*LISTS, "messageType")).encode()
 )
-_DATED_LINE = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z (?=\{)")  # in CloudWatch's export to S3
 
 
 class Part(NamedTuple):
@@ -43,13 +38,14 @@ class Part(NamedTuple):
     path: Path | None  # None for stdin
     size: int = 0
     start: int | None = None
+    is_named: bool = True  # on the command line, and not only found in a folder
 
     @property
     def regular(self) -> bool:
         return self.path is not None and self.path.is_file()
 
 
-def parts_of(paths: Iterable[str]) -> list[Part]:
+def parts_of(paths: Sequence[str]) -> list[Part]:
     found: dict[Path | None, str] = {}
     for given in paths:
         if given == "-":
@@ -66,9 +62,10 @@ def parts_of(paths: Iterable[str]) -> list[Part]:
             found[path.resolve() if path.is_file() else path] = given
         else:
             raise InputError(f"{given}: no such file or folder")
-    return [
+    parts = (
         part for file in sorted(found, key=found.__getitem__) for part in _split(found[file], file)
-    ]
+    )
+    return [part._replace(is_named=not part.path or part.name in paths) for part in parts]
 
 
 def _is_hidden(folder: Path, name: str) -> bool:
@@ -85,25 +82,49 @@ def _split(name: str, path: Path | None) -> list[Part]:
     return [Part(name, path, size)]
 
 
-def logs_in(part: Part, count: Count) -> Iterator[tuple[str, Iterator[Entries]]]:
-    """The part, or each file in an archive. Each must be read before the next is asked for."""
+def logs_in(
+    part: Part, count: Count, digest: Callable[[bytes], object]
+) -> Iterator[tuple[str, Iterator[Entries]]]:
+    """The part, or each file in an archive. Each must be read before the next is asked for.
+
+    `digest` gets the bytes of a pipe, which cannot be read again.
+    """
     if part.path and part.start is not None:
         yield part.name, map(_decoded, _counted(_range(part.path, part.start, part.size), count))
-    else:
-        for member in members.unpacked(members.named_member(part.path, part.name), lambda _: True):
-            pieces = _counted(member.pieces(), count)
-            head = next(pieces, b"")
-            yield member.name, _entries(utf8_pieces(chain([head], pieces), head))
+        return
+    whole = members.named_member(part.path, part.name)
+
+    def digested() -> Generator[bytes, None, None]:
+        for piece in whole.pieces():
+            digest(piece)
+            yield piece
+
+    for member in members.unpacked(
+        whole if part.regular else replace(whole, pieces=digested), bool
+    ):
+        pieces = _counted(member.pieces(), count)
+        head = next(pieces, b"")
+        yield member.name, _entries(utf8_pieces(chain([head], pieces), head))
+
+
+def _check_length(size: int) -> None:
+    if size > LONGEST_ENTRY:
+        raise LimitError(f"an entry is larger than the limit of {LONGEST_ENTRY >> 20} MiB")
 
 
 def _range(path: Path, start: int, size: int) -> Iterator[bytes]:
     """In pieces of whole lines."""
     with path.open("rb") as file:
+
+        def rest_of_line() -> bytes:
+            _check_length(len(rest := file.readline(LONGEST_ENTRY + 1)))
+            return rest
+
         file.seek(max(start - 1, 0))
         if start:
-            file.readline(LONGEST_LINE)
+            rest_of_line()
         while (left := start + size - file.tell()) > 0 and (piece := file.read(min(left, _PIECE))):
-            yield piece if piece.endswith(b"\n") else piece + file.readline(LONGEST_LINE)
+            yield piece if piece.endswith(b"\n") else piece + rest_of_line()
 
 
 def _counted(pieces: Iterable[bytes], count: Count) -> Iterator[bytes]:
@@ -115,7 +136,7 @@ def _counted(pieces: Iterable[bytes], count: Count) -> Iterator[bytes]:
 def _entries(pieces: Iterator[bytes]) -> Iterator[Entries]:
     first = next(pieces, b"")
     if _DOCUMENT.match(first):
-        stream = JsonStream(chain([first], pieces))
+        stream = JsonStream(chain([first], pieces), check=_check_length)
         while stream.peek():
             yield from _values(stream, commas=False)
     else:
@@ -130,38 +151,28 @@ def _lines(pieces: Iterable[bytes]) -> Iterator[Entries]:
             text = b"".join((begun, memoryview(piece)[:end]))
             begun.clear()
             yield _decoded(text)
-        if len(begun) < LONGEST_LINE:
-            begun += memoryview(piece)[end:]
+        begun += memoryview(piece)[end:]
+        _check_length(len(begun))
 
 
 def _decoded(lines: bytes) -> Entries:
-    for decoder in (EVENTS, DECODER):
-        with suppress(*UNREADABLE):
-            return decoder.decode_lines(lines)
-    return [_entry(line) for line in lines.split(b"\n") if line.strip()]
-
-
-def _entry(text: bytes) -> Entry | None:
-    try:
-        if text.startswith(b'"'):
-            return from_text(DECODER.decode(b'{"message":%b}' % text).message)
-        dated = _DATED_LINE.match(text)
-        return DECODER.decode(text[dated.end() :] if dated else text)
-    except UNREADABLE:
-        return None
+    with suppress(*UNREADABLE):
+        return EVENTS.decode_lines(lines)
+    stripped = filter(None, map(bytes.strip, lines.split(b"\n")))
+    return [entry for line in stripped for entry in entries_in(line)]
 
 
 def _values(stream: JsonStream, *, commas: bool) -> Iterator[Entries]:
     """At least one value. A long list is read item by item."""
     if not commas and stream.peek() == b"[":
         yield from _items(stream)
-    elif batch := stream.batch(AnyEntry, commas=commas):
-        yield batch.values if batch.values[0] else [_entry(text) for text, _ in batch.texts]
+    elif batch := stream.batch(Raw, commas=commas):
+        yield [entry for text in batch.values for entry in entries_in(bytes(text))]
     elif (head := stream.enter_list(LISTS)) is not None:
         yield from _items(stream)
         stream.leave_list(head)
     else:
-        yield [_entry(stream.value())]
+        yield list(entries_in(stream.value()))
 
 
 def _items(stream: JsonStream) -> Iterator[Entries]:

@@ -4,11 +4,13 @@ Files come in any order and can be larger than memory, so SQLite sorts the event
 file of its own.
 """
 
+import hashlib
 import multiprocessing
 import os
 import signal
 import sqlite3
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
@@ -16,13 +18,12 @@ from typing import Self
 
 import msgspec
 
-from auditor.history.auditlog.bodies import Kept
-from auditor.history.auditlog.coverage import FileSpan, Hole
-from auditor.history.auditlog.events import Event
+from auditor.history.auditlog.coverage import FileSpan, holes
 from auditor.history.auditlog.files import Part, parts_of
 from auditor.history.auditlog.reading import Read, read_part, rows_in
 from auditor.history.auditlog.unanswered import Unanswered
-from auditor.history.model import LogRead
+from auditor.history.events import Event, Hole
+from auditor.history.model import Basis, LogFile, LogRead
 from auditor.inventory.inventory import Progress, silent
 from auditor.util.clock import at
 from auditor.util.errors import IncompleteError, InputError
@@ -35,11 +36,21 @@ _MOST_PROCESSES = 3  # each takes about 50 MiB
 
 
 class Log:
-    def __init__(self, kept: Kept, progress: Progress = silent) -> None:
+    basis: Basis = "auditLog"
+
+    def __init__(
+        self, labels: frozenset[str], max_silence: float | None, progress: Progress = silent
+    ) -> None:
+        """`labels` are those of pods that the configs select by. `max_silence` is in seconds."""
+        self.applied: list[tuple[float, str]] = []
+        self.listed: dict[str, list[float]] = defaultdict(list)
+        self._max_silence = max_silence
+        self._digests: dict[str, str] = {}  # by the file that was given
+        self._members: dict[str, set[str]] = defaultdict(set)  # likewise, the files in it
         self.files: list[FileSpan] = []
         self.damage: list[Hole] = []
         self.pod_writes = 0
-        self._kept, self._progress = kept, progress
+        self._labels, self._progress = labels, progress
         self._bytes = 0
         self._sorted = sqlite3.connect("")
         self._sorted.executescript("pragma journal_mode = off; create table events (time, data)")
@@ -59,7 +70,16 @@ class Log:
         clusters: set[str] = set()
         unanswered = Unanswered()
         with tempfile.TemporaryDirectory() as folder:
-            for read, rows in self._each(parts_of(paths), Path(folder)):
+            parts = parts_of(paths)
+            for part, (read, rows) in zip(parts, self._each(parts, Path(folder)), strict=True):
+                if part.name not in self._digests:
+                    self._digests[part.name] = (
+                        _sha256(part.path) if part.path and part.regular else read.sha256
+                    )
+                self._members[part.name].update(span.name for span in read.files)
+                self.applied += read.applied
+                for resource, time in read.listed:
+                    self.listed[resource].append(time)
                 self._sorted.executemany("insert into events values (?, ?)", rows_in(rows))
                 rows.unlink()
                 for span in read.files:
@@ -69,14 +89,31 @@ class Log:
                 clusters |= read.clusters
                 unanswered.join(read.unanswered)
         self._sorted.executemany("insert into events values (?, ?)", unanswered.rows())
-        for damaged in (span for span in files.values() if span.unreadable and not span.entries):
-            raise InputError(f"{damaged.name}: it is no audit log: none of it is an event in JSON")
+        self.applied.sort()
+        for times in self.listed.values():
+            times.sort()
         self.files = [span.closed() for span in files.values() if span.entries]
+        # An export has the control plane's other logs beside this one.
+        for span in (span for span in files.values() if span.unreadable and not span.entries):
+            if span.is_meant or not self.files:
+                raise InputError(f"{span.name}: it is no audit log: none of it is an event in JSON")
         if not self.files:
-            raise InputError(f"{some(paths)}: the audit log is empty")
+            raise InputError(f"{some(paths)}: the audit log is empty, or holds no audit event")
         if len(clusters) > 1:
             names = some(sorted(clusters))
             raise InputError(f"the audit log mixes the clusters {names}: export each alone")
+
+    @property
+    def holes(self) -> list[Hole]:
+        return [*holes(self.files, self._max_silence), *self.damage]
+
+    def listing(self, cluster: str) -> Iterator[LogFile]:
+        spans = {span.name: span for span in self.files}
+        for name, digest in self._digests.items():
+            own = [spans[member] for member in self._members[name] if member in spans]
+            first = at(min(span.first for span in own)) if own else None
+            last = at(max(span.last for span in own)) if own else None
+            yield LogFile(cluster, name, digest, first, last)
 
     def events(self) -> Iterator[Event]:
         """Each request once, although several stages or files may hold it."""
@@ -102,12 +139,12 @@ class Log:
         processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(parts))
         if processes < 2 or size < PARALLEL_FROM or not all(part.regular for part in parts):
             for part, rows in zip(parts, targets, strict=True):
-                yield read_part(part, self._kept, rows, self._count), rows
+                yield read_part(part, self._labels, rows, self._count), rows
             return
         pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _leave_signals)
         try:
             tasks = [
-                pool.submit(read_part, p, self._kept, r, int)
+                pool.submit(read_part, p, self._labels, r, int)
                 for p, r in zip(parts, targets, strict=True)
             ]
             for part, rows in zip(parts, targets, strict=True):
@@ -121,6 +158,11 @@ class Log:
         before, self._bytes = self._bytes, self._bytes + size
         if not before or before // _PROGRESS_STEP != self._bytes // _PROGRESS_STEP:
             self._progress(f"Reading the audit log: {self._bytes // 10**6:,} MB")
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _leave_signals() -> None:

@@ -9,7 +9,7 @@ from auditor.admission.instances import PREFIX
 from auditor.admission.render import fact_key
 from auditor.history.auditlog.bodies import Meta, decoded, head_of
 from auditor.history.auditlog.entries import FAILURES, Entry, ObjectRef
-from auditor.history.auditlog.events import Objection
+from auditor.history.events import Objection
 from auditor.kube.owners import controller_by_name
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
 from auditor.policy.config.model import ANY, filed_pools, value_in

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from auditor.history.formats import wording
-from auditor.history.model import Episode, Period, PeriodPool
+from auditor.history.model import ClaimSpan, Episode, Period, PeriodPool
+from auditor.policy.rules.catalog import Claim
+from auditor.report.formats._controls import CONTROLS
 from auditor.report.formats._page import assets
-from auditor.report.model import VERDICTS
+from auditor.report.model import CLAIM_STATES, VERDICTS
+from auditor.util import yamlout
 
 _ASSETS = Path(__file__).with_name("assets")
 ROWS = 1000  # of each table
@@ -29,6 +32,7 @@ class Lane(NamedTuple):
     bars: list[Bar]  # the worst last, to be drawn on top
     enforcement: list[Bar]
     marks: list[Bar]  # changes
+    claims: dict[Claim, list[Bar]]
     named: list[tuple[int, Episode]]  # with their numbers in the table
 
 
@@ -53,6 +57,8 @@ def render(period: Period) -> str:
         changes=[change for change in period.changes if change.kind != "membership"],
         moves=[change for change in period.changes if change.kind == "membership"],
         rows=ROWS,
+        controls=CONTROLS,
+        as_yaml=yamlout.block,
         style=assets.style(("base", "tables", "print"), _ASSETS / "css/history.css"),
     )
 
@@ -76,29 +82,47 @@ def _lanes(period: Period, numbered: list[tuple[int, Episode]]) -> Iterator[Lane
         )
     for pool in period.pools:
         own = bearing[pool.cluster, pool.name]
-        bars = [bar("unknown", *span, "its scans could not tell") for span in pool.unknown]
-        bars += [
-            bar("gap", g.start, g.end, g.reason) for g in period.gaps if g.cluster == pool.cluster
-        ]
+        tone = "isolated" if pool.verdict == "isolated" else "clean"
+        bars = [bar(tone, *span, "the pool existed") for span in pool.existed or ()]
+        bars += (bar("unknown", *span, "its scans could not tell") for span in pool.unknown)
+        bars += (
+            bar("accepted" if gap.exception else "gap", gap.start, gap.end, gap.reason)
+            for gap in period.gaps
+            if gap.cluster == pool.cluster
+        )
         for _, episode in sorted(
             own, key=lambda pair: -VERDICTS.index(pair[1].verdicts[pool.name])
         ):
             title = f"{episode.kind} {episode.target}" + (
                 f", by {wording.actor(episode)}" if episode.actor else ""
             )
-            bars.append(bar(episode.verdicts[pool.name], episode.start, episode.end, title))
-        strip = [
-            bar(e.enforcement, e.start, e.end, f"enforcement {e.enforcement}")
-            for e in pool.enforcement
-        ]
+            shade = "accepted" if episode.exception else episode.verdicts[pool.name]
+            bars.append(bar(shade, episode.start, episode.end, title))
+        # A short break is drawn last, so that it can be seen.
+        states = sorted(pool.enforcement, key=lambda state: state.enforcement != "deny")
+        strip = [bar(e.enforcement, e.start, e.end, f"enforcement {e.enforcement}") for e in states]
+        claims = {
+            claim: _distinct(
+                [
+                    bar(s.state, s.start, s.end, f"{claim} {s.state}")
+                    for s in sorted(spans, key=_best_first)
+                ]
+            )
+            for claim, spans in pool.claims_over_time.items()
+        }
         marks = [*changes[pool.cluster, None], *changes[pool.cluster, pool.name]]
         yield Lane(
             pool,
             _distinct(bars),
             strip,
             _distinct(marks),
+            claims,
             [p for p in own[:_LABELS] if p[0] <= ROWS],
         )
+
+
+def _best_first(span: ClaimSpan) -> int:
+    return -CLAIM_STATES.index(span.state)
 
 
 def _distinct(bars: list[Bar]) -> list[Bar]:

@@ -5,9 +5,11 @@ from typing import TypeVar
 
 from auditor.history.formats import wording
 from auditor.history.formats.wording import time
-from auditor.history.model import Change, Episode, Period
+from auditor.history.model import Acceptance, Change, Episode, Period
+from auditor.history.period.exceptions import to_fill_in
 from auditor.util.columns import paragraph, with_command
-from auditor.util.words import count
+from auditor.util.words import count, printable
+from auditor.util.yamlout import inline
 
 T = TypeVar("T")
 ROWS = 25
@@ -24,7 +26,8 @@ def render(period: Period) -> str:
     lines = [*paragraph(f"From {time(period.start)} to {time(period.end)} UTC{only}"), ""]
     for pool in period.pools[:ROWS]:
         name = (f"{pool.cluster}/" if fleet else "") + pool.name
-        lines += paragraph(f"{pool.verdict.upper()}  pool {name}  ({wording.BASES[pool.basis]})")
+        verdict = pool.verdict.upper() + wording.exceptions(pool)
+        lines += paragraph(f"{verdict}  pool {name}  ({wording.BASES[pool.basis]})")
         step = wording.next_step(pool)
         for sentence in filter(
             None, [*pool.reasons, wording.claims(pool), step and f"Next: {step}"]
@@ -39,7 +42,11 @@ def render(period: Period) -> str:
     sections = {
         "Episodes": [(e.start, e.cluster, _episode(e)) for e in opened],
         "Gaps": [
-            (g.start, g.cluster, f"for {wording.length(g.end - g.start)}: {g.reason}")
+            (
+                g.start,
+                g.cluster,
+                f"for {wording.length(g.end - g.start)}: {g.reason}{_accepted(g.exception)}",
+            )
             for g in period.gaps
         ],
         "Changes": [(c.time, c.cluster, _change(c)) for c in changes],
@@ -49,11 +56,18 @@ def render(period: Period) -> str:
         for at, name, text in sorted(rows[:ROWS], key=lambda row: row[0]):
             lines += row(time(at), name, text)
         lines += _more(rows)
+    if entries := list(to_fill_in(period)):
+        lines += [
+            "",
+            "To accept one of these, fill in its entry and give the file to --exceptions:",
+        ]
+        lines += ["exceptions:", *(f"  - {printable(inline(entry))}" for entry in entries[:ROWS])]
     lines += ["", wording.headline(period)]
     for cluster in period.clusters:
-        lines += paragraph(
-            (f"{cluster.name}: " if fleet else "") + wording.basis(cluster, period), "Basis", 8
-        )
+        said = f"{wording.basis(cluster, period)} {wording.provenance(cluster)}"
+        lines += paragraph((f"{cluster.name}: " if fleet else "") + said, "Basis", 8)
+    for acceptance in period.unused_exceptions:
+        lines += paragraph(wording.unused(acceptance), "Unused", 8)
     if exempt := len(period.episodes) - len(opened):
         lines += paragraph(f"{count(exempt, 'episode')}, in the other formats", "Exempt", 8)
     return "\n".join(lines) + "\n"
@@ -65,7 +79,11 @@ def _episode(episode: Episode) -> str:
     return (
         f"{episode.rule}{where}, {wording.duration(episode)}: {episode.kind} "
         f"{episode.target}{f' ({pods})' if pods else ''}{f', by {who}' if who else ''}"
-    )
+    ) + _accepted(episode.exception)
+
+
+def _accepted(acceptance: Acceptance | None) -> str:
+    return f". {wording.accepted(acceptance)}" if acceptance else ""
 
 
 def _change(change: Change) -> str:

@@ -1,14 +1,24 @@
 """What the table and the page both say of a period."""
 
+import math
 from collections import Counter
 from datetime import datetime, timedelta
 
-from auditor.history.model import Change, Episode, LogRead, Period, PeriodCluster, PeriodPool
+from auditor.history.model import (
+    Acceptance,
+    Change,
+    Episode,
+    Gap,
+    LogRead,
+    Period,
+    PeriodCluster,
+    PeriodPool,
+)
 from auditor.report.formats import _wording as of_reports
 from auditor.report.model import GOOD_VERDICTS, VERDICTS
 from auditor.util.words import count, some
 
-BASES = {"scans": "samples only", "auditLog": "audit log"}
+BASES = {"scans": "samples only", "watch": "watch", "auditLog": "audit log"}
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
@@ -16,18 +26,59 @@ def time(at: datetime) -> str:
     return f"{at:%Y-%m-%d %H:%M:%S}"
 
 
-def length(span: timedelta) -> str:
+def length(span: timedelta, *, at_most: bool = False) -> str:
+    """In its two largest units. An upper bound is rounded up."""
     seconds = span.total_seconds()
+    if seconds < 1 and not (at_most and seconds):
+        return "under a second"
+    larger = next((n for n, (_, size) in enumerate(_UNITS) if seconds >= size), len(_UNITS) - 1)
+    step = _UNITS[min(larger + 1, len(_UNITS) - 1)][1]
+    left, parts = (math.ceil if at_most else round)(seconds / step) * step, []
     for unit, size in _UNITS:
-        if seconds >= 2 * size or seconds == size or (size == 1 and seconds >= 1):
-            return count(round(seconds / size), unit)
-    return "under a second"
+        number, left = divmod(left, size)
+        parts += [count(number, unit)] if number else []
+    return " ".join(parts)
 
 
 def duration(episode: Episode) -> str:
     if episode.ongoing:
-        return "still open" if episode.status == "open" else "to the end"
-    return ("at most " if episode.basis == "scans" else "") + length(episode.end - episode.start)
+        until = "still open" if episode.status == "open" else "to the end"
+        return f"since before the period, {until}" if episode.began_before else until
+    is_bound = episode.basis == "scans"
+    within = ("at most " if is_bound else "") + length(
+        episode.end - episode.start, at_most=is_bound
+    )
+    return f"since before the period, and {within} in it" if episode.began_before else within
+
+
+def exceptions(pool: PeriodPool) -> str:
+    """What must follow its verdict, wherever that is shown."""
+    if not pool.exceptions:
+        return ""
+    return (
+        f" with {count(pool.exceptions, 'exception')} ({pool.verdict_without_exceptions} without)"
+    )
+
+
+def accepted(acceptance: Acceptance | None) -> str:
+    if not acceptance:
+        return ""
+    ticket = f", ticket {acceptance.ticket}" if acceptance.ticket else ""
+    return f"Accepted by {acceptance.by}{ticket}: {acceptance.reason}"
+
+
+def unused(acceptance: Acceptance) -> str:
+    return (
+        f"The exception for {acceptance.rule} from {time(acceptance.start)} to "
+        f"{time(acceptance.end)} covers nothing: {acceptance.reason}"
+    )
+
+
+def uses(episode: Episode) -> str:
+    """What an unapproved subject did with its route, or ''."""
+    done = dict.fromkeys(f"{visit.kind} {visit.name}" for visit in episode.objects)
+    users = dict.fromkeys(visit.by for visit in episode.objects if visit.by)
+    return f"used by {some(users)}, on {some(done)}" if episode.used and done else ""
 
 
 def actor(deed: Episode | Change) -> str:
@@ -40,14 +91,16 @@ def headline(period: Period) -> str:
     tally = Counter(pool.verdict for pool in period.pools)
     if not tally:
         return "No pool was judged"
+    found: list[Gap | Episode] = [*period.gaps, *period.episodes]
+    number = sum(bool(part.exception) for part in found)
+    excepted = f", with {count(number, 'exception')}" if number else ""
     first, *rest = (verdict for verdict in VERDICTS if verdict in tally)
-    if first in GOOD_VERDICTS and not (rest or period.gaps):
+    if first in GOOD_VERDICTS and not (rest or period.open_gaps or number):
         sampled = any(pool.basis == "scans" for pool in period.pools)
         when = "in every scan" if sampled else "throughout"
         return f"{count(tally[first], 'pool')} {first} {when}"
-    return ", ".join(
-        [f"{count(tally[first], 'pool')} {first}", *(f"{tally[v]:,} {v}" for v in rest)]
-    )
+    counts = [f"{count(tally[first], 'pool')} {first}", *(f"{tally[v]:,} {v}" for v in rest)]
+    return ", ".join(counts) + excepted
 
 
 def claims(pool: PeriodPool) -> str:
@@ -89,6 +142,21 @@ def log(read: LogRead) -> str:
     )
 
 
+def provenance(cluster: PeriodCluster) -> str:
+    """Which cluster it is, and which of its scans did not simply read it at their time."""
+    said = [
+        f"Its uid is {' and then '.join(cluster.uids)}." if cluster.uids else "Its uid is unknown."
+    ]
+    for what, times in (
+        ("of files", cluster.scans_of_files),
+        ("with a set clock", cluster.scans_with_set_clock),
+    ):
+        if times:
+            which = "all" if len(times) == cluster.scans else some(map(time, times), 10)
+            said.append(f"Scans {what}: {which}.")
+    return " ".join(said)
+
+
 def signatures(cluster: PeriodCluster) -> str:
     if cluster.verified:
         return "Every scan's signature was checked."
@@ -101,6 +169,8 @@ def max_gaps(period: Period) -> str:
 
 
 def objects(episode: Episode, limit: int = 3) -> str:
+    if episode.used:
+        return uses(episode)
     pods = (visit for visit in episode.objects if visit.kind == "Pod")
     return some((visit.name + (f" on {visit.node}" if visit.node else "") for visit in pods), limit)
 

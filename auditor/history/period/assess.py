@@ -5,21 +5,24 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from auditor import __version__
-from auditor.history.model import Change, Episode, Gap, Period, PeriodCluster
-from auditor.history.period import sampled
+from auditor.history.auditlog.log import Log
+from auditor.history.model import Change, Gap, Period, PeriodCluster, Span
+from auditor.history.period import evidence, sampled
+from auditor.history.period.exceptions import Accepted, accept
+from auditor.history.period.joining import clip, empty, join, uncovered
 from auditor.history.period.narrow import narrow
-from auditor.history.period.scans import Scans
-from auditor.history.period.verdicts import pool_verdicts
-from auditor.history.replay.replay import LogOptions, replay
-from auditor.history.replay.visits import LISTING, together
+from auditor.history.period.population import mark_standings, scanned_stays
+from auditor.history.period.scans import LISTING, Scans
+from auditor.history.period.spans import SECOND, clipped, touches
+from auditor.history.period.together import together
+from auditor.history.period.verdicts import add_verdicts, spare_empty_pools
+from auditor.history.records.state import selected_labels
+from auditor.history.replay.deeds import mark_used
+from auditor.history.replay.replay import Replay, Replayed, anchors_around
 from auditor.inventory.inventory import Progress
 from auditor.report.model import VERDICTS
 from auditor.util import clock
 from auditor.util.errors import IncompleteError, InputError
-
-_SECOND = timedelta(seconds=1)  # scans are dated to the second, so a period includes its last one
-_PAUSE = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -29,107 +32,142 @@ class PeriodOptions:
     max_gap: timedelta | None = None
     pools: Sequence[str] = ()
     verified: bool = False
+    exceptions: Sequence[Accepted] = ()
+    with_inventory: bool = False
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    paths: Sequence[str]
+    controllers: Sequence[str] = ()  # more users whose owner references are believed
+    max_silence: float | None = None  # seconds
 
 
 def assess(
-    fleet: Sequence[Scans], asked: PeriodOptions, logs: Mapping[str, LogOptions], show: Progress
+    fleet: Sequence[Scans],
+    results: Sequence[Period],
+    asked: PeriodOptions,
+    logs: Mapping[str, LogOptions],
+    show: Progress,
 ) -> Period:
+    """A saved result stands for its time. The scans stand for the rest."""
+    span, pieces = _span(fleet, results, asked), list(results)
+    for scans in fleet:
+        for own in uncovered(results, scans.cluster, span):
+            pieces.append(_piece(scans, own, asked, logs.get(scans.cluster), show))
+    period = join(pieces, span)
+    spare_empty_pools(period)
+    period.episodes.sort(key=lambda e: (e.status != "open", e.start, e.cluster, str(e.key)))
+    period.changes.sort(key=lambda change: (change.time, change.cluster))
+    accept(period, asked.exceptions)
+    add_verdicts(period)
+    if asked.pools:
+        narrow(period, fleet, asked.pools)
+    period.pools.sort(key=lambda pool: (VERDICTS.index(pool.verdict), pool.cluster, pool.name))
+    return period
+
+
+def _span(fleet: Sequence[Scans], results: Sequence[Period], asked: PeriodOptions) -> Span:
     times = [sample.time for scans in fleet for sample in scans.samples]
+    times += (time for result in results for time in (result.start, result.end))
     if not (times or (asked.start and asked.end)):
         raise IncompleteError(fleet[0].damage[0].reason)
-    removed = [time for scans in fleet for time, _ in scans.damage if time]
+    removed = [d.time for scans in fleet for d in scans.damage if d.time and d.widens_period]
     start, end = asked.start or min(times + removed), asked.end or max(times + removed)
     if start > end:
         given = "--from is after --to" if asked.start and asked.end else "no scan is in that time"
         scanned = f": they are from {min(times):%Y-%m-%d %H:%M} to {max(times):%Y-%m-%d %H:%M} UTC"
         raise InputError(given + (scanned if not (asked.start and asked.end) else ""))
-    period = Period(1, start, end, [], [], [], [], [], f"taint-auditor {__version__}")
-    for scans in fleet:
-        _add(period, scans, asked, logs.get(scans.cluster), show)
-    if asked.pools:
-        narrow(period, fleet, asked.pools)
-    period.pools.sort(key=lambda pool: (VERDICTS.index(pool.verdict), pool.cluster, pool.name))
-    period.episodes.sort(key=lambda e: (e.status != "open", e.start, e.cluster, str(e.key)))
-    period.changes.sort(key=lambda change: (change.time, change.cluster))
-    return period
+    return start, end
 
 
-def _add(
-    period: Period, scans: Scans, asked: PeriodOptions, log: LogOptions | None, show: Progress
-) -> None:
-    start, end, samples = period.start, period.end, scans.samples
+def _piece(
+    scans: Scans, span: Span, asked: PeriodOptions, log: LogOptions | None, show: Progress
+) -> Period:
+    (start, end), samples, piece = span, scans.samples, empty(span)
     max_gap = asked.max_gap or sampled.usual_max_gap(samples)
-    gaps = list(sampled.gaps(scans, start, end, max_gap))
-    if samples and samples[-1].time <= (now := clock.now()) < end - _SECOND:
-        gaps.append(Gap(scans.cluster, now, end, "the period has not ended yet"))
+    piece.clusters = [_cluster(scans, span, max_gap, verified=asked.verified)]
+    piece.exemptions = list(evidence.exemptions_in(scans, span))
+    piece.gaps = list(sampled.lasting_gaps(scans, span))
+    if samples and samples[-1].time <= (now := clock.now()) < end - SECOND:
+        piece.gaps.append(Gap(scans.cluster, now, end, "the period has not ended yet"))
+    unscanned = list(sampled.unscanned(scans, span, max_gap))
     sighted = [sighting for sighting in sampled.sightings(samples) if sighting.touches(start, end)]
-    episodes = [sighting.episode for sighting in sighted]
     changes = [c for c in sampled.changes(samples) if c.since and c.since < end and c.time > start]
-    within, verified = (
-        sum(start <= s.time <= end for s in samples),
-        asked.verified and not scans.damage,
-    )
-    cluster = PeriodCluster(scans.cluster, within, int(max_gap.total_seconds()), verified)
+    replayed = None
     if log and samples:
         # In a fleet, each cluster's first and last scan are a little inside the period.
-        own = asked.start or samples[0].time, asked.end or samples[-1].time
-        replayed = replay(scans.cluster, samples, own, log, show)
-        gaps += replayed.gaps
-        merged = together(sighted, replayed.episodes, gaps, own)
-        episodes = [
-            episode for episode in merged if episode.start < end + _SECOND and episode.end >= start
-        ]
-        changes = list(_only_sampled(changes, replayed.changes))
-        changes += (change for change in replayed.changes if start <= change.time < end + _SECOND)
-        cluster.log = replayed.log
-    for episode in episodes:
-        _clip(episode, start, end)
-    gaps = _merged(gaps, start, end)
-    period.clusters.append(cluster)
-    period.episodes += episodes
-    period.gaps += gaps
-    period.changes += changes
-    period.pools += pool_verdicts(
-        scans, (start, end), episodes, gaps, "auditLog" if log else "scans"
+        own = (
+            start if asked.start else max(start, samples[0].time),
+            end if asked.end else min(end, samples[-1].time),
+        )
+        replayed = _replay(piece, scans, own, log, show, with_inventory=asked.with_inventory)
+        # Wherever the replay cannot stand in for the scans, it has a gap of its own.
+        piece.gaps += replayed.gaps
+        piece.gaps += (
+            gap for gap in unscanned if gap.start < own[0] > start or gap.end > own[1] < end
+        )
+        episodes = list(together(sighted, replayed, piece.gaps, own))
+        mark_used(scans.cluster, episodes, replayed.deeds)
+        piece.episodes = [e for e in episodes if e.start < end + SECOND and e.end >= start]
+        piece.changes = list(_only_sampled(changes, replayed.changes))
+        piece.changes += (c for c in replayed.changes if start <= c.time < end + SECOND)
+    else:
+        piece.gaps += unscanned
+        piece.episodes, piece.changes = [sighting.episode for sighting in sighted], changes
+    piece.pools = list(evidence.pools_in(scans, span, piece.episodes, replayed))
+    if asked.with_inventory:
+        stays = replayed.stays if replayed else scanned_stays(scans.cluster, samples, span)
+        piece.inventory = [stay for stay in stays if touches((stay.start, stay.end), span)]
+        mark_standings(piece.inventory, piece.episodes)
+        for stay in piece.inventory:
+            stay.start, stay.end = clipped((stay.start, stay.end), span)
+    for gap in piece.gaps:
+        gap.start, gap.end = (min(max(time, start), end) for time in (gap.start, gap.end))
+    for episode in piece.episodes:
+        episode.ongoing = False
+        clip(episode, span)
+    return piece
+
+
+def _cluster(scans: Scans, span: Span, max_gap: timedelta, *, verified: bool) -> PeriodCluster:
+    within = [sample.record for sample in scans.samples if span[0] <= sample.time <= span[1]]
+    return PeriodCluster(
+        scans.cluster,
+        len(within),
+        int(max_gap.total_seconds()),
+        verified and not any(damage.widens_period for damage in scans.damage),
+        uids=list(dict.fromkeys(record.cluster_uid for record in within if record.cluster_uid)),
+        scans_of_files=[record.time for record in within if record.live is False],
+        scans_with_set_clock=[record.time for record in within if record.clock],
     )
 
 
-def _clip(episode: Episode, start: datetime, end: datetime) -> None:
-    def clipped(time: datetime) -> datetime:
-        return max(time, start) if time < end + _SECOND else max(end, episode.start)
-
-    episode.ongoing = episode.end >= end + _SECOND
-    episode.objects = [
-        obj
-        for obj in episode.objects
-        if not (obj.start and obj.end) or (obj.start < end + _SECOND and obj.end >= start)
-    ]
-    episode.start = max(episode.start, start)
-    episode.end = clipped(episode.end)
-    for visit in episode.objects:
-        if visit.start and visit.end:
-            visit.start, visit.end = clipped(visit.start), clipped(visit.end)
-
-
-def _merged(gaps: Iterable[Gap], start: datetime, end: datetime) -> list[Gap]:
-    """Cut to the period. Where one of the same cause follows another, they are one."""
-    merged: list[Gap] = []
-    for later in sorted(gaps, key=lambda gap: (gap.reason, gap.start)):
-        later.start, later.end = (min(max(time, start), end) for time in (later.start, later.end))
-        if merged and merged[-1].reason == later.reason and later.start <= merged[-1].end + _PAUSE:
-            merged[-1].end = max(merged[-1].end, later.end)
-        else:
-            merged.append(later)
-    return sorted(merged, key=lambda gap: (gap.start, gap.end))
+def _replay(
+    piece: Period,
+    scans: Scans,
+    span: Span,
+    options: LogOptions,
+    show: Progress,
+    *,
+    with_inventory: bool,
+) -> Replayed:
+    anchors = anchors_around(scans.samples, span)
+    labels = frozenset(label for anchor in anchors for label in selected_labels(anchor.config))
+    with Log(labels, options.max_silence, show) as log:
+        log.read(options.paths)
+        piece.clusters[0].log, piece.logs = log.summary(), list(log.listing(scans.cluster))
+        replay = Replay(
+            scans.cluster, log, anchors, options.controllers, keeps_stays=with_inventory
+        )
+        return replay.run(span, show)
 
 
 def _only_sampled(changes: Iterable[Change], logged: Iterable[Change]) -> Iterator[Change]:
     times = defaultdict(list)
     for change in logged:
-        times[change.message].append(change.time)
+        times["enforcement" if change.kind == "enforcement" else change.message].append(change.time)
     for change in changes:
-        if not any(
-            change.since and change.since <= t <= change.time + LISTING
-            for t in times[change.message]
-        ):
+        own = times["enforcement" if change.kind == "enforcement" else change.message]
+        if not any(change.since and change.since <= t <= change.time + LISTING for t in own):
             yield change

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from auditor.history.period.dating import misdated
 from auditor.history.records.folder import (
     OVERLAP,
     Name,
@@ -27,6 +28,7 @@ from auditor.report.delivery.seal import Verifier
 from auditor.report.delivery.stores import Bucket, Store, open_store
 from auditor.util.errors import AuditError, InputError
 
+LISTING = timedelta(minutes=15)  # a scan sees the cluster at most this long after its own time
 _AT_ONCE = 16  # requests to a bucket
 
 
@@ -36,10 +38,16 @@ class Sample:
 
     record: ScanRecord
     stateful: tuple[RecordFolder, Name] | None = None
+    misdated_as: datetime | None = None  # what its clock said, where the chain says otherwise
 
     @property
     def time(self) -> datetime:
         return self.record.time
+
+    @property
+    def saw_pods(self) -> bool:
+        known = self.record.saw_pods
+        return bool(self.stateful) if known is None else known
 
     def state(self) -> Snapshot:
         if not self.stateful:
@@ -50,6 +58,7 @@ class Sample:
 class Damage(NamedTuple):
     time: datetime | None  # None if it may be any
     reason: str
+    widens_period: bool = True  # if not, it counts only in a period that has its time anyway
 
 
 @dataclass
@@ -61,7 +70,11 @@ class Scans:
     damage: list[Damage] = field(default_factory=list)
 
 
-def read_scans(sources: Sequence[str], verifier: Verifier | None, show: Progress) -> list[Scans]:
+def read_scans(
+    sources: Sequence[str], verifier: Verifier | None, show: Progress
+) -> tuple[list[Scans], list[str]]:
+    """Also gives the sources that hold no scan."""
+    others = []
     clusters: dict[str, list[tuple[str, Scans]]] = defaultdict(list)
     for source in sources:
         found = [
@@ -70,10 +83,10 @@ def read_scans(sources: Sequence[str], verifier: Verifier | None, show: Progress
             for scans in _Folder(store, verifier, show, bool(below)).read()
         ]
         if not found:
-            raise InputError(f"{source}: no scan is kept there. Give the --output-dir of a scan")
+            others.append(source)
         for location, scans in found:
             clusters[scans.cluster].append((location, scans))
-    return [_joined(name, parts) for name, parts in sorted(clusters.items())]
+    return [_joined(name, parts) for name, parts in sorted(clusters.items())], others
 
 
 def _stores(source: str) -> Iterator[Store]:
@@ -115,7 +128,9 @@ class _Folder:
 
     def read(self) -> list[Scans]:
         self._read_records()
+        chained = len(self._samples)
         self._read_reports()
+        self._samples[:chained] = self._in_chain_order(self._samples[:chained])
         found: dict[str, Scans] = {}
         for sample in sorted(self._samples, key=lambda scan: scan.time):
             name = sample.record.cluster
@@ -125,7 +140,8 @@ class _Folder:
         return list(found.values())
 
     def _read_records(self) -> None:
-        names, read = self._records.names(), {}
+        names, read, vouched = self._records.names(), {}, []
+        signed = set(self._store.find(f"{RECORDS}/*.sig"))
         for number, (name, data, signature) in enumerate(self._fetched(names)):
             if number % 100 == 0:
                 self._show(f"Reading {self._store.location}: record {number:,} of {len(names):,}")
@@ -136,11 +152,27 @@ class _Folder:
                 continue
             if self._verifier and not self._verifier.signed(data, signature):
                 self._fault(name, "is not signed with this key" if signature else "is not signed")
+            elif not signed or f"{name.path}.sig" in signed:
+                vouched.append(record.pruned_before)
             read[name] = sample = Sample(
                 self._slim(record), (self._records, name) if record.state else None
             )
             self._samples.append(sample)
-        self._check_chain(names, {name: sample.record for name, sample in read.items()})
+        # Retention removes the oldest first, so it cannot explain one that has an older beside it.
+        pruned = min(max(vouched, default=0), names[0].number if names else 0)
+        self._check_chain(names, {name: sample.record for name, sample in read.items()}, pruned)
+
+    def _in_chain_order(self, samples: Sequence[Sample]) -> list[Sample]:
+        """A scan with a wrong clock counts where the chain has it, and proves nothing there."""
+        found, wrong = list(samples), misdated([sample.time for sample in samples], LISTING)
+        for number, time in wrong.items():
+            record = samples[number].record
+            replaced = structs.replace(record, time=time, complete=False)
+            found[number] = Sample(replaced, misdated_as=record.time)
+            if record.time > time:  # or the others are wrong, and this one is right
+                reason = f"a scan of this time is out of order in {self._store.location}"
+                self._damage.append(Damage(record.time, reason, widens_period=False))
+        return found
 
     def _fetched(self, names: Sequence[Name]) -> Iterator[tuple[Name, bytes, bytes]]:
         def fetch(name: Name) -> tuple[Name, bytes, bytes]:
@@ -168,10 +200,14 @@ class _Folder:
             state=None,
         )
 
-    def _check_chain(self, names: Sequence[Name], records: dict[Name, ScanRecord]) -> None:
+    def _check_chain(
+        self, names: Sequence[Name], records: dict[Name, ScanRecord], pruned: int
+    ) -> None:
         texts = {text for record in records.values() for text in record.previous}
         named = set(filter(None, [*map(name_in, texts), self._records.pointer()]))
-        pruned = max((record.pruned_before for record in records.values()), default=0)
+        for name in (name for name in named if name.number < pruned):
+            reason = f"record {name.number} of {self._store.location} is past --record-days"
+            self._damage.append(Damage(name.time, reason, widens_period=False))
         missing = sorted(name for name in named.difference(names) if name.number >= pruned)
         for name in missing:
             self._fault(name, "was removed")

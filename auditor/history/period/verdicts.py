@@ -1,124 +1,184 @@
-"""A pool's worst verdict in a period, and why."""
+"""Each pool's claims and verdict for a period, from its episodes, gaps and shortfalls alone.
+
+So a period that is joined from daily ones comes to the same as one that was judged whole.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
-from itertools import groupby
+from collections.abc import Iterator, Sequence
 
-from auditor.history.model import Basis, Enforced, Episode, Gap, PeriodPool
-from auditor.history.period.claims import worst_claims
-from auditor.history.period.scans import Sample, Scans
-from auditor.history.records.model import RecordedPool, ScanRecord
-from auditor.report.model import VERDICTS, Verdict
+from msgspec import structs
+
+from auditor.history.model import ClaimSpan, Episode, Gap, Period, PeriodPool, Shortfall, Span
+from auditor.history.period.spans import joined, without
+from auditor.policy.rules.catalog import CLAIMS, builtin
+from auditor.policy.rules.names import EMPTY_RULE, ENFORCEMENT_RULE
+from auditor.report.model import CLAIM_STATES, VERDICTS, ClaimResult, ClaimState, Verdict
 from auditor.util.words import count, some
 
-Span = tuple[datetime, datetime]
 _CAUSED = {
-    "breached": "Its nodes ran {}",
-    "exposed": "It was open because of {}",
+    "breached": "Its nodes ran {}.",
+    "used": "A route into it was used without approval by {}.",
+    "exposed": "It was open because of {}.",
     # Only records of the release b9fa9eb have this.
-    "unknown": "Pods were not checked on {}, which had its taints but not its label",
+    "unknown": "Pods were not checked on {}, which had its taints but not its label.",
 }
+_MOST_DOUBTS = 3
 
 
-def pool_verdicts(
-    scans: Scans, period: Span, episodes: Sequence[Episode], gaps: Sequence[Gap], basis: Basis
-) -> Iterator[PeriodPool]:
-    reach = list(_reach(scans.samples, period))
-    seen: dict[str, dict[int, RecordedPool]] = defaultdict(dict)
-    for number, (record, _) in enumerate(reach):
-        for recorded in record.pools:
-            seen[recorded.name][number] = recorded
-    causes: dict[str, dict[Verdict, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
-    bearing = defaultdict(list)
-    for episode in episodes:
-        for name, verdict in episode.verdicts.items():
-            bearing[name].append(episode)
-            causes[name][verdict][f"{episode.kind} {episode.target}"] = None
-    families = [{pool.family for pool in record.pools} for record, _ in reach]
-    whole = {pool.family for by_scan in seen.values() for pool in by_scan.values()}
-    # A family has a verdict of its own only while no member has a node.
-    for name in [*seen, *(cause for cause in causes if cause not in seen and cause not in whole)]:
-        own = seen.get(name, {})
-        family = next((pool.family for pool in own.values()), None)
-        # Samples say nothing of the time between them, so they prove nothing.
-        best: Verdict = "clean" if basis == "scans" else "isolated"
-        found = PeriodPool(scans.cluster, name, best, basis, [], [], [])
-        for verdict in (verdict for verdict in VERDICTS if verdict in causes[name]):
-            _lower(found, verdict, _CAUSED[verdict].format(some(causes[name][verdict])))
-        doubts: dict[str, list[Span]] = defaultdict(list)
-        for number, (record, span) in enumerate(reach):
-            pool = own.get(number)
-            if pool is None and own and not (family and family in families[number]):
-                doubts["It was not in the config."].append(span)
-            elif pool and pool.verdict == "unknown" and record.complete:
-                doubts[" ".join(pool.reasons)].append(span)
-            elif pool and period[0] <= record.time <= period[1]:
-                found.verdict = min(found.verdict, pool.verdict, key=VERDICTS.index)
-        for reason, spans in list(doubts.items())[:3]:
-            _lower(
-                found,
-                "unknown",
-                f"{count(len(spans), 'scan')} could not tell: {reason.rstrip('.')}",
-            )
-        if gaps:
-            _lower(found, "unknown", f"The period has {count(len(gaps), 'gap')}")
-        # A scan outside the period may have seen a finding that began or ended outside it.
-        scanned = [
-            pool
-            for number, pool in own.items()
-            if period[0] <= reach[number][0].time <= period[1] or not _has_failed(pool)
+def spare_empty_pools(period: Period) -> None:
+    """A pool that had nodes in the period holds trivially while it has none."""
+    had_nodes = {(p.cluster, name) for p in period.pools if p.nodes for name in (p.name, p.family)}
+    period.episodes = [
+        episode
+        for episode in period.episodes
+        if episode.rule != EMPTY_RULE or (episode.cluster, episode.pool) not in had_nodes
+    ]
+    for pool in (pool for pool in period.pools if (pool.cluster, pool.name) in had_nodes):
+        pool.shortfalls = [short for short in pool.shortfalls if short.rule != EMPTY_RULE]
+
+
+def add_verdicts(period: Period) -> None:
+    episodes, gaps = defaultdict(list), defaultdict(list)
+    for episode in (episode for episode in period.episodes if episode.status == "open"):
+        for name in {*episode.verdicts, episode.pool}:
+            episodes[episode.cluster, name].append(episode)
+    for gap in period.gaps:
+        gaps[gap.cluster].append(gap)
+    scans = {cluster.name: cluster.scans for cluster in period.clusters}
+    for pool in period.pools:
+        own = [
+            *episodes[pool.cluster, pool.name],
+            *_of_enforcement(pool, episodes[pool.cluster, None]),
         ]
-        doubt = found.reasons[-1] if doubts or gaps else ""
-        found.claims = worst_claims(name, scanned, bearing[name], doubt)
-        if any(claim.state == "unproven" for claim in found.claims.values()):
-            found.verdict = min(found.verdict, "clean", key=VERDICTS.index)
-        found.unknown = _joined(span for spans in doubts.values() for span in spans)
-        found.enforcement = list(_enforcement(own, reach))
-        yield found
-
-
-def _has_failed(pool: RecordedPool) -> bool:
-    return pool.verdict in ("breached", "exposed")
-
-
-def _lower(pool: PeriodPool, verdict: Verdict, reason: str) -> None:
-    pool.verdict = min(pool.verdict, verdict, key=VERDICTS.index)
-    pool.reasons.append(f"{reason}.")
-
-
-def _reach(samples: Sequence[Sample], period: Span) -> Iterator[tuple[ScanRecord, Span]]:
-    """Each scan that says something of the period, with the time between its neighbours."""
-    start, end = period
-    for number, sample in enumerate(samples):
-        before = samples[number - 1].time if number else min(start, sample.time)
-        after = samples[number + 1].time if number + 1 < len(samples) else max(end, sample.time)
-        if (
-            start <= sample.time <= end
-            or (before < end and after > start)
-            or before < start == end < after
-        ):
-            yield sample.record, (max(before, start), min(after, end))
-
-
-def _joined(spans: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined
-
-
-def _enforcement(
-    own: dict[int, RecordedPool], reach: Sequence[tuple[ScanRecord, Span]]
-) -> Iterator[Enforced]:
-    """Each holds from the scan that first saw it to the next that saw another."""
-    numbers = (number for number in own if reach[number][0].complete)
-    for enforcement, run in groupby(numbers, lambda number: own[number].enforcement):
-        first, *rest = run
-        record, (start, end) = reach[first]
-        yield Enforced(
-            min(max(record.time, start), end), reach[(rest or [first])[-1]][1][1], enforcement
+        accepted = [episode for episode in own if episode.exception]
+        counted = [episode for episode in own if not episode.exception]
+        open_gaps = [gap for gap in gaps[pool.cluster] if not gap.exception]
+        shortfalls = list(_unaccepted(pool.shortfalls, accepted))
+        pool.exceptions = len(accepted) + len(gaps[pool.cluster]) - len(open_gaps)
+        pool.verdict_without_exceptions = _verdict(pool, own, gaps[pool.cluster], pool.shortfalls)
+        pool.verdict = _verdict(pool, counted, open_gaps, shortfalls)
+        pool.reasons = list(_reasons(pool, counted, open_gaps, shortfalls))
+        pool.unknown = joined((s.start, s.end) for s in shortfalls if s.verdict == "unknown")
+        shortfalls += (
+            _failure(episode, pool) for episode in counted if pool.name in episode.verdicts
         )
+        if open_gaps:
+            reason = f"The period has {count(len(open_gaps), 'gap')}."
+            shortfalls[:0] = (
+                Shortfall(g.start, g.end, CLAIMS, "unproven", "unknown", reason) for g in open_gaps
+            )
+        held = (
+            f"It held in {count(scans[pool.cluster], 'scan')}."
+            if pool.basis == "scans"
+            else "It held throughout."
+        )
+        _add_claims(pool, shortfalls, (period.start, period.end), held)
+
+
+def _of_enforcement(pool: PeriodPool, without_pool: Sequence[Episode]) -> Iterator[Episode]:
+    """Unless enforcement is required, its episodes lower no verdict, and so name no pool."""
+    lacking = [short for short in pool.shortfalls if short.rule == ENFORCEMENT_RULE]
+    for episode in without_pool:
+        is_own = any(short.start <= episode.end and short.end >= episode.start for short in lacking)
+        if episode.rule == ENFORCEMENT_RULE and pool.name not in episode.verdicts and is_own:
+            yield episode
+
+
+def _unaccepted(
+    shortfalls: Sequence[Shortfall], accepted: Sequence[Episode]
+) -> Iterator[Shortfall]:
+    for short in shortfalls:
+        excused = joined((e.start, e.end) for e in accepted if e.rule == short.rule)
+        for start, end in without((short.start, short.end), excused):
+            yield structs.replace(short, start=start, end=end)
+
+
+def _verdict(
+    pool: PeriodPool,
+    episodes: Sequence[Episode],
+    gaps: Sequence[Gap],
+    shortfalls: Sequence[Shortfall],
+) -> Verdict:
+    # Samples say nothing of the time between them, so they prove nothing.
+    found: list[Verdict] = ["unknown" if gaps else "clean" if pool.basis == "scans" else "isolated"]
+    found += (episode.verdicts[pool.name] for episode in episodes if pool.name in episode.verdicts)
+    return min([*found, *(short.verdict for short in shortfalls)], key=VERDICTS.index)
+
+
+def _reasons(
+    pool: PeriodPool,
+    episodes: Sequence[Episode],
+    gaps: Sequence[Gap],
+    shortfalls: Sequence[Shortfall],
+) -> Iterator[str]:
+    causes: dict[str, dict[str, None]] = defaultdict(dict)
+    for episode in (episode for episode in episodes if pool.name in episode.verdicts):
+        verdict = episode.verdicts[pool.name]
+        causes["used" if episode.used and verdict == "breached" else verdict][_named(episode)] = (
+            None
+        )
+    yield from (words.format(some(causes[key])) for key, words in _CAUSED.items() if key in causes)
+    yield from dict.fromkeys(s.reason for s in shortfalls if s.state == "fails" and s.reason)
+    doubts = dict.fromkeys(short.reason for short in shortfalls if short.verdict == "unknown")
+    yield from (
+        f"For a time, its scans could not tell: {why}" for why in list(doubts)[:_MOST_DOUBTS]
+    )
+    if gaps:
+        yield f"The period has {count(len(gaps), 'gap')}."
+
+
+def _named(episode: Episode) -> str:
+    return f"{episode.kind} {episode.target}"
+
+
+def _failure(episode: Episode, pool: PeriodPool) -> Shortfall:
+    verdict = episode.verdicts[pool.name]
+    claim = episode.claim or next(
+        (r.claim for r in builtin().rules if r.name == episode.rule), None
+    )
+    if claim == "occupants" and verdict != "breached":
+        claim = "workloads"
+    return Shortfall(
+        episode.start,
+        episode.end,
+        (claim,) if claim else (),
+        "fails",
+        verdict,
+        _named(episode),
+        episode.rule,
+    )
+
+
+def _add_claims(pool: PeriodPool, shortfalls: Sequence[Shortfall], period: Span, held: str) -> None:
+    for claim in CLAIMS:
+        own = [short for short in shortfalls if claim in short.claims]
+        if any(short.state == "waived" and (short.start, short.end) == period for short in own):
+            own = [short for short in own if short.state == "waived"]
+        pool.claims[claim] = _worst(own, held)
+        pool.claims_over_time[claim] = sorted(_over_time(own, period), key=lambda span: span.start)
+    behind: dict[str, list[ClaimState]] = defaultdict(list)
+    for rule in builtin().rules:
+        for control in rule.controls:
+            behind[control] += [pool.claims[rule.claim].state] if rule.claim else []
+    pool.controls = {name: min(own, key=CLAIM_STATES.index) for name, own in behind.items() if own}
+
+
+def _worst(shortfalls: Sequence[Shortfall], held: str) -> ClaimResult:
+    states: list[ClaimState] = ["holds", *(short.state for short in shortfalls)]
+    state = min(states, key=CLAIM_STATES.index)
+    own = [short for short in shortfalls if short.state == state]
+    if state == "fails":
+        names = some(dict.fromkeys(short.reason for short in own if short.rule))
+        return ClaimResult(state, f"It failed because of {names}." if names else own[0].reason)
+    if state == "unproven":
+        return ClaimResult(state, max(own, key=lambda s: (s.verdict != "unknown", s.end)).reason)
+    return ClaimResult(state, held if state == "holds" else "The config waived it.")
+
+
+def _over_time(shortfalls: Sequence[Shortfall], period: Span) -> Iterator[ClaimSpan]:
+    worse: list[Span] = []
+    for state in CLAIM_STATES:
+        own = joined((short.start, short.end) for short in shortfalls if short.state == state)
+        for span in [period] if state == "holds" else own:
+            yield from (ClaimSpan(*left, state) for left in without(span, worse))
+        worse = joined([*worse, *own])

@@ -9,6 +9,7 @@ only one, so two scans at once need no lock: the next record ties both in.
 
 import gzip
 import hashlib
+import io
 import re
 import statistics
 import zlib
@@ -31,6 +32,7 @@ from auditor.report.model import Report
 from auditor.util.errors import AuditError, InputError
 
 DEFAULT_DAYS = 400
+LARGEST = 128 * 2**20  # unpacked. That of 150,000 pods in a pool has a tenth of this
 OVERLAP = 2  # a record names all that have one of this many last numbers
 # A day's first record has the whole state, and the rest only what has changed, up to this many.
 _LONGEST_RUN = 96
@@ -65,7 +67,9 @@ def parse_record(data: bytes, name: Name) -> ScanRecord:
     if hashlib.sha256(data).hexdigest() != name.digest:
         raise InputError("it was changed after it was written")
     try:
-        text = gzip.decompress(data)
+        text = gzip.GzipFile(fileobj=io.BytesIO(data)).read(LARGEST + 1)
+        if len(text) > LARGEST:
+            raise InputError(f"it unpacks to more than the limit of {LARGEST >> 20} MiB")
         try:
             record = msgspec.json.decode(text, type=ScanRecord)
         except msgspec.ValidationError:

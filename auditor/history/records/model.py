@@ -44,9 +44,10 @@ class PodShape(_Part, frozen=True, cache_hash=True):
     node_selector: tuple[Requirement, ...] = ()
     affinity: tuple[Term, ...] | None = None
     pinned_to: str = ""  # a node's name, or OWN_NODE
-    images: tuple[str, ...] = ()  # only if an exemption lists images
+    images: tuple[str, ...] = ()
     static: bool = False
     ended: Literal["", "finished", "rejected"] = ""
+    host_access: tuple[str, ...] = ()
 
 
 class NodeShape(_Part, frozen=True, cache_hash=True):
@@ -59,6 +60,48 @@ class Pods(_Part, frozen=True):
     nodes: dict[str, str]  # by the pod's name; '' while it has no node
 
 
+class _Compact(_Part, frozen=True, cache_hash=True, array_like=True):
+    """There are thousands of these in a day's first record."""
+
+
+class RuleShape(_Compact, frozen=True):
+    verbs: tuple[str, ...]
+    groups: tuple[str, ...]
+    resources: tuple[str, ...]
+    names: tuple[str, ...] = ()
+
+
+class RoleShape(_Compact, frozen=True, tag="role"):
+    rules: tuple[RuleShape, ...]
+
+
+class BindingShape(_Compact, frozen=True, tag="binding"):
+    role_kind: str
+    role: str
+    subjects: tuple[tuple[str, str, str], ...]  # each a kind, a namespace and a name
+
+
+class NamespaceShape(_Compact, frozen=True, tag="namespace"):
+    pod_security: str = ""  # the level that it enforces
+
+
+class PolicyShape(_Compact, frozen=True, tag="policy"):
+    """One of this tool's admission policies, or a binding of one."""
+
+    spec: str  # as JSON
+    pools: tuple[str, ...] | None = None
+
+
+class OnNode(_Compact, frozen=True, tag="on"):
+    """A node outside the pools with a pod of a bound account, or a pod that owns such a node."""
+
+    node: str
+
+
+ObjectShape = RoleShape | BindingShape | NamespaceShape | PolicyShape | OnNode
+Topic = Literal["access", "enforcement"]
+
+
 class StateChange(_Part, frozen=True):
     """The nodes, and the pods that are in a pool or pending: where a replay of a log starts."""
 
@@ -67,6 +110,9 @@ class StateChange(_Part, frozen=True):
     counts: dict[str, int] = {}  # how many pods each node has
     pods: tuple[Pods, ...] = ()
     gone: dict[str, list[str]] = {}  # pods, by namespace
+    objects: dict[str, ObjectShape | None] = {}  # by KIND/NAMESPACE/NAME. null: gone
+    topics: tuple[Topic, ...] = ()  # those for which the scan read all the objects
+    minor_version: int = 0  # the least that the API server's can be
 
 
 class RecordedFinding(_Part, frozen=True, cache_hash=True):
@@ -81,6 +127,7 @@ class RecordedFinding(_Part, frozen=True, cache_hash=True):
     bears_on: tuple[tuple[str, Verdict], ...] = ()  # pools, and what it alone makes of each
     pods: tuple[tuple[str, str], ...] = ()  # the first few of an open one, each with its node
     reason: str = ""  # of its exemption
+    claim: Claim | None = None  # that a custom rule's finding refutes
 
 
 class RecordedPool(_Part, frozen=True, cache_hash=True):
@@ -92,6 +139,7 @@ class RecordedPool(_Part, frozen=True, cache_hash=True):
     family: str | None = None
     # Each with its state, and its reason if it is unproven. Empty in a record that predates them.
     claims: tuple[tuple[Claim, ClaimState, str], ...] = ()
+    approved: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each holder, with its routes
 
 
 class ScanRecord(_Part, frozen=True):
@@ -111,3 +159,6 @@ class ScanRecord(_Part, frozen=True):
     findings: tuple[RecordedFinding, ...] = ()
     config: dict[str, Any] | None = None
     state: StateChange | None = None
+    clock: str = ""  # what gave the scan its time, if the system's clock did not
+    live: bool | None = None  # null in a record that predates this and the next
+    saw_pods: bool | None = None  # those of a cluster, and its nodes

@@ -1,28 +1,36 @@
 """A cluster as a scan saw it, and as the difference from the scan before."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from msgspec import json
 
+from auditor.admission.drift import shows_stored_policies
 from auditor.history.records.model import (
     OWN_NODE,
     NodeShape,
+    ObjectShape,
     Pods,
     PodShape,
     StateChange,
     Tolerated,
+    Topic,
 )
+from auditor.history.records.objects import objects_of
 from auditor.inventory.inventory import Inventory
 from auditor.inventory.kinds.images import UNREAD, Images
 from auditor.inventory.kinds.node import Node, NodeAsRead
 from auditor.inventory.kinds.pod import AsRead, Placement, Pod
+from auditor.inventory.kinds.runtime import Runtime
 from auditor.kube.selectors import selects
 from auditor.kube.taints import Taint, Toleration
-from auditor.policy.config.model import Config
+from auditor.policy.config.model import Config, Pool
+from auditor.scan.access.doubts import doubts_about, was_read
+from auditor.scan.access.roles import Roles
 
+_NO_POWERS = Runtime((), (), (), meets_baseline=True)  # only the scans judge a pod by those
 PodKey = tuple[str, str]  # namespace and name
 
 
@@ -31,6 +39,9 @@ class Snapshot:
     nodes: dict[str, NodeShape] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     pods: dict[PodKey, tuple[PodShape, str]] = field(default_factory=dict)  # each with its node
+    objects: dict[str, ObjectShape] = field(default_factory=dict)
+    topics: tuple[Topic, ...] = ()
+    minor_version: int = 0
 
     def after(self, change: StateChange) -> "Snapshot":
         nodes = {name: shape for name, shape in (self.nodes | change.nodes).items() if shape}
@@ -42,7 +53,10 @@ class Snapshot:
         for pod in change.pods:
             for name, node in pod.nodes.items():
                 pods[pod.shape.namespace, name] = pod.shape, node
-        return Snapshot(nodes, counts, pods)
+        objects = self.objects
+        if change.objects:
+            objects = {key: shape for key, shape in (objects | change.objects).items() if shape}
+        return Snapshot(nodes, counts, pods, objects, change.topics, change.minor_version)
 
     def since(self, before: "Snapshot", base: str) -> StateChange:
         alike: dict[PodShape, dict[str, str]] = defaultdict(dict)
@@ -66,6 +80,13 @@ class Snapshot:
             },
             pods=tuple(Pods(*pair) for pair in alike.items()),
             gone=dict(gone),
+            objects={
+                key: self.objects.get(key)
+                for key in before.objects | self.objects
+                if self.objects.get(key) != before.objects.get(key)
+            },
+            topics=self.topics,
+            minor_version=self.minor_version,
         )
 
 
@@ -82,17 +103,28 @@ def state_of(inventory: Inventory, config: Config) -> Snapshot | None:
     if not inventory.nodes or not (stored or inventory.live):
         return None
     nodes = {node.name: node_shape(node) for node in inventory.nodes}
-    watched = {"", *(name for name, node in nodes.items() if is_watched(config, node))}
-    keys, images = selected_labels(config), lists_images(config)
+    watched = {"", *(name for name, node in nodes.items() if hosting(config, node))}
+    keys = selected_labels(config)
     return Snapshot(
         nodes,
         Counter(pod.node_name for pod in stored if pod.node_name),
         {
-            (pod.namespace, pod.name): (pod_shape(pod, keys, images), pod.node_name)
+            (pod.namespace, pod.name): (pod_shape(pod, keys), pod.node_name)
             for pod in stored
             if pod.node_name in watched
         },
+        objects_of(inventory, watched),
+        tuple(_topics(inventory, config)),
+        inventory.least_minor_version,
     )
+
+
+def _topics(inventory: Inventory, config: Config) -> Iterator[Topic]:
+    roles = Roles(inventory)
+    if was_read(roles) and not any(doubt.hides for doubt in doubts_about(roles)):
+        yield "access"
+    if shows_stored_policies(inventory, config):
+        yield "enforcement"
 
 
 def pools_of(config: Config, labels: dict[str, str]) -> set[str]:
@@ -104,24 +136,28 @@ def pools_of(config: Config, labels: dict[str, str]) -> set[str]:
     }
 
 
-def is_watched(config: Config, node: NodeShape | None) -> bool:
-    """Whether its pods may count as inside a pool: by its labels, or by its taints."""
-    return node is not None and (
-        bool(pools_of(config, dict(node.labels)))
-        or any(
-            any(pool.values_in(taint.key, taint.value)) if pool.for_each else taint in pool.taints
-            for taint in map(Taint.parse, node.taints)
-            for pool in config.declared
-        )
-    )
+def hosting(config: Config, node: NodeShape | None) -> set[str]:
+    """The pools that its pods may count as inside: by its labels, or else by its taints."""
+    if node is None:
+        return set()
+    return pools_of(config, dict(node.labels)) or {
+        name
+        for taint in map(Taint.parse, node.taints)
+        for pool in config.declared
+        for name in _guarded_by(taint, pool)
+    }
+
+
+def _guarded_by(taint: Taint, pool: Pool) -> list[str]:
+    if pool.for_each:
+        return [
+            pool.member(value).name for value in pool.values_in(taint.key, taint.value) if value
+        ]
+    return [pool.name] if taint in pool.taints else []
 
 
 def selected_labels(config: Config) -> set[str]:
     return {requirement.key for pool in config.declared for requirement in pool.pod_selector}
-
-
-def lists_images(config: Config) -> bool:
-    return any(exemption.images for exemption in config.exemptions)
 
 
 def node_shape(node: Node) -> NodeShape:
@@ -129,7 +165,7 @@ def node_shape(node: Node) -> NodeShape:
     return NodeShape(tuple(sorted(node.labels.items())), tuple(taints))
 
 
-def pod_shape(pod: Pod, labels: Container[str], images: bool) -> PodShape:
+def pod_shape(pod: Pod, labels: Container[str]) -> PodShape:
     placement = pod.placement
     return PodShape(
         pod.namespace,
@@ -146,9 +182,10 @@ def pod_shape(pod: Pod, labels: Container[str], images: bool) -> PodShape:
         placement.node_selector,
         placement.affinity,
         OWN_NODE if pod.pinned_to and pod.pinned_to == pod.node_name else pod.pinned_to,
-        pod.images.all if images else (),
+        pod.images.all,
         pod.static,
         pod.state if pod.state in ("finished", "rejected") else "",
+        pod.known_runtime.host_access,
     )
 
 
@@ -178,5 +215,6 @@ def as_pod(key: str, shape: PodShape, node: str) -> Pod:
         shape.static,
         stored=True,
         owner=shape.owner,
+        runtime=_NO_POWERS,
         key=key,
     )

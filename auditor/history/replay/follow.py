@@ -1,16 +1,19 @@
 """What each event of a log does to the timeline, and what it leaves in doubt."""
 
+from collections.abc import Mapping
 from typing import NamedTuple, assert_never
 
 from msgspec import structs
 
-from auditor.history.auditlog import events
-from auditor.history.auditlog.events import Event, Request
-from auditor.history.model import Change, ChangeKind
+from auditor.history import events
+from auditor.history.events import Event, Request
+from auditor.history.model import Change, ChangeKind, Visit
 from auditor.history.period.sampled import moved
 from auditor.history.records.model import NodeShape, PodShape
 from auditor.history.records.state import PodKey
+from auditor.history.replay.deeds import Deed, Deeds
 from auditor.history.replay.node_pools import NodePools
+from auditor.history.replay.objects import ObjectHistory
 from auditor.history.replay.timeline import NOBODY, Host, PodLife, Timeline, Who
 from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
@@ -19,6 +22,7 @@ from auditor.util.clock import at
 
 SKEW = 5.0  # seconds by which the clocks of the servers and the scanner may differ
 POLICY = "deploy/audit-policy.yaml"
+_Labels = tuple[tuple[str, str], ...]
 _ENTERED = {
     "exec": "A command was run in {}",
     "attach": "A terminal was attached to {}",
@@ -27,7 +31,8 @@ _ENTERED = {
 }
 _UNJUDGED = {
     "no-body": "the audit log lacks the body of a write to {}: log those and their status at "
-    "RequestResponse, raise any limit on an entry's size, and have clients ask for whole replies",
+    "RequestResponse (on OpenShift, set the audit profile WriteRequestBodies), raise any limit on "
+    "an entry's size, and have clients ask for whole replies",
     "failed-late": "a write to {} timed out or failed late, and the audit log does not say whether "
     "it took effect",
     "unanswered": "the audit log has the arrival of a write to {}, and not its outcome. The server "
@@ -52,17 +57,18 @@ class _Stray(NamedTuple):
 
 
 class EventHandler:
-    def __init__(self, cluster: str, timeline: Timeline) -> None:
+    def __init__(self, cluster: str, timeline: Timeline, deeds: Deeds) -> None:
         self.pools = NodePools(Config(pools=()))
         self.changes: list[Change] = []
         self.doubts: list[Doubt] = []
         self.creators: dict[Ref, Who] = {}
+        self.objects = ObjectHistory()
+        self._deeds = deeds
         self._cluster, self._timeline = cluster, timeline
         self._owners: dict[Ref, Ref | None] = {}
         self._owner_creators: dict[Ref | None, str] = {}
         self._strays: dict[PodKey, _Stray] = {}
         self._nowhere: dict[str, float] = {}  # names that got a pod, and were no node's
-        self._generations: dict[tuple[str, str], int] = {}
 
     def follow(self, event: Event) -> None:
         match event:
@@ -78,25 +84,21 @@ class EventHandler:
                 self._labels(event)
             case events.WorkloadCreated():
                 self._workload(event)
-            case events.PolicyWritten():
-                self._policy(event)
+            case events.WorkloadChanged():
+                self._deeds.changed(event.workload, event.time, Who.of(event))
+            case events.ObjectWritten() | events.ObjectUnsure() | events.ObjectsDeleted():
+                self.objects.follow(event)
             case events.PodEntered():
-                interval = self._timeline.pods.get((event.namespace, event.name))
-                for pool in sorted(self.pools.of(interval.node_shape if interval else None)):
-                    pod = f"pod {event.namespace}/{event.name}, in pool {pool}"
-                    self._say(event, "exec", pool, _ENTERED[event.way].format(pod))
+                self._entered(event)
             case events.Objection():
                 for name in event.pools or [None] if event.action == "break-glass" else ():
                     where = f", in pool {name}" if name else ""
                     message = f"Break-glass let {event.target} past {event.rule}{where}"
                     self._say(event, "breakGlass", name, message)
             case events.Unjudged():
-                interval = self._timeline.pods.get((event.namespace, event.name))
-                watched = interval and (not interval.node or self.pools.watch(interval.node_shape))
-                if event.resource != "pods" or not event.name or watched:
-                    self.doubts.append(
-                        Doubt(event.time, _UNJUDGED[event.cause].format(event.resource))
-                    )
+                if self._could_touch_a_pool(event):
+                    reason = _UNJUDGED[event.cause].format(event.resource)
+                    self.doubts.append(Doubt(event.time, reason))
             case events.Probed():
                 pass
             case _:
@@ -118,9 +120,41 @@ class EventHandler:
                 )
                 self.doubts.append(Doubt(time, reason))
 
+    def _entered(self, event: events.PodEntered) -> None:
+        if not (interval := self._timeline.pods.get((event.namespace, event.name))):
+            return
+        visit = Visit(event.name, interval.node)
+        for pool in self.pools.hosting(interval.node_shape):
+            self._deeds.add(Deed(event.time, Who.of(event), "exec", pool, visit))
+            if not event.failed:
+                pod = f"pod {event.namespace}/{event.name}, in pool {pool}"
+                self._say(event, "exec", pool, _ENTERED[event.way].format(pod))
+
+    def _could_touch_a_pool(self, event: events.Unjudged) -> bool:
+        """If it could not, the next scan may find that it took effect, or that it did not."""
+        timeline, pools = self._timeline, self.pools
+        if event.resource == "nodes":
+            host = timeline.host(event.name)
+            before, after = host.interval.node_shape, event.shape
+            if before and event.labels is not None:
+                after = structs.replace(before, labels=_relabelled(before.labels, event.labels))
+            if not (event.name and after):
+                return True
+            host.existed = True
+            sides = [(pools.of(n), pools.hosting(n) and n and n.taints) for n in (before, after)]
+            return sides[0] != sides[1]
+        if event.to_node is not None:
+            host = self._arrive(event.to_node, event.time)
+            host.unseen += 1
+            return bool(pools.hosting(host.interval.node_shape))
+        if event.resource != "pods" or not event.name:
+            return True
+        interval = timeline.pods.get((event.namespace, event.name))
+        return bool(interval and (not interval.node or pools.hosting(interval.node_shape)))
+
     def _pod(self, event: events.PodWritten) -> None:
         shape = self._owned(event.shape)
-        timeline, key, who = self._timeline, (shape.namespace, event.name), _who(event)
+        timeline, key, who = self._timeline, (shape.namespace, event.name), Who.of(event)
         interval, gone = timeline.pods.get(key), timeline.gone.get(key)
         life = interval.life if interval else None
         if gone and gone.uid == event.uid:
@@ -136,7 +170,7 @@ class EventHandler:
             elif node:
                 time, who = self._turned_up(event, stray)
         if event.fate == "created":
-            life.creator, stray = who, self._strays.get(key)
+            life.creator, life.created, stray = who, event.time, self._strays.get(key)
             life.owner_creator = self._owner_creators.get(shape.owner, "")
             if stray and stray.time >= time - SKEW:
                 del self._strays[key]
@@ -167,10 +201,10 @@ class EventHandler:
         expected, host.unseen = host.unseen, max(0, host.unseen - 1)
         if stray:
             return stray.time, stray.by
-        if not self.pools.watch(host.interval.node_shape):
+        if not self.pools.hosting(host.interval.node_shape):
             return event.time, NOBODY
         if expected:
-            return host.interval.start, host.interval.by
+            return host.joined[0] if host.joined else host.interval.start, host.interval.by
         doubt = _unseen(event.shape.namespace, event.name, event.node)
         self._strays[event.shape.namespace, event.name] = _Stray(
             event.time, event.node, NOBODY, doubt
@@ -189,7 +223,8 @@ class EventHandler:
             self._owners[event.workload] = event.owner
             self._owner_creators[event.workload] = event.user
         if not (event.owner and event.workload.kind in GO_BETWEENS):
-            self.creators[event.workload] = _who(event)
+            self.creators[event.workload] = Who.of(event)
+            self._deeds.changed(event.workload, event.time, Who.of(event))
 
     def _arrive(self, node: str, time: float) -> Host:
         host = self._timeline.host(node)
@@ -203,7 +238,9 @@ class EventHandler:
         interval = self._timeline.pods.get(key)
         if interval and interval.life and interval.pod and not interval.node:
             interval.life.touched = event.time
-            self._timeline.put_pod(interval.life, interval.pod, event.node, event.time, _who(event))
+            self._timeline.put_pod(
+                interval.life, interval.pod, event.node, event.time, Who.of(event)
+            )
         elif (
             interval
             and interval.life
@@ -213,8 +250,10 @@ class EventHandler:
             interval.life.touched = event.time  # a scan, or another server, was quicker to show it
         else:
             host.unseen += 1
-            doubt = _unseen(*key, event.node) if self.pools.watch(host.interval.node_shape) else ""
-            self._strays[key] = _Stray(event.time, event.node, _who(event), doubt)
+            doubt = (
+                _unseen(*key, event.node) if self.pools.hosting(host.interval.node_shape) else ""
+            )
+            self._strays[key] = _Stray(event.time, event.node, Who.of(event), doubt)
 
     def _deletion(self, event: events.PodsDeleted) -> None:
         pods = self._timeline.pods
@@ -248,22 +287,24 @@ class EventHandler:
         was, now = self.pools.of(before), self.pools.of(shape)
         for pool in sorted(was ^ now):
             self._say(event, "membership", pool, moved(name, pool, joined=pool in now))
-        if now - was and host.unseen:
-            reason = (
-                f"{name} joined pool {min(now - was)} with pods that the audit log does not show: "
-                "drain a node before it joins, or give the log from when the node was made"
+        hosted, hosting = self.pools.hosting(before), self.pools.hosting(shape)
+        if hosting and not hosted and host.unseen:
+            host.joined = event.time, hosting[0]
+        elif not hosting and (doubt := host.unexplained()):
+            self.doubts.append(Doubt(*doubt))
+        for pool in sorted(was | now):
+            self._deeds.add(
+                Deed(event.time, Who.of(event), "node", pool, Visit(name, name, "Node"))
             )
-            self.doubts.append(Doubt(event.time, reason))
         for pool in sorted(was & now) if before and shape else ():
             for taint in sorted({*before.taints} ^ {*shape.taints}) if before and shape else ():
                 verb = "gained" if shape and taint in shape.taints else "lost"
                 self._say(event, "taint", pool, f"{name}, in pool {pool}, {verb} the taint {taint}")
-        self._timeline.put_node(name, shape, event.time, _who(event))
+        self._timeline.put_node(name, shape, event.time, Who.of(event))
 
     def _labels(self, event: events.Relabelled) -> None:
-        def changed(labels: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
-            merged = ({} if event.whole else dict(labels)) | event.labels
-            return tuple(sorted((key, value) for key, value in merged.items() if value is not None))
+        def changed(labels: _Labels) -> _Labels:
+            return _relabelled(() if event.whole else labels, event.labels)
 
         if not event.namespace:
             if shape := self._timeline.host(event.name).interval.node_shape:
@@ -278,22 +319,7 @@ class EventHandler:
             interval.life.touched = event.time
             if (labels := changed(interval.pod.labels)) != interval.pod.labels:
                 pod = structs.replace(interval.pod, labels=labels)
-                self._timeline.put_pod(interval.life, pod, interval.node, event.time, _who(event))
-
-    def _policy(self, event: events.PolicyWritten) -> None:
-        """Applying a policy as it already is leaves its generation as it was."""
-        key = event.resource, event.name
-        same = event.verb == "changed" and event.generation == self._generations.get(key, 1)
-        self._generations[key] = event.generation or -1
-        if not same:
-            noun = "binding" if event.resource.endswith("bindings") else "policy"
-            what = f"The admission {noun} {event.name}" if event.name else f"Any admission {noun}"
-            self._say(
-                event,
-                "policy",
-                None,
-                f"{what} {'was' if event.name else 'may have been'} {event.verb}",
-            )
+                self._timeline.put_pod(interval.life, pod, interval.node, event.time, Who.of(event))
 
     def _say(self, event: Request, kind: ChangeKind, pool: str | None, message: str) -> None:
         change = Change(self._cluster, at(event.time), message, event.user or None, kind, pool)
@@ -302,8 +328,9 @@ class EventHandler:
             self.changes.append(change)
 
 
-def _who(event: Request) -> Who:
-    return Who(event.user, event.impersonator)
+def _relabelled(labels: _Labels, changes: Mapping[str, str | None]) -> _Labels:
+    merged = {**dict(labels), **changes}
+    return tuple(sorted((key, value) for key, value in merged.items() if value is not None))
 
 
 def _unseen(namespace: str, name: str, node: str) -> str:

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from auditor.history.records.model import OWN_NODE, PodShape
 from auditor.history.records.state import PodKey, Snapshot
+from auditor.history.replay.follow import Doubt
 from auditor.history.replay.node_pools import NodePools
 from auditor.history.replay.timeline import NOBODY, Host, PodLife, Timeline
 
@@ -20,11 +21,14 @@ class Reconciler:
     pools: NodePools
     labels: Container[str]  # those that this scan and the one before both kept
     whole: bool  # nothing is known to be missing from the log since that scan
+    doubts: list[Doubt]  # it adds to these
 
     def disagreements(self) -> list[str]:
         found = [*self._nodes(), *self._recorded_pods()]
         for name, host in self.timeline.hosts.items():
-            watched = not name or self.pools.watch(self.state.nodes.get(name))
+            watched = not name or self.pools.hosting(self.state.nodes.get(name))
+            if watched and (doubt := host.unexplained()):
+                self.doubts.append(Doubt(*doubt))
             found += self._lost_pods(name, host) if watched else self._count(name, host)
             host.counted = self.state.counts.get(name, 0)
         return found
@@ -55,8 +59,9 @@ class Reconciler:
             if not (interval and life and interval.pod):
                 if not host.unseen:
                     yield _named(key)
+                since = min(host.joined[0], self.time) if host.joined else self.time
                 host.unseen = max(0, host.unseen - 1)
-                timeline.put_pod(PodLife(key[1]), shape, node, self.time, NOBODY)
+                timeline.put_pod(PodLife(key[1]), shape, node, since, NOBODY)
                 continue
             if life.leaving is not None and life.leaving < self.racing:
                 life.leaving = self.time if life.surely else None
@@ -104,12 +109,13 @@ class Reconciler:
 
 
 def _differs(followed: PodShape, recorded: PodShape, node: str) -> bool:
-    """A log's pod has more labels and images than a record keeps."""
+    """A log's pod has more labels than a record keeps, and an old record has no images."""
     labels = set(recorded.labels) <= set(followed.labels)
     trimmed = structs.replace(
         followed,
         labels=recorded.labels if labels else followed.labels,
         images=followed.images if recorded.images else (),
+        host_access=followed.host_access if recorded.host_access else (),
         pinned_to=OWN_NODE if node and followed.pinned_to == node else followed.pinned_to,
     )
     return trimmed != recorded

@@ -1,30 +1,31 @@
-"""Replaying a log from one scan to the next, under the config that was in force."""
+"""Replaying a source's events from one scan to the next, under the config that was in force."""
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
+from itertools import pairwise
 
-import msgspec
-
-from auditor.history.auditlog.bodies import Kept
-from auditor.history.auditlog.coverage import Hole, holes
-from auditor.history.auditlog.log import Log
-from auditor.history.model import Change, Episode, Gap, LogRead
+from auditor.history.events import Hole, Source
+from auditor.history.model import Basis, Change, Episode, Gap, Span, Stay, Visit
 from auditor.history.period.scans import Sample
-from auditor.history.records.state import lists_images, selected_labels
-from auditor.history.replay.follow import POLICY, SKEW, EventHandler
+from auditor.history.records.objects import topic_of
+from auditor.history.records.state import selected_labels
+from auditor.history.replay.access import access_over_time, scanned_objects
+from auditor.history.replay.clocks import skew_reason
+from auditor.history.replay.configs import Anchor, Configs, anchors_of
+from auditor.history.replay.deeds import Deed, Deeds, UnapprovedDeed
+from auditor.history.replay.enforcement import EnforcementOverTime, Policies, Stage
+from auditor.history.replay.follow import POLICY, SKEW, Doubt, EventHandler
 from auditor.history.replay.judge import judge_intervals
 from auditor.history.replay.node_pools import NodePools
 from auditor.history.replay.reconcile import Reconciler
 from auditor.history.replay.timeline import Interval, Timeline
-from auditor.history.replay.visits import episodes_of
+from auditor.history.replay.visits import episodes_of, stays_of
 from auditor.inventory.inventory import Progress
-from auditor.policy.config.load import parse_config
 from auditor.policy.config.model import Config
 from auditor.scan.judge import Judge
 from auditor.scan.judgement import JudgeOptions
@@ -37,120 +38,137 @@ _NO_START = (
     "no scan before this time kept the nodes and pods that a replay starts from: scan the cluster, "
     "or a dump of both, with --history"
 )
+_NO_RBAC = (
+    f"The audit log does not show RBAC and namespaces: log their writes and lists, as {POLICY} does"
+)
+_NO_RBAC_KEPT = "No scan before this time kept the cluster's RBAC"
 
 
 @dataclass(frozen=True)
-class LogOptions:
-    paths: Sequence[str]
-    controllers: Sequence[str] = ()  # more users whose owner references are believed
-    max_silence: float | None = None  # seconds
-
-
-class Replayed(NamedTuple):
+class Replayed:
+    basis: Basis
     episodes: list[Episode]
     changes: list[Change]
     gaps: list[Gap]
-    log: LogRead
+    access_holes: list[Hole]  # in which access could not be followed
+    unreviewed: dict[str, list[Hole]]  # by pool, when someone held a route that no list reviews
+    enforcement: list[Stage]
+    deeds: list[UnapprovedDeed]
+    outdated: set[datetime]  # the scans whose config had been replaced
+    stays: list[Stay]
 
 
-def replay(
-    cluster: str,
-    samples: Sequence[Sample],
-    period: tuple[datetime, datetime],
-    options: LogOptions,
-    show: Progress,
-) -> Replayed:
+def anchors_around(samples: Sequence[Sample], period: Span) -> list[Anchor]:
+    """From the last scan before the period to the first after it."""
     start, end = period
-    anchors = [sample for sample in samples if sample.stateful and sample.record.config]
+    usable = [sample for sample in samples if sample.stateful and sample.record.config]
     # Scans are dated to the second, so several may be the last before the period.
-    opening = max((sample.time for sample in anchors if sample.time <= start), default=start)
-    first = next((n for n, sample in enumerate(anchors) if sample.time >= opening), 0)
-    last = next((n for n, sample in enumerate(anchors) if sample.time > end), len(anchors) - 1)
-    anchors = anchors[first : last + 1]
-    parse = cache(parse_config)
-    configs = [parse(msgspec.json.encode(sample.record.config)) for sample in anchors]
-    labels = set().union(*map(selected_labels, configs))
-    with (
-        Log(Kept(frozenset(labels), any(map(lists_images, configs))), show) as log,
-        ExitStack() as engines,
-    ):
-        log.read(options.paths)
-        running = _Replay(
-            cluster, options, engines, [*holes(log.files, options.max_silence), *log.damage]
-        )
-        running.run(log, list(zip(anchors, configs, strict=True)), end.timestamp() + 1, show)
-        handler = running.handler
-        return Replayed(
-            episodes_of(cluster, running.kept, handler.creators),
-            handler.changes,
-            list(running.gaps(start.timestamp(), end.timestamp())),
-            log.summary(),
-        )
+    opening = max((sample.time for sample in usable if sample.time <= start), default=start)
+    first = next((n for n, sample in enumerate(usable) if sample.time >= opening), 0)
+    last = next((n for n, sample in enumerate(usable) if sample.time > end), len(usable) - 1)
+    return anchors_of(usable[first : last + 1])
 
 
-class _Replay:
+class Replay:
     def __init__(
-        self, cluster: str, options: LogOptions, engines: ExitStack, holes: list[Hole]
+        self,
+        cluster: str,
+        source: Source,
+        anchors: Sequence[Anchor],
+        controllers: Sequence[str],
+        *,
+        keeps_stays: bool,
     ) -> None:
-        self.kept: list[Interval] = []  # those that break a rule
-        self._cluster, self._options, self._engines, self._holes = cluster, options, engines, holes
-        self._timeline = Timeline()
-        self.handler = EventHandler(cluster, self._timeline)
+        """`controllers` are more users whose owner references are believed."""
+        self._cluster, self._source, self._anchors = cluster, source, anchors
+        self._controllers, self._holes = controllers, list(source.holes)
+        self._configs = Configs(anchors, source.applied)
+        self._timeline, self._deeds = Timeline(), Deeds(self._configs)
+        self._handler = EventHandler(cluster, self._timeline, self._deeds)
+        self._engines = ExitStack()
         self._judge: Judge | None = None
         self._today = date.min
-        self._scans: list[float] = []  # those that the timeline has been held to
+        self._kept: list[Interval] = []  # those that break a rule
+        self._inside: list[tuple[Interval, tuple[str, ...]]] | None = [] if keeps_stays else None
+        self._scans: list[tuple[Anchor, Policies | None]] = []  # that the timeline was held to
         self._labels: set[str] = set()  # that the last of them kept
-        self._first_dated = math.inf  # the first of them, a moment before it began to read
-        self._racing: list[float] = []  # the scans that have begun, and are yet to be compared
+        self._racing: list[Anchor] = []  # the scans that have begun, and are yet to be compared
 
-    def run(
-        self, log: Log, anchors: list[tuple[Sample, Config]], end: float, show: Progress
-    ) -> None:
-        steps: list[tuple[float, Callable[[], None]]] = []
-        for sample, config in anchors:
-            began, ended = _listing(sample)
-            steps.append((began, partial(self._begin, sample, config)))
-            steps.append((ended + SKEW, partial(self._check, sample, config)))
-        for day in _expiries([config for _, config in anchors]):
-            steps.append(
-                (datetime.combine(day, time(), UTC).timestamp(), partial(self._start_of_day, day))
-            )
-        end = max([end, *(_listing(sample)[1] + SKEW for sample, _ in anchors[-1:])])
+    def run(self, period: Span, show: Progress) -> Replayed:
+        start, end = (moment.timestamp() for moment in period)
+        last = max([end + 1, *(anchor.ended + SKEW for anchor in self._anchors[-1:])])
+        with self._engines:
+            self._follow(last, show)
+        cluster, basis, handler = self._cluster, self._source.basis, self._handler
+        first = self._scans[0][0].began if self._scans else math.inf
+        access = access_over_time(cluster, basis, handler.objects, self._configs, (first, last))
+        enforcement = EnforcementOverTime(handler.objects, self._scans, self._configs)
+        self._add_policy_deeds()
+        of_pods = episodes_of(cluster, basis, self._kept, handler.creators)
+        return Replayed(
+            basis,
+            [*of_pods, *access.episodes, *enforcement.episodes(cluster, basis)],
+            [*handler.changes, *enforcement.changes(cluster)],
+            list(self._gaps(start, end)),
+            list(self._access_holes(start)),
+            access.unreviewed,
+            enforcement.stages,
+            [found for found in self._deeds.unapproved() if start <= found.deed.time < end + 1],
+            {anchor.sample.time for anchor in self._anchors if self._configs.is_outdated(anchor)},
+            stays_of(cluster, self._inside or (), handler.creators),
+        )
+
+    def _follow(self, end: float, show: Progress) -> None:
+        steps: list[tuple[float, Callable[[], None]]] = [
+            (since, partial(self._switch, since, config))
+            for since, config in self._configs.switches
+        ]
+        for anchor in self._anchors:
+            steps.append((anchor.began, partial(self._begin, anchor)))
+            steps.append((anchor.ended + SKEW, partial(self._check, anchor)))
+        for day in _expiries([config for _, config in self._configs.switches]):
+            steps.append((_midnight(day), partial(self._start_of_day, day)))
         steps = sorted((step for step in steps if step[0] <= end), key=lambda step: step[0])[::-1]
-        for number, event in enumerate(log.events() if anchors else ()):
+        for number, event in enumerate(self._source.events() if self._anchors else ()):
             if event.time > end:
                 break
             while steps and steps[-1][0] <= event.time:
                 steps.pop()[1]()
-            self.handler.follow(event)
+            self._handler.follow(event)
             if len(self._timeline.unjudged) > _JUDGED_AT_ONCE:
                 self._flush()
-                self._timeline.forget_pods(min([event.time, *self._racing]) - 2 * SKEW)
+                oldest = min([event.time, *(anchor.began for anchor in self._racing)])
+                self._timeline.forget_pods(oldest - 2 * SKEW)
             if number % _JUDGED_AT_ONCE == 0:
-                show(f"Replaying the audit log: {at(event.time):%Y-%m-%d %H:%M}")
+                show(f"Replaying {at(event.time):%Y-%m-%d %H:%M}")
         while steps:
             steps.pop()[1]()
-        self.handler.settle(math.inf)
+        self._handler.settle(math.inf)
+        waiting = (host.unexplained() for host in self._timeline.hosts.values())
+        self._handler.doubts += (Doubt(*doubt) for doubt in waiting if doubt)
         self._flush()
 
-    def gaps(self, start: float, end: float) -> Iterator[Gap]:
+    def _gaps(self, start: float, end: float) -> Iterator[Gap]:
+        skew = skew_reason(self._anchors, self._source.listed.get("runtimeclasses", ()))
         for since, until, reason in self._doubted(start, end):
             if since < end + 1 and until > start:
-                yield Gap(self._cluster, at(max(since, start)), at(min(until, end + 1)), reason)
+                cause = skew if skew and reason != _NO_START else reason
+                yield Gap(self._cluster, at(max(since, start)), at(min(until, end + 1)), cause)
 
     def _doubted(self, start: float, end: float) -> Iterator[Hole]:
-        """What a log leaves open stays so until a scan shows the cluster again."""
-        first = self._scans[0] if self._scans else math.inf
-        if self._first_dated > start:
+        """What a source leaves open stays so until a scan shows the cluster again."""
+        times = [anchor.began for anchor, _ in self._scans]
+        first = times[0] if times else math.inf
+        if not times or self._scans[0][0].sample.time.timestamp() > start:
             yield Hole(start, first, _NO_START)
-        doubts = (Hole(doubt.time, doubt.time, doubt.reason) for doubt in self.handler.doubts)
+        doubts = (Hole(doubt.time, doubt.time, doubt.reason) for doubt in self._handler.doubts)
         for since, until, reason in (*self._holes, *doubts):
             # Scans are dated to the second, so a log may start or end that much inside them.
             edge = until <= first + 1 if since == -math.inf else until == math.inf and since >= end
             if until >= first and not edge:
-                later = self._scans[bisect_right(self._scans, until) :]
+                later = times[bisect_right(times, until) :]
                 yield Hole(max(since, first), later[0] if later else math.inf, reason)
-        for interval in self.kept:
+        for interval in self._kept:
             if interval.unproven_by and interval.life and interval.pod:
                 reason = (
                     f"{interval.unproven_by} made a pod that is exempt only as one of "
@@ -159,54 +177,83 @@ class _Replay:
                 )
                 yield Hole(interval.start, min(interval.end, interval.life.ended), reason)
 
-    def _begin(self, sample: Sample, config: Config) -> None:
-        began = _listing(sample)[0]
-        if not self._judge or self._judge.config is not config:
-            self._flush()
-            self._engines.close()
-            self._judge = self._engines.enter_context(Judge(config, JudgeOptions()))
-            self._today = sample.time.date()
-            self.handler.pools = NodePools(config)
-            self._timeline.renew(began)
-        if self._scans:
-            self._racing.append(began)
-        else:
-            self._reconcile(sample, config, racing=math.inf, whole=False)
-            self.handler.settle(began)
-            self.handler.doubts.clear()
-
-    def _check(self, sample: Sample, config: Config) -> None:
-        began = _listing(sample)[0]
-        if began not in self._racing:
+    def _access_holes(self, start: float) -> Iterator[Hole]:
+        """A quiet time has no writes, so the scans' own lists show that the log would have them."""
+        objects, listed = self._handler.objects, self._source.listed
+        yield from objects.holes("access")
+        scans = [anchor for anchor, _ in self._scans]
+        if (known := objects.known_since.get("access", math.inf)) > (
+            scans[0].began if scans else start
+        ):
+            yield Hole(start, known, _NO_RBAC_KEPT)
+        signs = listed.get("clusterrolebindings", ()), listed.get("namespaces", ())
+        if not signs[0]:  # a provider may log no reads
+            has_writes = any(kind.endswith(("Role", "RoleBinding")) for kind in objects.has_written)
+            yield from () if has_writes else [Hole(start, math.inf, _NO_RBAC)]
             return
-        self._racing.remove(began)
-        self.handler.settle(began)
-        since = self._scans[-1]
-        doubted = any(doubt.time >= since for doubt in self.handler.doubts[-100:])
+        for before, after in list(pairwise(scans)) or zip(scans, scans, strict=True):
+            since, until = before.began - SKEW, after.ended + SKEW
+            if any(bisect_left(own, since) == bisect_right(own, until) for own in signs):
+                yield Hole(before.began, after.began, _NO_RBAC)
+
+    def _add_policy_deeds(self) -> None:
+        """They count for each pool that the config of that time has."""
+        for version in self._handler.objects.versions:
+            if topic_of(version.key) == "enforcement":
+                what = Visit(version.key.rpartition("/")[2], None, version.key.partition("/")[0])
+                for moment, who in ((version.start, version.by), (version.end, version.ended_by)):
+                    for pool in self._configs.at(moment).declared if who.user else ():
+                        self._deeds.add(Deed(moment, who, "policy", pool.name, what))
+
+    def _switch(self, since: float, config: Config) -> None:
+        self._flush()
+        self._engines.close()
+        self._judge = self._engines.enter_context(Judge(config, JudgeOptions()))
+        self._today = at(since).date()
+        self._handler.pools = NodePools(config)
+        self._timeline.renew(since)
+
+    def _begin(self, anchor: Anchor) -> None:
+        if self._scans:
+            self._racing.append(anchor)
+        else:
+            self._reconcile(anchor, racing=math.inf, whole=False)
+            self._handler.settle(anchor.began)
+            self._handler.doubts.clear()
+
+    def _check(self, anchor: Anchor) -> None:
+        if not any(other is anchor for other in self._racing):
+            return
+        self._racing = [other for other in self._racing if other is not anchor]
+        began, since = anchor.began, self._scans[-1][0].began
+        self._handler.settle(began)
+        doubted = any(doubt.time >= since for doubt in self._handler.doubts[-100:])
         whole = not (doubted or any(h.end > since + 1 and h.start < began for h in self._holes))
-        if (found := self._reconcile(sample, config, began - SKEW, whole)) and whole:
+        if (found := self._reconcile(anchor, began - SKEW, whole)) and whole:
             reason = (
                 f"the audit log disagrees with the next scan about {some(sorted(found))}: give "
                 f"every API server's files, and log all that {POLICY} does"
             )
             self._holes.append(Hole(since, math.nextafter(began, 0), reason))
         self._flush()
-        self._timeline.forget(min([began, *self._racing]) - SKEW)
+        self._timeline.forget(min([began, *(other.began for other in self._racing)]) - SKEW)
 
-    def _reconcile(self, sample: Sample, config: Config, racing: float, whole: bool) -> list[str]:
-        began, labels = _listing(sample)[0], selected_labels(config)
+    def _reconcile(self, anchor: Anchor, racing: float, whole: bool) -> list[str]:
+        began, labels, handler = anchor.began, selected_labels(anchor.config), self._handler
         try:
-            state = sample.state()
+            state = anchor.sample.state()
         except InputError as error:
             reason = f"a scan's record cannot be replayed from: {error}"
             self._holes.append(Hole(began, began, reason))
             return []
-        self._scans.append(began)
-        self._first_dated = min(self._first_dated, sample.time.timestamp())
+        policies = {k: shape for k, shape in state.objects.items() if topic_of(k) == "enforcement"}
+        self._scans.append((anchor, policies if "enforcement" in state.topics else None))
         shared, self._labels = labels & self._labels, labels
-        pools = self.handler.pools if self.handler.pools.config is config else NodePools(config)
+        pools = handler.pools if handler.pools.config is anchor.config else NodePools(anchor.config)
+        handler.objects.hold_to(scanned_objects(state, pools), state.topics, began, racing)
+        timeline, doubts = self._timeline, handler.doubts
         return Reconciler(
-            self._timeline, state, began, racing, pools, shared, whole
+            timeline, state, began, racing, pools, shared, whole, doubts
         ).disagreements()
 
     def _start_of_day(self, day: date) -> None:
@@ -214,25 +261,27 @@ class _Replay:
         if self._judge and day > self._today:
             self._flush()
             self._today = day
-            self._timeline.renew(datetime.combine(day, time(), UTC).timestamp())
+            self._timeline.renew(_midnight(day))
 
     def _flush(self) -> None:
         timeline = self._timeline
-        intervals, timeline.unjudged = (
-            [interval for interval in timeline.unjudged if not interval.void],
-            [],
-        )
-        if self._judge and self._scans and intervals:
-            nodes = ((name, host.interval.node_shape) for name, host in timeline.hosts.items())
-            judge_intervals(self._judge, intervals, nodes, self._today, self._options.controllers)
-            self.kept += (
-                interval for interval in intervals if interval.broken or interval.unproven_by
-            )
+        intervals = [interval for interval in timeline.unjudged if not interval.void]
+        timeline.unjudged = []
+        if not (self._judge and self._scans and intervals):
+            return
+        nodes = ((name, host.interval.node_shape) for name, host in timeline.hosts.items())
+        judge_intervals(self._judge, intervals, nodes, self._today, self._controllers)
+        for interval in intervals:
+            if interval.broken or interval.unproven_by:
+                self._kept.append(interval)
+            if interval.pod and (pools := self._handler.pools.hosting(interval.node_shape)):
+                self._deeds.placed(interval, pools)
+                if self._inside is not None:
+                    self._inside.append((interval, pools))
 
 
-def _listing(sample: Sample) -> tuple[float, float]:
-    began, ended = sample.record.listing or (sample.time, sample.time)
-    return began.timestamp(), ended.timestamp()
+def _midnight(day: date) -> float:
+    return datetime.combine(day, time(), UTC).timestamp()
 
 
 def _expiries(configs: Sequence[Config]) -> set[date]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from auditor.history.events import Request
 from auditor.history.records.model import NodeShape, PodShape
 from auditor.history.records.state import PodKey
 from auditor.policy.rules.catalog import Rule, Severity
@@ -14,6 +15,12 @@ from auditor.report.model import Verdict
 class Who(NamedTuple):
     user: str = ""
     impersonator: str = ""
+    groups: tuple[str, ...] | None = None
+    impersonator_groups: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, event: Request) -> "Who":
+        return cls(event.user, event.impersonator, event.groups, event.impersonator_groups)
 
 
 NOBODY = Who()
@@ -51,6 +58,7 @@ class PodLife:
     uid: str = ""  # unknown for one that only a scan has shown
     version: int = 0
     creator: Who = NOBODY
+    created: float = -math.inf
     owner_creator: str = ""  # the user who made its ReplicaSet or Job, if the log shows that
     touched: float = -math.inf  # by the log
     leaving: float | None = None  # since when it may be gone
@@ -68,8 +76,19 @@ class Host:
     existed: bool = False
     pods: set[PodKey] = field(default_factory=set)
     unseen: int = 0  # pods on it that neither a record nor the log has shown
+    joined: tuple[float, str] | None = None  # when it came into which pool, with such pods
     counted: int = 0  # pods, in the last scan
     arrivals: list[float] = field(default_factory=list)  # since about then
+
+    def unexplained(self) -> tuple[float, str] | None:
+        """Ends the wait for the pods with which it joined a pool. Why they leave a doubt, if so."""
+        joined, self.joined = self.joined, None
+        if not (joined and self.unseen):
+            return None
+        return joined[0], (
+            f"{self.interval.node} joined pool {joined[1]} with pods that neither the audit log "
+            "nor the next scan shows: drain a node before it joins"
+        )
 
 
 class Timeline:

@@ -6,7 +6,7 @@ and so where the value ends.
 
 import json
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -70,8 +70,11 @@ class Batch:
 
 
 class JsonStream:
-    def __init__(self, pieces: Iterable[bytes], line: int = 1) -> None:
-        self._pieces = iter(pieces)
+    def __init__(
+        self, pieces: Iterable[bytes], line: int = 1, check: Callable[[int], object] = int
+    ) -> None:
+        """`check` is told how much of one value has been read, and may refuse more."""
+        self._pieces, self._check = iter(pieces), check
         self._window = b""
         self._at = 0
         self._line = line  # of the window's start
@@ -162,6 +165,7 @@ class JsonStream:
     def _read_more(self) -> bool:
         """At least double the window, so that a long value is scanned only a few times."""
         parts, wanted = [self._window], len(self._window)
+        self._check(wanted - self._at)
         for piece in self._pieces:
             parts.append(piece)
             if (wanted := wanted - len(piece)) < 0:

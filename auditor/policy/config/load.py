@@ -30,6 +30,7 @@ from auditor.policy.rules.names import ACCESS_RULE
 from auditor.util import yamltree
 from auditor.util.encoding import as_utf8
 from auditor.util.errors import InputError
+from auditor.util.limits import LARGEST_CONFIG, read_within
 from auditor.util.words import suggest
 
 DEFAULT_PATH = FilePath("taint-auditor.yaml")
@@ -72,7 +73,7 @@ def load_config(
     if (path := config_file(path)) is None:
         return Config()
     try:
-        return parse_config(path.read_bytes(), custom_rules, cluster)
+        return parse_config(read_within(path, LARGEST_CONFIG), custom_rules, cluster)
     except OSError as error:
         raise InputError(f"config {path}: {error.strerror}") from None
     except InputError as error:
@@ -89,9 +90,7 @@ def parse_config(
         build = partial(_build, custom_rules=custom_rules)
         return for_cluster(convert(trees[0]), cluster, build, _could_name_any)
     except Mistake as mistake:
-        place = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in mistake.path)
-        parts = [f"line {yamltree.line_of(trees[0], mistake.path)}", place[1:], str(mistake)]
-        raise InputError(": ".join(filter(None, parts))) from None
+        raise mistake.as_error(trees[0]) from None
 
 
 def _build(file: ConfigFile, custom_rules: Collection[str] | None) -> Config:

@@ -7,8 +7,9 @@ import msgspec
 from msgspec import inspect
 
 from auditor.policy.config.schema import ConfigFile
+from auditor.util.errors import InputError
 from auditor.util.words import suggest
-from auditor.util.yamltree import steps
+from auditor.util.yamltree import line_of, steps
 
 T = TypeVar("T")
 Path = tuple[str | int, ...]
@@ -29,14 +30,23 @@ class Mistake(Exception):
         super().__init__(problem)
         self.path = path
 
+    def as_error(self, tree: Any) -> InputError:
+        place = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in self.path)
+        parts = [f"line {line_of(tree, self.path)}", place[1:], str(self)]
+        return InputError(": ".join(filter(None, parts)))
+
 
 def convert(tree: Any) -> ConfigFile:
     pools = tree.get("pools") if isinstance(tree, dict) else None
     for pool in pools if isinstance(pools, list) else ():
         if isinstance(pool, dict) and pool.get("admission") is False:
             pool["admission"] = "off"  # which YAML reads as false
-    _check(tree, inspect.type_info(ConfigFile), ())
-    return _convert(tree, ConfigFile, ())
+    return checked(tree, ConfigFile)
+
+
+def checked(tree: Any, kind: type[T]) -> T:
+    _check(tree, inspect.type_info(kind), ())
+    return _convert(tree, kind, ())
 
 
 def _convert(value: Any, kind: type[T], path: Path) -> T:

@@ -37,7 +37,11 @@ def as_written(config: Config) -> Json:
 
 def digest(config: Config) -> str:
     """Reports and admission policies both carry it."""
-    text = msgspec.json.encode(as_written(config), order="deterministic")
+    return digest_of_written(as_written(config))
+
+
+def digest_of_written(written: Json) -> str:
+    text = msgspec.json.encode(written, order="deterministic")
     return f"sha256:{hashlib.sha256(text).hexdigest()}"
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from auditor.util.atomic import DRAFT, drafts_of, replace_files
-from auditor.util.errors import AuditError, IncompleteError, InputError
+from auditor.util.errors import IncompleteError, InputError
+from auditor.util.limits import LARGEST_SAVED, check_size, read_within
 
 _ABANDONED_AFTER = 3600  # seconds
 _CONTENT_TYPES = {"html": "text/html", "csv": "text/csv", "json": "application/json"}
@@ -42,7 +43,7 @@ def open_store(location: str) -> Store:
 def _failing(action: str, location: str) -> Iterator[None]:
     try:
         yield
-    except (AuditError, MemoryError):
+    except MemoryError:
         raise
     except Exception as error:  # each object store's library has exceptions of its own
         cause = getattr(error, "strerror", None) or error
@@ -59,7 +60,7 @@ class Folder:
             _failing("read", str(self._root / name)),
             suppress(FileNotFoundError, NotADirectoryError),
         ):
-            return (self._root / name).read_bytes()
+            return read_within(self._root / name, LARGEST_SAVED)
         return None
 
     def write(self, files: Mapping[str, bytes]) -> None:
@@ -130,7 +131,9 @@ class Bucket:
 
     def read(self, name: str) -> bytes | None:
         with _failing("read", f"{self.location}/{name}"), suppress(FileNotFoundError):
-            return bytes(self._files.cat_file(f"{self._root}/{name}"))
+            data = self._files.cat_file(f"{self._root}/{name}", end=LARGEST_SAVED + 1)
+            check_size(len(data), LARGEST_SAVED)
+            return bytes(data)
         return None
 
     def write(self, files: Mapping[str, bytes]) -> None:

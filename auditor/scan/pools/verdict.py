@@ -29,15 +29,19 @@ class PoolVerdict:
     findings: Sequence[FindingKey]  # those behind it
 
 
-def _refuted(rule: Rule, *, ran: bool) -> Claim | None:
+def refuted_by(rule: Rule, *, ran: bool) -> Claim | None:
     """The claim that an open finding refutes. `ran`: its pods have been there."""
     return "workloads" if rule.claim == "occupants" and not ran else rule.claim
 
 
 def verdict_from(rule: Rule, *, ran: bool) -> Verdict | None:
     """What an open finding makes of a pool that it concerns."""
-    claim = _refuted(rule, ran=ran)
-    return claim and ("breached" if claim == "occupants" else "exposed")
+    claim = refuted_by(rule, ran=ran)
+    return claim and verdict_when_failing(claim)
+
+
+def verdict_when_failing(claim: Claim) -> Verdict:
+    return "breached" if claim == "occupants" else "exposed"
 
 
 def pools_concerned(
@@ -100,7 +104,7 @@ def _causes(
     for finding in findings:
         rule, own = finding.rule, finding.occurrences
         ran = any(pod.state != "manifest" for occurrence in own for pod in occurrence.pods[:1])
-        if (claim := _refuted(rule, ran=ran)) and not finding.key.exempt:
+        if (claim := refuted_by(rule, ran=ran)) and not finding.key.exempt:
             names = {name for found in own for name in pools_concerned(found, situation, traffic)}
             is_binding = subject_of(rule).is_binding
             for name in names.intersection(situation.pools):

@@ -1,11 +1,16 @@
-"""What is kept of a request. No body, environment value or command line is among it."""
+"""What happens in a cluster, as a timeline takes it from any source.
 
+No body, environment value or command line is among it.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct, msgpack
 
-from auditor.history.records.model import NodeShape, PodShape
+from auditor.history.model import Basis
+from auditor.history.records.model import NodeShape, ObjectShape, PodShape
 from auditor.kube.refs import Ref
 
 # leaving: it was asked to go, and may stay for its grace period. gone: the API server let go of it.
@@ -20,6 +25,9 @@ class Request(Struct, array_like=True, tag=True, gc=False, kw_only=True):
     time: float = 0
     user: str = ""
     impersonator: str = ""  # who asked in that user's name
+    # Those of the two. None if the source does not say, and empty for an account or a kubelet.
+    groups: tuple[str, ...] | None = None
+    impersonator_groups: tuple[str, ...] = ()
 
 
 class PodWritten(Request):
@@ -70,17 +78,34 @@ class WorkloadCreated(Request):
     whole: bool  # the log has its body, and so its owner
 
 
-class PolicyWritten(Request):
-    resource: str
-    name: str  # '' for some or all of them
-    verb: Literal["created", "changed", "deleted"]
-    generation: int  # 0 if it is not known
+class WorkloadChanged(Request):
+    workload: Ref
+
+
+class ObjectWritten(Request):
+    """A role, a binding, a namespace, or one of this tool's admission policies."""
+
+    key: str  # as in a record
+    shape: ObjectShape | None  # None if it was deleted
+    version: int = 0
+    config_digest: str = ""  # that a policy was rendered from
+
+
+class ObjectUnsure(Request):
+    """A write to such an object, of which the source does not show the outcome."""
+
+    key: str  # it ends in a slash where it may be any object of that kind and namespace
+
+
+class ObjectsDeleted(Request):
+    prefix: str  # of their keys
 
 
 class PodEntered(Request):
     namespace: str
     name: str
     way: str  # the subresource
+    failed: bool = False  # it was allowed, and the kubelet could not be reached
 
 
 class Objection(Request):
@@ -105,6 +130,10 @@ class Unjudged(Request):
     resource: str
     namespace: str
     name: str  # '' where it may be any, or a new one
+    # What the request asked for, where the source has it.
+    to_node: str | None = None  # a binding, or a new pod without tolerations. '' if it names none
+    labels: dict[str, str | None] | None = None  # a node's that it changes, and nothing else
+    shape: NodeShape | None = None  # a whole node
 
 
 Event = (
@@ -114,9 +143,39 @@ Event = (
     | NodeWritten
     | Relabelled
     | WorkloadCreated
-    | PolicyWritten
+    | WorkloadChanged
+    | ObjectWritten
+    | ObjectUnsure
+    | ObjectsDeleted
     | PodEntered
     | Objection
     | Probed
     | Unjudged
 )
+
+
+class Hole(NamedTuple):
+    """A time of which a source may lack events."""
+
+    start: float
+    end: float
+    reason: str
+
+
+class Source(Protocol):
+    @property
+    def basis(self) -> Basis: ...
+
+    @property
+    def holes(self) -> Sequence[Hole]: ...
+
+    @property
+    def applied(self) -> Sequence[tuple[float, str]]:
+        """Each time that a policy was written, with the digest of its config. In order."""
+
+    @property
+    def listed(self) -> Mapping[str, Sequence[float]]:
+        """By resource, when a scan read it. That shows that the source would have its writes."""
+
+    def events(self) -> Iterator[Event]:
+        """In the order of their time."""
