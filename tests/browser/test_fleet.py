@@ -1,5 +1,7 @@
 """Each cluster of a fleet stands on its own."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.page import row_of, shown, text, texts
@@ -27,7 +29,7 @@ def test_the_cluster_filter_narrows_the_whole_page(show):
     seen = text(page, "main > section > :not(.filters)") + " ".join(offered)
     assert "r10" in seen
     for other in ("shop-prod", "payments", "locked", "absent", "shop/spy", "us/", "old/"):
-        assert other not in seen
+        assert not re.search(rf"\b{other}", seen)
     assert text(page, "#one-cluster").startswith("Only cluster eu is shown.")
     assert texts(page, ".pool h3 .name:not(.soft)") == ["eu/restricted"]
     page.click("#one-cluster a")

@@ -204,7 +204,7 @@ def test_the_emergency_command_and_the_uninstall_work_under_a_reconciler(cluster
     kinds = "validatingadmissionpolicies,validatingadmissionpolicybindings"
     paste(cluster, f"kubectl label {kinds} --all --overwrite app.kubernetes.io/managed-by=flux")
     (digest,) = {
-        p["metadata"]["annotations"]["taint-auditor/config-digest"] for p in cluster.policies()
+        p["metadata"]["annotations"]["taint-auditor/config-digest"] for p in cluster.installed()
     }
     assert cluster.scan(config=config).clusters[0].provenance.config_digest == digest
     paste(cluster, commands_after("refusal at once"))

@@ -144,7 +144,7 @@ def test_daily_results_come_to_the_same_as_the_whole_and_a_missing_day_is_a_gap(
     ):
         assert rolled["pools"][0][key] == whole["pools"][0][key]
     listed = cli("history", "days", "--format=inventory", code=1).stdout.splitlines()
-    assert [line.split(",")[4] for line in listed] == ["pod", "ledger", "visitor"]
+    assert [row[4] for row in csv.reader(listed)] == ["pod", "ledger", "visitor"]
     shutil.rmtree("days/16")
     (gap,) = period_of("days", code=3)["gaps"]
     assert (gap["start"], gap["end"]) == ("2027-01-15T23:59:59Z", "2027-01-17T00:00:00Z")

@@ -176,12 +176,20 @@ class Cluster:
             lambda: self.try_create(probe, "admin", dry=True).status_code == 422, "the policies"
         )
 
+    def installed(self):
+        found = self.plane.call("GET", f"{ADMISSION}/validatingadmissionpolicies")["items"]
+        return [each for each in found if each["metadata"]["name"].startswith("taint-auditor.")]
+
     def policies(self):
         """The installed validating policies, once each has been type-checked."""
 
         def checked():
-            found = self.plane.call("GET", f"{ADMISSION}/validatingadmissionpolicies")["items"]
-            ours = [each for each in found if each["metadata"]["name"].startswith("taint-auditor.")]
+            ours = self.installed()
+            for policy in ours:
+                # The controller can write a deleted policy's status to a new one of its name.
+                if policy["status"].get("observedGeneration", 0) > policy["metadata"]["generation"]:
+                    path = f"{ADMISSION}/validatingadmissionpolicies/{policy['metadata']['name']}"
+                    self.plane.call("PATCH", f"{path}/status", {"status": None})
             seen = [each["status"].get("observedGeneration") for each in ours]
             return seen == [each["metadata"]["generation"] for each in ours] and ours
 

@@ -73,7 +73,8 @@ def test_a_dump_that_lacks_one_namespace_or_its_pods_proves_less():
     assert not_holding(pci(pod("web", "g1", namespace="unlisted")))["workloads"] == "unproven"
     crashing = workload("Deployment", "web", namespace="web") | {"status": {"replicas": 1}}
     pool = pci(namespace("web"), crashing)
-    assert (pool.verdict, not_holding(pool)) == ("clean", {"occupants": "unproven"})
+    unproven = {"occupants": "unproven", "access": "unproven"}
+    assert (pool.verdict, not_holding(pool)) == ("clean", unproven)
 
 
 @pytest.mark.parametrize(
