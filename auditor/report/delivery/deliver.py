@@ -1,6 +1,7 @@
 """Taking a scan's report to everywhere that it should go."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -36,6 +37,9 @@ class Delivery:
             compare(report, earlier)
         elif self.output:
             earlier = _compare_with_history(report, self.output)
+        if self.webhook:  # before anything that would make a later scan take the news for old
+            with suppress(IncompleteError):  # telling it tries again, and says what is wrong
+                self.webhook.remember(report, earlier)
         if self.record:  # what the scan saw stays true if a later destination fails
             _attempt(report, self.record, [])
         arrived: list[Send] = []

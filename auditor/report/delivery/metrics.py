@@ -4,12 +4,13 @@ After an incomplete scan, both keep the time of the last success.
 """
 
 import base64
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from auditor.report.delivery.stores import Folder
 from auditor.report.formats import prometheus
 from auditor.report.model import Report
+from auditor.util.deadline import within
 from auditor.util.errors import IncompleteError
 
 _TIMEOUT = 30
@@ -43,15 +44,17 @@ def push_metrics(report: Report, url: str) -> None:
         if report.complete
         else ("POST", prometheus.verdicts(report) + prometheus.completeness(report))
     )
+    push = partial(
+        requests.request,
+        method,
+        f"{url.rstrip('/')}/metrics/job/taint-auditor/cluster@base64/{cluster}",
+        data=text.encode(),
+        headers={"Content-Type": "text/plain; version=0.0.4"},
+        timeout=_TIMEOUT,
+    )
     try:
-        reply = requests.request(
-            method,
-            f"{url.rstrip('/')}/metrics/job/taint-auditor/cluster@base64/{cluster}",
-            data=text.encode(),
-            headers={"Content-Type": "text/plain; version=0.0.4"},
-            timeout=_TIMEOUT,
-        )
-    except requests.RequestException as error:  # its text would show a password in the URL
+        reply = within(_TIMEOUT, push)
+    except OSError as error:  # its text would show a password in the URL
         raise IncompleteError(f"cannot reach the Pushgateway ({type(error).__name__})") from None
     if not reply.ok:
         raise IncompleteError(

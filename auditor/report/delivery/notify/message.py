@@ -1,37 +1,43 @@
-"""The JSON that is posted."""
+"""What a post says, in sentences and in fields."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import msgspec
 
-from auditor.report.delivery.notify.news import Changed, News
+from auditor.report.delivery.notify.news import Changed, NewFinding, News
 from auditor.report.formats import _wording
 from auditor.report.model import PoolPicture, Report
-from auditor.util.words import count, printable
+from auditor.util.words import count, printable, some
 
 _LINES = 10  # of each kind
+_BEFORE_ADVICE = 1  # of the findings, so that a service that cuts a message keeps the advice
 # Chat programs make a mention, a link or a quotation of these.
-_HARMLESS = str.maketrans(
-    {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": " at ", "#": " ", "[": "(", "]": ")", "`": "'"}
-)
+_HARMLESS = str.maketrans({"@": " at ", "#": " ", "[": "(", "]": ")", "`": "'"})
 _ADDRESS = re.compile(r"[.\u3002\uff0e\uff61](?=\w)|:(?=[/\\])|(?<=(?i:mailto)):|(?<=(?i:\btel)):")
 
 
-def message(news: News, report: Report) -> dict[str, Any]:
+class Message(NamedTuple):
+    news: News
+    lines: list[str]
+    fields: dict[str, Any]
+
+
+def message(news: News, report: Report, seen_at: datetime | None = None) -> Message:
+    """`seen_at` is for news that is later than the report."""
     cluster, changed = report.clusters[0], {change.pool for change in news.verdicts}
-    pools = {pool.name: pool for pool in report.pools if pool.name in changed}
-    return {
-        "text": "\n".join(
-            [f"taint-auditor, cluster {_inert(cluster.name)}:", *_lines(news, pools)]
-        ),
+    pools = {pool.name: pool for pool in report.pools if pool.name in changed and not seen_at}
+    fields = {
         "cluster": cluster.name,
-        "scannedAt": cluster.scanned_at,
+        "scannedAt": seen_at or cluster.scanned_at,
         "complete": report.complete,
         "claimStates": {name: _states(pool) for name, pool in pools.items()},
         **msgspec.to_builtins(news),
     }
+    heading = f"taint-auditor, cluster {_inert(cluster.name)}:"
+    return Message(news, [heading, *_lines(news, pools)], fields)
 
 
 def _states(pool: PoolPicture) -> dict[str, str]:
@@ -63,15 +69,11 @@ def _lines(news: News, pools: Mapping[str, PoolPicture]) -> Iterator[str]:
             for change in news.enforcement
         ]
     )
-    yield from _first(
-        [
-            f"New, {f.severity}: {_inert(f.rule)} for "
-            + _inert(f"{f.kind} {f.namespace}{'/' if f.namespace else ''}{f.name}")
-            + (f", pool {_inert(f.pool)}" if f.pool else "")
-            + (f", owner {_inert(f.owner)}" if f.owner else "")
-            for f in news.findings
-        ]
-    )
+    findings = _first(list(map(_finding, news.findings)))
+    yield from findings[:_BEFORE_ADVICE]
+    for advice in dict.fromkeys(finding.advice for finding in news.findings if finding.advice):
+        yield f"What to do: {advice}"
+    yield from findings[_BEFORE_ADVICE:]
     yield from _first(
         [
             f"New inside pool {_inert(new.pool)}, and exempt: "
@@ -84,6 +86,20 @@ def _lines(news: News, pools: Mapping[str, PoolPicture]) -> Iterator[str]:
     )
     if news.omitted:
         yield f"The report has {count(news.omitted, 'further change')}"
+
+
+def _finding(found: NewFinding) -> str:
+    target = f"{found.kind} {found.namespace}{'/' if found.namespace else ''}{found.name}"
+    parts = [f"New, {found.severity}: {_inert(found.rule)} for {_inert(target)}"]
+    if found.pool:
+        parts.append(f"pool {_inert(found.pool)}")
+    if found.nodes:
+        parts.append(f"on {some(map(_inert, found.nodes))}")
+    if found.route:
+        parts.append(f"route: {_wording.ROUTES.get(found.route) or _inert(found.route)}")
+    if found.owner:
+        parts.append(f"owner {_inert(found.owner)}")
+    return ", ".join(parts)
 
 
 def _claims(changed: Changed, pool: PoolPicture | None) -> str:

@@ -1,6 +1,6 @@
 """What has changed since a webhook was last told."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import Literal
 
@@ -8,9 +8,27 @@ from msgspec import Struct, structs
 
 from auditor.policy.config.schema import expires_soon
 from auditor.policy.rules.catalog import SEVERITIES, Severity
-from auditor.report.model import Finding, PoolPicture, Report, Threshold
+from auditor.policy.rules.names import POD_RULE
+from auditor.report.model import (
+    GOOD_VERDICTS,
+    VERDICTS,
+    Finding,
+    PoolPicture,
+    Report,
+    Threshold,
+    Verdict,
+)
 
 MOST = 100  # of each kind of change, in one post
+_NODES_NAMED = 10
+_IF_IT_RAN = "If it should not have run there, cordon the node and treat what was on it as exposed."
+_ADVICE = {
+    "untainted": f"Put the pool's taints back on the node, then delete the pod. {_IF_IT_RAN}",
+    "direct": "Delete the pod, and find out who bound it to the node, or why the node was not "
+    f"drained. {_IF_IT_RAN}",
+    "injected": f"Stop what adds the toleration, then delete the pod. {_IF_IT_RAN}",
+}
+_TOLERATED = f"Take the toleration off the workload, then delete its pods. {_IF_IT_RAN}"
 
 
 class _Part(Struct, rename="camel"):
@@ -27,6 +45,9 @@ class NewFinding(_Part):
     name: str
     owner: str | None
     managed_by: str | None
+    nodes: list[str] = []  # the first few on which its pods are
+    route: str | None = None
+    advice: str = ""  # for a breach
 
 
 class Changed(_Part, rename={"before": "from", "after": "to"}):
@@ -69,6 +90,19 @@ class News(_Part):
 
     def __bool__(self) -> bool:
         return any(structs.astuple(self))
+
+    @property
+    def urgency(self) -> Literal["critical", "error", "warning", ""]:
+        """Nothing, for news that is good or can wait."""
+        verdicts = {change.after for change in self.verdicts}
+        severities = {finding.severity for finding in self.findings}
+        if "breached" in verdicts or "critical" in severities:
+            return "critical"
+        lost = any(change.before == "deny" for change in self.enforcement)
+        if lost or "exposed" in verdicts or "high" in severities:
+            return "error"
+        in_doubt = self.incomplete is not None or verdicts - {None, *GOOD_VERDICTS}
+        return "warning" if severities or in_doubt else ""
 
     def __add__(self, later: "News") -> "News":
         findings = {
@@ -129,8 +163,7 @@ def known_from(report: Report, earlier: Report | None) -> Known:
 
 def update(known: Known, report: Report, level: Threshold) -> Known:
     """What is known after this scan. Its `unsent` has all that is still to be told."""
-    counted = list(_at_level(report, level))
-    new = [f for f in counted if not set(_facets(f)) <= set(known.findings.get(f.id, ()))]
+    counted = list(_at_level(report.findings, level))
     pools, findings = _pools(report, known.cluster), {f.id: _facets(f) for f in counted}
     if not report.read_everything:  # what it did not see may still be there
         pools, findings = known.pools | pools, known.findings | findings
@@ -141,7 +174,7 @@ def update(known: Known, report: Report, level: Threshold) -> Known:
         pools[name].claims = pools[name].claims or known.pools[name].claims
     causes = (note.message for note in report.coverage.notes if note.level != "info")
     news = News(
-        [NewFinding(*(getattr(f, key) for key in NewFinding.__struct_fields__)) for f in new],
+        list(_new_findings(known, counted)),
         list(_verdicts(known.pools, pools)),
         [
             Changed(name, known.pools[name].enforcement, pool.enforcement)
@@ -163,6 +196,37 @@ def update(known: Known, report: Report, level: Threshold) -> Known:
     return Known(
         1, known.cluster, report.complete, pools, findings, unsent or None, exempt, expiring
     )
+
+
+def add_sighted(
+    known: Known, findings: Sequence[Finding], verdicts: Mapping[str, Verdict], level: Threshold
+) -> Known:
+    """What is known once a watch has seen these between two reports."""
+    counted = list(_at_level(findings, level))
+    news, pools = News(list(_new_findings(known, counted))), dict(known.pools)
+    for name, verdict in verdicts.items():
+        old = pools.get(name)
+        if old and (old.verdict not in VERDICTS[: VERDICTS.index(verdict) + 1]):
+            news.verdicts.append(Changed(name, old.verdict, verdict))
+            pools[name] = structs.replace(old, verdict=verdict)
+    facets = {finding.id: _facets(finding) for finding in counted}
+    return structs.replace(
+        known,
+        pools=pools,
+        findings=known.findings | {found.id: facets[found.id] for found in news.findings},
+        unsent=((known.unsent or News()) + news) or None,
+    )
+
+
+def _new_findings(known: Known, findings: Iterable[Finding]) -> Iterator[NewFinding]:
+    for f in findings:
+        if not set(_facets(f)) <= set(known.findings.get(f.id, ())):
+            nodes = sorted({pod.node for pod in f.objects if pod.node and pod.kind == "Pod"})
+            advice = _ADVICE.get(f.route or "", _TOLERATED) if f.rule == POD_RULE else ""
+            about = f.pool, f.kind, f.namespace, f.name, f.owner, f.managed_by
+            yield NewFinding(
+                f.id, f.rule, f.severity, *about, nodes[:_NODES_NAMED], f.route, advice
+            )
 
 
 def _exempt(report: Report, cluster: str, before: list[Entered] | None) -> list[Entered] | None:
@@ -191,12 +255,12 @@ def _expiring(report: Report, cluster: str) -> list[Expiring]:
     ]
 
 
-def _at_level(report: Report, level: Threshold) -> Iterable[Finding]:
+def _at_level(findings: Iterable[Finding], level: Threshold) -> Iterable[Finding]:
     """A CronJob runs with `never`, so that findings do not fail its Job."""
     if level == "blocked":
-        return (finding for finding in report.findings if finding.blocked_by_enforcement)
+        return (finding for finding in findings if finding.blocked_by_enforcement)
     least = SEVERITIES.index("medium" if level == "never" else level)
-    return (finding for finding in report.open if SEVERITIES.index(finding.severity) <= least)
+    return (f for f in findings if f.status == "open" and SEVERITIES.index(f.severity) <= least)
 
 
 def _facets(finding: Finding) -> list[str]:

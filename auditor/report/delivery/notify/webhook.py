@@ -1,20 +1,21 @@
 """Posting to a URL that is a secret: no message names it, or repeats what it answered."""
 
 from contextlib import suppress
-from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import structs
 
-from auditor.report.delivery.notify.message import message
+from auditor.report.delivery.notify.message import Message, message
 from auditor.report.delivery.notify.news import Known, known_from, update
+from auditor.report.delivery.notify.services import receiver_at
 from auditor.report.delivery.stores import Store
 from auditor.report.model import Report, Threshold
-from auditor.util.errors import IncompleteError, InputError
+from auditor.util.deadline import within
+from auditor.util.errors import IncompleteError
 from auditor.util.retry import Transient, retried
 
 STATE = "notified.json"
-_TIMEOUT = 15
+TIMEOUT = 15
 _ATTEMPTS, _FIRST_WAIT = 4, 0.4
 
 
@@ -22,25 +23,28 @@ class Webhook:
     """`store` remembers what it was told. Without one, the baseline stands for that."""
 
     def __init__(self, url: str, level: Threshold, store: Store | None) -> None:
-        self._url, self._level, self._store = url.strip(), level, store
+        self._receiver, self._level, self._store = receiver_at(url), level, store
         self._known: Known | None = None
-        with suppress(ValueError):
-            parts = urlsplit(self._url)
-            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-                return
-        raise InputError("--notify, or TAINT_AUDITOR_NOTIFY, must be an http or https URL")
+
+    def remember(self, report: Report, earlier: Report | None) -> None:
+        """Store what `tell` would say, so that a kill before then loses nothing."""
+        self._write(self._after(report, earlier))
 
     def tell(self, report: Report, earlier: Report | None) -> None:
-        """What is to be told is stored first, so that neither a failure nor a crash loses it."""
-        before = self._known or self._stored(report) or known_from(report, earlier)
-        known = update(before, report, self._level)
+        known = self._after(report, earlier)
         try:
             self._keep(known)
         finally:  # a full disk is worth telling too
             if known.unsent:
-                body = msgspec.json.encode(message(known.unsent, report))
-                retried(lambda: self._post(body), _ATTEMPTS, _FIRST_WAIT)
+                self._send(message(known.unsent, report))
                 self._keep(structs.replace(known, unsent=None))
+
+    def _after(self, report: Report, earlier: Report | None) -> Known:
+        return update(self._before(report, earlier), report, self._level)
+
+    def _before(self, report: Report, earlier: Report | None) -> Known:
+        self._known = self._known or self._stored(report) or known_from(report, earlier)
+        return self._known
 
     def _stored(self, report: Report) -> Known | None:
         with suppress(msgspec.DecodeError, UnicodeError, IncompleteError):
@@ -51,23 +55,33 @@ class Webhook:
 
     def _keep(self, known: Known) -> None:
         self._known = known
+        self._write(known)
+
+    def _write(self, known: Known) -> None:
         if self._store:
             self._store.write({STATE: msgspec.json.encode(known)})
+
+    def _send(self, said: Message) -> None:
+        if body := self._receiver.body(said):
+            retried(lambda: self._post(body), _ATTEMPTS, _FIRST_WAIT)
 
     def _post(self, body: bytes) -> None:
         import requests
         from urllib3.exceptions import HTTPError
 
-        try:
+        def status_of_post() -> int:
             with requests.post(
-                self._url,
+                self._receiver.url,
                 body,
                 headers={"Content-Type": "application/json"},
-                timeout=_TIMEOUT,
+                timeout=TIMEOUT,
                 allow_redirects=False,
                 stream=True,
             ) as reply:
-                status = reply.status_code
+                return reply.status_code
+
+        try:
+            status = within(TIMEOUT, status_of_post)
         except (OSError, HTTPError, ValueError) as error:
             cause = f"cannot reach the --notify webhook ({type(error).__name__})"
             raise Transient(IncompleteError(cause)) from None
