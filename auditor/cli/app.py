@@ -16,6 +16,7 @@ from auditor.cli import (
     report,
     rules,
     scan,
+    watch,
     whatif,
 )
 from auditor.cli.terminal import emit
@@ -28,6 +29,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command("scan")(scan.scan)
+app.command("watch")(watch.watch)
 app.command("init")(init.init)
 app.command("admission")(admission.admission)
 app.command("access")(access.access)

@@ -11,7 +11,11 @@ from auditor.cli.terminal import emit, emit_json, progress
 
 def denials(
     logs: Annotated[
-        list[str], Argument(metavar="LOG", help="Audit logs: files, folders, or - for stdin.")
+        list[str],
+        Argument(
+            metavar="LOG",
+            help="Audit logs: files, folders, or - for stdin. Or the output folder of a watch.",
+        ),
     ],
     format_name: Annotated[
         Literal["table", "json", "csv"], Option("--format", help="How to print the answer.")
@@ -20,7 +24,8 @@ def denials(
 ) -> None:
     """List what the admission policies warned about or refused, by workload and user.
 
-    Exits with 3 if part of the log is missing, or if it shows no sign of the policies.
+    For a watch, list what they would have refused. Exits with 3 if some time is missing, or if a
+    log shows no sign of the policies.
     """
     from auditor.history.denials import denials
     from auditor.history.formats.denials import as_csv, as_table

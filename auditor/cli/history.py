@@ -80,7 +80,7 @@ def history(
     ] = "medium",
     require: options.Require = None,
 ) -> None:
-    """Give each pool a verdict for a period, from the scans that --history has recorded.
+    """Give each pool a verdict for a period, from the records of `scan --history` or `watch`.
 
     Exits with 3 if the period has a gap.
     """

@@ -113,6 +113,19 @@ MaxSilence = Annotated[
         help="A longer time without an entry in the log is a gap. Default: 1 to 10, by its pace.",
     ),
 ]
+OpaUrl = Annotated[
+    str | None, Option(metavar="URL", help="Use a running OPA, with the token in OPA_TOKEN.")
+]
+Policy = Annotated[Path | None, Option(metavar="DIR", help="Add your own Rego rules. Needs OPA.")]
+RecordDays = Annotated[
+    int, Option(metavar="DAYS", min=1, max=36500, help="How long to keep the history's records.")
+]
+Publish = Annotated[bool, Option("--publish", help="Write OpenReports objects to the cluster.")]
+MetricsFile = Annotated[Path | None, Option(metavar="FILE", help="Write Prometheus metrics.")]
+Pushgateway = Annotated[str | None, Option(metavar="URL", help="Push Prometheus metrics.")]
+Notify = Annotated[
+    str | None, Option(metavar="URL", envvar="TAINT_AUDITOR_NOTIFY", help="Post what has changed.")
+]
 Require = Annotated[
     GoodVerdict | None, Option(help="Exit with 1 if a pool's verdict falls short of this.")
 ]
@@ -120,6 +133,11 @@ FailOn = Annotated[
     Threshold,
     Option(help="Exit with 1 for open findings at or above this, or if anything is blocked."),
 ]
+
+
+def check_metrics_file(metrics_file: Path | None, sign_key: Path | None) -> None:
+    if sign_key and metrics_file and sign_key.resolve() == metrics_file.resolve():
+        raise InputError("--metrics-file would overwrite the key")
 
 
 @dataclass

@@ -1,14 +1,13 @@
 """taint-auditor scan"""
 
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
-from auditor.advise.audit import Options
 from auditor.cli import options
-from auditor.cli.scanning import Scan, Settings
+from auditor.cli.scanning import Scan, Settings, judge_options
 from auditor.cli.streams import say
 from auditor.cli.terminal import (
     counted_verdicts,
@@ -20,7 +19,6 @@ from auditor.cli.terminal import (
 )
 from auditor.history.records.folder import DEFAULT_DAYS
 from auditor.policy.config.load import config_file
-from auditor.policy.rules.custom import load_policy
 from auditor.report.delivery.deliver import Delivery
 from auditor.report.delivery.saved import UNSIGNED, fetch_reports
 from auditor.report.delivery.seal import Signer
@@ -68,12 +66,8 @@ def scan(
     fetch: options.Fetch = False,
     default_namespace: options.DefaultNamespace = None,
     engine: options.Engine = None,
-    opa_url: Annotated[
-        str | None, Option(metavar="URL", help="Use a running OPA, with the token in OPA_TOKEN.")
-    ] = None,
-    policy: Annotated[
-        Path | None, Option(metavar="DIR", help="Add your own Rego rules. Needs OPA.")
-    ] = None,
+    opa_url: options.OpaUrl = None,
+    policy: options.Policy = None,
     baseline: Annotated[
         str | None, Option(metavar="REPORT.json", help="Mark what changed since this report.")
     ] = None,
@@ -92,23 +86,12 @@ def scan(
             ),
         ),
     ] = 0,
-    record_days: Annotated[
-        int, Option(metavar="DAYS", min=1, max=36500, help="How long --history keeps its records.")
-    ] = DEFAULT_DAYS,
+    record_days: options.RecordDays = DEFAULT_DAYS,
     sign_key: options.SignKey = None,
-    publish: Annotated[
-        bool, Option("--publish", help="Write OpenReports objects to the cluster.")
-    ] = False,
-    metrics_file: Annotated[
-        Path | None, Option(metavar="FILE", help="Write Prometheus metrics.")
-    ] = None,
-    pushgateway: Annotated[
-        str | None, Option(metavar="URL", help="Push Prometheus metrics.")
-    ] = None,
-    notify: Annotated[
-        str | None,
-        Option(metavar="URL", envvar="TAINT_AUDITOR_NOTIFY", help="Post what has changed."),
-    ] = None,
+    publish: options.Publish = False,
+    metrics_file: options.MetricsFile = None,
+    pushgateway: options.Pushgateway = None,
+    notify: options.Notify = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
     """Audit files, or the live cluster.
@@ -117,17 +100,13 @@ def scan(
     """
     is_default_folder = not output_dir
     output_dir = output_dir or (None if format_name else DEFAULT_OUTPUT)
+    judging = judge_options(engine, opa_url, policy)
+    options.check_metrics_file(metrics_file, sign_key)
     for wrong, problem in (
-        (engine == "embedded" and policy, "--policy needs OPA: use --engine opa, or --opa-url"),
-        (engine == "embedded" and opa_url, "give --engine embedded or --opa-url, but not both"),
         (all_contexts and (context or paths), "give --all-contexts without --context or paths"),
         (publish and paths, "--publish is for live scans"),
         (history and not output_dir, "--history needs --output-dir"),
         (sign_key and not output_dir, "--sign-key signs files: with --format, add --output-dir"),
-        (
-            sign_key and metrics_file and sign_key.resolve() == metrics_file.resolve(),
-            "--metrics-file would overwrite the key",
-        ),
         (only_new and not (baseline or history), "--only-new needs --baseline or --history"),
     ):
         if wrong:
@@ -144,13 +123,7 @@ def scan(
     settings = Settings(
         now=clock.now(),
         config=config,
-        options=Options(
-            engine="opa" if opa_url or policy else engine or "embedded",
-            opa_url=opa_url,
-            custom=load_policy(policy) if policy else None,
-            allow_partial=allow_partial,
-            allow_empty=allow_empty,
-        ),
+        options=replace(judging, allow_partial=allow_partial, allow_empty=allow_empty),
         delivery=Delivery(
             baseline=_baseline(baseline, signer) if baseline else None,
             metrics_file=metrics_file,

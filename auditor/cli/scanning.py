@@ -15,6 +15,9 @@ from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory, Progress
 from auditor.policy.config.clusters import UNNAMED
 from auditor.policy.config.load import load_config
+from auditor.policy.config.model import Config
+from auditor.policy.engines.choice import EngineName
+from auditor.policy.rules.custom import load_policy
 from auditor.report.delivery.deliver import Delivery, Send
 from auditor.report.delivery.notify.webhook import Webhook
 from auditor.report.delivery.output_folder import OutputFolder
@@ -22,7 +25,7 @@ from auditor.report.delivery.seal import Signer
 from auditor.report.delivery.stores import open_store
 from auditor.report.model import Report, Threshold
 from auditor.util import clock
-from auditor.util.errors import OUT_OF_MEMORY, Interrupted
+from auditor.util.errors import OUT_OF_MEMORY, InputError, Interrupted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +45,25 @@ class Settings:
     is_default_folder: bool
 
 
+def judge_options(engine: EngineName | None, opa_url: str | None, policy: Path | None) -> Options:
+    if engine == "embedded" and policy:
+        raise InputError("--policy needs OPA: use --engine opa, or --opa-url")
+    if engine == "embedded" and opa_url:
+        raise InputError("give --engine embedded or --opa-url, but not both")
+    return Options(
+        engine="opa" if opa_url or policy else engine or "embedded",
+        opa_url=opa_url,
+        custom=load_policy(policy) if policy else None,
+    )
+
+
+def invocation_for(source: Input, path: Path | None, config: Config, name: str) -> Invocation:
+    """The flags with which a fix's commands reach the same cluster and config."""
+    flags = [f"--config={path}"] if path else []
+    flags += [f"--cluster-name={name}"] if config.scope and name else []
+    return Invocation(source.cluster_flags, tuple(flags))
+
+
 class Scan:
     """Making one checks its config and its destinations, and reads nothing of its input."""
 
@@ -53,12 +75,8 @@ class Scan:
         name = name or (UNNAMED if source.paths else source.api.name)
         rules = [rule.name for rule in custom.rules] if custom else None
         self.config = load_config(settings.config, rules, name)
-        flags = [f"--config={settings.config}"] if settings.config else []
-        flags += [f"--cluster-name={name}"] if self.config.scope and name else []
-        self.name, invocation = (
-            name or FILES_CLUSTER,
-            Invocation(source.cluster_flags, tuple(flags)),
-        )
+        self.name = name or FILES_CLUSTER
+        invocation = invocation_for(source, settings.config, self.config, name)
         self._options = replace(settings.options, cluster=self.name, invocation=invocation)
         self._store = open_store(folder) if folder else None
         memory = None if settings.delivery.baseline else self._store

@@ -3,19 +3,25 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from msgspec import structs
 
 from auditor.history.auditlog.log import Log
-from auditor.history.events import Event, Objection, ObjectWritten, PodWritten, Probed
+from auditor.history.events import Event, Hole, Objection, ObjectWritten, PodWritten, Probed
 from auditor.history.model import Denial, Denials, SuggestedConfig
-from auditor.history.records.model import PolicyShape
+from auditor.history.period.scans import read_scans
+from auditor.history.records.model import ObjectionStep, PolicyShape
 from auditor.history.replay.follow import POLICY
+from auditor.history.watch.source import Watches
 from auditor.inventory.inventory import Progress
 from auditor.policy.rules.catalog import builtin
 from auditor.policy.rules.names import POD_RULE, TOLERATION_RULE
+from auditor.report.delivery.history import LAST_RECORD
 from auditor.report.model import REVIEW
 from auditor.util.clock import at
+from auditor.util.errors import InputError
+from auditor.util.words import some
 
 _ACTIONS = ("deny", "warn", "break-glass")
 PROBE = (
@@ -29,18 +35,48 @@ _NO_SIGN = (
 
 
 def denials(paths: Sequence[str], max_silence: float | None, show: Progress) -> Denials:
+    if folders := [path for path in paths if _is_output_folder(path)]:
+        if len(folders) < len(paths):
+            raise InputError("give audit logs or the folder of a watch, but not both")
+        return _from_watches(folders, show)
     with Log(frozenset(), max_silence, show) as log:
         log.read(paths)
         found = _with_workloads(
             [objection for objection in log.events() if isinstance(objection, Objection)], log
         )
         inner = (h for h in log.holes if h in log.damage or math.isfinite(h.end - h.start))
-        gaps = [f"from {at(h.start):%Y-%m-%d %H:%M:%S} UTC, {h.reason}" for h in inner]
+        gaps = list(map(_gap, inner))
         if not (found or log.pod_writes):
             gaps.append(f"the audit log has no write to a pod: log those, as {POLICY} does")
         elif not (found or any(map(_shows_policies, log.events()))):
             gaps.append(_NO_SIGN)
         return Denials(1, _grouped(found), _review(found), log.summary(), gaps)
+
+
+def _is_output_folder(path: str) -> bool:
+    return "://" in path or (Path(path) / LAST_RECORD).is_file()
+
+
+def _from_watches(folders: Sequence[str], show: Progress) -> Denials:
+    """A watch sees what was let in. It asks the policies about that, installed or not."""
+    fleet = read_scans(folders, None, show)[0]
+    if len(fleet) > 1:
+        raise InputError(f"give one cluster's folder, and not {some(s.cluster for s in fleet)}")
+    watches = Watches(fleet[0].samples if fleet else ())
+    if not (covered := watches.covered):
+        raise InputError(f"{some(folders)}: no record is from `taint-auditor watch`")
+    steps = (step for step in watches.steps() if isinstance(step, ObjectionStep))
+    found = [
+        Objection(rule, pools, "warn", step.workload, time=step.time)
+        for step in steps
+        for rule, pools in step.objections
+    ]
+    gaps = [*map(_gap, watches.holes[1:-1]), *(damage.reason for damage in fleet[0].damage)]
+    return Denials(1, _grouped(found), _review(found), None, gaps, (covered[0][0], covered[-1][1]))
+
+
+def _gap(hole: Hole) -> str:
+    return f"from {at(hole.start):%Y-%m-%d %H:%M:%S} UTC, {hole.reason}"
 
 
 def _shows_policies(event: Event) -> bool:
@@ -92,7 +128,7 @@ def _grouped(found: Iterable[Objection]) -> list[Denial]:
             )  # a join objects once for each of a pool's nodes
             denial.last = time
     for denial, own in requests.values():
-        denial.count, denial.users = len(own), sorted({user for _, user in own})
+        denial.count, denial.users = len(own), sorted({user for _, user in own if user})
     listed = (denial for denial, _ in requests.values())
     return sorted(
         listed, key=lambda d: (_ACTIONS.index(d.action), d.namespace, d.name, d.kind, d.rule)

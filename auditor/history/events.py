@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Protocol
 from msgspec import Struct, msgpack
 
 from auditor.history.model import Basis
-from auditor.history.records.model import NodeShape, ObjectShape, PodShape
+from auditor.history.records.model import NodeShape, ObjectShape, PodShape, RecordedFinding
 from auditor.kube.refs import Ref
 
 # leaving: it was asked to go, and may stay for its grace period. gone: the API server let go of it.
@@ -119,6 +119,13 @@ class Objection(Request):
     setting: Literal["", "controllers", "schedulers"] = ""  # where listing the user would help
 
 
+class FindingsSeen(Request):
+    """An object's open findings, where no replay can judge them."""
+
+    key: str
+    findings: tuple[RecordedFinding, ...]
+
+
 class Probed(Request):
     """One of the admission policies objected to a dry run."""
 
@@ -149,6 +156,7 @@ Event = (
     | ObjectsDeleted
     | PodEntered
     | Objection
+    | FindingsSeen
     | Probed
     | Unjudged
 )
@@ -165,6 +173,10 @@ class Hole(NamedTuple):
 class Source(Protocol):
     @property
     def basis(self) -> Basis: ...
+
+    @property
+    def is_checked_by_scans(self) -> bool:
+        """A watch is not: its records come from its events, and it knows what it has missed."""
 
     @property
     def holes(self) -> Sequence[Hole]: ...

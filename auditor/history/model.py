@@ -34,7 +34,7 @@ class Acceptance(Struct, frozen=True, rename={"start": "from", "end": "to", "by"
 
 
 class Visit(_Part, gc=False):
-    """A pod or node of an episode. Only a log gives its own times, and whose request began it."""
+    """A pod or node of an episode. Scans do not give its times, and only a log gives `by`."""
 
     name: str
     node: str | None = None
@@ -223,6 +223,7 @@ class PeriodCluster(_Part):
     uids: list[str] = []  # of its kube-system namespace. More than one if it was replaced
     scans_of_files: list[datetime] = []
     scans_with_set_clock: list[datetime] = []
+    watched: bool = False  # a watch's records were replayed
 
 
 _PERIOD_KEYS = {"start": "from", "end": "to", "schema_version": "schemaVersion"}
@@ -285,5 +286,6 @@ class Denials(_Part):
     schema_version: Literal[1]
     denials: list[Denial]
     review: SuggestedConfig
-    log: LogRead
+    log: LogRead | None  # null for a watch's folder
     gaps: list[str]
+    watched: Span | None = None

@@ -1,5 +1,6 @@
 """What a scan learns from running the admission policies: the cross-check, and who is blocked."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,11 +11,13 @@ from auditor.admission.simulator.expressions import Cel
 from auditor.admission.simulator.requests import Request, Requests
 from auditor.admission.simulator.server import Evaluation, Server, rendered
 from auditor.inventory.coverage import Note
+from auditor.inventory.kinds.node import Node
+from auditor.inventory.kinds.pod import Pod
 from auditor.kube.refs import Ref
-from auditor.policy.config.model import Config, Pool
+from auditor.policy.config.model import Config, Pool, filed_pools
 from auditor.policy.config.schema import Exemption
 from auditor.report.model import BLOCKED_NOTE, CrossCheck, Disagreement
-from auditor.scan.blocked import blocked_workloads
+from auditor.scan.blocked import blocked_workloads, next_pod_makers, next_requests
 from auditor.scan.cache import AnswerCache
 from auditor.scan.cross_check import cross_check
 from auditor.scan.hazards import hazards
@@ -63,6 +66,29 @@ class AdmissionCheck:
             )
             notes.append(Note(BLOCKED_NOTE, message))
         return Checked(compared, blocked, [*notes, *hazards(situation)])
+
+    def objections(
+        self,
+        situation: Situation,
+        pinned_pods: Iterable[Pod],
+        nodes: Iterable[tuple[Node | None, Node]],
+    ) -> dict[Ref, dict[str, set[str]]]:
+        """The rules by which enforcement would refuse each workload, and each change of a node.
+
+        Each rule comes with its pools. `pinned_pods` were created with a nodeName.
+        """
+        requests = Requests(situation.inventory, situation.config, merging=True)
+        asked = [(node.ref, requests.changing(before, node)) for before, node in nodes]
+        asked += ((pod.workload, requests.creating(pod)) for pod in pinned_pods)
+        for pod, pinned in next_pod_makers(situation, ()):
+            asked += ((pod.workload, request) for request in next_requests(pod, pinned, requests))
+        found: dict[Ref, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for ref, request in asked:
+            for refusal in self._servers(situation.today)[1].refusals(request):
+                found[ref][refusal.rule].update(
+                    filter(None, filed_pools(refusal.objections).values())
+                )
+        return dict(found)
 
     def close(self) -> None:
         if self._cel:

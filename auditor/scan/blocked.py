@@ -27,7 +27,7 @@ def blocked_workloads(
     for pod, pinned in _of_suspects(situation, ()):
         if pod.workload not in blocked and (
             (pod.key in refused and not requests.is_added_to(pod))
-            or any(map(refuses, _next(pod, pinned, requests)))
+            or any(map(refuses, next_requests(pod, pinned, requests)))
         ):
             blocked.add(pod.workload)
     return blocked
@@ -94,6 +94,6 @@ def _was_given_a_sidecar(pod: Pod, maker: Pod) -> bool:
     return len(own) > len(written) and set(own) > set(written)
 
 
-def _next(pod: Pod, pinned: bool, requests: Requests) -> Iterator[Request]:
+def next_requests(pod: Pod, pinned: bool, requests: Requests) -> Iterator[Request]:
     yield from requests.with_its_pod(requests.creating(pod, pinned=pinned), pod)
     yield from requests.creating_owner_of(pod, pinned=pinned)

@@ -45,7 +45,7 @@ class Judge:
         self._rules = (*builtin().rules, *(options.custom.rules if options.custom else ()))
         self._details = wanted_by((rule, subject_of(rule).input) for rule in builtin().rules)
         self._cache = AnswerCache()
-        self._admission = AdmissionCheck(config, self._cache)
+        self.admission = AdmissionCheck(config, self._cache)
         # The engine is opened for the first inventory that has something to judge.
         self._open = ExitStack()
         self._engine_version = ""
@@ -56,7 +56,7 @@ class Judge:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._admission.close()
+        self.admission.close()
         self._close_engine()
 
     def judge(
@@ -77,7 +77,7 @@ class Judge:
             if has_objects:
                 self._ask(situation, gatherer, subjects)
                 situation = replace(situation, answers=gatherer.answers(finished=True))
-                checked = self._admission.run(situation) if subjects is None else checked
+                checked = self.admission.run(situation) if subjects is None else checked
         except IncompleteError as error:
             notes.append(Note(ENGINE_FAILED, str(error), "error"))
             self._close_engine()  # the next inventory gets a new one

@@ -153,6 +153,10 @@ class Requests:
     def registering(self, node: Node) -> Request:
         return Request("Node", "", objects.node_object(node))
 
+    def changing(self, before: Node | None, node: Node) -> Request:
+        old = objects.node_object(before) if before else None
+        return Request("Node", "", objects.node_object(node), old_object=old)
+
     def untainting(self, node: Node) -> Request:
         """The update that would leave the node as it is, had it had its pools' taints."""
         made = objects.node_object(node)

@@ -106,7 +106,10 @@ class Server:
                     )
 
     def refuses(self, request: Request) -> bool:
-        return any(evaluation.denies for evaluation in self.review(request, self._rules))
+        return any(self.refusals(request))
+
+    def refusals(self, request: Request) -> Iterator[Evaluation]:
+        return (evaluation for evaluation in self.review(request, self._rules) if evaluation.denies)
 
     def _objections(self, policy: _Policy) -> dict[str | None, str]:
         cel = self._cel

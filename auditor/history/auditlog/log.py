@@ -37,6 +37,7 @@ _MOST_PROCESSES = 3  # each takes about 50 MiB
 
 class Log:
     basis: Basis = "auditLog"
+    is_checked_by_scans = True
 
     def __init__(
         self, labels: frozenset[str], max_silence: float | None, progress: Progress = silent

@@ -1,5 +1,6 @@
-"""The denials in a log, as a table or as CSV."""
+"""The denials in a log or a watch, as a table or as CSV."""
 
+from collections.abc import Iterator
 from itertools import groupby
 
 from auditor.history.formats import wording
@@ -31,15 +32,13 @@ _COLUMNS = (
 def as_table(found: Denials) -> str:
     lines = []
     for action, rows in groupby(found.denials, lambda denial: denial.action):
-        lines.append(_HEADINGS[action])
+        lines.append("Would be refused" if found.watched else _HEADINGS[action])
         for (kind, namespace, name), own in groupby(rows, lambda d: (d.kind, d.namespace, d.name)):
             target = (f"{namespace}/" if namespace else "") + (name or "(the log has no name)")
             lines += paragraph(f"{kind} {target}", indent=2)
             lines += [line for denial in own for line in paragraph(_sentence(denial), indent=4)]
         lines.append("")
-    if not found.denials:
-        lines.append("No policy of taint-auditor objected to a request, or none was installed.")
-    lines += paragraph(wording.log(found.log))
+    lines += _basis(found)
     lines += [line for gap in found.gaps[:10] for line in paragraph(gap, "Gap", 5)]
     review = found.review
     admission = {"controllers": review.controllers, "schedulers": review.schedulers}
@@ -62,12 +61,29 @@ def as_table(found: Denials) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _basis(found: Denials) -> Iterator[str]:
+    if found.log:
+        if not found.denials:
+            yield "No policy of taint-auditor objected to a request, or none was installed."
+        yield from paragraph(wording.log(found.log))
+    if found.watched:
+        if not found.denials:
+            yield "The policies would have refused nothing that the watch saw being written."
+        first, last = map(wording.time, found.watched)
+        yield from paragraph(
+            f"The watch ran from {first} to {last} UTC. It does not see who sent a request, so it "
+            "takes each pod's owner and scheduler for trusted ones. For the workloads that were "
+            "there before, run `taint-auditor scan --fail-on blocked`."
+        )
+
+
 def _sentence(denial: Denial) -> str:
     first, last = wording.time(denial.first), wording.time(denial.last)
     where = f" in pool {denial.pool}" if denial.pool else ""
+    by = f" by {some(denial.users)}" if denial.users else ""
     return (
-        f"{denial.rule}{where}: {count(denial.count, 'request')} "
-        f"by {some(denial.users)}, {first if first == last else f'{first} to {last}'}"
+        f"{denial.rule}{where}: {count(denial.count, 'request')}{by}, "
+        f"{first if first == last else f'{first} to {last}'}"
     )
 
 

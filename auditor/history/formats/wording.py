@@ -110,25 +110,35 @@ def claims(pool: PeriodPool) -> str:
 def next_step(pool: PeriodPool) -> str:
     """What keeps a clean pool from `isolated`, or ''."""
     unproven = (claim.reason for claim in pool.claims.values() if claim.state == "unproven")
-    between = "Scans do not show the time between them: add --audit-log."
+    between = (
+        "Scans do not show the time between them: run `taint-auditor watch`, or add --audit-log."
+    )
     return next(unproven, between) if pool.verdict == "clean" else ""
 
 
 def basis(cluster: PeriodCluster, period: Period) -> str:
     scans = count(cluster.scans, "scan")
+    whole = not any(gap.cluster == cluster.name for gap in period.gaps)
+    if cluster.log is None and cluster.watched:
+        sampled = any(p.basis == "scans" for p in period.pools if p.cluster == cluster.name)
+        return (
+            f"A watch, in {count(cluster.scans, 'record')}: every change that it saw was judged"
+            f"{'' if whole else ', but there are gaps'}. It does not see who made a change, or an "
+            f"exec.{' The rest of the period has samples only.' if sampled else ''}"
+        )
     if cluster.log is None:
         return (
             f"Samples only: {scans}, and no audit log. A pod that came and went between two scans "
             "is not in this report."
         )
-    whole = not any(gap.cluster == cluster.name for gap in period.gaps)
     quiet = (
         ""
         if cluster.log.pod_writes
         else " It has no write to a pod: check that its policy logs those."
     )
     return (
-        f"The audit log and {scans}: every pod and node that the log shows was judged"
+        f"The audit log{', a watch' if cluster.watched else ''} and {scans}: every pod and node "
+        "that the log shows was judged"
         f"{'' if whole else ', but there are gaps'}. {log(cluster.log)}{quiet}"
     )
 

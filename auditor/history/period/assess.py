@@ -6,19 +6,22 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from auditor.history.auditlog.log import Log
+from auditor.history.events import Source
 from auditor.history.model import Change, Gap, Period, PeriodCluster, Span
 from auditor.history.period import evidence, sampled
 from auditor.history.period.exceptions import Accepted, accept
 from auditor.history.period.joining import clip, empty, join, uncovered
 from auditor.history.period.narrow import narrow
 from auditor.history.period.population import mark_standings, scanned_stays
-from auditor.history.period.scans import LISTING, Scans
+from auditor.history.period.scans import LISTING, Sample, Scans
 from auditor.history.period.spans import SECOND, clipped, touches
 from auditor.history.period.together import together
 from auditor.history.period.verdicts import add_verdicts, spare_empty_pools
 from auditor.history.records.state import selected_labels
+from auditor.history.replay.both import from_both
 from auditor.history.replay.deeds import mark_used
 from auditor.history.replay.replay import Replay, Replayed, anchors_around
+from auditor.history.watch.source import Watches
 from auditor.inventory.inventory import Progress
 from auditor.report.model import VERDICTS
 from auditor.util import clock
@@ -53,8 +56,10 @@ def assess(
     """A saved result stands for its time. The scans stand for the rest."""
     span, pieces = _span(fleet, results, asked), list(results)
     for scans in fleet:
-        for own in uncovered(results, scans.cluster, span):
-            pieces.append(_piece(scans, own, asked, logs.get(scans.cluster), show))
+        log = logs.get(scans.cluster)
+        for left in uncovered(results, scans.cluster, span):
+            parts = [left] if log else _by_mode(scans, left)
+            pieces += (_piece(scans, part, asked, log, show) for part in parts)
     period = join(pieces, span)
     spare_empty_pools(period)
     period.episodes.sort(key=lambda e: (e.status != "open", e.start, e.cluster, str(e.key)))
@@ -81,6 +86,26 @@ def _span(fleet: Sequence[Scans], results: Sequence[Period], asked: PeriodOption
     return start, end
 
 
+def _by_mode(scans: Scans, span: Span) -> Iterator[Span]:
+    """The time of a CronJob before a watch, or after it, is no gap of that watch's."""
+    (start, end), watched = span, [s.time for s in scans.samples if s.record.watched]
+    scanned = [s.time for s in scans.samples if s.record.complete and not s.record.watched]
+    if watched and any(start <= time < watched[0] <= end for time in scanned):
+        yield start, watched[0] - SECOND
+        start = watched[0]
+    if watched and any(start <= watched[-1] < time <= end for time in scanned):
+        yield start, watched[-1]
+        start = watched[-1] + SECOND
+    yield start, end
+
+
+def _is_watched(samples: Sequence[Sample], span: Span) -> bool:
+    """Whether it is a watch that should have covered this time."""
+    within = [s for s in samples if span[0] <= s.time <= span[1] and s.record.complete]
+    around = [s for s in samples if s.time > span[1]][:1]
+    return any(sample.record.watched for sample in within or around)
+
+
 def _piece(
     scans: Scans, span: Span, asked: PeriodOptions, log: LogOptions | None, show: Progress
 ) -> Period:
@@ -88,14 +113,15 @@ def _piece(
     max_gap = asked.max_gap or sampled.usual_max_gap(samples)
     piece.clusters = [_cluster(scans, span, max_gap, verified=asked.verified)]
     piece.exemptions = list(evidence.exemptions_in(scans, span))
-    piece.gaps = list(sampled.lasting_gaps(scans, span))
+    is_watched = piece.clusters[0].watched = _is_watched(samples, span)
+    piece.gaps = list(sampled.lasting_gaps(scans, span, needs_a_scan=not is_watched))
     if samples and samples[-1].time <= (now := clock.now()) < end - SECOND:
         piece.gaps.append(Gap(scans.cluster, now, end, "the period has not ended yet"))
     unscanned = list(sampled.unscanned(scans, span, max_gap))
     sighted = [sighting for sighting in sampled.sightings(samples) if sighting.touches(start, end)]
     changes = [c for c in sampled.changes(samples) if c.since and c.since < end and c.time > start]
     replayed = None
-    if log and samples:
+    if (log or is_watched) and samples:
         # In a fleet, each cluster's first and last scan are a little inside the period.
         own = (
             start if asked.start else max(start, samples[0].time),
@@ -103,7 +129,7 @@ def _piece(
         )
         replayed = _replay(piece, scans, own, log, show, with_inventory=asked.with_inventory)
         # Wherever the replay cannot stand in for the scans, it has a gap of its own.
-        piece.gaps += replayed.gaps
+        piece.gaps += (*replayed.gaps, *replayed.unbelieved)
         piece.gaps += (
             gap for gap in unscanned if gap.start < own[0] > start or gap.end > own[1] < end
         )
@@ -147,20 +173,27 @@ def _replay(
     piece: Period,
     scans: Scans,
     span: Span,
-    options: LogOptions,
+    options: LogOptions | None,
     show: Progress,
     *,
     with_inventory: bool,
 ) -> Replayed:
     anchors = anchors_around(scans.samples, span)
+
+    def replay(source: Source) -> Replayed:
+        controllers = options.controllers if options else ()
+        own = Replay(scans.cluster, source, anchors, controllers, keeps_stays=with_inventory)
+        return own.run(span, show)
+
+    watches = Watches(scans.samples, anchors[0].began if anchors else 0)
+    if not options:
+        return replay(watches)
     labels = frozenset(label for anchor in anchors for label in selected_labels(anchor.config))
     with Log(labels, options.max_silence, show) as log:
         log.read(options.paths)
         piece.clusters[0].log, piece.logs = log.summary(), list(log.listing(scans.cluster))
-        replay = Replay(
-            scans.cluster, log, anchors, options.controllers, keeps_stays=with_inventory
-        )
-        return replay.run(span, show)
+        logged = replay(log)
+    return from_both(logged, replay(watches)) if piece.clusters[0].watched else logged
 
 
 def _only_sampled(changes: Iterable[Change], logged: Iterable[Change]) -> Iterator[Change]:

@@ -107,6 +107,7 @@ def _cluster(name: str, own: Sequence[PeriodCluster]) -> PeriodCluster:
             max(log.last for log in logs),
             sorted({server for log in logs for server in log.servers}),
         )
+    found.watched = any(cluster.watched for cluster in own)
     found.uids = list(dict.fromkeys(uid for cluster in own for uid in cluster.uids))
     found.scans_of_files = [time for cluster in own for time in cluster.scans_of_files]
     found.scans_with_set_clock = [time for cluster in own for time in cluster.scans_with_set_clock]

@@ -58,8 +58,8 @@ def unscanned(scans: Scans, span: Span, max_gap: timedelta) -> Iterator[Gap]:
     yield from _around_each(scans, span, causes)
 
 
-def lasting_gaps(scans: Scans, span: Span) -> Iterator[Gap]:
-    if not any(span[0] <= sample.time <= span[1] for sample in scans.samples):
+def lasting_gaps(scans: Scans, span: Span, *, needs_a_scan: bool) -> Iterator[Gap]:
+    if needs_a_scan and not any(span[0] <= sample.time <= span[1] for sample in scans.samples):
         yield Gap(scans.cluster, *span, "no scan")
     yield from _around_each(scans, span, scans.damage)
 
@@ -97,11 +97,11 @@ def sightings(samples: Sequence[Sample]) -> list[Sighting]:
                 if sighting is None:
                     found.append(
                         sighting := Sighting(
-                            _episode(record, finding, start or samples[0].time), []
+                            episode_of(record.cluster, finding, start or samples[0].time), []
                         )
                     )
                     sighting.episode.began_before = start is None
-                _widen(sighting.episode, finding)
+                widen(sighting.episode, finding)
                 going[key] = sighting, finding
             going[key][0].times.append(record.time)
         with_pods |= present if sample.saw_pods else set()
@@ -113,16 +113,16 @@ def sightings(samples: Sequence[Sample]) -> list[Sighting]:
     return found
 
 
-def _episode(record: ScanRecord, f: RecordedFinding, start: datetime) -> Episode:
+def episode_of(cluster: str, f: RecordedFinding, start: datetime) -> Episode:
     about = f.pool, f.rule, f.status, f.kind, f.namespace, f.name
-    episode = Episode(record.cluster, *about, [], start, LATEST, f.severity, "scans", {})
+    episode = Episode(cluster, *about, [], start, LATEST, f.severity, "scans", {})
     episode.reason, episode.id, episode.claim = f.reason or None, f.id, f.claim
     if f.kind == "Node":
         episode.objects.append(Visit(f.name, f.name, "Node"))
     return episode
 
 
-def _widen(episode: Episode, finding: RecordedFinding) -> None:
+def widen(episode: Episode, finding: RecordedFinding) -> None:
     episode.severity = min(episode.severity, finding.severity, key=SEVERITIES.index)
     for pool, verdict in finding.bears_on:
         episode.verdicts[pool] = min(

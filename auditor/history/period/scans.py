@@ -17,7 +17,7 @@ from auditor.history.records.folder import (
     name_in,
     parse_record,
 )
-from auditor.history.records.model import ScanRecord
+from auditor.history.records.model import ObjectStep, ScanRecord, Step
 from auditor.history.records.state import Snapshot
 from auditor.history.records.summary import record_of
 from auditor.inventory.inventory import Progress
@@ -39,6 +39,10 @@ class Sample:
     record: ScanRecord
     stateful: tuple[RecordFolder, Name] | None = None
     misdated_as: datetime | None = None  # what its clock said, where the chain says otherwise
+    # Of a watch's record: where its steps are, when they begin, and the policies that they apply.
+    with_steps: tuple[RecordFolder, Name] | None = None
+    first_step: float = 0
+    applied: tuple[tuple[float, str], ...] = ()
 
     @property
     def time(self) -> datetime:
@@ -53,6 +57,9 @@ class Sample:
         if not self.stateful:
             raise InputError("it kept no nodes and pods")
         return self.stateful[0].state(self.stateful[1])
+
+    def steps(self) -> tuple[Step, ...]:
+        return self.with_steps[0].steps(self.with_steps[1]) if self.with_steps else ()
 
 
 class Damage(NamedTuple):
@@ -98,20 +105,29 @@ def _stores(source: str) -> Iterator[Store]:
 
 
 def _joined(cluster: str, parts: list[tuple[str, Scans]]) -> Scans:
-    """A history may have moved to another folder. Two at once would fill each other's gaps."""
+    """A history may have moved to another folder. Two at once would fill each other's gaps.
+
+    Two watchers of one cluster are meant to.
+    """
     whole, first = Scans(cluster), ""
     for location, part in sorted(parts, key=lambda pair: [s.time for s in pair[1].samples[:1]]):
         have = {sample.time: sample.record for sample in whole.samples}
         new = [sample for sample in part.samples if have.get(sample.time) != sample.record]
-        if whole.samples and new and new[0].time <= whole.samples[-1].time:
+        overlaps = whole.samples and new and new[0].time <= whole.samples[-1].time
+        if overlaps and not _watch_one_cluster(whole.samples, new):
             raise InputError(
                 f"{first} and {location} both have scans of a cluster {cluster}, over the same "
                 "time: give one at a time, and give each cluster its own --cluster-name"
             )
-        whole.samples += new
+        whole.samples = sorted([*whole.samples, *new], key=lambda sample: sample.time)
         whole.damage += part.damage
         first = first or location
     return whole
+
+
+def _watch_one_cluster(*folders: Sequence[Sample]) -> bool:
+    uids = [{s.record.cluster_uid for s in own if s.record.watched} - {""} for own in folders]
+    return all(uids) and len(set().union(*uids)) == 1
 
 
 class _Folder:
@@ -154,20 +170,31 @@ class _Folder:
                 self._fault(name, "is not signed with this key" if signature else "is not signed")
             elif not signed or f"{name.path}.sig" in signed:
                 vouched.append(record.pruned_before)
-            read[name] = sample = Sample(
-                self._slim(record), (self._records, name) if record.state else None
-            )
+            read[name] = sample = self._sample(record, name)
             self._samples.append(sample)
         # Retention removes the oldest first, so it cannot explain one that has an older beside it.
         pruned = min(max(vouched, default=0), names[0].number if names else 0)
         self._check_chain(names, {name: sample.record for name, sample in read.items()}, pruned)
+
+    def _sample(self, record: ScanRecord, name: Name) -> Sample:
+        place, steps = (self._records, name), record.watched.steps if record.watched else ()
+        written = (step for step in steps if isinstance(step, ObjectStep))
+        return Sample(
+            self._slim(record),
+            place if record.state else None,
+            with_steps=place if steps else None,
+            first_step=min((step.time for step in steps), default=0),
+            applied=tuple(
+                (step.time, step.config_digest) for step in written if step.config_digest
+            ),
+        )
 
     def _in_chain_order(self, samples: Sequence[Sample]) -> list[Sample]:
         """A scan with a wrong clock counts where the chain has it, and proves nothing there."""
         found, wrong = list(samples), misdated([sample.time for sample in samples], LISTING)
         for number, time in wrong.items():
             record = samples[number].record
-            replaced = structs.replace(record, time=time, complete=False)
+            replaced = structs.replace(record, time=time, complete=False, watched=None)
             found[number] = Sample(replaced, misdated_as=record.time)
             if record.time > time:  # or the others are wrong, and this one is right
                 reason = f"a scan of this time is out of order in {self._store.location}"
@@ -198,6 +225,7 @@ class _Folder:
             findings=tuple(map(share, record.findings, record.findings)),
             config=last.config if record.config == last.config else record.config,
             state=None,
+            watched=record.watched and structs.replace(record.watched, steps=()),
         )
 
     def _check_chain(

@@ -49,6 +49,9 @@ def together(
                 if seen and seen.start > time and (seen.began_before or time == period[1]):
                     seen.start = time
             continue
+        if same and is_whole and replayed.basis == "watch" and not episode.began_before:
+            # A watch judges templates too, so it saw this one begin.
+            episode.start, episode.basis = max(episode.start, min(e.start for e in same)), "watch"
         for logged in same:
             absorbed.add((logged.key, logged.start))
             episode.absorb(logged)

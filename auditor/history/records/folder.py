@@ -22,7 +22,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import structs
 
-from auditor.history.records.model import ScanRecord
+from auditor.history.records.model import ScanRecord, Step
 from auditor.history.records.state import Observed, Snapshot
 from auditor.history.records.summary import record_of
 from auditor.report.delivery.history import LAST_RECORD, RECORD_NAME, RECORDS
@@ -108,6 +108,10 @@ class RecordFolder:
             self._last = name, before.after(change)
         return self._last[1]
 
+    def steps(self, name: Name) -> tuple[Step, ...]:
+        watched = parse_record(self._store.read(name.path) or b"", name).watched
+        return watched.steps if watched else ()
+
     def add(self, report: Report, observed: Observed, days: int, signer: Signer | None) -> None:
         listed, record = self.names(), record_of(report)
         known = {*listed, *filter(None, [self.pointer()])}
@@ -118,6 +122,7 @@ class RecordFolder:
             previous=tuple(str(name) for name in sorted(known) if name.number > last - OVERLAP),
             pruned_before=expired[-1].number + 1 if expired else 0,
             listing=observed.listing,
+            watched=observed.watched,
         )
         if observed.state and record.complete:
             base = self._base(listed, record.time)

@@ -142,6 +142,54 @@ class RecordedPool(_Part, frozen=True, cache_hash=True):
     approved: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each holder, with its routes
 
 
+class _Step(_Compact, frozen=True):
+    time: float
+    version: int  # the resourceVersion of the change, which is the same for every watcher
+    key: str  # what it is about
+
+
+class PodStep(_Step, frozen=True, tag="pod"):
+    """A pod, by its name, while it is inside a pool or has an open finding."""
+
+    shape: PodShape
+    node: str
+    gone: bool = False
+
+
+class NodeStep(_Step, frozen=True, tag="node"):
+    shape: NodeShape | None  # null: gone
+
+
+class ObjectStep(_Step, frozen=True, tag="object"):
+    shape: ObjectShape | None  # null: gone
+    config_digest: str = ""  # that a policy was rendered from
+
+
+class FindingStep(_Step, frozen=True, tag="findings"):
+    """An object's open findings that no replay can judge: a template's, or by a custom rule."""
+
+    findings: tuple[RecordedFinding, ...]
+
+
+class ObjectionStep(_Step, frozen=True, tag="objection"):
+    """A write that the admission policies would refuse."""
+
+    workload: Ref
+    objections: tuple[tuple[str, tuple[str, ...]], ...]  # each a rule, with its pools
+
+
+Step = PodStep | NodeStep | ObjectStep | FindingStep | ObjectionStep
+
+
+class Watched(_Part, frozen=True):
+    """What a watch saw since its last record. Times are seconds since 1970."""
+
+    since: float
+    until: float
+    gaps: tuple[tuple[float, float, str], ...] = ()  # the rest was covered without a break
+    steps: tuple[Step, ...] = ()
+
+
 class ScanRecord(_Part, frozen=True):
     """A taint-auditor history record."""
 
@@ -162,3 +210,4 @@ class ScanRecord(_Part, frozen=True):
     clock: str = ""  # what gave the scan its time, if the system's clock did not
     live: bool | None = None  # null in a record that predates this and the next
     saw_pods: bool | None = None  # those of a cluster, and its nodes
+    watched: Watched | None = None

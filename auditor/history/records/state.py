@@ -17,6 +17,7 @@ from auditor.history.records.model import (
     StateChange,
     Tolerated,
     Topic,
+    Watched,
 )
 from auditor.history.records.objects import objects_of
 from auditor.inventory.inventory import Inventory
@@ -96,6 +97,7 @@ class Observed:
 
     state: Snapshot | None  # None unless the input had a cluster's nodes and pods
     listing: tuple[datetime, datetime] | None = None
+    watched: Watched | None = None
 
 
 def state_of(inventory: Inventory, config: Config) -> Snapshot | None:

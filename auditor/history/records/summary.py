@@ -38,7 +38,9 @@ def record_of(report: Report) -> ScanRecord:
         tool=cluster.provenance.tool,
         cluster_uid=cluster.provenance.cluster_uid,
         pools=tuple(pools),
-        findings=tuple(_finding(f, bearing[f.id], custom.get(f.id)) for f in report.findings),
+        findings=tuple(
+            recorded_finding(f, bearing[f.id], custom.get(f.id)) for f in report.findings
+        ),
         config=cluster.provenance.config,
         clock=cluster.provenance.clock,
         live=cluster.seen.live if cluster.seen else None,
@@ -79,7 +81,7 @@ def _pool(pool: PoolPicture, verdict: Verdict) -> RecordedPool:
     )
 
 
-def _finding(
+def recorded_finding(
     finding: Finding, bears_on: Mapping[str, Verdict], claim: Claim | None
 ) -> RecordedFinding:
     pods = (affected for affected in finding.objects[:PODS_KEPT] if affected.kind == "Pod")

@@ -43,6 +43,7 @@ class Configs:
                 self.switches.append((anchor.began, anchor.config))
             elif anchor.config is not self.switches[-1][1]:
                 self.switches.append((self._first_applied(anchor, applied), anchor.config))
+        self._anchors, self._began = anchors, [anchor.began for anchor in anchors]
         self._times = [time for time, _ in self.switches]
 
     def number_at(self, time: float) -> int:
@@ -54,6 +55,12 @@ class Configs:
     def is_outdated(self, anchor: Anchor) -> bool:
         """Whether a scan still had the config before the one that had been applied."""
         return self.at(anchor.began) is not anchor.config
+
+    def was_outdated(self, time: float) -> bool:
+        """Whether the last scan's config had been replaced by then."""
+        return (
+            self.at(time) is not self._anchors[max(bisect_right(self._began, time) - 1, 0)].config
+        )
 
     def spans(self) -> Iterator[tuple[float, float, Config]]:
         for (start, config), end in zip(self.switches, [*self._times[1:], math.inf], strict=False):

@@ -1,4 +1,4 @@
-"""What each event of a log does to the timeline, and what it leaves in doubt."""
+"""What each event of a source does to the timeline, and what it leaves in doubt."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, assert_never
@@ -14,6 +14,7 @@ from auditor.history.records.state import PodKey
 from auditor.history.replay.deeds import Deed, Deeds
 from auditor.history.replay.node_pools import NodePools
 from auditor.history.replay.objects import ObjectHistory
+from auditor.history.replay.seen import SeenFindings
 from auditor.history.replay.timeline import NOBODY, Host, PodLife, Timeline, Who
 from auditor.kube.owners import GO_BETWEENS
 from auditor.kube.refs import Ref
@@ -32,7 +33,7 @@ _ENTERED = {
 _UNJUDGED = {
     "no-body": "the audit log lacks the body of a write to {}: log those and their status at "
     "RequestResponse (on OpenShift, set the audit profile WriteRequestBodies), raise any limit on "
-    "an entry's size, and have clients ask for whole replies",
+    "an entry's size, and have clients ask for whole replies. `taint-auditor watch` needs no log",
     "failed-late": "a write to {} timed out or failed late, and the audit log does not say whether "
     "it took effect",
     "unanswered": "the audit log has the arrival of a write to {}, and not its outcome. The server "
@@ -62,7 +63,7 @@ class EventHandler:
         self.changes: list[Change] = []
         self.doubts: list[Doubt] = []
         self.creators: dict[Ref, Who] = {}
-        self.objects = ObjectHistory()
+        self.objects, self.seen = ObjectHistory(), SeenFindings(cluster)
         self._deeds = deeds
         self._cluster, self._timeline = cluster, timeline
         self._owners: dict[Ref, Ref | None] = {}
@@ -99,6 +100,8 @@ class EventHandler:
                 if self._could_touch_a_pool(event):
                     reason = _UNJUDGED[event.cause].format(event.resource)
                     self.doubts.append(Doubt(event.time, reason))
+            case events.FindingsSeen():
+                self.seen.follow(event)
             case events.Probed():
                 pass
             case _:

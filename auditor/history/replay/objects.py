@@ -28,6 +28,7 @@ class Version:
 
 class ObjectHistory:
     def __init__(self) -> None:
+        self.is_checked = True  # a scan that shows what no event did leaves a hole
         self.versions: list[Version] = []
         self.known_since: dict[Topic, float] = {}  # the first scan that read all its objects
         self.has_written: set[str] = set()  # the kinds of which the source shows a write
@@ -49,7 +50,11 @@ class ObjectHistory:
             return
         self.has_written.add(parts_of(event.key)[0])
         self._overwrite(event.key, event.time)
-        if topic_of(event.key) == "enforcement" and "enforcement" not in self.known_since:
+        if (
+            topic_of(event.key) == "enforcement"
+            and "enforcement" not in self.known_since
+            and self.is_checked
+        ):
             self._add_hole(event.key, event.time, event.time)
         if isinstance(event, events.ObjectUnsure):
             self._unsure.setdefault(event.key, (event.time, who))
@@ -72,7 +77,7 @@ class ObjectHistory:
             unsure = self._unsure.get(key) or self._unsure.get(_prefix(key))
             # A deletion that the log lacks has only left some access in place for too long.
             is_news = topic in self.known_since and (shape or topic == "enforcement")
-            if is_news and not unsure and parts_of(key)[0] in _LOGGED:
+            if is_news and self.is_checked and not unsure and parts_of(key)[0] in _LOGGED:
                 reason = f"The audit log lacks a write to {_named(key)} that the next scan shows"
                 self._holes[topic].append(Hole(self._last_scan, time, reason))
             self._put(key, shape, *(unsure or (time, NOBODY)))

@@ -2,9 +2,9 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 from itertools import pairwise
@@ -50,6 +50,7 @@ class Replayed:
     episodes: list[Episode]
     changes: list[Change]
     gaps: list[Gap]
+    unbelieved: list[Gap]  # those that no other source can fill, since they are about a sender
     access_holes: list[Hole]  # in which access could not be followed
     unreviewed: dict[str, list[Hole]]  # by pool, when someone held a route that no list reviews
     enforcement: list[Stage]
@@ -85,6 +86,7 @@ class Replay:
         self._configs = Configs(anchors, source.applied)
         self._timeline, self._deeds = Timeline(), Deeds(self._configs)
         self._handler = EventHandler(cluster, self._timeline, self._deeds)
+        self._handler.objects.is_checked = source.is_checked_by_scans
         self._engines = ExitStack()
         self._judge: Judge | None = None
         self._today = date.min
@@ -105,11 +107,16 @@ class Replay:
         enforcement = EnforcementOverTime(handler.objects, self._scans, self._configs)
         self._add_policy_deeds()
         of_pods = episodes_of(cluster, basis, self._kept, handler.creators)
+        seen = (
+            e for e in handler.seen.episodes if not self._configs.was_outdated(e.start.timestamp())
+        )
+        skew = skew_reason(self._anchors, self._source.listed.get("runtimeclasses", ()))
         return Replayed(
             basis,
-            [*of_pods, *access.episodes, *enforcement.episodes(cluster, basis)],
+            [*of_pods, *seen, *access.episodes, *enforcement.episodes(cluster, basis)],
             [*handler.changes, *enforcement.changes(cluster)],
-            list(self._gaps(start, end)),
+            list(self._gaps(self._doubted(start, end), start, end, skew)),
+            list(self._gaps(self._unbelieved(), start, end, skew)),
             list(self._access_holes(start)),
             access.unreviewed,
             enforcement.stages,
@@ -148,9 +155,8 @@ class Replay:
         self._handler.doubts += (Doubt(*doubt) for doubt in waiting if doubt)
         self._flush()
 
-    def _gaps(self, start: float, end: float) -> Iterator[Gap]:
-        skew = skew_reason(self._anchors, self._source.listed.get("runtimeclasses", ()))
-        for since, until, reason in self._doubted(start, end):
+    def _gaps(self, holes: Iterable[Hole], start: float, end: float, skew: str) -> Iterator[Gap]:
+        for since, until, reason in holes:
             if since < end + 1 and until > start:
                 cause = skew if skew and reason != _NO_START else reason
                 yield Gap(self._cluster, at(max(since, start)), at(min(until, end + 1)), cause)
@@ -161,13 +167,16 @@ class Replay:
         first = times[0] if times else math.inf
         if not times or self._scans[0][0].sample.time.timestamp() > start:
             yield Hole(start, first, _NO_START)
-        doubts = (Hole(doubt.time, doubt.time, doubt.reason) for doubt in self._handler.doubts)
+        doubted = self._handler.doubts if self._source.is_checked_by_scans else ()
+        doubts = (Hole(doubt.time, doubt.time, doubt.reason) for doubt in doubted)
         for since, until, reason in (*self._holes, *doubts):
             # Scans are dated to the second, so a log may start or end that much inside them.
             edge = until <= first + 1 if since == -math.inf else until == math.inf and since >= end
             if until >= first and not edge:
                 later = times[bisect_right(times, until) :]
                 yield Hole(max(since, first), later[0] if later else math.inf, reason)
+
+    def _unbelieved(self) -> Iterator[Hole]:
         for interval in self._kept:
             if interval.unproven_by and interval.life and interval.pod:
                 reason = (
@@ -186,6 +195,8 @@ class Replay:
             scans[0].began if scans else start
         ):
             yield Hole(start, known, _NO_RBAC_KEPT)
+        if not self._source.is_checked_by_scans:
+            return
         signs = listed.get("clusterrolebindings", ()), listed.get("namespaces", ())
         if not signs[0]:  # a provider may log no reads
             has_writes = any(kind.endswith(("Role", "RoleBinding")) for kind in objects.has_written)
@@ -214,6 +225,7 @@ class Replay:
         self._timeline.renew(since)
 
     def _begin(self, anchor: Anchor) -> None:
+        self._handler.seen.end_all(math.nextafter(anchor.began, math.inf))
         if self._scans:
             self._racing.append(anchor)
         else:
@@ -228,7 +240,8 @@ class Replay:
         began, since = anchor.began, self._scans[-1][0].began
         self._handler.settle(began)
         doubted = any(doubt.time >= since for doubt in self._handler.doubts[-100:])
-        whole = not (doubted or any(h.end > since + 1 and h.start < began for h in self._holes))
+        has_hole = any(hole.end > since + 1 and hole.start < began for hole in self._holes)
+        whole = self._source.is_checked_by_scans and not (doubted or has_hole)
         if (found := self._reconcile(anchor, began - SKEW, whole)) and whole:
             reason = (
                 f"the audit log disagrees with the next scan about {some(sorted(found))}: give "
@@ -246,6 +259,8 @@ class Replay:
             reason = f"a scan's record cannot be replayed from: {error}"
             self._holes.append(Hole(began, began, reason))
             return []
+        if not self._source.is_checked_by_scans:  # it tells of a node's pods when that joins a pool
+            state = replace(state, counts={})
         policies = {k: shape for k, shape in state.objects.items() if topic_of(k) == "enforcement"}
         self._scans.append((anchor, policies if "enforcement" in state.topics else None))
         shared, self._labels = labels & self._labels, labels

@@ -33,6 +33,7 @@ class AdmissionObject(Record):
     pools: list[str] | None  # those that it says it guards, or None if it does not say
     spec: Any
     cluster: str = ""
+    config_digest: str = ""  # of the config that it was rendered from
 
     @property
     def ref(self) -> Ref:
@@ -48,11 +49,8 @@ def _read(obj: _Object, context: Context) -> list[AdmissionObject]:
     annotations = fields.decode_labels(meta.annotations, "annotations")
     listed, cluster = annotations.get(POOLS_ANNOTATION), annotations.get(CLUSTER_ANNOTATION, "")
     pools = None if listed is None else listed.split()
-    return [
-        AdmissionObject(
-            context.api_version, context.kind, meta.name or "", pools, obj.spec, cluster
-        )
-    ]
+    about = context.api_version, context.kind, meta.name or "", pools, obj.spec
+    return [AdmissionObject(*about, cluster, annotations.get(DIGEST_ANNOTATION, ""))]
 
 
 def _kinds(verb: str, unlisted: Unlisted, *older: str) -> list[Kind[_Object]]:

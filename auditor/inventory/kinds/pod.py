@@ -290,6 +290,10 @@ class PodBuilder:
         self._names_a_resource = cache(_names_a_resource)
         self._placements: dict[tuple[bytes, bytes, tuple[Term, ...] | None], Placement] = {}
 
+    def __len__(self) -> int:
+        """About how many distinct parts it holds."""
+        return len(self._first) + len(self._runtimes)
+
     def build(
         self,
         kind: str,

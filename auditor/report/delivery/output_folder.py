@@ -6,6 +6,7 @@ last-complete/               the last complete scan, while the latest is incompl
 history/20270101T060000Z/    with --history
 records/, last-record        with --history
 notified.json                with --notify
+watch.state                  from which a watch resumes
 """
 
 import re
@@ -48,7 +49,9 @@ _OWN_PATH = re.compile(
 
 def is_own_name(name: str) -> bool:
     """Whether an output folder may have a file or a folder of this name."""
-    return name in (KEPT, RECORDS, LAST_RECORD, "history") or name.endswith((".json", *_FILES))
+    return name in (KEPT, RECORDS, LAST_RECORD, "history") or name.endswith(
+        (".json", ".state", *_FILES)
+    )
 
 
 def output_folders(store: Store) -> list[str]:

@@ -14,7 +14,7 @@ LAST_SUCCESS = "taint_auditor_last_success_timestamp_seconds"
 Sample = tuple[dict[str, str], int]
 
 
-def _gauge(name: str, about: str, samples: Iterable[Sample]) -> str:
+def metric(name: str, about: str, samples: Iterable[Sample]) -> str:
     lines = []
     for labels, value in samples:
         pairs = (
@@ -22,11 +22,12 @@ def _gauge(name: str, about: str, samples: Iterable[Sample]) -> str:
             for key, text in labels.items()
         )
         lines.append(f"{name}{{{','.join(pairs)}}} {value}\n")
-    return f"# HELP {name} {about}\n# TYPE {name} gauge\n" + "".join(lines) if lines else ""
+    kind = "counter" if name.endswith("_total") else "gauge"
+    return f"# HELP {name} {about}\n# TYPE {name} {kind}\n" + "".join(lines) if lines else ""
 
 
 def last_success(times: Iterable[Sample]) -> str:
-    return _gauge(LAST_SUCCESS, "When the last complete scan ran.", times)
+    return metric(LAST_SUCCESS, "When the last complete scan ran.", times)
 
 
 def completeness(report: Report) -> str:
@@ -34,7 +35,7 @@ def completeness(report: Report) -> str:
     samples = (
         ({"cluster": c.name}, int(c.complete and c.name not in failed)) for c in report.clusters
     )
-    return _gauge("taint_auditor_scan_complete", "Whether the last scan was complete.", samples)
+    return metric("taint_auditor_scan_complete", "Whether the last scan was complete.", samples)
 
 
 def verdicts(report: Report) -> str:
@@ -53,7 +54,7 @@ def _state(report: Report, key: str, values: Iterable[str]) -> str:
         for pool in report.pools
         for value in values
     )
-    return _gauge(f"taint_auditor_pool_{key}", f"1 for the {key} that a pool has.", samples)
+    return metric(f"taint_auditor_pool_{key}", f"1 for the {key} that a pool has.", samples)
 
 
 def _claims(report: Report) -> str:
@@ -66,7 +67,7 @@ def _claims(report: Report) -> str:
         for name, claim in pool.claims.items()
         for state in CLAIM_STATES
     )
-    return _gauge("taint_auditor_pool_claim", "1 for the state that a pool's claim has.", samples)
+    return metric("taint_auditor_pool_claim", "1 for the state that a pool's claim has.", samples)
 
 
 def _new_findings(report: Report) -> str:
@@ -79,7 +80,7 @@ def _new_findings(report: Report) -> str:
         if report.baseline and cluster.name not in report.baseline.not_compared
         for severity in SEVERITIES
     )
-    return _gauge("taint_auditor_new_findings", "Open findings that the baseline lacks.", samples)
+    return metric("taint_auditor_new_findings", "Open findings that the baseline lacks.", samples)
 
 
 def render(report: Report) -> str:
@@ -91,7 +92,7 @@ def render(report: Report) -> str:
         for cluster in report.clusters
         if cluster.complete and cluster.scanned_at and not cluster.future
     ]
-    findings = _gauge("taint_auditor_open_findings", "Open findings.", samples)
+    findings = metric("taint_auditor_open_findings", "Open findings.", samples)
     narrowed = [({"to": str(report.narrowed)}, 1)] if report.narrowed else []
-    findings += _gauge("taint_auditor_report_narrowed", "The rest is only a part.", narrowed)
+    findings += metric("taint_auditor_report_narrowed", "The rest is only a part.", narrowed)
     return verdicts(report) + findings + completeness(report) + last_success(times)

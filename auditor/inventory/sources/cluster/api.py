@@ -2,7 +2,9 @@
 
 import ssl
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from threading import Lock
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -43,6 +45,7 @@ class Api:
         self._credentials = credentials
         self._timeout = timeout
         self._endpoint: Endpoint | None = None
+        self._logging_in = Lock()
 
     def list_all(self, path: str, read: Callable[[bytes], list[T]], **query: str) -> list[T]:
         """What `read` makes of every page of one consistent list."""
@@ -75,7 +78,9 @@ class Api:
             if token in tokens:
                 raise ApiError("the server repeated a continue token", 200)
             tokens.add(token)
-            query = {**query, "continue": token}
+            # The token holds the version, and the server refuses to be told twice.
+            query = {k: v for k, v in query.items() if not k.startswith("resourceVersion")}
+            query["continue"] = token
 
     def request(
         self, method: str, path: str, body: Mapping[str, Any] | None = None, *, once: bool = False
@@ -105,35 +110,57 @@ class Api:
 
         return retried(attempt, 1 if once else ATTEMPTS, FIRST_WAIT)
 
+    @contextmanager
+    def stream(self, path: str, timeout: float) -> Iterator[urllib3.BaseHTTPResponse]:
+        """One attempt at a reply that goes on. `timeout` is the longest silence in it."""
+        try:
+            with self._open("GET", path, None, timeout, {}) as response:
+                if response.status == 401:
+                    self._endpoint = None  # the token may have been renewed
+                if response.status != 200:
+                    raise _refusal(response.status, response.read1(2**16))
+                yield response
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            cause = "it fell silent" if _is_timeout(error) else _cause(error, timeout)
+            raise ApiError(f"{self.host()}: {cause}") from None
+
     def connect(self) -> Endpoint:
-        if self._endpoint is None or self._endpoint.expires < time.time():
-            self._endpoint = self._credentials.connect(self._timeout)
-        return self._endpoint
+        with self._logging_in:
+            endpoint = self._endpoint
+            if endpoint is None or endpoint.expires < time.time():
+                endpoint = self._endpoint = self._credentials.connect(self._timeout)
+            return endpoint
 
     def host(self) -> str:
         return urllib3.util.parse_url(self.connect().configuration.host)._replace(auth=None).url
 
-    def _send(
-        self, method: str, path: str, body: Mapping[str, Any] | None
-    ) -> tuple[int, str, bytes]:
+    def _open(
+        self, method: str, path: str, body: bytes | None, timeout: float, headers: dict[str, str]
+    ) -> urllib3.BaseHTTPResponse:
         endpoint = self.connect()
-        headers = endpoint.headers() | {
+        common = {
             "Accept": "application/json",
-            "Accept-Encoding": "gzip",
             "Content-Type": "application/json",
             "User-Agent": f"taint-auditor/{__version__}",
         }
-        deadline = time.monotonic() + 4 * self._timeout  # for a reply that only trickles
-        response = endpoint.pool.request(
+        return endpoint.pool.request(
             method,
             endpoint.configuration.host + path,
-            body=None if body is None else msgspec.json.encode(body),
-            headers=headers,
-            timeout=self._timeout,
+            body=body,
+            headers=endpoint.headers() | common | headers,
+            timeout=timeout,
             retries=False,
             redirect=False,
             preload_content=False,
         )
+
+    def _send(
+        self, method: str, path: str, body: Mapping[str, Any] | None
+    ) -> tuple[int, str, bytes]:
+        self.connect()  # a login's time does not count
+        deadline = time.monotonic() + 4 * self._timeout  # for a reply that only trickles
+        data = None if body is None else msgspec.json.encode(body)
+        response = self._open(method, path, data, self._timeout, {"Accept-Encoding": "gzip"})
         chunks = []
         while chunk := response.read1(2**20, decode_content=True):
             chunks.append(chunk)

@@ -9,6 +9,8 @@ from urllib.parse import unquote
 import urllib3
 from kubernetes import client
 
+_CONNECTIONS = 32  # a watch keeps one for each kind
+
 
 def open_pool(
     configuration: Any, authority: bytes = b"", certificate: bytes = b"", key: bytes = b""
@@ -36,7 +38,7 @@ def open_pool(
         context.load_default_certs()
     if certificate:
         _present(context, certificate, key)
-    pool.connection_pool_kw["ssl_context"] = context
+    pool.connection_pool_kw |= {"ssl_context": context, "maxsize": _CONNECTIONS}
     return pool
 
 

@@ -1,12 +1,15 @@
 """Reading a live cluster into an inventory. No request changes anything."""
 
 from collections import defaultdict
-from typing import cast
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, cast
+
+import msgspec
 
 from auditor.inventory.coverage import Note, Part
 from auditor.inventory.inventory import Inventory, Progress, Server, silent, unknown_nodes
 from auditor.inventory.kinds import node, registry
-from auditor.inventory.kinds.kind import Kinds, Listing, Record, Unlisted
+from auditor.inventory.kinds.kind import Fields, Listing, Record, Unlisted
 from auditor.inventory.kinds.node import Node
 from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.sources.cluster.api import Api, ApiError
@@ -14,90 +17,125 @@ from auditor.inventory.sources.cluster.identity import introduce
 from auditor.inventory.sources.objects import Shared, read_records
 from auditor.util.errors import IncompleteError
 
+LISTINGS = tuple(kind.listing for kind in registry.KINDS if kind.listing)
+NODES = cast(Listing, node.KINDS[0].listing)
+
+
+class Served(NamedTuple):
+    """How the server answered a list."""
+
+    api_version: str = ""  # '' if it refused
+    resource_version: int = 0
+    status: int = 200
+    refusal: str = ""
+
+
+class _Metadata(Fields):
+    uid: str = ""
+    resource_version: str = ""
+
+    @property
+    def version(self) -> int:
+        return int(self.resource_version) if self.resource_version.isdecimal() else 0
+
+
+class Versioned(Fields):
+    """An object or a list."""
+
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+
 
 def read_cluster(api: Api, progress: Progress = silent) -> Inventory:
     """What could be read. A failure becomes a note, and makes the scan incomplete."""
-    lister, server = _Lister(api, progress), Server()
+    served: dict[Listing, Served] = {}
+    records: list[Record] = []
+    shared: Shared = {}
+    server, notes = Server(), []
+
+    def read(listing: Listing) -> None:
+        served[listing], found = list_kind(api, listing, shared, progress)
+        records.extend(found)
+
     try:
         api.connect()
         server = Server(api.host())
-        lister.read_all()
+        for listing in LISTINGS:
+            read(listing)
+        pods = (record for record in records if isinstance(record, Pod))
+        if served[NODES].api_version and unknown_nodes(_nodes_in(records), pods):
+            read(NODES)  # one may have joined in between
         server = introduce(api)
     except IncompleteError as error:
-        lister.notes.append(Note("cluster-unreachable", str(error), "error"))
+        notes.append(Note("cluster-unreachable", str(error), "error"))
+    return live_inventory(api.name, server, served, records, notes)
+
+
+def list_kind(
+    api: Api, listing: Listing, shared: Shared, progress: Progress = silent, **query: str
+) -> tuple[Served, list[Record]]:
+    """In the newest API version that the server has. A refusal is an answer too."""
+    seen, last_page = 0, b"{}"
+
+    def read(page: bytes) -> list[Record]:
+        nonlocal seen, last_page
+        records = read_records(last_page := page, shared)
+        seen += len(records)
+        progress(f"Listing {listing.resource}: {seen:,}")
+        return records
+
+    for api_version in (listing.api_version, *listing.older):
+        try:
+            records = api.list_all(listing.path(api_version), read, **query)
+        except ApiError as error:
+            status, message = error.status, f"cannot list {listing.resource}: {error}"
+            if status != 404:
+                break
+        else:
+            return Served(api_version, version_of(last_page)), records
+    if status == 403 or (status == 404 and listing.unlisted):
+        return Served(status=status, refusal=message), []
+    raise ApiError(message, status)
+
+
+def version_of(page: bytes) -> int:
+    """0 if it has none."""
+    try:
+        return msgspec.json.decode(page, type=Versioned).metadata.version
+    except msgspec.DecodeError:
+        return 0
+
+
+def live_inventory(
+    name: str,
+    server: Server,
+    served: Mapping[Listing, Served],
+    records: Sequence[Record],
+    notes: Sequence[Note],
+) -> Inventory:
     return Inventory(
         live=True,
         server=server,
-        listed=lister.listed,
-        forbidden=lister.forbidden,
-        sources=[f"cluster {api.name}"],
-        source_notes=lister.notes,
-    ).adding(lister.records)
+        listed={kind: answer.api_version for kind, answer in served.items() if answer.api_version},
+        forbidden={kind for kind, answer in served.items() if answer.status == 403},
+        sources=[f"cluster {name}"],
+        source_notes=[*_refusals(served, records), *notes],
+    ).adding(records)
 
 
-class _Lister:
-    def __init__(self, api: Api, progress: Progress) -> None:
-        self.records: list[Record] = []
-        self.listed: dict[Listing, str] = {}
-        self.forbidden: set[Listing] = set()
-        self.notes: list[Note] = []
-        self._api = api
-        self._progress = progress
-        self._shared: Shared = {}
-        self._refused: dict[Unlisted, dict[str, int]] = defaultdict(dict)  # resource: status
+def _nodes_in(records: Sequence[Record]) -> list[Node]:
+    return [record for record in records if isinstance(record, Node)]
 
-    def read_all(self) -> None:
-        self._read(registry.KINDS)
-        pods = (record for record in self.records if isinstance(record, Pod))
-        if node.KINDS[0].listing in self.listed and unknown_nodes(self._nodes(), pods):
-            self._read(node.KINDS)  # one may have joined in between
-        for unlisted, statuses in self._refused.items():
-            self._note(unlisted, [name for name, status in statuses.items() if status == 403])
 
-    def _nodes(self) -> list[Node]:
-        return [record for record in self.records if isinstance(record, Node)]
-
-    def _read(self, kinds: Kinds) -> None:
-        for listing in filter(None, (kind.listing for kind in kinds)):
-            try:
-                self._list_served(listing, (listing.api_version, *listing.older))
-            except ApiError as error:
-                message = f"cannot list {listing.resource}: {error}"
-                if listing.unlisted and error.status in (403, 404):
-                    self._refused[listing.unlisted][listing.resource] = error.status
-                elif error.status == 403:
-                    self.notes.append(Note("cluster-forbidden", message, "error"))
-                else:
-                    raise ApiError(message, error.status) from None
-                if error.status == 403:
-                    self.forbidden.add(listing)
-
-    def _list_served(self, listing: Listing, versions: tuple[str, ...]) -> None:
-        try:
-            self.records += self._list(listing, versions[0])
-        except ApiError as error:
-            if error.status != 404 or len(versions) == 1:
-                raise
-            self._list_served(listing, versions[1:])
-        else:
-            self.listed[listing] = versions[0]
-
-    def _list(self, listing: Listing, version: str) -> list[Record]:
-        seen = 0
-
-        def read(page: bytes) -> list[Record]:
-            nonlocal seen
-            records = read_records(page, self._shared)
-            seen += len(records)
-            self._progress(f"Listing {listing.resource}: {seen:,}")
-            return records
-
-        return self._api.list_all(listing.path(version), read)
-
-    def _note(self, unlisted: Unlisted, forbidden: list[str]) -> None:
+def _refusals(served: Mapping[Listing, Served], records: Sequence[Record]) -> Iterator[Note]:
+    refused: dict[Unlisted, list[str]] = defaultdict(list)  # with those that are forbidden
+    for listing, answer in served.items():
+        if answer.refusal and listing.unlisted:
+            refused[listing.unlisted] += [listing.resource] if answer.status == 403 else []
+        elif answer.refusal:
+            yield Note("cluster-forbidden", answer.refusal, "error")
+    for unlisted, forbidden in refused.items():
         message = unlisted.forbidden if forbidden else unlisted.not_served
         label = unlisted.if_node_label
-        if message and (not label or any(label in known.labels for known in self._nodes())):
+        if message and (not label or any(label in known.labels for known in _nodes_in(records))):
             message = message.format(resources=", ".join(forbidden))
-            unjudged = cast(Part | None, unlisted.unjudged)
-            self.notes.append(Note(unlisted.code, message, unjudged=unjudged))
+            yield Note(unlisted.code, message, unjudged=cast(Part | None, unlisted.unjudged))

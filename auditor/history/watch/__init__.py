@@ -1,0 +1,1 @@
+"""The watch: judging changes as they come, and keeping them for a period."""

@@ -1,0 +1,239 @@
+"""Judging each change in its turn, and writing down those that a period depends on."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from msgspec import structs
+
+from auditor.history.records.model import (
+    FindingStep,
+    NodeShape,
+    NodeStep,
+    ObjectionStep,
+    ObjectStep,
+    PodStep,
+)
+from auditor.history.records.objects import shape_of
+from auditor.history.records.state import hosting, node_shape, pod_shape, selected_labels
+from auditor.history.watch.batch import Batch, Sighted, findings_from, listings_of, sighted_in
+from auditor.history.watch.journal import Journal
+from auditor.inventory.kinds import pod as pod_kind
+from auditor.inventory.kinds import workload
+from auditor.inventory.kinds.admission import AdmissionObject
+from auditor.inventory.kinds.kind import Record
+from auditor.inventory.kinds.namespace import Namespace
+from auditor.inventory.kinds.node import Node
+from auditor.inventory.kinds.node_template import NodeTemplate
+from auditor.inventory.kinds.pod import Pod
+from auditor.inventory.kinds.rbac import Binding, Role
+from auditor.inventory.kinds.runtime_class import RuntimeClass
+from auditor.inventory.sources.watch.mirror import Mirror
+from auditor.inventory.sources.watch.stream import Change
+from auditor.policy.config.model import Config
+from auditor.scan.judge import Judge
+from auditor.util import clock
+from auditor.util.errors import IncompleteError
+
+PODS, _WORKLOADS = listings_of(pod_kind.KINDS), listings_of(workload.KINDS)
+_JUDGED_AT_ONCE = 5_000
+
+
+class _Entry(NamedTuple):
+    """An object that waits to be judged."""
+
+    time: float
+    version: int
+    before: Record | None
+    after: Record | None
+    was_inside: bool = False
+    is_inside: bool = False
+
+    @property
+    def record(self) -> Record:
+        record = self.after or self.before
+        assert record
+        return record
+
+
+def matters(before: Sequence[Record], after: Sequence[Record]) -> bool:
+    """Whether a rule about this one object could answer otherwise now."""
+    return list(map(_essence, before)) != list(map(_essence, after))
+
+
+def _essence(record: Record) -> object:
+    if isinstance(record, Pod):
+        place = record.node_name, record.state, record.idle, record.static
+        return record.as_read, record.images, record.known_runtime.host_access, place
+    if isinstance(record, Node):
+        return record.labels, record.taints
+    return structs.replace(record, resource_version=0)
+
+
+class Inspector:
+    def __init__(
+        self, cluster: str, mirror: Mirror, journal: Journal, tell: Callable[[Sighted], None]
+    ) -> None:
+        self.needs_report = False  # something has changed that may move a verdict
+        self.needs_record = False  # and a period would show it, whatever the report says
+        self.passed_grants: list[Record] = []  # they came and went since the last report
+        self._cluster, self._mirror, self._journal, self._tell = cluster, mirror, journal, tell
+        self._entries: list[_Entry] = []
+        self._nodes_in_use: set[str] = set()  # by those entries
+        self._suspects: set[str] = set()  # the keys of objects whose open findings it has seen
+        self._new_grants: set[str] = set()
+
+    def use(self, judge: Judge, configs: Sequence[Config]) -> None:
+        """A replay goes by an earlier config until a record has the judge's, so both count."""
+        self._judge = judge
+        self._labels = {label for config in configs for label in selected_labels(config)}
+        self._pools_hosting = lru_cache(2**14)(partial(_hosting, configs))
+
+    def reported(self) -> None:
+        self.needs_report = self.needs_record = False
+        self.passed_grants, self._new_grants = [], set()
+
+    def forget_the_gone(self) -> None:
+        """After a new list, which shows no deletions."""
+        self._suspects &= {record.key for record in self._mirror.of(Record, self._mirror.served)}
+
+    def pools_hosting(self, node: Node | None) -> frozenset[str]:
+        return self._pools_hosting(node_shape(node)) if node else frozenset()
+
+    def apply(self, time: float, change: Change) -> None:
+        before = self._mirror.before(change)
+        if not matters(before, change.records):
+            self._mirror.apply(change)
+            return
+        old, new = next(iter(before), None), next(iter(change.records), None)
+        entry = _Entry(time, change.version, old, new)
+        match entry.record:
+            case Node(name=name):
+                self._node(entry, change, name)
+            case Pod(node_name=name, kind=kind):
+                self._mirror.apply(change)
+                is_inside = kind == "Pod" and bool(self.pools_hosting(self._mirror.nodes.get(name)))
+                was_inside = is_inside and isinstance(old, Pod) and bool(old.node_name)
+                self._nodes_in_use.add(name)
+                self._entries.append(entry._replace(was_inside=was_inside, is_inside=is_inside))
+                self.needs_report |= kind != "Pod" and not (old and new)
+            case _:
+                self._other(entry, change)
+        if len(self._entries) >= _JUDGED_AT_ONCE:
+            self.flush()
+
+    def _node(self, entry: _Entry, change: Change, name: str) -> None:
+        if name in self._nodes_in_use:
+            self.flush()
+        nodes = self._mirror.nodes
+        old = nodes.get(name)
+        self._mirror.apply(change)
+        new = nodes.get(name)
+        if old and new and node_shape(old) == node_shape(new):  # only a transient taint
+            return
+        self.needs_report = True
+        self._nodes_in_use.add(name)
+        self._entries.append(entry)
+        was, now = (bool(self.pools_hosting(node)) for node in (old, new))
+        own = (pod for pod in self._mirror.of(Pod, PODS) if pod.node_name == name)
+        self._entries += (_Entry(entry.time, entry.version, pod, pod, was, now) for pod in own)
+
+    def _other(self, entry: _Entry, change: Change) -> None:
+        self.flush()
+        self._mirror.apply(change)
+        self.needs_report, record = True, entry.record
+        shapes = [shape_of(own) if own else None for own in (entry.before, entry.after)]
+        digest = entry.after.config_digest if isinstance(entry.after, AdmissionObject) else ""
+        if (found := shapes[1] or shapes[0]) and (shapes[0] != shapes[1] or digest):
+            shape = found[1] if entry.after else None
+            self._journal.add(ObjectStep(entry.time, entry.version, found[0], shape, digest))
+            self.needs_record |= isinstance(record, AdmissionObject)
+        if isinstance(record, Role | Binding):
+            if entry.before and record.key in self._new_grants:
+                self.passed_grants.append(entry.before)
+            self._new_grants.add(record.key)
+        affected: Iterable[Record] = [r for r in change.records if isinstance(r, NodeTemplate)]
+        templates = self._mirror.of(Pod, _WORKLOADS)
+        if isinstance(record, Namespace):
+            affected = (own for own in templates if own.namespace == record.name)
+        elif isinstance(record, RuntimeClass):
+            affected = (own for own in templates if own.as_read.runtime_class == record.name)
+        elif record.key in self._suspects and not affected:
+            self._entries.append(entry._replace(after=None))
+        self._entries += (_Entry(entry.time, entry.version, own, own) for own in affected)
+
+    def flush(self) -> None:
+        entries, self._entries, self._nodes_in_use = self._entries, [], set()
+        if not entries:
+            return
+        # Several versions of one object are judged side by side.
+        judged = [
+            entry.after
+            if isinstance(entry.after, Node) or not entry.after
+            else structs.replace(entry.after, key=f"{entry.after.key} {number}")
+            for number, entry in enumerate(entries)
+        ]
+        nodes = [record for record in judged if isinstance(record, Node)]
+        others = [record for record in judged if record and not isinstance(record, Node)]
+        now = clock.system()
+        try:
+            batch = Batch(self._judge, self._mirror, others, nodes, now)
+            if batch.open:
+                self._tell(sighted_in(batch.judgement, batch.open, self._cluster, now))
+            self._write_down(batch, list(zip(entries, judged, strict=True)))
+        except IncompleteError as error:
+            self._journal.miss(entries[0].time - 1, entries[-1].time, str(error))
+            self.needs_record = self.needs_report = True
+
+    def _write_down(self, batch: Batch, entries: Sequence[tuple[_Entry, Record | None]]) -> None:
+        changed_nodes = [
+            (entry.before if isinstance(entry.before, Node) else None, node)
+            for entry, node in entries
+            if isinstance(node, Node) and node.key in batch.against
+        ]
+        new = (batch.pods.get(own.key) for entry, own in entries if own and not entry.before)
+        pinned = [pod for pod in new if pod and pod.kind == "Pod" and pod.node_name]
+        objections = self._judge.admission.objections(batch.judgement, pinned, changed_nodes)
+        for entry, judged in entries:
+            key, record = entry.record.key, entry.record
+            against = batch.against.get(judged.key, ()) if judged else ()
+            was_suspect = key in self._suspects
+            (self._suspects.add if against else self._suspects.discard)(key)
+            self.needs_report |= bool(against) or was_suspect or entry.is_inside
+            self.needs_record |= bool(against) and not was_suspect
+            is_followed = isinstance(record, Node) or getattr(record, "kind", "") == "Pod"
+            if isinstance(record, Node):
+                shape = node_shape(record) if judged else None
+                self._journal.add(NodeStep(entry.time, entry.version, record.name, shape))
+            elif isinstance(record, Pod):
+                record = batch.pods.get(judged.key, record) if judged else record
+                is_kept = bool(judged) and (entry.is_inside or bool(against))
+                if is_followed and (is_kept or entry.was_inside or was_suspect):
+                    self._write_pod(entry, record, gone=not is_kept)
+            unfollowed = [found for found in against if found.rule.is_custom or not is_followed]
+            if unfollowed or was_suspect:
+                made = findings_from(batch.judgement, unfollowed, self._cluster, clock.system())
+                recorded = tuple(finding for *_, finding in made) if unfollowed else ()
+                self._journal.add(FindingStep(entry.time, entry.version, key, recorded))
+            if isinstance(record, Pod | Node) and judged and entry.before is not entry.after:
+                ref = record.workload if isinstance(record, Pod) else record.ref
+                if ref in objections and _is_a_request(entry):
+                    rules = tuple((rule, tuple(sorted(p))) for rule, p in objections[ref].items())
+                    self._journal.add(ObjectionStep(entry.time, entry.version, key, ref, rules))
+                    self.needs_record = self.needs_report = True
+
+    def _write_pod(self, entry: _Entry, pod: Pod, *, gone: bool) -> None:
+        shape = pod_shape(pod, self._labels)
+        self._journal.add(PodStep(entry.time, entry.version, pod.name, shape, pod.node_name, gone))
+
+
+def _is_a_request(entry: _Entry) -> bool:
+    """Whether admission would have looked at it: it is no report of a pod's status."""
+    old, new = entry.before, entry.after
+    if isinstance(old, Pod) and isinstance(new, Pod):
+        return (old.as_read, old.images, old.node_name) != (new.as_read, new.images, new.node_name)
+    return True
+
+
+def _hosting(configs: Sequence[Config], node: NodeShape) -> frozenset[str]:
+    return frozenset(pool for config in configs for pool in hosting(config, node))

@@ -1,0 +1,1 @@
+"""Following a live cluster: its changes in the order in which they happened."""
