@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import auditor
-from benchmarks import access, cliffs, cluster, files, history, live, repositories, scale
+from benchmarks import access, cliffs, cluster, files, history, live, repositories, scale, watch
 from benchmarks.measure import row
 
 BENCHMARKS = {
@@ -24,6 +24,7 @@ BENCHMARKS = {
         history.audit_log,
         history.year,
         live.live,
+        watch.watch,
         cluster.admission,
     )
 }

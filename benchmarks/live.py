@@ -3,11 +3,11 @@
 import base64
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 
-import requests
+import urllib3
 
 from auditor.inventory.kinds.registry import KINDS
 from benchmarks.measure import SCAN, Cost, measure, row
@@ -18,29 +18,37 @@ from tools.install import BIN
 from tools.processes import free_port, listens, running, wait_for
 
 _LISTINGS = {kind.name: kind.listing for kind in KINDS if kind.listing}
+_ETCD = urllib3.PoolManager()
 
 
-def _store(plane: ControlPlane, objects: Iterable[Json]) -> list[str]:
+def store(plane: ControlPlane, objects: Iterable[Json]) -> list[str]:
     """Straight into etcd, which is many times faster than the API. Gives their lists' paths."""
     paths, rest = {}, iter(objects)
-    with requests.Session() as session:
-        session.trust_env = False
-        while some := list(islice(rest, 100)):
-            puts = {}
-            for each in some:
-                listing, meta = _LISTINGS[each["kind"]], each["metadata"]
-                del meta["resourceVersion"]
-                paths[each["kind"]] = listing.path(listing.api_version)
-                folder = "minions" if each["kind"] == "Node" else listing.resource
-                key = "/".join(
-                    filter(None, ["/registry", folder, meta.get("namespace"), meta["name"]])
-                )
-                puts[key] = {
-                    "requestPut": {"key": _base64(key), "value": _base64(json.dumps(each))}
-                }
-            body = {"success": list(puts.values())}
-            session.post(f"{plane.etcd}/v3/kv/txn", json=body).raise_for_status()
-    return list(paths.values())
+    while some := list(islice(rest, 100)):
+        write(plane, {key_of(obj): obj for obj in some})
+        listings = (_LISTINGS[obj["kind"]] for obj in some)
+        paths |= {listing.path(listing.api_version): None for listing in listings}
+    return list(paths)
+
+
+def key_of(obj: Json) -> str:
+    folder = "minions" if obj["kind"] == "Node" else _LISTINGS[obj["kind"]].resource
+    meta = obj["metadata"]
+    return "/".join(filter(None, ["/registry", folder, meta.get("namespace"), meta["name"]]))
+
+
+def write(plane: ControlPlane, objects: Mapping[str, Json | None]) -> None:
+    """In one transaction, and so under one version. None deletes."""
+    steps: list[Json] = []
+    for key, obj in objects.items():
+        if obj:
+            obj["metadata"].pop("resourceVersion", None)
+            steps.append({"requestPut": {"key": _base64(key), "value": _base64(json.dumps(obj))}})
+        else:
+            steps.append({"requestDeleteRange": {"key": _base64(key)}})
+    reply = _ETCD.request("POST", f"{plane.etcd}/v3/kv/txn", json={"success": steps})
+    if reply.status != 200:
+        raise RuntimeError(f"etcd: {reply.data!r}")
 
 
 def _base64(text: str) -> str:
@@ -53,7 +61,7 @@ def live(folder: Path) -> None:
         control_plane(folder, controllers=False, flags=flags) as plane,
         running([BIN / "opa", "run", "--server", f"--addr=127.0.0.1:{port}"], folder) as opa,
     ):
-        paths = _store(plane, whole_cluster(ONE_POOL))
+        paths = store(plane, whole_cluster(ONE_POOL))
         for path in paths:
             wait_for(lambda path=path: plane.request("GET", f"{path}?limit=1").ok, path, 600)  # type: ignore[misc]
         wait_for(lambda: listens(port), "OPA")
