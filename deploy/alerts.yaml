@@ -54,3 +54,32 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No complete scan in the last four hours
+  - name: taint-auditor-watch
+    rules:
+      - alert: RestrictedPoolVisited # also by a pod that left before any scrape
+        expr: sum by (cluster, pool) (increase(taint_auditor_watch_breaches_total[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.cluster }}: an unauthorized pod was seen in pool {{ $labels.pool }}"
+      - alert: TaintWatchNoLongerCovered # also if the watch is gone, for a day
+        expr: time() - max by (cluster) (max_over_time(taint_auditor_watch_covered_timestamp_seconds[1d])) > 600
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.cluster }}: no watch has covered the cluster for ten minutes"
+      - alert: TaintWatchHadGap
+        expr: min by (cluster) (increase(taint_auditor_watch_gaps_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cluster }}: the watch may have missed changes, so its period has a gap"
+      - alert: TaintWatchConfigRefused
+        expr: taint_auditor_watch_config_refused == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cluster }}: the config is bad, and the watch still uses the one before"
+      - alert: TaintWatchCannotNotify
+        expr: taint_auditor_watch_notify_failing == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cluster }}: the webhook does not take the watch's posts"

@@ -122,6 +122,7 @@ spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 1
       enableServiceLinks: false
+      affinity: {"podAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":[{"labelSelector":{"matchLabels":{"app.kubernetes.io/instance":"taint-auditor","app.kubernetes.io/name":"taint-auditor"}},"topologyKey":"kubernetes.io/hostname"}]}}
       securityContext: {"fsGroup":65532,"runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
       containers:
         - name: reader
@@ -166,6 +167,7 @@ spec:
           restartPolicy: Never
           serviceAccountName: "taint-auditor"
           enableServiceLinks: false
+          affinity: {"podAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":[{"labelSelector":{"matchLabels":{"app.kubernetes.io/instance":"taint-auditor","app.kubernetes.io/name":"taint-auditor"}},"topologyKey":"kubernetes.io/hostname"}]}}
           securityContext: {"fsGroup":65532,"runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
           containers:
             - name: scan
@@ -174,7 +176,7 @@ spec:
               command: [taint-auditor, scan]
               args:
                 - --engine=opa
-                - --fail-on=never # findings do not fail the Job; an incomplete scan does
+                - --fail-on=never
                 - --cluster-name=cluster
                 - "--output-dir=/reports/cluster"
                 - --history=48

@@ -79,6 +79,9 @@ def generated() -> dict[str, str]:
     return {
         "policies/admission/rendered/default.yaml": f"# For the built-in pool.\n{admission}",
         "deploy/taint-auditor.yaml": f"# deploy/chart, with its defaults.\n{_output(*chart)}",
+        # Helm reads no file outside its chart.
+        "deploy/chart/files/alerts.yaml": "# A copy of deploy/alerts.yaml.\n"
+        + (ROOT / "deploy/alerts.yaml").read_text(encoding="utf-8"),
         "docs/schemas/config.schema.json": json.dumps(_config_schema(), indent=2) + "\n",
         "docs/schemas/report.schema.json": json.dumps(_schema(Report), indent=2) + "\n",
         "docs/schemas/record.schema.json": json.dumps(_schema(ScanRecord), indent=2) + "\n",

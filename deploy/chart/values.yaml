@@ -4,8 +4,17 @@ image:
   tag: "" # default: the chart's appVersion
   pullSecrets: []
 
+# cronjob scans on a schedule. watch follows the cluster: see docs/watch.md.
+mode: cronjob
+
 schedule: "17 * * * *"
 activeDeadlineSeconds: 900
+
+watch:
+  # The longest time between two records.
+  intervalMinutes: 60
+  # Two watchers fill each other's gaps, and each posts its own alerts. It needs reports.url.
+  replicas: 1
 
 # Names the cluster in reports, in finding ids and in the output folder. Unique within a fleet.
 clusterName: cluster
@@ -36,7 +45,7 @@ signing:
   secretName: ""
   key: key.pem
 
-# Post what has changed to the webhook whose URL is in this Secret.
+# Post what has changed to the webhook, chat or pager whose URL is in this Secret.
 notify:
   secretName: ""
   key: url
@@ -46,6 +55,15 @@ publish: false
 
 # The URL of a Prometheus Pushgateway.
 pushgateway: ""
+
+monitoring:
+  # For the Prometheus Operator. A ServiceMonitor needs mode: watch.
+  serviceMonitor: false
+  prometheusRule: false
+  # A ConfigMap that Grafana's sidecar picks up.
+  dashboard: false
+  # For all three, such as the label by which your Prometheus selects its objects.
+  labels: {}
 
 extraArgs: []
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -12,15 +13,16 @@ from auditor.inventory.sources.cluster.api import Api
 from auditor.inventory.sources.cluster.credentials import Credentials
 from auditor.report.delivery import openreports
 from auditor.util.errors import IncompleteError
-from tests.support.cluster import paste, shell_env
+from tests.support.cluster import paste, path_of, shell_env
 from tests.support.keys import key_pair
 from tests.support.objects import BLANKET, POOL, guarded, node, pod
 from tests.support.run import ROOT, cli, scan, shared, write
 from tests.support.services import s3_server
 from tests.support.tenants import EVERY_TENANT, FAMILY, nodes, taint_of
+from tests.support.watching import period_of, visitors, watches
 from tests.support.webhook import webhook
 from tools.install import BIN
-from tools.processes import wait_for
+from tools.processes import free_port, wait_for
 
 REPORTS = "/apis/openreports.io/v1alpha1"
 
@@ -216,8 +218,72 @@ def test_a_default_install_notifies_once_and_gives_its_html(cluster):
     (mount,) = reader["spec"]["containers"][0]["volumeMounts"]
     paste(cluster, copy.partition(" -- ")[2].replace(f" {mount['mountPath']}/", " reports/"))
     assert "shop/intruder" in Path("report.html").read_text()
+
+    # While the reader holds the volume, the scheduler would rather use any other node.
+    host = cluster.scheduled(reader | {"kind": "Pod"})
+    cluster.create(*(node(f"idle{number}") for number in range(5)))
+    for number in range(3):
+        plane.kubectl("create", "job", f"scan{number}", "--from=cronjob/audit", "-n", "plain")
+    wait_for(lambda: len(cluster.pods("plain")) == 4, "the scans' pods")
+    assert {cluster.scheduled(own | {"kind": "Pod"}) for own in cluster.pods("plain")} == {host}
+    plane.kubectl("delete", "jobs", "--all", "-n", "plain")
     paste(cluster, down)
-    wait_for(lambda: not cluster.pods("plain"), "the reader to go")
+    cluster.clear(["plain"], ["Pod"])
+
+
+def test_the_watchs_own_command_posts_a_visit_and_proves_a_quiet_period(cluster):
+    plane, here = cluster.plane, Path.cwd()
+    cluster.create(guarded(), node("g1"))
+    restricted_namespace(cluster, "watch")
+    access = [{"user": "tenant", "reason": "Runs these tests"}]
+    config = {"pools": [POOL | {"access": access}]}
+    values = [
+        f"--set-file=config={write('values.yaml', config)}",
+        "--set=mode=watch,notify.secretName=chat",
+    ]
+    install = ["helm", "install", "audit", ROOT / "deploy/chart", "-n", "watch", *values]
+    notes = subprocess.check_output([*install, f"--kubeconfig={cluster.kubeconfig}"], text=True)
+    assert notes.strip().endswith("port-forward deployment/audit 8080")
+    (made,) = wait_for(lambda: cluster.pods("watch"), "its pod to pass Pod Security")
+    assert cluster.scheduled(made | {"kind": "Pod"}) == "g1"
+    (container,) = made["spec"]["containers"]
+    for name, text in plane.call("GET", "/api/v1/namespaces/watch/configmaps/audit")[
+        "data"
+    ].items():
+        write(f".{container['workingDir']}/{name}", text)
+    cluster.admit("--enforce", config=config)
+    token, port = plane.kubectl("create", "token", "audit", "-n", "watch").strip(), free_port()
+    ports = {
+        "--listen=:9090": f"--listen=127.0.0.1:{port}",
+        "--page-port=8080": f"--page-port={free_port()}",
+    }
+    assert set(ports) <= set(container["args"])
+    arguments = [ports.get(a, a.replace("=/", f"={here}/")) for a in container["args"]]
+
+    with webhook() as hook, watches() as start:
+        env = {"KUBECONFIG": str(plane.kubeconfig(credentials={"token": token}))}
+        options = {
+            "command": container["command"] + arguments,
+            "port": port,
+            "cwd": f".{container['workingDir']}",
+        }
+        options["env"] = shell_env(cluster) | env | {"TAINT_AUDITOR_NOTIFY": hook.url}
+        watch = start(None, **options).ready()
+        for probe in ("livenessProbe", "readinessProbe"):
+            assert watch.get(container[probe]["httpGet"]["path"]).ok
+        watch.stop()
+        period = period_of("reports/cluster", "--require=isolated", code=0)
+        assert ([pool["basis"] for pool in period["pools"]], hook.posts) == (["watch"], [])
+
+        watch = start(None, **options).ready()
+        cluster.unadmit()
+        cluster.create(visitor := pod("visitor", "r1"))
+        time.sleep(1)
+        plane.call("DELETE", path_of(visitor), {"gracePeriodSeconds": 0})
+        watch.until(lambda: "Pod shop/visitor" in json.dumps(hook.posts), "the post")
+        watch.stop()
+    assert visitors(period_of("reports/cluster", "--output-dir=period", code=1)) == {"visitor"}
+    assert "shop/visitor" in Path("period/history.html").read_text()
 
 
 def test_publishing_splits_and_removes_only_its_own(cluster, crds):

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 from copy import deepcopy
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import yaml
 
+from auditor.history.watch.status import Status
 from auditor.inventory.coverage import Note
 from auditor.report.baseline import compare
 from auditor.report.formats import prometheus
@@ -127,6 +129,43 @@ def test_a_clean_pool_raises_an_alert_only_when_a_claim_is_lost():
     assert_alerts([(proven, 20), (unproven, 25)], {"95m": [], "200m": ["RestrictedPoolLostClaim"]})
 
 
+def watch_metrics(minutes, breaches=0, **state):
+    status = Status("local", covered=60 * minutes, **state)
+    status.note(report := scan(guarded(), node("g1"), pod("a", "g1")), report.scanned_at)
+    status.breaches["restricted"] += breaches
+    return status.metrics()
+
+
+def test_the_alerts_fire_on_a_watchs_metrics():
+    """A visit, a gap, a bad config and a dead webhook. Then it falls behind, and is gone."""
+    states = [{}] * 2 + [{"breaches": 1}] * 5 + [{"breaches": 1, "gaps": 1}] * 5
+    states += [states[-1] | {"is_config_refused": True, "is_notify_failing": True}] * 4
+    scrapes = [(watch_metrics(5 * number, **state), 1) for number, state in enumerate(states)]
+    expected = {
+        "5m": [],
+        "10m": ["RestrictedPoolVisited"],
+        "30m": [],
+        "35m": ["TaintWatchHadGap"],
+        "75m": ["TaintWatchConfigRefused", "TaintWatchCannotNotify"],
+        "95m": ["TaintWatchNoLongerCovered"],
+        "3h": ["TaintWatchNoLongerCovered", "TaintAuditOverdue"],
+    }
+    assert_alerts([*scrapes, (watch_metrics(75, **states[7]), 5)], expected)
+    check = [debian_program("promtool"), "check", "metrics"]
+    subprocess.run(check, input=scrapes[-1][0], text=True, check=True)
+
+
+def test_each_panel_of_the_dashboard_has_data_from_the_real_metrics():
+    status = Status("local", covered=1)
+    status.note(report := scan(guarded(), node("g1"), pod("a", "r1")), report.scanned_at)
+    series = [{"series": k, "values": f"{v} {v}"} for k, v in samples(status.metrics()).items()]
+    panels = json.loads((ROOT / "deploy/chart/files/dashboard.json").read_text())["panels"]
+    queries = (panel["targets"][0]["expr"].replace("$cluster", ".*") for panel in panels)
+    found = {"eval_time": "1m", "exp_samples": [{"labels": "{}", "value": 1}]}
+    checks = [found | {"expr": f"group({query})"} for query in queries]
+    promtool_test({"interval": "1m", "input_series": series, "promql_expr_test": checks})
+
+
 def assert_alerts(scans, expected):
     tables = [(samples(each), times) for each, times in scans]
     series = [
@@ -141,10 +180,13 @@ def assert_alerts(scans, expected):
         }
         for time, names in expected.items()
     ]
-    tests = [{"interval": "5m", "input_series": series, "promql_expr_test": checks}]
+    promtool_test({"interval": "5m", "input_series": series, "promql_expr_test": checks})
+
+
+def promtool_test(*tests):
     write(
         "test.yaml",
-        yaml.safe_dump({"rule_files": [str(ROOT / "deploy/alerts.yaml")], "tests": tests}),
+        yaml.safe_dump({"rule_files": [str(ROOT / "deploy/alerts.yaml")], "tests": list(tests)}),
     )
     done = subprocess.run(
         [debian_program("promtool"), "test", "rules", "test.yaml"], capture_output=True, text=True
@@ -153,6 +195,7 @@ def assert_alerts(scans, expected):
 
 
 def samples(report):
-    lines = (line for line in prometheus.render(report).splitlines() if not line.startswith("#"))
+    text = report if isinstance(report, str) else prometheus.render(report)
+    lines = (line for line in text.splitlines() if not line.startswith("#"))
     pairs = (line.rsplit(" ", 1) for line in lines)
     return {name: "1" if prometheus.LAST_SUCCESS in name else value for name, value in pairs}

@@ -31,7 +31,7 @@ labels:
 {{/* Takes the context, and the labels that only this pod has. */}}
 {{- define "taint-auditor.podMetadata" -}}
 {{- $root := first . -}}
-{{- $own := merge (last .) (include "taint-auditor.labels" $root | fromYaml) -}}
+{{- $own := merge (deepCopy (last .)) (include "taint-auditor.labels" $root | fromYaml) -}}
 labels:
   {{- range $key, $value := merge $own ($root.Values.podLabels | default dict) }}
   {{ $key | quote }}: {{ include "taint-auditor.text" $value | quote }}
@@ -44,7 +44,22 @@ annotations:
 {{- end }}
 {{- end -}}
 
-{{/* What the scan's pod and the reader's share. OpenShift gives each namespace its own ids. */}}
+{{/*
+One node has the volume at a time, so a pod that needs it goes where another such pod is. The first
+may go anywhere, since it matches the term itself.
+*/}}
+{{- define "taint-auditor.affinity" -}}
+{{- $affinity := deepCopy (.Values.affinity | default dict) -}}
+{{- if not .Values.reports.url -}}
+{{- $term := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "taint-auditor.labels" . | fromYaml)) -}}
+{{- $pods := $affinity.podAffinity | default dict -}}
+{{- $key := "requiredDuringSchedulingIgnoredDuringExecution" -}}
+{{- $_ := set $affinity "podAffinity" (set $pods $key (append (get $pods $key | default list) $term)) -}}
+{{- end -}}
+{{- toJson $affinity -}}
+{{- end -}}
+
+{{/* What all the pods share. OpenShift gives each namespace its own ids. */}}
 {{- define "taint-auditor.podSpec" -}}
 {{- $security := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") -}}
 {{- if not (or .Values.openshift (.Capabilities.APIVersions.Has "security.openshift.io/v1")) -}}
@@ -57,10 +72,13 @@ enableServiceLinks: false
 {{- with .Values.image.pullSecrets }}
 imagePullSecrets: {{ toJson . }}
 {{- end }}
-{{- range $key := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{- range $key := list "nodeSelector" "tolerations" "priorityClassName" }}
 {{- with get $.Values $key }}
 {{ $key }}: {{ toJson . }}
 {{- end }}
+{{- end }}
+{{- with include "taint-auditor.affinity" . | fromJson }}
+affinity: {{ toJson . }}
 {{- end }}
 securityContext: {{ toJson $security }}
 {{- end -}}

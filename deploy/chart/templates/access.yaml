@@ -1,4 +1,5 @@
 {{- $role := printf "%s-%s" .Release.Namespace (include "taint-auditor.name" .) -}}
+{{- $verbs := ternary "[list, watch]" "[list]" (eq (.Values.mode | default "") "watch") -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -17,35 +18,35 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, pods, replicationcontrollers, serviceaccounts]
-    verbs: [list]
+    verbs: {{ $verbs }}
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
-    verbs: [list]
+    verbs: {{ $verbs }}
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
-    verbs: [list]
+    verbs: {{ $verbs }}
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
-    verbs: [list]
+    verbs: {{ $verbs }}
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, clusterroles, rolebindings, roles]
-    verbs: [list]
+    verbs: {{ $verbs }}
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
-    verbs: [list]
+    verbs: {{ $verbs }}
   - apiGroups: [cloud.google.com]
     resources: [computeclasses]
-    verbs: [list]
+    verbs: {{ $verbs }}
   - apiGroups: [machine.openshift.io]
     resources: [machinesets]
-    verbs: [list]
+    verbs: {{ $verbs }}
   - apiGroups: [admissionregistration.k8s.io]
     resources:
       - mutatingadmissionpolicies
       - mutatingadmissionpolicybindings
       - validatingadmissionpolicies
       - validatingadmissionpolicybindings
-    verbs: [list]
+    verbs: {{ $verbs }}
   {{- if .Values.publish }}
   - apiGroups: [openreports.io]
     resources: [reports, clusterreports]

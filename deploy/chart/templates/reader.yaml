@@ -1,4 +1,4 @@
-{{- if not .Values.reports.url -}}
+{{- if not (or .Values.reports.url (eq (.Values.mode | default "") "watch")) -}}
 {{- $component := dict "app.kubernetes.io/component" "reader" -}}
 # Scaled up for a moment, to copy a report from the volume. It has no port and no token.
 apiVersion: apps/v1
