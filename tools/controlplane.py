@@ -3,6 +3,7 @@
 There is no kubelet: nodes are created with a Ready status, and bound pods stay Pending.
 """
 
+import copy
 import json
 import secrets
 import subprocess
@@ -53,6 +54,16 @@ class ControlPlane:
         self._command = command or self._command
         self._server.enter_context(running(self._command, self.folder))
         wait_for(self.is_ready, f"the API server; see {self.folder}")
+
+    @contextmanager
+    def second_server(self) -> Iterator[int]:
+        """Another API server on the same etcd. Gives its port."""
+        other = copy.copy(self)
+        other.port = free_port()
+        other.url, other._server = f"https://127.0.0.1:{other.port}", ExitStack()
+        with other._server:
+            other.start([*self._command, f"--secure-port={other.port}"])
+            yield other.port
 
     def stop(self) -> None:
         self._server.close()

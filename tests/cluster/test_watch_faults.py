@@ -78,12 +78,6 @@ def in_a_gap(moment, period):
     return any(start <= moment <= end for start, end in spans)
 
 
-def saves_again(watch):
-    saved = watch.folder / "watch.state"
-    before = watch.until(lambda: saved.exists() and saved.stat().st_mtime_ns, "its state")
-    watch.until(lambda: saved.stat().st_mtime_ns != before, "its state to be saved")
-
-
 def test_broken_connections_a_new_token_and_restarts_lose_nothing(logged, start):
     plane, activity = logged.plane, Activity(logged, 1)
     plane.kubectl(
@@ -175,6 +169,20 @@ def test_what_cannot_be_known_is_a_gap_and_another_source_fills_it(logged, start
     period = period_of("out", f"--audit-log={plane.folder}/audit", code=1)
     assert visitors(period) == set(truth)
     assert {e["actor"] for e in period["episodes"] if e["rule"] == "unauthorized-pod"} == {"admin"}
+
+
+def test_an_upgrade_of_one_api_server_after_another_leaves_no_gap(logged, start):
+    activity = Activity(logged, 4)
+    with relay_to(logged.plane) as relay:
+        watch = start(logged.plane.kubeconfig(server=relay.url)).ready()
+        activity.visit("g1")
+        with logged.plane.second_server() as relay.port:
+            first, began = activity.visit("p1"), time.time()
+            watch.until(lambda: watch.metric("watch_covered") > began, "the visit")
+            relay.mistreat("cut")
+            second = activity.visit("p1")
+            watch.stop()
+    assert visitors(period_of("out", code=1)) == {first, second}
 
 
 def test_pods_in_a_store_of_their_own_leave_a_close_call_as_a_gap(tmp_path_factory, start):

@@ -20,7 +20,7 @@ class _Connection(BaseRequestHandler):
         trust = ssl.create_default_context(cafile=relay.plane.ca_file)
         with (
             suppress(OSError),
-            socket.create_connection(("127.0.0.1", relay.plane.port)) as plain,
+            socket.create_connection(("127.0.0.1", relay.port)) as plain,
             trust.wrap_socket(plain, server_hostname="127.0.0.1") as far,
         ):
             relay.connections.add(self)
@@ -60,6 +60,7 @@ class Relay(ThreadingTCPServer):
     def __init__(self, plane):
         super().__init__(("127.0.0.1", 0), _Connection)
         self.plane, self.connections, self.held = plane, set(), {}
+        self.port = plane.port
         self.lists, self.garbled, self.is_closed = 0, None, False
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
 

@@ -37,4 +37,4 @@ class Crossings:
             f"{node} changed its pools about when a pod came or went, and the server keeps nodes "
             "and pods in separate stores, which have no common order"
         )
-        return Missed(earlier, time, reason)
+        return Missed(earlier, time + 1, reason)

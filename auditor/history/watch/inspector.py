@@ -1,6 +1,6 @@
 """Judging each change in its turn, and writing down those that a period depends on."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -77,6 +77,7 @@ class Inspector:
         self.needs_report = False  # something has changed that may move a verdict
         self.needs_record = False  # and a period would show it, whatever the report says
         self.passed_grants: list[Record] = []  # they came and went since the last report
+        self.recorded: set[Hashable] = set()  # the news that has had a record of its own
         self._cluster, self._mirror, self._journal, self._tell = cluster, mirror, journal, tell
         self._entries: list[_Entry] = []
         self._nodes_in_use: set[str] = set()  # by those entries
@@ -92,6 +93,13 @@ class Inspector:
     def reported(self) -> None:
         self.needs_report = self.needs_record = False
         self.passed_grants, self._new_grants = [], set()
+
+    def note_news(self, news: Hashable) -> bool:
+        """True if it is new since `recorded` was last cleared. What keeps happening can wait."""
+        if is_new := news not in self.recorded:
+            self.recorded.add(news)
+            self.needs_record = self.needs_report = True
+        return is_new
 
     def forget_the_gone(self) -> None:
         """After a new list, which shows no deletions."""
@@ -200,7 +208,6 @@ class Inspector:
             was_suspect = key in self._suspects
             (self._suspects.add if against else self._suspects.discard)(key)
             self.needs_report |= bool(against) or was_suspect or entry.is_inside
-            self.needs_record |= bool(against) and not was_suspect
             is_followed = isinstance(record, Node) or getattr(record, "kind", "") == "Pod"
             if isinstance(record, Node):
                 shape = node_shape(record) if judged else None
@@ -220,7 +227,7 @@ class Inspector:
                 if ref in objections and _is_a_request(entry):
                     rules = tuple((rule, tuple(sorted(p))) for rule, p in objections[ref].items())
                     self._journal.add(ObjectionStep(entry.time, entry.version, key, ref, rules))
-                    self.needs_record = self.needs_report = True
+                    self.note_news((ref, rules))
 
     def _write_pod(self, entry: _Entry, pod: Pod, *, gone: bool) -> None:
         shape = pod_shape(pod, self._labels)

@@ -8,7 +8,7 @@ from datetime import datetime
 from auditor.report.formats.prometheus import LAST_SUCCESS, last_success, metric, render
 from auditor.report.model import Report
 
-LONGEST_LAG = 90  # seconds for which the cluster may go unproven, before that is a fault
+LONGEST_LAG = 60  # seconds for which the cluster may go unproven, before that is a fault
 _LONGEST_TURN = 300  # seconds that a turn of the loop may take
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import dropwhile
 
 import msgspec
 
@@ -41,7 +42,8 @@ _SAVE_EVERY, _POLL_EVERY, _SETTLE_EVERY = 15, 1, 5
 _PATIENCE_AT_EXIT = 8
 _MOST_WAITING = 20_000
 # The whole cluster is judged for at most a tenth of the time, and far less while nothing urges it.
-_REST, _LONG_REST, _SHORTEST_LONG_REST = 9, 50, 60
+_REST, _LONG_REST = 9, 49
+_JUDGE_EVERY = 60  # even without a change, since time alone can end an exemption
 
 
 class Watcher:
@@ -72,7 +74,7 @@ class Watcher:
         self._running: Future[Outcome] | None = None
         self._hurries, self._records = Pace(30, 30), Pace(20, 60)
         self._stopping_since: float | None = None
-        self._has_recorded = self._is_reported_uncovered = False
+        self._has_changed = self._has_recorded = self._is_reported_uncovered = False
         self._suspected = 0.0  # when the last change arrived that may be a breach
         self._hurried = 0.0  # the time that the streams were last asked to prove
         self._paced = 0.0
@@ -152,6 +154,7 @@ class Watcher:
         # A pod cannot be held to its node while either is known only from before a gap.
         is_blind = any(map(self._order.awaits_list, (NODES, *PODS)))
         for item in self._order.take(now):
+            self._has_changed = True
             if isinstance(item, Missed):
                 self._miss(item)
             elif isinstance(change := item.change, Relisted):
@@ -184,7 +187,7 @@ class Watcher:
         if self._to.alerts:
             self._to.alerts.sighted(sighted)
         self._status.breaches.update(n for n, v in sighted.verdicts.items() if v == "breached")
-        for finding in sighted.findings[:10]:
+        for finding in [f for f in sighted.findings if self._inspector.note_news(f.id)][:10]:
             self._say(f"seen: {finding.rule} for {finding.kind} {finding.target}")
 
     def _poll(self, now: float) -> None:
@@ -236,14 +239,15 @@ class Watcher:
                 or len(self._journal.steps) > journal.ENOUGH_STEPS
                 or (now - self._order.covered > LONGEST_LAG) != self._is_reported_uncovered
             )
-            if not (
-                now >= self._record_due
-                or not 0 <= rested < max(_LONG_REST * took, _SHORTEST_LONG_REST)
-                or (is_urged and rested >= _REST * took and self._records.allows(now))
-            ):
+            pause = max(_LONG_REST * took, _SETTLE_EVERY if self._has_changed else _JUDGE_EVERY)
+            may_write = rested >= _REST * took and self._records.allows(now)
+            if now >= self._record_due or (is_urged and may_write):
+                self._awaited = now
+                self._hurry(now)
+            elif rested < 0 or (rested >= pause and may_write):
+                self._awaited = now - LONGEST_LAG
+            else:
                 return False
-            self._awaited = now
-            self._hurry(now)
         return self._order.covered >= self._awaited or now > self._awaited + PATIENCE
 
     def _begin_report(self, now: float) -> None:
@@ -279,7 +283,8 @@ class Watcher:
             self._to.alerts.begin_report()
         if is_due:
             self._record_due = now + self._interval
-        self._awaited, self._is_reported_uncovered = None, not is_covered
+            inspector.recorded.clear()
+        self._awaited, self._is_reported_uncovered, self._has_changed = None, not is_covered, False
         self._save()
         self._running = self._thread.submit(self._reporter.run, job)
 
@@ -289,6 +294,7 @@ class Watcher:
         if report := outcome.written:
             self._records.count(self._judged)
             self._show(report)
+            self._inspector.recorded.update(finding.id for finding in report.open)
         if outcome.sighted:
             self._sighted(outcome.sighted)
             self._inspector.needs_report = True
@@ -296,7 +302,7 @@ class Watcher:
             self._journal.drop(job.watched)
             if outcome.has_state:
                 self._has_recorded = True
-                self._configs = self._configs[self._configs.index(job.config) :]
+                self._configs = list(dropwhile(lambda old: old is not job.config, self._configs))
                 self._inspector.use(self._judge, tuple(self._configs))
             self._save()
         elif report:

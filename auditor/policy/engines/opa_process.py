@@ -63,6 +63,7 @@ def started_opa() -> Iterator[Opa]:
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
+                    start_new_session=True,  # Ctrl-C must not end it before a watch's last report
                     preexec_fn=_die_with_parent if sys.platform == "linux" else None,
                 )
                 stack.callback(process.wait)

@@ -81,6 +81,8 @@ class WatchedCluster:
 
     def receive(self, seconds: float) -> Iterator[Message]:
         """Give the order what has arrived, after waiting this long for something."""
+        for listing, stream in self._streams.items():
+            stream.nothing_until = self.order.version(listing)
         with suppress(Empty):
             for number in range(_MOST_QUEUED // 10):
                 self.order.add(message := self._queue.get(not number, seconds))

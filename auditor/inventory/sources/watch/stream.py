@@ -84,6 +84,7 @@ class Stream:
         self, api: Api, listing: Listing, served: Served, send: Callable[[Message], None]
     ) -> None:
         self.failure: AuditError | None = None  # of its last attempt
+        self.nothing_until = 0  # a version up to which it is known to have sent everything
         self._api, self._listing, self._send = api, listing, send
         self._api_version, self._version = served.api_version, served.resource_version
         self._shared: Shared = {}
@@ -91,6 +92,7 @@ class Stream:
         self._lost = ""  # why it must list again
         self._proven, self._wanted = 0.0, time.time()
         self._failures, self._is_behind, self._was_flooded = 0, True, False
+        self._was_interrupted = False
         self._stopped = Event()
         self._lock = Lock()
         self._interruptible: BaseHTTPResponse | None = None
@@ -117,6 +119,7 @@ class Stream:
     def _interrupt(self) -> None:
         response, self._interruptible = self._interruptible, None
         if response:
+            self._was_interrupted = True
             with suppress(OSError, ValueError, RuntimeError):  # it has just ended
                 response.shutdown()
 
@@ -162,7 +165,7 @@ class Stream:
         self.share(shared)
         self._api_version, self._version = served.api_version, served.resource_version
         self._send(Relisted(self._listing, self._version, time.time(), served, records, self._lost))
-        self._lost = ""
+        self._lost, self.nothing_until = "", 0
 
     def _check_the_server(self) -> None:
         """One that was restored from a backup would let a watch wait for its version in silence."""
@@ -183,45 +186,50 @@ class Stream:
         query = {"watch": 1, "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
         query["resourceVersion"] = self._version
         path = f"{self._listing.path(self._api_version)}?{urlencode(query)}"
-        opened, started, was_interrupted = time.time(), time.monotonic(), False
+        opened, started, self._was_interrupted = time.time(), time.monotonic(), False
         try:
             with self._api.stream(path, seconds + _SILENCE) as response:
-                with self._lock:
-                    self._interruptible = None if is_hurried else response
-                    if not is_hurried and self._proven < self._wanted:
-                        self._interrupt()
-                try:
-                    events = self._read(response, opened)
-                finally:
-                    with self._lock:
-                        was_interrupted = not (is_hurried or self._interruptible)
-                        self._interruptible = None
+                events = self._read(response, opened, may_be_interrupted=not is_hurried)
         except ApiError as error:
-            if was_interrupted:
-                self._is_behind = True
+            if not self._was_interrupted:
+                self._recover_from(error)
                 return
-            if error.status == 410:
-                raise _Lost("expired, as it does when the API server restarts") from None
-            message = f"cannot watch {self._listing.resource}: {error}"
-            raise ApiError(message, error.status) from None
-        if was_interrupted:
-            return
-        if time.monotonic() - started < seconds:
+        if self._was_interrupted:
+            self._is_behind = True
+        elif time.monotonic() - started < seconds:
             raise ApiError(f"the watch of {self._listing.resource} was ended early")
-        self._was_flooded = events > _FEW_EVENTS
-        if not self._was_flooded:
-            self._prove(opened + seconds - _CACHE_LAG)
+        else:
+            self._was_flooded = events > _FEW_EVENTS
+            if not self._was_flooded:
+                self._prove(opened + seconds - _CACHE_LAG)
 
-    def _read(self, response: BaseHTTPResponse, opened: float) -> int:
+    def _recover_from(self, error: ApiError) -> None:
+        if error.status != 410:
+            raise ApiError(f"cannot watch {self._listing.resource}: {error}", error.status)
+        if self.nothing_until <= self._version:
+            raise _Lost("expired, as it does when the API server restarts")
+        # Another API server, which started later than a quiet kind last changed, has this version.
+        self._version = self.nothing_until
+
+    def _read(self, response: BaseHTTPResponse, opened: float, *, may_be_interrupted: bool) -> int:
         """Gives the number of events."""
         rest, events = b"", 0
-        while chunk := response.read1(2**16):
-            *lines, rest = (rest + chunk).split(b"\n")
-            for line in filter(bytes.strip, lines):
-                events += 1
-                self._take(line, opened)
-            if len(rest) > _LONGEST_LINE:
-                raise _Lost("sent a line that has no end")
+        with self._lock:
+            self._interruptible = response if may_be_interrupted else None
+            if self._proven < self._wanted:
+                self._interrupt()
+        try:
+            # What is read from a TLS socket after its shutdown is not decrypted.
+            while (chunk := response.read1(2**16)) and not self._was_interrupted:
+                *lines, rest = (rest + chunk).split(b"\n")
+                for line in filter(bytes.strip, lines):
+                    events += 1
+                    self._take(line, opened)
+                if len(rest) > _LONGEST_LINE:
+                    raise _Lost("sent a line that has no end")
+        finally:
+            with self._lock:
+                self._interruptible = None
         if rest.strip():
             raise ApiError("the connection was cut")
         return events
