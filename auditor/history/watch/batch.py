@@ -54,8 +54,7 @@ class Batch:
         nodes: Iterable[Node],
         now: datetime,
     ) -> None:
-        listed = {kind: own.api_version for kind, own in mirror.served.items() if own.api_version}
-        inventory = Inventory(live=True, listed=listed, read_at=now)
+        inventory = Inventory(live=True, read_at=now)
         inventory = inventory.adding([*records, *_surroundings(mirror, records)])
         self.judgement = judge.judge(inventory, now.date(), _SUBJECTS)
         if self.judgement.failure:

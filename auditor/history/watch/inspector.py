@@ -90,6 +90,11 @@ class Inspector:
         self._labels = {label for config in configs for label in selected_labels(config)}
         self._pools_hosting = lru_cache(2**14)(partial(_hosting, configs))
 
+    @property
+    def is_due(self) -> bool:
+        """Whether a change has waited long enough to be judged."""
+        return bool(self._entries) and clock.exact().timestamp() - self._entries[0].time > 3
+
     def reported(self) -> None:
         self.needs_report = self.needs_record = False
         self.passed_grants, self._new_grants = [], set()

@@ -41,8 +41,8 @@ _TURN = 0.1  # seconds
 _SAVE_EVERY, _POLL_EVERY, _SETTLE_EVERY = 15, 1, 5
 _PATIENCE_AT_EXIT = 8
 _MOST_WAITING = 20_000
-# The whole cluster is judged for at most a tenth of the time, and far less while nothing urges it.
-_REST, _LONG_REST = 9, 49
+# The whole cluster is judged for at most a fifteenth of the time, and far less if nothing urges it.
+_REST, _LONG_REST = 14, 49
 _JUDGE_EVERY = 60  # even without a change, since time alone can end an exemption
 
 
@@ -75,7 +75,7 @@ class Watcher:
         self._hurries, self._records = Pace(30, 30), Pace(20, 60)
         self._stopping_since: float | None = None
         self._has_changed = self._has_recorded = self._is_reported_uncovered = False
-        self._suspected = 0.0  # when the last change arrived that may be a breach
+        self._suspected: list[float] = []  # when each waiting change arrived that may be a breach
         self._hurried = 0.0  # the time that the streams were last asked to prove
         self._paced = 0.0
         self._awaited: float | None = None  # the time that the next report must cover
@@ -110,7 +110,7 @@ class Watcher:
             self._poll(now)
         if self._running and self._running.done():
             outcome, self._running = self._running.result(), None
-            self._reported(outcome)
+            self._reported(outcome, now)
             if self._stopping_since and outcome.job.is_last:
                 return True
         if not self._running and self._is_time_to_report(now):
@@ -126,7 +126,7 @@ class Watcher:
                 wanted = message.arrived
             elif isinstance(message, Change) and message.key:
                 if urgency.may_breach(message, mirror, inspector, self._configs[-1]):
-                    wanted = self._suspected = message.arrived
+                    self._suspected.append(wanted := message.arrived)
                     if self._to.alerts:
                         self._to.alerts.expect_more(True)
                 elif (
@@ -171,10 +171,13 @@ class Watcher:
                 ):
                     self._miss(doubt)
                 inspector.apply(item.time, change)
-        inspector.flush()
-        if alerts := self._to.alerts:
-            oldest = self._order.oldest
-            alerts.expect_more(oldest is not None and oldest <= self._suspected)
+        oldest, suspected = self._order.oldest, self._suspected
+        self._suspected = [time for time in suspected if oldest and time >= oldest]
+        # Each batch costs a pass over the nodes, so the first changes of a hurry wait for the rest.
+        if self._suspected != suspected or self._order.covered >= self._hurried or inspector.is_due:
+            inspector.flush()
+        if self._to.alerts:
+            self._to.alerts.expect_more(bool(self._suspected))
         self._status.covered = self._order.covered
 
     def _miss(self, missed: Missed) -> None:
@@ -252,6 +255,7 @@ class Watcher:
 
     def _begin_report(self, now: float) -> None:
         inspector, covered, notes = self._inspector, self._order.covered, []
+        inspector.flush()
         is_covered = covered >= (self._stopping_since or self._awaited or 0)
         if not is_covered:
             failure = next(iter(self._cluster.failures.values()), "the server has not answered")
@@ -288,9 +292,9 @@ class Watcher:
         self._save()
         self._running = self._thread.submit(self._reporter.run, job)
 
-    def _reported(self, outcome: Outcome) -> None:
+    def _reported(self, outcome: Outcome, now: float) -> None:
         job, status = outcome.job, self._status
-        self._judged, self._judging_took = time.time(), outcome.seconds
+        self._judged, self._judging_took = now, outcome.seconds
         if report := outcome.written:
             self._records.count(self._judged)
             self._show(report)
@@ -319,6 +323,7 @@ class Watcher:
         self._saved = time.time()
         if not self._has_recorded:
             return
+        self._inspector.flush()
         unrecorded, configs = self._journal.up_to(0), list(map(as_written, self._configs))
         saved = journal.Saved(
             1, self._status.cluster, self._cluster.position(), unrecorded, configs
