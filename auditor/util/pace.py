@@ -2,13 +2,13 @@
 
 
 class Pace:
-    def __init__(self, burst: int, seconds: float) -> None:
-        """After `burst` times in a row, it may happen once in this many seconds."""
-        self._slack, self._seconds = (burst - 1) * seconds, seconds
-        self._paid_until = 0.0
+    """Each time costs some seconds of rest. Up to `credit` of them may be owed."""
+
+    def __init__(self, credit: float) -> None:
+        self._credit, self._rested_at = credit, 0.0
 
     def allows(self, now: float) -> bool:
-        return now >= self._paid_until - self._slack
+        return now >= self._rested_at - self._credit
 
-    def count(self, now: float) -> None:
-        self._paid_until = min(max(self._paid_until, now), now + self._slack) + self._seconds
+    def count(self, now: float, rest: float) -> None:
+        self._rested_at = min(max(self._rested_at, now), now + self._credit) + rest

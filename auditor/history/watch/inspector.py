@@ -29,7 +29,7 @@ from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.kinds.rbac import Binding, Role
 from auditor.inventory.kinds.runtime_class import RuntimeClass
 from auditor.inventory.sources.watch.mirror import Mirror
-from auditor.inventory.sources.watch.stream import Change
+from auditor.inventory.sources.watch.stream import Change, Relisted
 from auditor.policy.config.model import Config
 from auditor.scan.judge import Judge
 from auditor.util import clock
@@ -74,6 +74,7 @@ class Inspector:
     def __init__(
         self, cluster: str, mirror: Mirror, journal: Journal, tell: Callable[[Sighted], None]
     ) -> None:
+        self.has_changed = False  # since the last report
         self.needs_report = False  # something has changed that may move a verdict
         self.needs_record = False  # and a period would show it, whatever the report says
         self.passed_grants: list[Record] = []  # they came and went since the last report
@@ -86,7 +87,7 @@ class Inspector:
 
     def use(self, judge: Judge, configs: Sequence[Config]) -> None:
         """A replay goes by an earlier config until a record has the judge's, so both count."""
-        self._judge = judge
+        self._judge, self.config = judge, judge.config
         self._labels = {label for config in configs for label in selected_labels(config)}
         self._pools_hosting = lru_cache(2**14)(partial(_hosting, configs))
 
@@ -96,7 +97,7 @@ class Inspector:
         return bool(self._entries) and clock.exact().timestamp() - self._entries[0].time > 3
 
     def reported(self) -> None:
-        self.needs_report = self.needs_record = False
+        self.has_changed = self.needs_report = self.needs_record = False
         self.passed_grants, self._new_grants = [], set()
 
     def note_news(self, news: Hashable) -> bool:
@@ -106,15 +107,18 @@ class Inspector:
             self.needs_record = self.needs_report = True
         return is_new
 
-    def forget_the_gone(self) -> None:
-        """After a new list, which shows no deletions."""
+    def replace(self, relisted: Relisted) -> None:
+        """What a new list has changed is judged by the next report."""
+        self.flush()
+        self._mirror.replace(relisted.listing, relisted.served, relisted.records)
         self._suspects &= {record.key for record in self._mirror.of(Record, self._mirror.served)}
+        self.needs_report = self.needs_record = True
 
     def pools_hosting(self, node: Node | None) -> frozenset[str]:
         return self._pools_hosting(node_shape(node)) if node else frozenset()
 
     def apply(self, time: float, change: Change) -> None:
-        before = self._mirror.before(change)
+        before, self.has_changed = self._mirror.before(change), True
         if not matters(before, change.records):
             self._mirror.apply(change)
             return

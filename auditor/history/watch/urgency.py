@@ -8,7 +8,7 @@ from auditor.inventory.sources.watch.stream import Change
 from auditor.policy.config.model import Config, value_in
 
 
-def may_breach(change: Change, mirror: Mirror, inspector: Inspector, config: Config) -> bool:
+def may_breach(change: Change, mirror: Mirror, inspector: Inspector) -> bool:
     before = mirror.before(change)
     for record in change.records if matters(before, change.records) else ():
         if isinstance(record, Node):
@@ -17,7 +17,7 @@ def may_breach(change: Change, mirror: Mirror, inspector: Inspector, config: Con
         if isinstance(record, Pod) and record.kind == "Pod" and record.node_name:
             node = mirror.nodes.get(record.node_name)  # a new one may still be waiting
             pools = inspector.pools_hosting(node)
-            return not (node and all(_authorizes(config, name, record) for name in pools))
+            return not (node and all(_authorizes(inspector.config, name, record) for name in pools))
     return False
 
 

@@ -1,4 +1,4 @@
-"""The loop of a watch: take the changes in order, and say when to report and when to save."""
+"""The loop of a watch, which ties its changes to its config, its reports and its saved state."""
 
 import time
 from collections.abc import Callable
@@ -12,21 +12,22 @@ import msgspec
 from auditor.advise.audit import Options
 from auditor.advise.first_run import config_for
 from auditor.history.records.model import Watched
-from auditor.history.watch import journal, urgency
+from auditor.history.watch import journal
 from auditor.history.watch.batch import Sighted
 from auditor.history.watch.configs import ConfigFile
-from auditor.history.watch.crossings import Crossings
-from auditor.history.watch.inspector import PODS, Inspector
+from auditor.history.watch.feed import Feed
+from auditor.history.watch.inspector import Inspector
 from auditor.history.watch.reporter import Destinations, Job, Outcome, Reporter
+from auditor.history.watch.schedule import Schedule
 from auditor.history.watch.status import LONGEST_LAG, Status
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import Inventory
 from auditor.inventory.kinds.kind import Record
 from auditor.inventory.sources.cluster.api import ApiError
-from auditor.inventory.sources.cluster.listing import LISTINGS, NODES, live_inventory
+from auditor.inventory.sources.cluster.listing import LISTINGS, live_inventory
 from auditor.inventory.sources.watch.cluster import WatchedCluster
-from auditor.inventory.sources.watch.order import PATIENCE, Missed
-from auditor.inventory.sources.watch.stream import USUAL_SECONDS, Change, Relisted
+from auditor.inventory.sources.watch.order import Missed
+from auditor.inventory.sources.watch.stream import USUAL_SECONDS
 from auditor.policy.config.load import parse_config
 from auditor.policy.config.model import Config
 from auditor.policy.config.written import as_written
@@ -35,15 +36,9 @@ from auditor.report.model import Report
 from auditor.scan.judge import Judge
 from auditor.util import clock
 from auditor.util.errors import IncompleteError, InputError
-from auditor.util.pace import Pace
 
-_TURN = 0.1  # seconds
-_SAVE_EVERY, _POLL_EVERY, _SETTLE_EVERY = 15, 1, 5
+_SAVE_EVERY, _POLL_EVERY = 15, 1  # seconds
 _PATIENCE_AT_EXIT = 8
-_MOST_WAITING = 20_000
-# The whole cluster is judged for at most a fifteenth of the time, and far less if nothing urges it.
-_REST, _LONG_REST = 14, 49
-_JUDGE_EVERY = 60  # even without a change, since time alone can end an exemption
 
 
 class Watcher:
@@ -60,11 +55,11 @@ class Watcher:
     ) -> None:
         """The cluster has been listed. `saved` is what it has resumed from."""
         self._cluster, self._order, self._mirror = cluster, cluster.order, cluster.mirror
-        self._file, self._options, self._to, self._interval = file, options, to, interval
+        self._file, self._options, self._to = file, options, to
         self._status, self._say = status, say
         self._journal = journal.Journal(saved.unrecorded if saved else Watched(time.time(), 0))
         self._inspector = Inspector(status.cluster, self._mirror, self._journal, self._sighted)
-        self._crossings = Crossings(self._mirror, self._inspector)
+        self._feed, self._schedule = Feed(cluster, self._inspector, self._miss), Schedule(interval)
         self._configs: list[Config] = []  # from that of the last record to the present one
         for written in saved.configs if saved else ():
             with suppress(InputError):
@@ -72,15 +67,9 @@ class Watcher:
         self._engines = ExitStack()
         self._reporter, self._thread = Reporter(to), ThreadPoolExecutor(1)
         self._running: Future[Outcome] | None = None
-        self._hurries, self._records = Pace(30, 30), Pace(20, 60)
         self._stopping_since: float | None = None
-        self._has_changed = self._has_recorded = self._is_reported_uncovered = False
-        self._suspected: list[float] = []  # when each waiting change arrived that may be a breach
-        self._hurried = 0.0  # the time that the streams were last asked to prove
-        self._paced = 0.0
-        self._awaited: float | None = None  # the time that the next report must cover
-        self._settled = self._polled = self._saved = self._judged = 0.0  # when each was last done
-        self._record_due, self._judging_took = 0.0, 0.0
+        self._has_recorded = self._is_reported_uncovered = False
+        self._polled = self._saved = 0.0
         self._said: dict[str, str] = {}
 
     def stop(self) -> None:
@@ -102,10 +91,11 @@ class Watcher:
 
     def _turn(self) -> bool:
         """True once the last record is written."""
-        self._receive()
-        now = time.time()
-        if self._order.covered < self._hurried or not 0 <= now - self._settled < _SETTLE_EVERY:
-            self._settle(now)
+        self._feed.receive()
+        self._expect_more()
+        self._feed.settle(now := time.time())
+        self._expect_more()
+        self._status.covered = self._order.covered
         if not 0 <= now - self._polled < _POLL_EVERY:
             self._poll(now)
         if self._running and self._running.done():
@@ -119,66 +109,9 @@ class Watcher:
             self._save()
         return False
 
-    def _receive(self) -> None:
-        mirror, inspector, wanted = self._mirror, self._inspector, 0.0
-        for message in self._cluster.receive(_TURN):
-            if isinstance(message, Relisted):
-                wanted = message.arrived
-            elif isinstance(message, Change) and message.key:
-                if urgency.may_breach(message, mirror, inspector, self._configs[-1]):
-                    self._suspected.append(wanted := message.arrived)
-                    if self._to.alerts:
-                        self._to.alerts.expect_more(True)
-                elif (
-                    message.arrived > self._hurried
-                    and self._hurries.allows(message.arrived)
-                    and urgency.may_move_a_verdict(message, mirror, inspector)
-                ):
-                    wanted = message.arrived
-                    if wanted > self._paced + 1:  # one round of short watches serves a second
-                        self._paced = wanted
-                        self._hurries.count(wanted)
-        oldest = self._order.oldest
-        is_overdue = oldest and oldest > self._hurried and time.time() - oldest > USUAL_SECONDS + 3
-        if is_overdue or self._order.waiting > _MOST_WAITING:
-            wanted = time.time()
-        if wanted:
-            self._hurry(wanted)
-
-    def _hurry(self, until: float) -> None:
-        self._hurried = max(self._hurried, until)
-        self._cluster.hurry(until)
-
-    def _settle(self, now: float) -> None:
-        inspector, self._settled = self._inspector, now
-        # A pod cannot be held to its node while either is known only from before a gap.
-        is_blind = any(map(self._order.awaits_list, (NODES, *PODS)))
-        for item in self._order.take(now):
-            self._has_changed = True
-            if isinstance(item, Missed):
-                self._miss(item)
-            elif isinstance(change := item.change, Relisted):
-                inspector.flush()
-                self._mirror.replace(change.listing, change.served, change.records)
-                inspector.forget_the_gone()
-                inspector.needs_report = inspector.needs_record = True
-                is_blind = any(map(self._order.awaits_list, (NODES, *PODS)))
-            elif is_blind:
-                self._mirror.apply(change)
-            else:
-                if not self._order.has_one_counter and (
-                    doubt := self._crossings.doubt(item.time, change)
-                ):
-                    self._miss(doubt)
-                inspector.apply(item.time, change)
-        oldest, suspected = self._order.oldest, self._suspected
-        self._suspected = [time for time in suspected if oldest and time >= oldest]
-        # Each batch costs a pass over the nodes, so the first changes of a hurry wait for the rest.
-        if self._suspected != suspected or self._order.covered >= self._hurried or inspector.is_due:
-            inspector.flush()
+    def _expect_more(self) -> None:
         if self._to.alerts:
-            self._to.alerts.expect_more(bool(self._suspected))
-        self._status.covered = self._order.covered
+            self._to.alerts.expect_more(bool(self._feed.suspected))
 
     def _miss(self, missed: Missed) -> None:
         if self._journal.miss(*missed):
@@ -204,9 +137,12 @@ class Watcher:
             self._inspector.needs_report = self._inspector.needs_record = True
         self._status.is_config_refused = bool(file.refusal)
         self._status.is_notify_failing = bool(self._to.alerts and self._to.alerts.is_failing)
-        failure = next(iter(self._cluster.failures.values()), None)
-        if isinstance(failure, ApiError) and failure.status == 403 and not self._has_recorded:
-            raise IncompleteError(f"{failure}. A watch needs the verbs list and watch")
+        failures = self._cluster.failures
+        for listing, error in failures.items() if not self._has_recorded else ():
+            is_listed = self._mirror.served[listing].api_version
+            if is_listed and isinstance(error, ApiError) and error.status == 403:
+                raise IncompleteError(f"{error}. A watch needs the verbs list and watch")
+        failure = next(iter(failures.values()), None)
         is_lagging = now - self._order.covered > USUAL_SECONDS + 10
         self._say_once("streams", f"warning: {failure}" if failure and is_lagging else "")
 
@@ -231,32 +167,22 @@ class Watcher:
         return partial(live_inventory, cluster.name, cluster.server, served, records, notes)
 
     def _is_time_to_report(self, now: float) -> bool:
-        """Once one is due, it waits until the streams have proven that moment."""
-        if self._stopping_since:
-            self._hurry(awaited := self._stopping_since)
-            return self._order.covered >= awaited or now > awaited + _PATIENCE_AT_EXIT
-        if self._awaited is None:
-            rested, took = now - self._judged, self._judging_took
-            is_urged = (
-                self._inspector.needs_report
-                or len(self._journal.steps) > journal.ENOUGH_STEPS
-                or (now - self._order.covered > LONGEST_LAG) != self._is_reported_uncovered
-            )
-            pause = max(_LONG_REST * took, _SETTLE_EVERY if self._has_changed else _JUDGE_EVERY)
-            may_write = rested >= _REST * took and self._records.allows(now)
-            if now >= self._record_due or (is_urged and may_write):
-                self._awaited = now
-                self._hurry(now)
-            elif rested < 0 or (rested >= pause and may_write):
-                self._awaited = now - LONGEST_LAG
-            else:
-                return False
-        return self._order.covered >= self._awaited or now > self._awaited + PATIENCE
+        covered, inspector, schedule = self._order.covered, self._inspector, self._schedule
+        if since := self._stopping_since:
+            self._feed.hurry(since)
+            return covered >= since or now > since + _PATIENCE_AT_EXIT
+        inspector.needs_record |= len(self._journal.steps) > journal.ENOUGH_STEPS
+        is_urged = inspector.needs_report or inspector.needs_record
+        is_urged |= (now - covered > LONGEST_LAG) != self._is_reported_uncovered
+        schedule.plan(now, is_urged=is_urged, has_changed=inspector.has_changed)
+        if schedule.awaited and covered < schedule.awaited:
+            self._feed.hurry(schedule.awaited)
+        return schedule.is_time(now, covered)
 
     def _begin_report(self, now: float) -> None:
         inspector, covered, notes = self._inspector, self._order.covered, []
         inspector.flush()
-        is_covered = covered >= (self._stopping_since or self._awaited or 0)
+        is_covered = covered >= (self._stopping_since or self._schedule.awaited or 0)
         if not is_covered:
             failure = next(iter(self._cluster.failures.values()), "the server has not answered")
             since = f"{clock.at(covered):%Y-%m-%d %H:%M:%S} UTC"
@@ -264,7 +190,7 @@ class Watcher:
             notes.append(Note("cluster-unreachable", message, "error"))
         if refusal := self._file.refusal:
             notes.append(Note("config-refused", f"the last good config stays in use: {refusal}"))
-        is_due = now >= self._record_due or bool(self._stopping_since)
+        is_due = self._schedule.is_record_due(now) or bool(self._stopping_since)
         redrafts = is_due and is_covered and self._has_recorded and not self._file.config
         if redrafts and (drafted := self._drafted()) != self._configs[-1]:
             self._use(drafted)
@@ -277,26 +203,23 @@ class Watcher:
             as_of=clock.at(as_of),
             watched=self._journal.up_to(covered),
             passed_grants=inspector.passed_grants,
-            must_write=is_due
-            or inspector.needs_record
-            or len(self._journal.steps) > journal.ENOUGH_STEPS,
+            must_write=is_due or inspector.needs_record,
             is_last=bool(self._stopping_since),
         )
         inspector.reported()
         if self._to.alerts:
             self._to.alerts.begin_report()
         if is_due:
-            self._record_due = now + self._interval
             inspector.recorded.clear()
-        self._awaited, self._is_reported_uncovered, self._has_changed = None, not is_covered, False
+        self._schedule.begin(now)
+        self._is_reported_uncovered = not is_covered
         self._save()
         self._running = self._thread.submit(self._reporter.run, job)
 
     def _reported(self, outcome: Outcome, now: float) -> None:
         job, status = outcome.job, self._status
-        self._judged, self._judging_took = now, outcome.seconds
+        self._schedule.end(now, outcome.seconds, has_written=bool(outcome.written))
         if report := outcome.written:
-            self._records.count(self._judged)
             self._show(report)
             self._inspector.recorded.update(finding.id for finding in report.open)
         if outcome.sighted:
