@@ -9,6 +9,7 @@ import pytest
 import requests
 
 from tests.support.cluster import ADMISSION, path_of, started
+from tests.support.drafts import node_pool
 from tests.support.keys import key_pair
 from tests.support.objects import BLANKET, node, pod, workload
 from tests.support.rbac import PCI, TAINT, binding, pci_node
@@ -218,3 +219,45 @@ def test_an_account_that_can_only_list_is_told_so(cluster, start):
     watch = start(cluster.plane.kubeconfig("nobody"))
     assert watch.process.wait(60) == 3
     assert "needs the verbs list and watch" in watch.log.read_text()
+
+
+def test_it_takes_over_from_a_cronjob_and_follows_a_kind_that_is_installed_later(cluster, start):
+    cluster.scan("--history=2", "--output-dir=out", "--cluster-name=prod", code=0)
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "karpenter.sh",
+        "scope": "Cluster",
+        "names": {"kind": "NodePool", "plural": "nodepools"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+    pools = "/apis/karpenter.sh/v1/nodepools"
+    with webhook() as hook:
+        watch = start(cluster.kubeconfig, f"--notify={hook.url}").ready()
+        cluster.plane.call(
+            "POST", definitions, {"metadata": {"name": "nodepools.karpenter.sh"}, "spec": spec}
+        )
+        watch.until(
+            lambda: cluster.plane.request("POST", pools, node_pool("kept", IN_PCI)).ok, "it"
+        )
+        watch.verdict_becomes("exposed")
+        cluster.plane.call("POST", pools, node_pool("brief", IN_PCI))
+        cluster.plane.call("DELETE", pools)
+        watch.until(lambda: ("template-missing-taint", "brief") in findings_in(hook), "the post")
+        watch.stop()
+    cluster.plane.call("DELETE", f"{definitions}/nodepools.karpenter.sh")
+    period = period_of("out", code=1)
+    assert opened(period) == [("template-missing-taint", name) for name in ("brief", "kept")]
+    assert [pool["basis"] for pool in period["pools"]] == ["scans"]
+
+
+def test_news_that_could_not_be_posted_outlives_the_watch(cluster, start):
+    with webhook() as hook:
+        hook.statuses = [400]
+        watch = start(cluster.kubeconfig, f"--notify={hook.url}").ready()
+        visit(cluster, "spy")
+        watch.until(lambda: watch.metric("watch_notify_failing"), "the failure")
+        watch.kill()
+        watch = start(cluster.kubeconfig, f"--notify={hook.url}")
+        watch.until(lambda: hook.posts, "the post")
+    assert findings_in(hook) == [("unauthorized-pod", "spy")]
