@@ -25,6 +25,7 @@ BENCHMARKS = {
         history.year,
         live.live,
         watch.watch,
+        watch.watch_memory,
         cluster.admission,
     )
 }

@@ -1,4 +1,4 @@
-"""A watch of a whole cluster on a real API server: its delay, its load, and its memory."""
+"""A watch of a whole cluster: its delay and load on a real API server, and its memory over time."""
 
 import json
 import os
@@ -21,33 +21,51 @@ from benchmarks.live import key_of, store, write
 from benchmarks.measure import PROGRAM, row
 from benchmarks.objects import Json, token
 from benchmarks.scale import ONE_POOL, everything, whole_cluster
+from benchmarks.stand_in import stand_in
 from tools.controlplane import ControlPlane, control_plane
 from tools.processes import free_port, listens, running, wait_for
 
 _PER_SECOND = 50
 _BREACHES, _BETWEEN_BREACHES = 100, 2.5
-_EVENTS = 1_000_000
+_EVENTS, _MOST_PER_SECOND = 1_000_000, 1_600
+_WORK = f"A watch of {ONE_POOL.pods:,} pods"
 
 
-def _changes(nodes: list[bytes], pods: list[bytes]) -> Iterator[dict[str, Json | None]]:
+class _Churn:
     """A node's heartbeat, and a pod that is replaced by one of a new revision, in turns."""
-    rng = random.Random(28)
-    for number in count():
-        node = msgspec.json.decode(rng.choice(nodes))
-        node["metadata"]["annotations"] = {"heartbeat": str(number)}
-        yield {key_of(node): node}
-        pod = msgspec.json.decode(pods[place := rng.randrange(len(pods))])
-        yield {key_of(pod): None}
-        meta = pod["metadata"]
-        meta["name"] = f"{meta['name'].rpartition('-')[0]}-{token(rng, 5)}"
-        meta["uid"], meta["labels"]["revision"] = token(rng, 32), str(number // 50_000)
-        host, status = pod["spec"].pop("nodeName"), pod.pop("status")
-        yield {key_of(pod): pod | {"status": {"phase": "Pending"}}}
-        pod["spec"]["nodeName"] = host
-        yield {key_of(pod): pod | {"status": {"phase": "Pending"}}}
-        pod["status"] = status
-        pods[place] = msgspec.json.encode(pod)
-        yield {key_of(pod): pod}
+
+    def __init__(self) -> None:
+        self._nodes: list[bytes] = []
+        self._pods: list[bytes] = []
+
+    def cluster(self) -> Iterator[Json]:
+        for obj in whole_cluster(ONE_POOL):
+            owners = obj["metadata"].get("ownerReferences", ())
+            if obj["kind"] == "Pod" and any(owner["kind"] == "ReplicaSet" for owner in owners):
+                self._pods.append(msgspec.json.encode(obj))
+            elif obj["kind"] == "Node":
+                self._nodes.append(msgspec.json.encode(obj))
+            yield obj
+
+    def changes(self) -> Iterator[tuple[str, Json]]:
+        rng, pods = random.Random(28), self._pods
+        for number in count():
+            node = msgspec.json.decode(rng.choice(self._nodes))
+            node["metadata"]["annotations"] = {"heartbeat": str(number)}
+            yield "MODIFIED", node
+            pod = msgspec.json.decode(pods[place := rng.randrange(len(pods))])
+            yield "DELETED", pod
+            meta = pod["metadata"]
+            meta["name"] = f"{meta['name'].rpartition('-')[0]}-{token(rng, 5)}"
+            meta["uid"], meta["labels"]["revision"] = token(rng, 32), str(number // 50_000)
+            host, status = pod["spec"].pop("nodeName"), pod["status"]
+            pod["status"] = {"phase": "Pending"}
+            yield "ADDED", pod
+            pod["spec"]["nodeName"] = host
+            yield "MODIFIED", pod
+            pod["status"] = status
+            pods[place] = msgspec.json.encode(pod)
+            yield "MODIFIED", pod
 
 
 @contextmanager
@@ -105,79 +123,69 @@ def _breach(plane: ControlPlane, made: dict[str, float]) -> None:
         time.sleep(_BETWEEN_BREACHES - 2 + number * 0.618 % 1 * 2)
 
 
+@contextmanager
+def _watching(folder: Path, *flags: str) -> Iterator[_Process]:
+    port = free_port()
+    command = [PROGRAM, "watch", f"--listen=127.0.0.1:{port}", *flags, *everything(folder)]
+    with running(command, folder) as started:  # type: ignore[arg-type]
+        process = _Process(started.pid, port)
+        wait_for(lambda: listens(port) and process.metric("last_success"), "a report", 600)
+        yield process
+
+
 def watch(folder: Path) -> None:
-    nodes: list[bytes] = []
-    pods: list[bytes] = []
-
-    def kept(obj: Json) -> Json:
-        owners = obj["metadata"].get("ownerReferences", ())
-        if obj["kind"] == "Pod" and any(owner["kind"] == "ReplicaSet" for owner in owners):
-            pods.append(msgspec.json.encode(obj))
-        elif obj["kind"] == "Node":
-            nodes.append(msgspec.json.encode(obj))
-        return obj
-
-    posted: dict[str, float] = {}
+    churn, posted, made = _Churn(), dict[str, float](), dict[str, float]()
     with (
         control_plane(folder, controllers=False, flags=["--request-timeout=10m"]) as plane,
         _webhook(posted) as url,
     ):
-        plane.stop()  # a transaction's objects share a version, which its watches never see
-        paths = store(plane, map(kept, whole_cluster(ONE_POOL)))
+        plane.stop()  # a transaction's objects share a version, which no watch may see
+        paths = store(plane, churn.cluster())
         plane.start()
         for path in paths:
             wait_for(lambda path=path: plane.request("GET", f"{path}?limit=1").ok, path, 600)  # type: ignore[misc]
-        port, work = free_port(), f"A watch of {len(nodes):,} nodes and {ONE_POOL.pods:,} pods"
-        command = [PROGRAM, "watch", f"--kubeconfig={plane.kubeconfig()}", f"--notify={url}"]
-        command += [f"--listen=127.0.0.1:{port}", *everything(folder)]
-        began = time.time()
-        with running(command, folder) as started:  # type: ignore[arg-type]
-            process = _Process(started.pid, port)
-            wait_for(lambda: listens(port) and process.metric("last_success"), "a report", 600)
-            row(work, "its first report", f"{time.time() - began:.0f} s")
-            lists, changes = _lists(plane), _changes(nodes, pods)
-            _at_its_pace(plane, process, changes, posted, work)
-            _a_million(plane, process, changes, work)
+        began, flags = time.time(), (f"--kubeconfig={plane.kubeconfig()}", f"--notify={url}")
+        with _watching(folder, *flags) as process, ThreadPoolExecutor(1) as thread:
+            row(_WORK, "its first report", f"{time.time() - began:.0f} s")
+            lists, began, cpu = _lists(plane), time.time(), process.cpu()
+            intruding = thread.submit(_breach, plane, made)
+            for verb, obj in _paced(churn.changes(), _PER_SECOND):
+                write(plane, {key_of(obj): None if verb == "DELETED" else obj})
+                if intruding.done():
+                    break
+            cores = (process.cpu() - cpu) / (time.time() - began)
+            load = f"{cores:.2f} cores, {process.mebibytes('VmHWM'):.0f} MiB at most"
+            row(_WORK, f"{_PER_SECOND} changes a second, and {_BREACHES} breaches", load)
+            intruding.result()
+            wait_for(lambda: made.keys() <= posted.keys(), "every breach to be posted")
             gaps = process.metric("watch_gaps_total")
-            row(work, "in all", f"{_lists(plane) - lists} more lists, {gaps:.0f} gaps")
-
-
-def _at_its_pace(
-    plane: ControlPlane,
-    process: _Process,
-    changes: Iterator[dict[str, Json | None]],
-    posted: dict[str, float],
-    work: str,
-) -> None:
-    made: dict[str, float] = {}
-    began, cpu = time.time(), process.cpu()
-    with ThreadPoolExecutor(1) as thread:
-        intruding = thread.submit(_breach, plane, made)
-        for number in count():
-            if intruding.done():
-                break
-            time.sleep(max(0, began + number / _PER_SECOND - time.time()))
-            write(plane, next(changes))
-        intruding.result()
-    seconds = time.time() - began
-    load = (
-        f"{(process.cpu() - cpu) / seconds:.2f} cores, {process.mebibytes('VmHWM'):.0f} MiB at most"
-    )
-    row(work, f"{number / seconds:.0f} changes a second, and {_BREACHES} breaches", load)
-    wait_for(lambda: made.keys() <= posted.keys(), "every breach to be posted")
+            row(_WORK, "meanwhile", f"{_lists(plane) - lists} lists, {gaps:.0f} gaps")
     delays = sorted(posted[name] - moment for name, moment in made.items())
     middle, within = statistics.median(delays), sum(delay <= 2 for delay in delays)
-    row(work, "posted", f"{within} within 2 s; median {middle:.2f} s, longest {delays[-1]:.2f} s")
+    row(_WORK, "posted", f"{within} within 2 s; median {middle:.2f} s, longest {delays[-1]:.2f} s")
 
 
-def _a_million(
-    plane: ControlPlane, process: _Process, changes: Iterator[dict[str, Json | None]], work: str
-) -> None:
-    sizes, began = [], time.time()
-    for _ in range(10):
-        for change in islice(changes, _EVENTS // 10):
-            write(plane, change)
-        sizes.append(f"{process.mebibytes():.0f}")
-    rate = _EVENTS / (time.time() - began)
-    memory = f"MiB after each tenth: {', '.join(sizes)}; {process.mebibytes('VmHWM'):.0f} at most"
-    row(work, f"{_EVENTS:,} more events, {rate:.0f} a second", memory)
+def watch_memory(folder: Path) -> None:
+    churn, sizes = _Churn(), []
+    with stand_in(churn.cluster()) as server:
+        plane = ControlPlane(folder, server.server_port)
+        kubeconfig = plane.kubeconfig(server=f"http://127.0.0.1:{server.server_port}")
+        with _watching(folder, f"--kubeconfig={kubeconfig}") as process:
+            changes = _paced(churn.changes(), _MOST_PER_SECOND)
+            for _ in range(10):
+                for change in islice(changes, _EVENTS // 10):
+                    server.send(*change)
+                sizes.append(f"{process.mebibytes():.0f}")
+            sent = time.time()
+            wait_for(lambda: process.metric("watch_covered") > sent, "the last change")
+            peak, gaps = process.mebibytes("VmHWM"), process.metric("watch_gaps_total")
+    result = f"MiB after each tenth: {', '.join(sizes)}; {peak:.0f} at most; {gaps:.0f} gaps"
+    row(_WORK, f"{_EVENTS:,} changes, {_MOST_PER_SECOND:,} a second", result)
+
+
+def _paced(changes: Iterator[tuple[str, Json]], per_second: int) -> Iterator[tuple[str, Json]]:
+    began = time.time()
+    for number, change in enumerate(changes):
+        if (early := began + number / per_second - time.time()) > 0:
+            time.sleep(early)
+        yield change

@@ -12,6 +12,7 @@ from auditor.history.records.model import (
     NodeStep,
     ObjectionStep,
     ObjectStep,
+    PodShape,
     PodStep,
 )
 from auditor.history.records.objects import shape_of
@@ -239,8 +240,14 @@ class Inspector:
                     self.note_news((ref, rules))
 
     def _write_pod(self, entry: _Entry, pod: Pod, *, gone: bool) -> None:
-        shape = pod_shape(pod, self._labels)
+        shape = _shared(pod_shape(pod, self._labels))
         self._journal.add(PodStep(entry.time, entry.version, pod.name, shape, pod.node_name, gone))
+
+
+@lru_cache(2**10)
+def _shared(shape: PodShape) -> PodShape:
+    """The first of equal shapes, so that a journal of replicas stays small."""
+    return shape
 
 
 def _is_a_request(entry: _Entry) -> bool:

@@ -122,7 +122,7 @@ class Unlisted:
     label_has_name: bool = False  # its value is the name of the object that made the node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Listing:
     api_version: str
     resource: str

@@ -18,7 +18,6 @@ from auditor.inventory.sources.cluster.listing import (
     list_kind,
     version_of,
 )
-from auditor.inventory.sources.objects import Shared
 from auditor.inventory.sources.watch.mirror import Mirror
 from auditor.inventory.sources.watch.order import Order
 from auditor.inventory.sources.watch.stream import Message, Stream
@@ -107,13 +106,12 @@ class WatchedCluster:
         except ApiError as error:
             raise ApiError(f"cannot list nodes: {error}", error.status) from None
 
-    def _open(self, listing: Listing, served: Served) -> Stream:
-        stream = self._streams[listing] = Stream(self._api, listing, served, self._queue.put)
-        stream.start()
-        return stream
+    def _open(self, listing: Listing, served: Served) -> None:
+        self._streams[listing] = Stream(self._api, listing, served, self._queue.put)
+        self._streams[listing].start()
 
-    def _list(self, listing: Listing, shared: Shared, **query: str) -> Served:
-        served, records = list_kind(self._api, listing, shared, silent, **query)
+    def _list(self, listing: Listing, **query: str) -> Served:
+        served, records = list_kind(self._api, listing, {}, silent, **query)
         if served.refusal and not listing.unlisted:
             raise ApiError(served.refusal, served.status)
         if not (served.refusal or served.resource_version):
@@ -122,20 +120,17 @@ class WatchedCluster:
         return served
 
     def _start_afresh(self, listing: Listing) -> None:
-        shared: Shared = {}
-        began, served = time.time(), self._list(listing, shared)
+        began, served = time.time(), self._list(listing)
         self.order.open(listing, served.resource_version, began)
-        self._open(listing, served).share(shared)
+        self._open(listing, served)
 
     def _list_as_it_was(self, listing: Listing, version: int, covered: float) -> None:
         """The present list serves too, if the watch then shows that nothing has changed."""
-        shared: Shared = {}
         try:
             exact = {"resourceVersion": str(version), "resourceVersionMatch": "Exact"}
-            served = self._list(listing, shared, **exact)
+            served = self._list(listing, **exact)
         except ApiError as error:
             if error.status != 410:
                 raise
-            served = self._list(listing, shared)
+            served = self._list(listing)
         self.order.open(listing, version, covered, served.resource_version)
-        self._streams[listing].share(shared)

@@ -32,7 +32,7 @@ _FEW_EVENTS = 100  # these fit the sockets' buffers, so the server never had to 
 _LONGEST_LINE = 2**25
 _LONGEST_PAUSE, _LONGEST_PAUSE_IF_REFUSED = 2, 60
 _REFUSALS = 4  # in a row, since a server that is starting refuses what it will allow
-_SPARE_CACHE = 10_000
+_MOST_CACHED = 30_000
 _CHANGES = ("ADDED", "MODIFIED", "DELETED")
 _TIMESTAMP = re.compile(rb'"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)"')
 
@@ -88,7 +88,7 @@ class Stream:
         self._api, self._listing, self._send = api, listing, send
         self._api_version, self._version = served.api_version, served.resource_version
         self._shared: Shared = {}
-        self._decoded, self._cache_limit = 0, _SPARE_CACHE
+        self._decoded = 0
         self._lost = ""  # why it must list again
         self._proven, self._wanted = 0.0, time.time()
         self._failures, self._is_behind, self._was_flooded = 0, True, False
@@ -99,11 +99,6 @@ class Stream:
 
     def start(self) -> None:
         Thread(target=self._run, name=self._listing.resource, daemon=True).start()
-
-    def share(self, shared: Shared) -> None:
-        """Let new records share their parts with those of this list."""
-        self._cache_limit = 2 * len(shared.get(PodBuilder, ())) + _SPARE_CACHE
-        self._shared, self._decoded = shared, 0
 
     def hurry(self, until: float) -> None:
         """Prove as soon as possible that nothing was missed up to this time."""
@@ -158,11 +153,9 @@ class Stream:
                     break
 
     def _list(self) -> None:
-        shared: Shared = {}
-        served, records = list_kind(self._api, self._listing, shared)
+        served, records = list_kind(self._api, self._listing, {})
         if served.refusal and not (self._listing.unlisted and self._failures >= _REFUSALS):
             raise ApiError(served.refusal, served.status)
-        self.share(shared)
         self._api_version, self._version = served.api_version, served.resource_version
         self._send(Relisted(self._listing, self._version, time.time(), served, records, self._lost))
         self._lost, self.nothing_until = "", 0
@@ -261,10 +254,10 @@ class Stream:
         self._send(Proof(self._listing, self._proven))
 
     def _records(self, event: _Event) -> tuple[Record, ...]:
-        """The caches that let replicas share their parts are dropped once they have doubled."""
+        """The caches that let replicas share their parts are dropped once they are large."""
         self._decoded += 1
         builder = self._shared.get(PodBuilder)
-        if (len(builder) if builder else self._decoded) > self._cache_limit:
+        if (len(builder) if builder else self._decoded) > _MOST_CACHED:
             self._shared, self._decoded = {}, 0
         return tuple(read_records(bytes(event.object), self._shared))
 
