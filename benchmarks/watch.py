@@ -32,7 +32,7 @@ _WORK = f"A watch of {ONE_POOL.pods:,} pods"
 
 
 class _Churn:
-    """A node's heartbeat, and a pod that is replaced by one of a new revision, in turns."""
+    """A node's heartbeat and a replaced pod take turns. One workload after another is rolled out."""
 
     def __init__(self) -> None:
         self._nodes: list[bytes] = []
@@ -53,11 +53,11 @@ class _Churn:
             node = msgspec.json.decode(rng.choice(self._nodes))
             node["metadata"]["annotations"] = {"heartbeat": str(number)}
             yield "MODIFIED", node
-            pod = msgspec.json.decode(pods[place := rng.randrange(len(pods))])
+            pod = msgspec.json.decode(pods[place := number % len(pods)])
             yield "DELETED", pod
             meta = pod["metadata"]
             meta["name"] = f"{meta['name'].rpartition('-')[0]}-{token(rng, 5)}"
-            meta["uid"], meta["labels"]["revision"] = token(rng, 32), str(number // 50_000)
+            meta["uid"], meta["labels"]["revision"] = token(rng, 32), str(number // len(pods))
             host, status = pod["spec"].pop("nodeName"), pod["status"]
             pod["status"] = {"phase": "Pending"}
             yield "ADDED", pod
