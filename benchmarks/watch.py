@@ -32,7 +32,7 @@ _WORK = f"A watch of {ONE_POOL.pods:,} pods"
 
 
 class _Churn:
-    """A node's heartbeat and a replaced pod take turns. One workload after another is rolled out."""
+    """A node's heartbeat and a replaced pod take turns. Workloads are rolled out one by one."""
 
     def __init__(self) -> None:
         self._nodes: list[bytes] = []

@@ -48,6 +48,17 @@ def restricted_namespace(cluster, name):
     cluster.plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": name, "labels": labels}})
 
 
+def bind_claim(cluster, namespace):
+    """As the volume's controller would. Until then the scheduler places no pod that has it."""
+    claim = {"namespace": namespace, "name": "audit"}
+    spec = {"capacity": {"storage": "5Gi"}, "accessModes": ["ReadWriteOnce"], "claimRef": claim}
+    volume = {"metadata": {"name": namespace}, "spec": spec | {"hostPath": {"path": "/none"}}}
+    cluster.plane.call("POST", "/api/v1/persistentvolumes", volume)
+    bound = {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
+    path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims/audit"
+    cluster.plane.call("PATCH", path, {"metadata": bound, "spec": {"volumeName": namespace}})
+
+
 def test_the_plain_manifest_passes_pod_security_and_its_own_audit(cluster):
     manifest = ROOT / "deploy/taint-auditor.yaml"
     restricted_namespace(cluster, "taint-auditor")
@@ -220,12 +231,12 @@ def test_a_default_install_notifies_once_and_gives_its_html(cluster):
     assert "shop/intruder" in Path("report.html").read_text()
 
     # While the reader holds the volume, the scheduler would rather use any other node.
-    host = cluster.scheduled(reader | {"kind": "Pod"})
+    bind_claim(cluster, "plain")
+    cluster.placed(None, namespace="plain")
     cluster.create(*(node(f"idle{number}") for number in range(5)))
     for number in range(3):
         plane.kubectl("create", "job", f"scan{number}", "--from=cronjob/audit", "-n", "plain")
-    wait_for(lambda: len(cluster.pods("plain")) == 4, "the scans' pods")
-    assert {cluster.scheduled(own | {"kind": "Pod"}) for own in cluster.pods("plain")} == {host}
+    assert {own["spec"]["nodeName"] for own in cluster.placed(None, 4, "plain")} == {"g1"}
     plane.kubectl("delete", "jobs", "--all", "-n", "plain")
     paste(cluster, down)
     cluster.clear(["plain"], ["Pod"])
@@ -244,8 +255,8 @@ def test_the_watchs_own_command_posts_a_visit_and_proves_a_quiet_period(cluster)
     install = ["helm", "install", "audit", ROOT / "deploy/chart", "-n", "watch", *values]
     notes = subprocess.check_output([*install, f"--kubeconfig={cluster.kubeconfig}"], text=True)
     assert notes.strip().endswith("port-forward deployment/audit 8080")
-    (made,) = wait_for(lambda: cluster.pods("watch"), "its pod to pass Pod Security")
-    assert cluster.scheduled(made | {"kind": "Pod"}) == "g1"
+    bind_claim(cluster, "watch")
+    (made,) = cluster.placed(None, namespace="watch")
     (container,) = made["spec"]["containers"]
     for name, text in plane.call("GET", "/api/v1/namespaces/watch/configmaps/audit")[
         "data"

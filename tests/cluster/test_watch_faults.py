@@ -129,8 +129,8 @@ def test_broken_connections_a_new_token_and_restarts_lose_nothing(logged, start)
 def test_what_cannot_be_known_is_a_gap_and_another_source_fills_it(logged, start):
     plane, activity = logged.plane, Activity(logged, 2)
     with relay_to(plane) as relay:
-        watch = start(plane.kubeconfig(server=relay.url)).ready()
         second = start(logged.kubeconfig, folder="second").ready()
+        watch = start(plane.kubeconfig(server=relay.url)).ready()
         relay.garbled = "pods"
         relay.hold("pods", 0.5)
         activity.some()

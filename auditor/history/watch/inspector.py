@@ -25,7 +25,7 @@ from auditor.inventory.kinds.admission import AdmissionObject
 from auditor.inventory.kinds.kind import Record
 from auditor.inventory.kinds.namespace import Namespace
 from auditor.inventory.kinds.node import Node
-from auditor.inventory.kinds.node_template import NodeTemplate
+from auditor.inventory.kinds.node_groups.definition import Definition
 from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.kinds.rbac import Binding, Role
 from auditor.inventory.kinds.runtime_class import RuntimeClass
@@ -170,7 +170,7 @@ class Inspector:
             if entry.before and record.key in self._new_grants:
                 self.passed_grants.append(entry.before)
             self._new_grants.add(record.key)
-        affected: Iterable[Record] = [r for r in change.records if isinstance(r, NodeTemplate)]
+        affected: Iterable[Record] = [r for r in change.records if isinstance(r, Definition)]
         templates = self._mirror.of(Pod, _WORKLOADS)
         if isinstance(record, Namespace):
             affected = (own for own in templates if own.namespace == record.name)

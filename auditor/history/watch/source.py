@@ -41,7 +41,10 @@ class Watches:
 
     @property
     def covered(self) -> list[Span]:
-        return joined(span for watched in self._watched for span in _covered(watched))
+        spans = [span for watched in self._watched for span in _covered(watched)]
+        # A gap in which the last record ends is a gap, and not the time after that record.
+        last = [at(max(watched.until for watched in self._watched))] if spans else []
+        return joined([*spans, *zip(last, last, strict=True)])
 
     @property
     def holes(self) -> list[Hole]:
