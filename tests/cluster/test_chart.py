@@ -58,6 +58,15 @@ def bind_claim(cluster, namespace):
     path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims/audit"
     cluster.plane.call("PATCH", path, {"metadata": bound, "spec": {"volumeName": namespace}})
 
+    def is_placed():
+        """The scheduler may take minutes to try a pod again that it has given up on."""
+        for made in cluster.pods(namespace):
+            if made["status"].get("conditions") and not made["spec"].get("nodeName"):
+                cluster.plane.request("DELETE", path_of(made | {"kind": "Pod"}))
+        return any(made["spec"].get("nodeName") for made in cluster.pods(namespace))
+
+    wait_for(is_placed, "the pod with the volume", 30)
+
 
 def test_the_plain_manifest_passes_pod_security_and_its_own_audit(cluster):
     manifest = ROOT / "deploy/taint-auditor.yaml"
@@ -232,7 +241,6 @@ def test_a_default_install_notifies_once_and_gives_its_html(cluster):
 
     # While the reader holds the volume, the scheduler would rather use any other node.
     bind_claim(cluster, "plain")
-    cluster.placed(None, namespace="plain")
     cluster.create(*(node(f"idle{number}") for number in range(5)))
     for number in range(3):
         plane.kubectl("create", "job", f"scan{number}", "--from=cronjob/audit", "-n", "plain")

@@ -166,6 +166,7 @@ def test_what_cannot_be_known_is_a_gap_and_another_source_fills_it(logged, start
     assert ("expired" in reasons, "no watch was running" in reasons) == (True, True)
     assert "decode" in cli("denials", "out", code=3).stderr
 
+    activity.visit("g1")  # so that the log goes on after the last record
     period = period_of("out", f"--audit-log={plane.folder}/audit", code=1)
     assert visitors(period) == set(truth)
     assert {e["actor"] for e in period["episodes"] if e["rule"] == "unauthorized-pod"} == {"admin"}
