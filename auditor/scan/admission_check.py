@@ -70,16 +70,20 @@ class AdmissionCheck:
     def objections(
         self,
         situation: Situation,
-        pinned_pods: Iterable[Pod],
+        pods: Iterable[tuple[Pod | None, Pod]],
         nodes: Iterable[tuple[Node | None, Node]],
     ) -> dict[Ref, dict[str, set[str]]]:
         """The rules by which enforcement would refuse each workload, and each change of a node.
 
-        Each rule comes with its pools. `pinned_pods` were created with a nodeName.
+        Each rule comes with its pools. `pods` and `nodes` are each before and after a write.
         """
         requests = Requests(situation.inventory, situation.config, merging=True)
         asked = [(node.ref, requests.changing(before, node)) for before, node in nodes]
-        asked += ((pod.workload, requests.creating(pod)) for pod in pinned_pods)
+        for old, pod in pods:
+            if not old:
+                asked.append((pod.workload, requests.creating(pod)))
+            elif old.node_name == pod.node_name:  # a binding's sender is not known
+                asked.append((pod.workload, requests.updating(old, pod)))
         for pod, pinned in next_pod_makers(situation, ()):
             asked += ((pod.workload, request) for request in next_requests(pod, pinned, requests))
         found: dict[Ref, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))

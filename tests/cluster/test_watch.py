@@ -22,6 +22,7 @@ from tools.processes import free_port
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 CONFIG = {"pools": [PCI | {"namespaces": ["pci-a"], "access": []}]}
 IN_PCI = {"pool": "pci"}
+LEDGER_ONLY = {"podSelector": {"matchExpressions": [{"key": "debug", "operator": "DoesNotExist"}]}}
 AT_ONCE = {"gracePeriodSeconds": 0}
 
 
@@ -261,3 +262,46 @@ def test_news_that_could_not_be_posted_outlives_the_watch(cluster, start):
         watch = start(cluster.kubeconfig, f"--notify={hook.url}")
         watch.until(lambda: hook.posts, "the post")
     assert findings_in(hook) == [("unauthorized-pod", "spy")]
+
+
+def test_policies_that_are_off_for_a_moment_and_a_relabelled_replica_are_told(cluster, start):
+    cluster.admit("--enforce", config=(config := {"pools": [CONFIG["pools"][0] | LEDGER_ONLY]}))
+    write("taint-auditor.yaml", config)
+    path = f"{ADMISSION}/validatingadmissionpolicybindings"
+    with webhook() as hook:
+        watch = start(cluster.kubeconfig, f"--notify={hook.url}").ready()
+        for made in cluster.plane.call("DELETE", path)["items"]:
+            made["metadata"] = {
+                key: made["metadata"].get(key) for key in ("name", "labels", "annotations")
+            }
+            cluster.plane.call("POST", path, made)
+
+        def states():
+            return [change["to"] for post in hook.posts for change in post["enforcement"]]
+
+        watch.until(lambda: states()[-1:] == ["deny"], "the posts")
+        assert states()[0] == "off"
+        cluster.unadmit()
+        (replica,) = (own | {"kind": "Pod"} for own in cluster.pods("pci-a"))
+        for value in ("1", None):
+            assert cluster.patch(replica, {"metadata": {"labels": {"debug": value}}}, "admin").ok
+        watch.until(lambda: ("unauthorized-pod", "ledger") in findings_in(hook), "the breach")
+        assert f"pod {replica['metadata']['name']}, on p1" in str(hook.posts)
+        watch.stop()
+    denials = json.loads(cli("denials", "out", "--format=json", code=0).stdout)["denials"]
+    assert ("unauthorized-pod", "ledger") in {
+        (denial["rule"], denial["name"]) for denial in denials
+    }
+
+
+def test_a_visit_during_a_restart_is_judged_by_the_config_of_its_time(cluster, start):
+    with webhook() as hook:
+        start(cluster.kubeconfig, f"--notify={hook.url}").ready().stop()
+        visit(cluster, "spy")
+        write("taint-auditor.yaml", {"pools": [PCI | {"namespaces": ["pci-a", "shop"]}]})
+        start(cluster.kubeconfig, f"--notify={hook.url}").ready().stop()
+    assert findings_in(hook) == opened(period_of("out", code=1)) == [("unauthorized-pod", "spy")]
+    assert [change["to"] for post in hook.posts for change in post["verdicts"]] == [
+        "breached",
+        "clean",
+    ]

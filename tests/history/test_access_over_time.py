@@ -349,3 +349,20 @@ def test_a_skewed_clock_is_named_as_the_cause():
     scans(live=True)
     shown = [event(at + 7, "list", "node.k8s.io:runtimeclasses") for at in (0, 60)]
     assert gaps(history(log(*shown, start=6, end=68)), "clock is 7 minutes behind")
+
+
+def test_swapping_the_image_of_a_running_pod_is_a_use():
+    scans()
+    own = pod("own", "p1", [TAINT], namespace="pci", nodeSelector=IN_PCI)
+    swapped = own | {"spec": own["spec"] | {"containers": [{"name": "app", "image": "evil:9"}]}}
+    writes = wrote(5, "create", own, user="cd"), wrote(11, "patch", swapped, **MALLORY)
+    period = replayed(*granting(), *writes, wrote(12, "delete", swapped, user="cd"))
+    assert of_access(period) == [("mallory", 10, 20, "admin", True)]
+
+
+def test_a_failed_scan_that_did_not_know_its_cluster_is_no_second_cluster():
+    scans(at=[0])
+    record(30, pod("lost", "no-such-node"), config=CONFIG, cluster="in-cluster")
+    scans(at=[60])
+    period = replayed()
+    assert ([cluster.name for cluster in period.clusters], period.gaps) == (["prod"], [])

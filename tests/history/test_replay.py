@@ -77,7 +77,9 @@ def test_a_visit_has_its_times_and_the_creator_of_its_workload(clean):
     assert (verdicts(period), period.gaps) == (BREACHED, [])
     assert SECRET.encode() not in msgspec.json.encode(period)
     assert verdicts(history("audit.log", start=21, end=60)) == UNHARMED
-    assert gaps(history("audit.log", start=21, end=50), "no scan") == [(21, 50)]
+    assert verdicts(history("audit.log", start=21, end=50)) == UNHARMED
+    assert gaps(history(start=21, end=50), "no scan") == [(21, 50)]
+    assert gaps(history("audit.log", start=60.2, end=60.5), "no scan") == [(60.2, 60.5)]
 
 
 @pytest.mark.parametrize(

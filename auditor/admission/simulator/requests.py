@@ -1,7 +1,7 @@
 """The requests with which an object would come to be, and who would send them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from auditor.admission.controllers import CONTROLLER_MANAGER
@@ -89,6 +89,9 @@ class Requests:
             user = CONTROLLER_MANAGER if pod.owner.is_workload else self._operator
         made = objects.holding(template, pod.kind, pod.name, objects.owner_references(pod))
         return self._request(pod.kind, pod.namespace, made, user)
+
+    def updating(self, before: Pod, pod: Pod) -> Request:
+        return replace(self.creating(pod), old_object=self.creating(before).object)
 
     def believed(self, pod: Pod) -> Request:
         """As `creating`, from a user whose owner references are believed, as in a scan."""

@@ -114,7 +114,8 @@ def _piece(
     piece.clusters = [_cluster(scans, span, max_gap, verified=asked.verified)]
     piece.exemptions = list(evidence.exemptions_in(scans, span))
     is_watched = piece.clusters[0].watched = _is_watched(samples, span)
-    piece.gaps = list(sampled.lasting_gaps(scans, span, needs_a_scan=not is_watched))
+    is_bridged = is_watched or bool(log and any(s.stateful and s.time > end for s in samples))
+    piece.gaps = list(sampled.lasting_gaps(scans, span, needs_a_scan=not is_bridged))
     if samples and samples[-1].time <= (now := clock.now()) < end - SECOND:
         piece.gaps.append(Gap(scans.cluster, now, end, "the period has not ended yet"))
     unscanned = list(sampled.unscanned(scans, span, max_gap))
@@ -158,12 +159,13 @@ def _piece(
 
 def _cluster(scans: Scans, span: Span, max_gap: timedelta, *, verified: bool) -> PeriodCluster:
     within = [sample.record for sample in scans.samples if span[0] <= sample.time <= span[1]]
+    named = within or [sample.record for sample in scans.samples if sample.time < span[0]][-1:]
     return PeriodCluster(
         scans.cluster,
         len(within),
         int(max_gap.total_seconds()),
         verified and not any(damage.widens_period for damage in scans.damage),
-        uids=list(dict.fromkeys(record.cluster_uid for record in within if record.cluster_uid)),
+        uids=list(dict.fromkeys(record.cluster_uid for record in named if record.cluster_uid)),
         scans_of_files=[record.time for record in within if record.live is False],
         scans_with_set_clock=[record.time for record in within if record.clock],
     )

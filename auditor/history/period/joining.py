@@ -98,7 +98,7 @@ def _cluster(name: str, own: Sequence[PeriodCluster]) -> PeriodCluster:
     longest = max((cluster.max_gap_seconds for cluster in own), default=0)
     verified = bool(own) and all(cluster.verified for cluster in own)
     found = PeriodCluster(name, sum(cluster.scans for cluster in own), longest, verified)
-    if logs := [cluster.log for cluster in own if cluster.log]:
+    if logs := list({repr(cluster.log): cluster.log for cluster in own if cluster.log}.values()):
         found.log = LogRead(
             sum(log.files for log in logs),
             sum(log.entries for log in logs),

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -148,8 +148,13 @@ class _Folder:
         self._read_reports()
         self._samples[:chained] = self._in_chain_order(self._samples[:chained])
         found: dict[str, Scans] = {}
+        known = {s.record.cluster for s in self._samples if s.record.pools and s.saw_pods}
         for sample in sorted(self._samples, key=lambda scan: scan.time):
             name = sample.record.cluster
+            # A scan that found no kubeconfig does not know its cluster's name, and its folder does.
+            if len(known) == 1 and name not in known and not sample.record.complete:
+                (name,) = known
+                sample = replace(sample, record=structs.replace(sample.record, cluster=name))
             found.setdefault(name, Scans(name, damage=self._damage)).samples.append(sample)
         if self._damage and not found:
             return [Scans(self._store.location.rstrip("/").rpartition("/")[2], [], self._damage)]

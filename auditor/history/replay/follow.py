@@ -186,6 +186,7 @@ class EventHandler:
             )
             stale = 0 < event.version < life.version
             shape = interval.pod if stale else shape
+            self._note_new_image(event, interval.pod, shape, node)
         if not interval or (shape, node) != (interval.pod, interval.node):
             timeline.put_pod(life, shape, node, time, who)
         life.uid, life.version, life.touched = (
@@ -197,6 +198,15 @@ class EventHandler:
             timeline.remove_pod(key, event.time)
         elif event.fate == "leaving":
             life.leaving, life.surely = event.time, True
+
+    def _note_new_image(
+        self, event: events.PodWritten, before: PodShape, shape: PodShape, node: str
+    ) -> None:
+        """An ephemeral container makes the list longer, and counts as an exec."""
+        if before.images != shape.images and len(before.images) == len(shape.images):
+            for pool in self.pools.hosting(self._timeline.host(node).interval.node_shape):
+                visit = Visit(event.name, node)
+                self._deeds.add(Deed(event.time, Who.of(event), "run", pool, visit, shape.workload))
 
     def _turned_up(self, event: events.PodWritten, stray: _Stray | None) -> tuple[float, Who]:
         """Since when a pod that was not known has been on its node, and who put it there."""

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from auditor.history.watch.batch import Sighted
 from auditor.report.delivery.notify.message import message
-from auditor.report.delivery.notify.news import Known, News, add_sighted, update
+from auditor.report.delivery.notify.news import Changed, Known, News, add_sighted, update
 from auditor.report.delivery.notify.webhook import Webhook
 from auditor.report.delivery.stores import Store
 from auditor.report.model import Report, Threshold
@@ -43,6 +43,12 @@ class Alerts(Webhook):
                 self._keep(
                     add_sighted(self._known, sighted.findings, sighted.verdicts, self._level)
                 )
+
+    def lapsed(self, changes: list[Changed]) -> None:
+        with self._changed:
+            if changes and self._known:
+                unsent = self._unsent + News(enforcement=changes)
+                self._keep(structs.replace(self._known, unsent=unsent))
 
     def expect_more(self, more_is_coming: bool) -> None:
         with self._changed:
@@ -88,7 +94,7 @@ class Alerts(Webhook):
                 news.verdicts = [change for change in news.verdicts if change.pool not in pools]
         else:  # the first report comes after these
             for later in self._later:
-                known = add_sighted(known, later.findings, {}, self._level)
+                known = add_sighted(known, later.findings, later.verdicts, self._level)
         known.unsent = (self._unsent + (known.unsent or News())) or None
         return known
 

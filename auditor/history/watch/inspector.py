@@ -19,6 +19,7 @@ from auditor.history.records.objects import shape_of
 from auditor.history.records.state import hosting, node_shape, pod_shape, selected_labels
 from auditor.history.watch.batch import Batch, Sighted, findings_from, listings_of, sighted_in
 from auditor.history.watch.journal import Journal
+from auditor.history.watch.passed import Passed
 from auditor.inventory.kinds import pod as pod_kind
 from auditor.inventory.kinds import workload
 from auditor.inventory.kinds.admission import AdmissionObject
@@ -27,7 +28,6 @@ from auditor.inventory.kinds.namespace import Namespace
 from auditor.inventory.kinds.node import Node
 from auditor.inventory.kinds.node_groups.definition import Definition
 from auditor.inventory.kinds.pod import Pod
-from auditor.inventory.kinds.rbac import Binding, Role
 from auditor.inventory.kinds.runtime_class import RuntimeClass
 from auditor.inventory.sources.watch.mirror import Mirror
 from auditor.inventory.sources.watch.stream import Change, Relisted
@@ -78,13 +78,12 @@ class Inspector:
         self.has_changed = False  # since the last report
         self.needs_report = False  # something has changed that may move a verdict
         self.needs_record = False  # and a period would show it, whatever the report says
-        self.passed_grants: list[Record] = []  # they came and went since the last report
+        self.passed = Passed()
         self.recorded: set[Hashable] = set()  # the news that has had a record of its own
         self._cluster, self._mirror, self._journal, self._tell = cluster, mirror, journal, tell
         self._entries: list[_Entry] = []
         self._nodes_in_use: set[str] = set()  # by those entries
         self._suspects: set[str] = set()  # the keys of objects whose open findings it has seen
-        self._new_grants: set[str] = set()
 
     def use(self, judge: Judge, configs: Sequence[Config]) -> None:
         """A replay goes by an earlier config until a record has the judge's, so both count."""
@@ -99,7 +98,7 @@ class Inspector:
 
     def reported(self) -> None:
         self.has_changed = self.needs_report = self.needs_record = False
-        self.passed_grants, self._new_grants = [], set()
+        self.passed = Passed()
 
     def note_news(self, news: Hashable) -> bool:
         """True if it is new since `recorded` was last cleared. What keeps happening can wait."""
@@ -158,6 +157,7 @@ class Inspector:
 
     def _other(self, entry: _Entry, change: Change) -> None:
         self.flush()
+        self.passed.note(entry.before, entry.record, self._mirror)
         self._mirror.apply(change)
         self.needs_report, record = True, entry.record
         shapes = [shape_of(own) if own else None for own in (entry.before, entry.after)]
@@ -166,10 +166,6 @@ class Inspector:
             shape = found[1] if entry.after else None
             self._journal.add(ObjectStep(entry.time, entry.version, found[0], shape, digest))
             self.needs_record |= isinstance(record, AdmissionObject)
-        if isinstance(record, Role | Binding):
-            if entry.before and record.key in self._new_grants:
-                self.passed_grants.append(entry.before)
-            self._new_grants.add(record.key)
         affected: Iterable[Record] = [r for r in change.records if isinstance(r, Definition)]
         templates = self._mirror.of(Pod, _WORKLOADS)
         if isinstance(record, Namespace):
@@ -209,9 +205,15 @@ class Inspector:
             for entry, node in entries
             if isinstance(node, Node) and node.key in batch.against
         ]
-        new = (batch.pods.get(own.key) for entry, own in entries if own and not entry.before)
-        pinned = [pod for pod in new if pod and pod.kind == "Pod" and pod.node_name]
-        objections = self._judge.admission.objections(batch.judgement, pinned, changed_nodes)
+        written_pods = [
+            (entry.before if isinstance(entry.before, Pod) else None, pod)
+            for entry, own in entries
+            if (pod := batch.pods.get(own.key) if own else None) and pod.kind == "Pod"
+            if (
+                pod.key in batch.against and _is_a_request(entry) if entry.before else pod.node_name
+            )
+        ]
+        objections = self._judge.admission.objections(batch.judgement, written_pods, changed_nodes)
         for entry, judged in entries:
             key, record = entry.record.key, entry.record
             against = batch.against.get(judged.key, ()) if judged else ()

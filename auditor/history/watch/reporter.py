@@ -1,24 +1,21 @@
 """Judging the whole cluster, and writing the reports and a record if they have news."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
-
-from msgspec import structs
 
 from auditor.advise.audit import Options, audit_with
 from auditor.history.records.folder import RecordFolder
 from auditor.history.records.model import Watched
 from auditor.history.records.state import Observed, state_of
 from auditor.history.watch.alerts import Alerts
-from auditor.history.watch.batch import Sighted, sighted_in
+from auditor.history.watch.batch import Sighted
+from auditor.history.watch.passed import Passed
 from auditor.inventory.inventory import Inventory
-from auditor.inventory.kinds.kind import Record
 from auditor.policy.config.model import Config
-from auditor.policy.rules.names import ACCESS_RULE
 from auditor.report.delivery.deliver import Delivery
 from auditor.report.delivery.output_folder import OutputFolder
 from auditor.report.delivery.seal import Signer
@@ -45,7 +42,7 @@ class Job:
     time: datetime  # by which the report is dated
     as_of: datetime  # that of the last change in its inventory, if that is later
     watched: Watched | None
-    passed_grants: Sequence[Record] = ()
+    passed: Passed = field(default_factory=Passed)
     must_write: bool = True
     is_last: bool = False
 
@@ -67,6 +64,7 @@ class Reporter:
         self._to, self._records = destinations, RecordFolder(destinations.store)
         self._engines = ExitStack()
         self._judge: Judge | None = None
+        self._enforced: set[str] = set()  # in the last report
         self._gist: object = None  # of the last report that was written
 
     def close(self) -> None:
@@ -78,7 +76,13 @@ class Reporter:
             self._engines.close()
             self._judge = self._engines.enter_context(Judge(job.config, job.options))
         report = audit_with(self._judge, inventory, job.time, job.options)[0]
-        sighted = _passed_access(self._judge, inventory, job, report)
+        sighted = job.passed.access(self._judge, inventory, report, job.time)
+        enforced = {pool.family or pool.name for pool in report.pools if pool.enforcement == "deny"}
+        if to.alerts:
+            to.alerts.lapsed(
+                list(job.passed.lapses(inventory, job.config, enforced & self._enforced))
+            )
+        self._enforced = enforced
         if not (job.must_write or sighted or _gist(report) != self._gist):
             if to.alerts:
                 to.alerts.tell(report, None)
@@ -108,20 +112,3 @@ def _gist(report: Report) -> object:
     ]
     findings = [(finding.id, finding.status, finding.severity) for finding in report.findings]
     return report.complete, pools, findings, {note.code for note in report.coverage.notes}
-
-
-def _passed_access(judge: Judge, inventory: Inventory, job: Job, report: Report) -> Sighted | None:
-    """More grants never take a route away, so those that came and went are added to the rest."""
-    if not (job.passed_grants and job.config.access):
-        return None
-    grants = (structs.replace(r, key=f"{r.key} {r.resource_version}") for r in job.passed_grants)
-    judgement = judge.judge(inventory.adding(grants), job.time.date(), {"pod-pool", "holder"})
-    known = {(f.pool, f.kind, f.namespace, f.name) for f in report.open if f.rule == ACCESS_RULE}
-    passed = [
-        occurrence
-        for (rule, pool, ref, exempt), finding in judgement.findings.items()
-        if rule == ACCESS_RULE and not exempt
-        if (pool, ref.kind, ref.namespace, ref.name) not in known
-        for occurrence in finding.occurrences
-    ]
-    return sighted_in(judgement, passed, job.options.cluster, job.time) if passed else None

@@ -78,7 +78,7 @@ class Watcher:
 
     def run(self) -> None:
         try:
-            self._use(self._file.config or self._drafted())
+            self._use(self._first_config())
             while not self._turn():
                 self._status.turned = time.monotonic()
             if self._to.alerts:
@@ -158,6 +158,13 @@ class Watcher:
         self._judge = self._engines.enter_context(Judge(config, self._options(config)))
         self._inspector.use(self._judge, tuple(self._configs))
 
+    def _first_config(self) -> Config:
+        """What happened while no watch ran is judged by the config of then, as in a period."""
+        present = self._file.config
+        if present and self._configs and as_written(self._configs[-1]) != as_written(present):
+            return self._configs.pop()
+        return present or self._drafted()
+
     def _drafted(self) -> Config:
         return config_for(self._snapshot([])(), clock.system(), self._options(Config()))
 
@@ -194,6 +201,8 @@ class Watcher:
         redrafts = is_due and is_covered and self._has_recorded and not self._file.config
         if redrafts and (drafted := self._drafted()) != self._configs[-1]:
             self._use(drafted)
+        if self._file.config and self._file.config is not self._configs[-1]:
+            self._use(self._file.config)
         config, as_of = self._configs[-1], max(covered, self._order.time)
         job = Job(
             inventory=self._snapshot(notes),
@@ -202,7 +211,7 @@ class Watcher:
             time=clock.at(int(covered if is_covered else now)),
             as_of=clock.at(as_of),
             watched=self._journal.up_to(covered),
-            passed_grants=inspector.passed_grants,
+            passed=inspector.passed,
             must_write=is_due or inspector.needs_record,
             is_last=bool(self._stopping_since),
         )

@@ -188,13 +188,12 @@ class Stream:
                 self._recover_from(error)
                 return
         if self._was_interrupted:
-            self._is_behind = True
-        elif time.monotonic() - started < seconds:
+            return
+        if time.monotonic() - started < seconds:
             raise ApiError(f"the watch of {self._listing.resource} was ended early")
-        else:
-            self._was_flooded = events > _FEW_EVENTS
-            if not self._was_flooded:
-                self._prove(opened + seconds - _CACHE_LAG)
+        self._was_flooded = events > _FEW_EVENTS
+        if not self._was_flooded:
+            self._prove(opened + seconds - _CACHE_LAG)
 
     def _recover_from(self, error: ApiError) -> None:
         if error.status != 410:

@@ -93,6 +93,8 @@ def _finding(found: NewFinding) -> str:
     parts = [f"New, {found.severity}: {_inert(found.rule)} for {_inert(target)}"]
     if found.pool:
         parts.append(f"pool {_inert(found.pool)}")
+    if found.pods and found.kind != "Pod":
+        parts.append(f"pod {some(map(_inert, found.pods), 1)}")
     if found.nodes:
         parts.append(f"on {some(map(_inert, found.nodes))}")
     if found.route:

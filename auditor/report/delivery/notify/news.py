@@ -20,7 +20,7 @@ from auditor.report.model import (
 )
 
 MOST = 100  # of each kind of change, in one post
-_NODES_NAMED = 10
+_MOST_NAMED = 10
 _IF_IT_RAN = "If it should not have run there, cordon the node and treat what was on it as exposed."
 _ADVICE = {
     "untainted": f"Put the pool's taints back on the node, then delete the pod. {_IF_IT_RAN}",
@@ -28,7 +28,10 @@ _ADVICE = {
     f"drained. {_IF_IT_RAN}",
     "injected": f"Stop what adds the toleration, then delete the pod. {_IF_IT_RAN}",
 }
-_TOLERATED = f"Take the toleration off the workload, then delete its pods. {_IF_IT_RAN}"
+_TOLERATED = (
+    "Delete the pod. If its workload belongs in the pool, find out why the pod is not authorized, "
+    f"as after a changed label. If not, take the toleration off the workload. {_IF_IT_RAN}"
+)
 
 
 class _Part(Struct, rename="camel"):
@@ -45,7 +48,8 @@ class NewFinding(_Part):
     name: str
     owner: str | None
     managed_by: str | None
-    nodes: list[str] = []  # the first few on which its pods are
+    pods: list[str] = []  # the first few
+    nodes: list[str] = []  # likewise, those on which its pods are
     route: str | None = None
     advice: str = ""  # for a breach
 
@@ -222,10 +226,11 @@ def _new_findings(known: Known, findings: Iterable[Finding]) -> Iterator[NewFind
     for f in findings:
         if not set(_facets(f)) <= set(known.findings.get(f.id, ())):
             nodes = sorted({pod.node for pod in f.objects if pod.node and pod.kind == "Pod"})
+            pods = sorted({pod.name for pod in f.objects if pod.kind == "Pod"})[:_MOST_NAMED]
             advice = _ADVICE.get(f.route or "", _TOLERATED) if f.rule == POD_RULE else ""
             about = f.pool, f.kind, f.namespace, f.name, f.owner, f.managed_by
             yield NewFinding(
-                f.id, f.rule, f.severity, *about, nodes[:_NODES_NAMED], f.route, advice
+                f.id, f.rule, f.severity, *about, pods, nodes[:_MOST_NAMED], f.route, advice
             )
 
 
