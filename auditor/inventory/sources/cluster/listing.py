@@ -59,7 +59,7 @@ def read_cluster(api: Api, progress: Progress = silent) -> Inventory:
     try:
         api.connect()
         server = Server(api.host())
-        for listing in LISTINGS:
+        for listing in filter(None, (kind.listing for kind in registry.KINDS)):
             read(listing)
         pods = (record for record in records if isinstance(record, Pod))
         if served[NODES].api_version and unknown_nodes(_nodes_in(records), pods):
