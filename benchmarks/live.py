@@ -23,7 +23,7 @@ _ETCD = urllib3.PoolManager()
 
 def store(plane: ControlPlane, objects: Iterable[Json]) -> list[str]:
     """Straight into etcd, which is many times faster than the API. Gives their lists' paths."""
-    paths, rest = {}, iter(objects)
+    paths, rest = dict[str, None](), iter(objects)
     while some := list(islice(rest, 100)):
         write(plane, {key_of(obj): obj for obj in some})
         listings = (_LISTINGS[obj["kind"]] for obj in some)

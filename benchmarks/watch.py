@@ -127,7 +127,7 @@ def _breach(plane: ControlPlane, made: dict[str, float]) -> None:
 def _watching(folder: Path, *flags: str) -> Iterator[_Process]:
     port = free_port()
     command = [PROGRAM, "watch", f"--listen=127.0.0.1:{port}", *flags, *everything(folder)]
-    with running(command, folder) as started:  # type: ignore[arg-type]
+    with running(command, folder) as started:
         process = _Process(started.pid, port)
         wait_for(lambda: listens(port) and process.metric("last_success"), "a report", 600)
         yield process
