@@ -76,7 +76,8 @@ def test_ordinary_work_is_isolated_without_a_gap_an_alert_or_a_second_list(clust
             "spec": {"taints": [], "unschedulable": None},
         }
         assert cluster.patch(node("p1"), out, "admin").ok
-        cluster.create(guest := pod("guest", "p1", phase=None))
+        guest = pod("guest", "p1", phase=None)
+        watch.until(lambda: cluster.try_create(guest, "admin").ok, "admission to know the node")
         time.sleep(3.5)
         # The pod goes and the node joins again, and the node's event comes first.
         relay.hold("pods", 3)
