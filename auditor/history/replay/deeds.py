@@ -14,7 +14,7 @@ from auditor.history.replay.timeline import Interval, Who
 from auditor.kube import rbac
 from auditor.kube.refs import Ref
 from auditor.policy.config.approvals import Approvals
-from auditor.policy.config.model import Config, Pool, value_in
+from auditor.policy.config.model import Config
 from auditor.policy.rules.catalog import builtin
 from auditor.policy.rules.names import ACCESS_RULE, POD_RULE
 from auditor.policy.rules.routes import Route
@@ -90,7 +90,7 @@ def _lacking(
 ) -> tuple[Ref, ...]:
     """The identities of the user, or else of its impersonator, if none of them has the approval."""
     config = configs[number]
-    pool = _pool_named(config, name)
+    pool = config.pool_named(name)
     if not pool or (listed := config.approvals(pool)) is None:
         return ()
     approvals = Approvals([approval for approval in listed if not approval.expired(day)])
@@ -106,14 +106,6 @@ def _lacking(
         ):
             return identities
     return ()
-
-
-def _pool_named(config: Config, name: str) -> Pool | None:
-    for pool in config.declared:
-        if pool.name == name:
-            return pool
-    members = ((pool, value_in(pool.name, name)) for pool in config.declared if pool.for_each)
-    return next((family.member(value) for family, value in members if value), None)
 
 
 def mark_used(cluster: str, episodes: list[Episode], deeds: Iterable[UnapprovedDeed]) -> None:

@@ -15,7 +15,8 @@ from auditor.util.pace import Pace
 _TURN = 0.1  # seconds
 _SETTLE_EVERY = 5
 _MOST_WAITING = 20_000
-# A hurry costs a request for each kind. Unless a breach may wait, there are two a minute at length.
+# A hurry costs a request for each kind. In the long run two a minute are allowed, and any
+# number for a change that may be a breach.
 _HURRY_REST, _HURRY_CREDIT = 30, 3000
 
 
@@ -27,7 +28,8 @@ class Feed:
         self._cluster, self._order, self._mirror = cluster, cluster.order, cluster.mirror
         self._inspector, self._miss = inspector, miss
         self._crossings = Crossings(self._mirror, inspector)
-        self._pace, self._paced = Pace(_HURRY_CREDIT), 0.0
+        self._pace = Pace(_HURRY_CREDIT)
+        self._paced = 0.0  # when a hurry last counted against that pace
         self._hurried = 0.0  # the time that the streams were last asked to prove
         self._settled = 0.0
 

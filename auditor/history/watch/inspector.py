@@ -31,6 +31,7 @@ from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.kinds.runtime_class import RuntimeClass
 from auditor.inventory.sources.watch.mirror import Mirror
 from auditor.inventory.sources.watch.stream import Change, Relisted
+from auditor.kube.refs import Ref
 from auditor.policy.config.model import Config
 from auditor.scan.judge import Judge
 from auditor.util import clock
@@ -194,56 +195,72 @@ class Inspector:
             batch = Batch(self._judge, self._mirror, others, nodes, now)
             if batch.open:
                 self._tell(sighted_in(batch.judgement, batch.open, self._cluster, now))
-            self._write_down(batch, list(zip(entries, judged, strict=True)))
+            pairs = list(zip(entries, judged, strict=True))
+            self._write_objections(batch, pairs)
+            for entry, record in pairs:
+                self._write_change(batch, entry, record)
         except IncompleteError as error:
             self._journal.miss(entries[0].time - 1, entries[-1].time, str(error))
             self.needs_record = self.needs_report = True
 
-    def _write_down(self, batch: Batch, entries: Sequence[tuple[_Entry, Record | None]]) -> None:
-        changed_nodes = [
-            (entry.before if isinstance(entry.before, Node) else None, node)
-            for entry, node in entries
-            if isinstance(node, Node) and node.key in batch.against
-        ]
-        written_pods = [
-            (entry.before if isinstance(entry.before, Pod) else None, pod)
-            for entry, own in entries
-            if (pod := batch.pods.get(own.key) if own else None) and pod.kind == "Pod"
-            if (
-                pod.key in batch.against and _is_a_request(entry) if entry.before else pod.node_name
-            )
-        ]
-        objections = self._judge.admission.objections(batch.judgement, written_pods, changed_nodes)
-        for entry, judged in entries:
-            key, record = entry.record.key, entry.record
-            against = batch.against.get(judged.key, ()) if judged else ()
-            was_suspect = key in self._suspects
-            (self._suspects.add if against else self._suspects.discard)(key)
-            self.needs_report |= bool(against) or was_suspect or entry.is_inside
-            is_followed = isinstance(record, Node) or getattr(record, "kind", "") == "Pod"
-            if isinstance(record, Node):
-                shape = node_shape(record) if judged else None
-                self._journal.add(NodeStep(entry.time, entry.version, record.name, shape))
-            elif isinstance(record, Pod):
-                record = batch.pods.get(judged.key, record) if judged else record
-                is_kept = bool(judged) and (entry.is_inside or bool(against))
-                if is_followed and (is_kept or entry.was_inside or was_suspect):
-                    self._write_pod(entry, record, gone=not is_kept)
-            unfollowed = [found for found in against if found.rule.is_custom or not is_followed]
-            if unfollowed or was_suspect:
-                made = findings_from(batch.judgement, unfollowed, self._cluster, clock.system())
-                recorded = tuple(finding for *_, finding in made) if unfollowed else ()
-                self._journal.add(FindingStep(entry.time, entry.version, key, recorded))
-            if isinstance(record, Pod | Node) and judged and entry.before is not entry.after:
-                ref = record.workload if isinstance(record, Pod) else record.ref
-                if ref in objections and _is_a_request(entry):
-                    rules = tuple((rule, tuple(sorted(p))) for rule, p in objections[ref].items())
-                    self._journal.add(ObjectionStep(entry.time, entry.version, key, ref, rules))
-                    self.note_news((ref, rules))
+    def _write_change(self, batch: Batch, entry: _Entry, judged: Record | None) -> None:
+        """`judged` is the object as the batch has it, or None if it was deleted."""
+        record, place = entry.record, (entry.time, entry.version)
+        against = batch.against.get(judged.key, ()) if judged else ()
+        was_suspect = record.key in self._suspects
+        if against:
+            self._suspects.add(record.key)
+        else:
+            self._suspects.discard(record.key)
+        self.needs_report |= bool(against) or was_suspect or entry.is_inside
+        # A replay judges nodes and pods again, by the built-in rules. Other findings are stored.
+        unreplayed = [found for found in against if found.rule.is_custom]
+        if isinstance(record, Node):
+            self._journal.add(NodeStep(*place, record.name, node_shape(record) if judged else None))
+        elif isinstance(record, Pod) and record.kind == "Pod":
+            is_kept = bool(judged) and (entry.is_inside or bool(against))
+            if is_kept or entry.was_inside or was_suspect:
+                pod = batch.pods.get(judged.key, record) if judged else record
+                shape = _shared(pod_shape(pod, self._labels))
+                self._journal.add(PodStep(*place, pod.name, shape, pod.node_name, not is_kept))
+        else:
+            unreplayed = list(against)
+        if unreplayed or was_suspect:
+            made = findings_from(batch.judgement, unreplayed, self._cluster, clock.system())
+            recorded = tuple(finding for *_, finding in made) if unreplayed else ()
+            self._journal.add(FindingStep(*place, record.key, recorded))
 
-    def _write_pod(self, entry: _Entry, pod: Pod, *, gone: bool) -> None:
-        shape = _shared(pod_shape(pod, self._labels))
-        self._journal.add(PodStep(entry.time, entry.version, pod.name, shape, pod.node_name, gone))
+    def _write_objections(
+        self, batch: Batch, entries: Sequence[tuple[_Entry, Record | None]]
+    ) -> None:
+        """What the admission policies would have said to the requests behind these changes."""
+        requests: list[tuple[_Entry, Ref]] = []
+        nodes: list[tuple[Node | None, Node]] = []
+        pods: list[tuple[Pod | None, Pod]] = []
+        for entry, judged in entries:
+            old = entry.before
+            if not judged or not _is_a_request(entry):
+                continue
+            is_suspect = judged.key in batch.against
+            if isinstance(judged, Node):
+                requests.append((entry, judged.ref))
+                if is_suspect:
+                    nodes.append((old if isinstance(old, Node) else None, judged))
+            elif isinstance(judged, Pod):
+                pod = batch.pods.get(judged.key, judged)
+                requests.append((entry, pod.workload))
+                # Its workload's template shows neither of these.
+                if pod.kind == "Pod" and isinstance(old, Pod) and is_suspect:
+                    pods.append((old, pod))
+                elif pod.kind == "Pod" and not old and pod.node_name:
+                    pods.append((None, pod))
+        objections = self._judge.admission.objections(batch.judgement, pods, nodes)
+        for entry, ref in requests:
+            if ref in objections:
+                rules = tuple((rule, tuple(sorted(own))) for rule, own in objections[ref].items())
+                key = entry.record.key
+                self._journal.add(ObjectionStep(entry.time, entry.version, key, ref, rules))
+                self.note_news((ref, rules))
 
 
 @lru_cache(2**10)
@@ -253,11 +270,11 @@ def _shared(shape: PodShape) -> PodShape:
 
 
 def _is_a_request(entry: _Entry) -> bool:
-    """Whether admission would have looked at it: it is no report of a pod's status."""
+    """Whether admission saw it. A change of status, or an object that is judged again, is not."""
     old, new = entry.before, entry.after
     if isinstance(old, Pod) and isinstance(new, Pod):
         return (old.as_read, old.images, old.node_name) != (new.as_read, new.images, new.node_name)
-    return True
+    return old is not new
 
 
 def _hosting(configs: Sequence[Config], node: NodeShape) -> frozenset[str]:

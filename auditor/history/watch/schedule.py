@@ -3,7 +3,7 @@
 from auditor.inventory.sources.watch.order import PATIENCE
 from auditor.util.pace import Pace
 
-# It takes at most a fifteenth of the time at length, and a fiftieth unless something urges it.
+# In the long run judging takes a fifteenth of the time at most, or a fiftieth if nothing is urgent.
 _REST, _LONG_REST, _SHORTEST_REST, _CREDIT = 15, 50, 5, 60
 _JUDGE_EVERY = 60  # seconds. Time alone can end an exemption
 _FRESH = 25  # seconds by which the state may be old, if nothing urges

@@ -226,6 +226,14 @@ class Config(Struct, frozen=True):
         """The pools and families as written. For one inventory, `pools` also has the members."""
         return tuple(pool for pool in self.pools if not pool.family)
 
+    def pool_named(self, name: str) -> Pool | None:
+        """A declared pool, or else a family's member, whether or not it has a node."""
+        for pool in self.declared:
+            if pool.name == name:
+                return pool
+        members = ((pool, value_in(pool.name, name)) for pool in self.declared if pool.for_each)
+        return next((family.member(value) for family, value in members if value), None)
+
     def members_of(self, family: Pool) -> list[Pool]:
         return [pool for pool in self.pools if pool.family == family.name]
 
