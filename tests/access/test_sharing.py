@@ -8,6 +8,7 @@ import pytest
 from auditor.report import sharing
 from auditor.report.formats import render
 from auditor.report.load import parse_report
+from auditor.scan.access import graph
 from auditor.scan.pools import access
 from auditor.util.errors import InputError
 from tests.support.families import FAMILY, guard, tenant_node
@@ -59,11 +60,62 @@ def test_pools_get_the_same_together_as_each_alone(seed, monkeypatch):
     together = reviewed(*objects, config=config)
 
     class Alone(access.Graph):
-        def holders(self, pools):
-            return {}, [super(Alone, self).holders([targets])[0] for targets in pools]
+        def holders(self, pools, family):
+            found = (super(Alone, self).holders([targets])[0] for targets in pools)
+            return [graph.Leading(nothing, own.shared, {}) for own in found]
+
+    nothing = {}
 
     monkeypatch.setattr(access, "Graph", Alone)
     assert essence(together) == essence(reviewed(*objects, config=config))
+
+
+def who_holds_what(report):
+    findings = {finding.id: finding for finding in report.findings}
+    return {
+        pool.name: (
+            pool.verdict,
+            {
+                (h.target, h.standing, h.unapproved, *(r.route for r in h.routes))
+                for h in pool.access
+            },
+            {(findings[id_].rule, findings[id_].name) for id_ in pool.findings},
+        )
+        for pool in report.pools
+    }
+
+
+def with_deployers(rng, objects):
+    """Some tenants deploy with an account that has a pod on an ordinary node."""
+    for space in rng.sample(["team-a", "team-b", "team-c", "pci", "ci"], rng.randint(2, 4)):
+        objects.append(binding("deploy", "r0", f"{space}/deployer", namespace=space))
+        objects.append(pod("deployer", "g1", namespace=space, serviceAccountName="deployer"))
+    return [*objects, namespace("open"), binding("open", "r0", "carl", namespace="open")]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_pools_that_share_their_escapes_keep_their_holders_and_verdicts(seed, monkeypatch):
+    objects, config = drawn(rng := random.Random(seed))
+    objects = with_deployers(rng, objects)
+    apart = reviewed(*objects, config=config)
+    monkeypatch.setattr(graph, "MOST_REPEATED_ESCAPES", 0)
+    assert who_holds_what(reviewed(*objects, config=config)) == who_holds_what(apart)
+
+
+def test_an_escape_into_many_tenants_is_one_finding_for_each_subject():
+    objects = [role("edit", "create pods")]
+    for tenant in map(str, range(70)):
+        space = f"team-{tenant}"
+        objects += [tenant_node(tenant), namespace(space)]
+        objects += [binding("own", "edit", f"{space}/ci", namespace=space)]
+        if int(tenant) < 50:
+            objects += [pod("ci", "g1", namespace=space, serviceAccountName="ci")]
+    approved = [{"serviceAccount": "team-{value}/ci", "reason": "Deploys", "routes": ["run"]}]
+    report = reviewed(*objects, config={"pools": [FAMILY | {"access": approved}]})
+    assert len([f for f in report.findings if f.rule == "unapproved-access"]) == 70
+    behind = {pool.name: len(pool.findings) for pool in report.pools}
+    assert (behind["tenant-7"], behind["tenant-60"]) == (69, 0)
+    assert via(report, "team-60/ci", "escape", "tenant-7")[0].endswith("a holder with a pod there")
 
 
 def neighbours(tenants):

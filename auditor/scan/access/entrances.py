@@ -19,6 +19,7 @@ from auditor.scan.access.targets import AccessTarget, Targets
 from auditor.scan.access.ways import RouteInput
 
 Pools = tuple[Pool, ...]  # those that a node is in
+OUTSIDE = None, ()  # the key of the entrance by a pod on any node that is in no pool
 _UNREAD = ", whose Namespace was not read"
 
 
@@ -47,6 +48,11 @@ class Entrances:
             self._found[subject] = [*self._as_identity(subject), *self._from_nodes(subject)]
         return self._found[subject]
 
+    def from_outside(self) -> list[Step]:
+        """The steps of the entrance OUTSIDE, to whichever holder has a pod there."""
+        taking = ", own a node outside the pools, and take the token of a holder with a pod there"
+        return list(self._running_a_pod(*OUTSIDE, taking))
+
     def _as_identity(self, subject: Ref) -> Iterator[Entrance]:
         for target in self._targets.identity_of(subject):
             for reaching in self._reach.of(target):
@@ -61,7 +67,7 @@ class Entrances:
         for pools in [()] if () in by_pools else by_pools:
             guards: list[Pool | None] = [pool for pool in pools if pool.admission == "deny"]
             for guard in guards or [None]:
-                steps = partial(self._running_a_pod, guard, by_pools[pools][0])
+                steps = partial(self._running_a_pod, guard, pools, _taking(by_pools[pools][0]))
                 yield Entrance("escape", (guard, pools), steps)
         for pools in sorted(by_pools, key=len):
             yield from self._into_owning_pods(pools, by_pools[pools])
@@ -72,17 +78,17 @@ class Entrances:
                 words = f"{reaching.name}, and take the token of {_account(victim)}"
                 yield Entrance("escape", reaching.key, partial(_steps, reaching, words, names))
 
-    def _running_a_pod(self, guard: Pool | None, victim: Pod) -> Iterator[Step]:
+    def _running_a_pod(self, guard: Pool | None, pools: Pools, taking: str) -> Iterator[Step]:
         if guard not in self._onto:
             self._onto[guard] = list(self._onto_nodes(guard))
-        pools = tuple(pool.name for pool in self._hosts.pools_of(victim.node_name))
+        names = tuple(pool.name for pool in pools)
         for reaching, anywhere, is_unguarded in self._onto[guard]:
             for grant in reaching.grants:
                 namespace = grant.namespace or anywhere
                 unread = "" if namespace in self._hosts.namespaces else _UNREAD
-                outcome = f", and so {grant.way.outcome} {namespace}{unread}{_taking(victim)}"
+                outcome = f", and so {grant.way.outcome} {namespace}{unread}{taking}"
                 closed_by_label = grant.namespace if is_unguarded and not grant.after else ""
-                yield Step(grant, reaching.name, outcome, pools, closed_by_label)
+                yield Step(grant, reaching.name, outcome, names, closed_by_label)
 
     def _onto_nodes(self, guard: Pool | None) -> Iterator[_OntoNodes]:
         hosts, workloads = self._hosts, list(self._targets.workloads_for(guard))

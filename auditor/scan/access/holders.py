@@ -1,8 +1,8 @@
 """Each pool's holders, with the approvals that name them. Pools share what is the same in all."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
@@ -13,12 +13,12 @@ from auditor.policy.config.approvals import Approvals
 from auditor.policy.config.model import Config, Pool
 from auditor.policy.config.schema import Approval
 from auditor.policy.rules.routes import ROUTES, Route
-from auditor.scan.access.graph import Found, Routes
+from auditor.scan.access.graph import Found, Leading, Routes
 from auditor.scan.access.standing import is_system
 from auditor.util import globs
 
 
-class Held(Struct, eq=False):
+class Held(Struct, eq=False, dict=True):
     """What one subject holds, in one pool or alike in several."""
 
     routes: Routes  # in their usual order
@@ -37,6 +37,17 @@ class Held(Struct, eq=False):
         needed = (approval for approval in self.expired if not lacking.isdisjoint(approval.routes))
         return max((str(approval.expires) for approval in needed), default="")
 
+    @cached_property
+    def facts(self) -> tuple[bool, tuple[Route, ...], tuple[Route, ...], str]:
+        """All that a rule is told of it."""
+        approved = self.approved
+        return (
+            self.system,
+            () if self.system else tuple(self.routes),
+            tuple(route for route in ROUTES if route in approved),
+            self.expired_after,
+        )
+
     @property
     def unguarded(self) -> set[str]:
         """The namespaces without Pod Security that give it an `escape` which is not approved."""
@@ -47,7 +58,7 @@ class Held(Struct, eq=False):
 
 @dataclass(frozen=True, eq=False)
 class Holdings:
-    by_subject: Mapping[Ref, Held]  # sorted
+    by_subject: dict[Ref, Held]  # sorted
 
     @cached_property
     def used(self) -> set[Approval]:
@@ -72,12 +83,71 @@ class Holdings:
 class Holders:
     shared: Holdings
     own: Holdings  # these take the place of a shared entry for the same subject
+    members: Mapping[str, "Holders"] = field(default_factory=dict)  # of a family
 
     def __getitem__(self, subject: Ref) -> Held:
         return self.own.by_subject.get(subject) or self.shared.by_subject[subject]
 
     def __contains__(self, subject: Ref) -> bool:
         return subject in self.own.by_subject or subject in self.shared.by_subject
+
+    @cached_property
+    def unlike(self) -> dict[str, list[Ref]]:
+        """For each member of a family, its holders for which the family's answer does not hold."""
+        differing = {
+            part: [subject for subject in subjects if subject in part.by_subject]
+            for part, subjects in self._differing.items()
+        }
+        return {
+            name: list(
+                dict.fromkeys([*self.own.by_subject, *own.own.by_subject, *differing[own.shared]])
+            )
+            for name, own in self.members.items()
+        }
+
+    def members_alike(self, subject: Ref) -> Sequence[str]:
+        """The members of a family to which the subject is what it is to the family."""
+        if subject in self.own.by_subject:
+            return ()
+        apart = self._apart.get(subject, ())
+        return [
+            name
+            for part, names in self._members_by_part.items()
+            if subject not in self._differing[part]
+            for name in names
+            if name not in apart
+        ]
+
+    @cached_property
+    def _members_by_part(self) -> dict[Holdings, list[str]]:
+        found = defaultdict(list)
+        for name, member in self.members.items():
+            found[member.shared].append(name)
+        return found
+
+    @cached_property
+    def _differing(self) -> dict[Holdings, dict[Ref, None]]:
+        """For each part that members share, the subjects that are otherwise in the family's."""
+        ours = self.shared.by_subject
+        return {
+            part: {
+                subject: None
+                for subject in ours | part.by_subject
+                if subject not in ours
+                or subject not in part.by_subject
+                or ours[subject].facts != part.by_subject[subject].facts
+            }
+            for part in self._members_by_part
+        }
+
+    @cached_property
+    def _apart(self) -> dict[Ref, set[str]]:
+        """The members in which each subject has an entry of its own."""
+        found = defaultdict(set)
+        for name, member in self.members.items():
+            for subject in member.own.by_subject:
+                found[subject].add(name)
+        return found
 
     @property
     def others(self) -> list[Ref]:
@@ -98,9 +168,9 @@ def alike_pools(config: Config) -> Iterable[list[Pool]]:
 
 
 def with_approvals(
-    shared: Found, added: Mapping[Pool, Found], config: Config, today: date
-) -> Iterator[tuple[Pool, Holders]]:
-    listed = {pool: config.approvals(pool) or () for pool in added}
+    leading: Mapping[Pool, Leading], config: Config, today: date
+) -> dict[Pool, Holders]:
+    listed = {pool: config.approvals(pool) or () for pool in leading}
     first, *others = listed.values()
     in_all = set(first).intersection(*others)
 
@@ -118,18 +188,31 @@ def with_approvals(
 
         return Holdings({subject: held(subject) for subject in sorted(found)})
 
-    common = holdings(shared, [approval for approval in first if approval in in_all])
-    by_namespace, from_inside = defaultdict(list), defaultdict(set)
-    for subject, routes in shared.items():
-        by_namespace[subject.namespace].append(subject)
-        for name in {name for chain in routes.get("escape", ()) for name in chain.step.pools or ()}:
-            from_inside[name].add(subject)
-    for pool, own in added.items():
-        differing = {*own, *from_inside[pool.name]}
-        for approval in (approval for approval in listed[pool] if approval not in in_all):
-            differing.update(_possibly_named(approval, shared, by_namespace))
-        merged = {s: _merged(own.get(s, {}), shared.get(s, {}), pool) for s in differing}
-        yield pool, Holders(common, holdings(merged, listed[pool]))
+    result = {}
+    for shared in {id(own.shared): own.shared for own in leading.values()}.values():
+        common = holdings(shared, [approval for approval in first if approval in in_all])
+        by_namespace, from_inside = defaultdict(list), defaultdict(set)
+        for subject, routes in shared.items():
+            by_namespace[subject.namespace].append(subject)
+            for chain in routes.get("escape", ()):
+                for name in chain.step.pools or ():
+                    from_inside[name].add(subject)
+        for pool, (its_shared, own, replaced) in leading.items():
+            if its_shared is not shared:
+                continue
+            differing = {*own, *replaced, *from_inside[pool.name]}
+            for approval in (approval for approval in listed[pool] if approval not in in_all):
+                differing.update(_possibly_named(approval, shared, by_namespace))
+            merged = {
+                s: _merged(own.get(s, {}), replaced.get(s, shared.get(s, {})), pool)
+                for s in differing
+            }
+            result[pool] = Holders(common, holdings(merged, listed[pool]))
+    members = {pool.name: own for pool, own in result.items() if not pool.for_each}
+    return {
+        pool: replace(result[pool], members=members) if pool.for_each else result[pool]
+        for pool in leading
+    }
 
 
 def _possibly_named(

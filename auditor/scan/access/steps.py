@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
+from auditor.kube.refs import Ref
 from auditor.scan.access.authorizer import Permit
 from auditor.scan.access.grant import Grant
 from auditor.scan.access.ways import Need
@@ -70,6 +71,12 @@ class Chain(Struct, eq=False):
     def of(cls, step: Step, rest: "Chain | None" = None) -> "Chain":
         by_node = step.pools is not None or bool(rest and rest.by_node)
         return cls(step, rest, step.length + (rest.length if rest else 0), by_node)
+
+    def subjects(self) -> Iterator[Ref]:
+        chain: Chain | None = self
+        while chain:
+            yield chain.step.grant.subject
+            chain = chain.rest
 
     def sentences(self) -> Iterator[str]:
         """A long chain ends by naming the holder under which it goes on."""

@@ -39,7 +39,9 @@ def review(situation: Situation, ask_routes: AskRoutes) -> dict[Pool, Holders]:
     graph = Graph(reach, Entrances(reach, targets, situation.hosts))
     found: dict[Pool, Holders] = {}
     for pools in alike_pools(config):
-        shared, added = graph.holders(list(map(targets_of, pools)))
-        own = dict(zip(pools, added, strict=True))
-        found.update(with_approvals(shared, own, config, situation.today))
+        family = next((place for place, pool in enumerate(pools) if pool.for_each), None)
+        leading = graph.holders(list(map(targets_of, pools)), family)
+        found.update(
+            with_approvals(dict(zip(pools, leading, strict=True)), config, situation.today)
+        )
     return found

@@ -1,7 +1,7 @@
 """The access review, as a report shows it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import cast
 
@@ -94,7 +94,7 @@ class AccessReporter:
         return entries
 
     def _entry(self, subject: Ref, held: Held, is_listed: bool) -> _Entry:
-        unapproved = self._unapproved.get(held, ())
+        unapproved = self._unapproved.get((subject, held.facts, is_listed), ())
         standing: HolderStanding = "approved"
         if held.system:
             standing = "system"
@@ -142,15 +142,16 @@ class AccessReporter:
         return {rbac.account(a.namespace, a.name) for a in accounts} if is_stored else set()
 
     @cached_property
-    def _unapproved(self) -> dict[Held, tuple[Route, ...]]:
-        answers, pools = self._situation.answers, self._situation.pools
-        return {
-            self._holders[pools[found.violation.pool or ""]][found.ref]: tuple(
-                route for route in ROUTES if route in found.remedy.revoke
-            )
-            for found in (*answers.occurrences, *answers.unreported)
-            if found.remedy.revoke
-        }
+    def _unapproved(self) -> dict[Hashable, tuple[Route, ...]]:
+        """By all that the answer rests on, since a pool that shares it was not asked."""
+        situation, routes = self._situation, {}
+        for found in (*situation.answers.occurrences, *situation.answers.unreported):
+            if found.remedy.revoke:
+                pool = situation.pools[found.violation.pool or ""]
+                facts = self._holders[pool][found.ref].facts
+                key: Hashable = found.ref, facts, situation.config.approvals(pool) is not None
+                routes[key] = tuple(route for route in ROUTES if route in found.remedy.revoke)
+        return routes
 
     @cached_property
     def _nodes_inside(self) -> dict[Pool, dict[Ref, set[str]]]:

@@ -4,15 +4,13 @@ Without `access`, only a group that takes in everyone is asked about.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 
 from auditor.inventory.coverage import Note
 from auditor.kube.rbac import EVERYONE
 from auditor.kube.refs import Ref
 from auditor.policy.config.model import Pool
-from auditor.policy.rules.routes import ROUTES, Route
-from auditor.scan.access.holders import Held
+from auditor.policy.rules.routes import Route
 from auditor.scan.inputs.facts import Facts
 from auditor.scan.subjects.situation import Occurrence, Situation
 from auditor.scan.subjects.subject import Question, Subject
@@ -36,42 +34,25 @@ def _reviewed(situation: Situation) -> list[Pool]:
 
 def _questions(situation: Situation) -> Iterator[Question]:
     """A family answers for its members, about each subject that is the same to all of them."""
-    found, facts = situation.answers.holders or {}, cache(_facts)
+    found = situation.answers.holders or {}
     for pool, holders in found.items():
         if situation.config.approvals(pool) is None:
             subjects: Iterable[Ref] = EVERYONE
         elif pool.family:
-            family = found[situation.pools[pool.family]]
-            subjects = {**family.own.by_subject, **holders.own.by_subject}
+            subjects = found[situation.pools[pool.family]].unlike[pool.name]
         else:
             subjects = {**holders.shared.by_subject, **holders.own.by_subject}
         alike = defaultdict(list)
         for subject in subjects:
             if subject in holders:
-                alike[facts(holders[subject])].append(subject)
+                alike[holders[subject].facts].append(subject)
         yield from (Question(_Input(pool.name, *own), about, pool) for own, about in alike.items())
 
 
-def _facts(held: Held) -> tuple[bool, tuple[Route, ...], tuple[Route, ...], str]:
-    approved = held.approved
-    return (
-        held.system,
-        () if held.system else tuple(held.routes),
-        tuple(route for route in ROUTES if route in approved),
-        held.expired_after,
-    )
-
-
-def _members_alike(situation: Situation, occurrence: Occurrence) -> list[str]:
-    found, subject = situation.answers.holders or {}, occurrence.ref
+def _members_alike(situation: Situation, occurrence: Occurrence) -> Sequence[str]:
     family = situation.pools[occurrence.violation.pool or ""]
-    if not family.for_each or family not in found or subject in found[family].own.by_subject:
-        return []
-    return [
-        pool.name
-        for pool, holders in found.items()
-        if pool.family == family.name and subject not in holders.own.by_subject
-    ]
+    holders = (situation.answers.holders or {}).get(family)
+    return holders.members_alike(occurrence.ref) if holders else ()
 
 
 def _doubts(situation: Situation) -> Iterator[Note]:
