@@ -196,12 +196,13 @@ variables:
   labels: variables.pod.?metadata.?labels.orValue({})
   account: "[variables.pod].map(pod, string(<<account>>))[0]"
   toleratedPools: >-
-    (variables.pools + variables.toleratedMembers).filter(p, [variables.pod].all(pod, <<tolerates>>))
+    (variables.pools + variables.toleratedMembers).filter(p,
+    p.taints.all(taint, variables.tolerations.exists(t, <<matches>>)))
   ownPlain: variables.pools.filter(p, <<authorized>>)
   # The pools of the node that a binding of the policy has joined.
   hostPools: >-
-    (variables.pools + variables.hostMembers).filter(p,
-    [params.metadata.?labels.orValue({})].all(labels, <<selects>>))
+    [params.metadata.?labels.orValue({})].map(labels,
+    (variables.pools + variables.hostMembers).filter(p, <<selects>>))[0]
 
   # Anyone can write an owner reference or an annotation, so both count only from the right user.
   owners: object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))

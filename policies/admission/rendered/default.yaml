@@ -453,9 +453,9 @@ spec:
     expression: '[]'
   - name: hostPools
     expression: >-
-      (dyn(variables).pools + dyn(variables).hostMembers).filter(p, [params.metadata.?labels.orValue({})].all(labels,
+      [params.metadata.?labels.orValue({})].map(labels, (dyn(variables).pools + dyn(variables).hostMembers).filter(p,
       p.nodeSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
-      == (r.operator in ['In', 'Exists']))))
+      == (r.operator in ['In', 'Exists']))))[0]
   - name: pod
     expression: >-
       (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
@@ -611,9 +611,9 @@ spec:
     expression: '[]'
   - name: hostPools
     expression: >-
-      (dyn(variables).pools + dyn(variables).hostMembers).filter(p, [params.metadata.?labels.orValue({})].all(labels,
+      [params.metadata.?labels.orValue({})].map(labels, (dyn(variables).pools + dyn(variables).hostMembers).filter(p,
       p.nodeSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
-      == (r.operator in ['In', 'Exists']))))
+      == (r.operator in ['In', 'Exists']))))[0]
   paramKind:
     apiVersion: v1
     kind: Node
@@ -709,9 +709,9 @@ spec:
     expression: '[]'
   - name: hostPools
     expression: >-
-      (dyn(variables).pools + dyn(variables).hostMembers).filter(p, [params.metadata.?labels.orValue({})].all(labels,
+      [params.metadata.?labels.orValue({})].map(labels, (dyn(variables).pools + dyn(variables).hostMembers).filter(p,
       p.nodeSelector.all(r, (r.key in labels && (size(r.values) == 0 || labels[r.key] in r.values))
-      == (r.operator in ['In', 'Exists']))))
+      == (r.operator in ['In', 'Exists']))))[0]
   - name: oldPod
     expression: >-
       oldObject == null ? dyn({}) : request.kind.kind == 'Pod' ? oldObject : request.kind.kind ==
@@ -895,16 +895,17 @@ spec:
     expression: >-
       (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
       : object.spec.?template.orValue(dyn({})))
+  - name: tolerations
+    expression: dyn(variables).pod.?spec.?tolerations.orValue([])
   - name: toleratedPools
     expression: >-
-      (dyn(variables).pools + dyn(variables).toleratedMembers).filter(p, [dyn(variables).pod].all(pod,
-      p.taints.all(taint, pod.?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['',
-      string(taint.key)] && t.?effect.orValue('') in ['', string(taint.effect)] && (t.?operator.orValue('')
-      == 'Exists' || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value
-      || t.?operator.orValue('') in ['Gt', 'Lt'] && (taint.value.contains('{value}') || [string(taint.value),
-      string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-')
-      ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
-      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value))))))))
+      (dyn(variables).pools + dyn(variables).toleratedMembers).filter(p, p.taints.all(taint, dyn(variables).tolerations.exists(t,
+      t.?key.orValue('') in ['', string(taint.key)] && t.?effect.orValue('') in ['', string(taint.effect)]
+      && (t.?operator.orValue('') == 'Exists' || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('')
+      == taint.value || t.?operator.orValue('') in ['Gt', 'Lt'] && (taint.value.contains('{value}')
+      || [string(taint.value), string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$')
+      && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
+      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value)))))))
   - name: mirrorPod
     expression: >-
       request.kind.kind == 'Pod' && 'system:nodes' in request.userInfo.?groups.orValue([]) && 'kubernetes.io/config.mirror'
@@ -1006,8 +1007,6 @@ spec:
       (dyn(variables).pod.?spec.?containers.orValue([]) + dyn(variables).pod.?spec.?initContainers.orValue([]))
       .map(c, c.?resources.?limits.orValue({}).map(name, name.contains('/'), string(name)).join('
       ')) .join(' ').split(' ').filter(name, name != '')
-  - name: tolerations
-    expression: dyn(variables).pod.?spec.?tolerations.orValue([])
   - name: ifInjected
     expression: >-
       [request.kind.kind != 'Pod' ? [] : (dyn(variables).runtimeClass == '' ? [] : ['RuntimeClass
@@ -1159,16 +1158,17 @@ spec:
     expression: >-
       (request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template
       : object.spec.?template.orValue(dyn({})))
+  - name: tolerations
+    expression: dyn(variables).pod.?spec.?tolerations.orValue([])
   - name: toleratedPools
     expression: >-
-      (dyn(variables).pools + dyn(variables).toleratedMembers).filter(p, [dyn(variables).pod].all(pod,
-      p.taints.all(taint, pod.?spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['',
-      string(taint.key)] && t.?effect.orValue('') in ['', string(taint.effect)] && (t.?operator.orValue('')
-      == 'Exists' || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('') == taint.value
-      || t.?operator.orValue('') in ['Gt', 'Lt'] && (taint.value.contains('{value}') || [string(taint.value),
-      string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$') && (n.startsWith('-')
-      ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
-      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value))))))))
+      (dyn(variables).pools + dyn(variables).toleratedMembers).filter(p, p.taints.all(taint, dyn(variables).tolerations.exists(t,
+      t.?key.orValue('') in ['', string(taint.key)] && t.?effect.orValue('') in ['', string(taint.effect)]
+      && (t.?operator.orValue('') == 'Exists' || t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('')
+      == taint.value || t.?operator.orValue('') in ['Gt', 'Lt'] && (taint.value.contains('{value}')
+      || [string(taint.value), string(t.?value.orValue(''))].all(n, n.matches('^(0|-?[1-9][0-9]{0,18})$')
+      && (n.startsWith('-') ? size(n) < 20 || n <= '-9223372036854775808' : size(n) < 19 || n <= '9223372036854775807'))
+      && (t.operator == 'Gt' ? int(taint.value) > int(t.value) : int(taint.value) < int(t.value)))))))
   - name: oldOwnMembers
     expression: '[]'
   - name: oldPod
