@@ -5,7 +5,6 @@ errs toward yes. A set of nodes is an integer with one bit per node, which makes
 the number of distinct placements and label values, not pods times nodes.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, partial, reduce
@@ -15,6 +14,7 @@ from auditor.inventory.kinds.node import Node
 from auditor.inventory.kinds.pod import Placement, Pod
 from auditor.kube.selectors import Requirement, Term
 from auditor.kube.taints import Taint, Toleration
+from auditor.util import bits
 
 NodeSet = int
 IGNORES = "Resources, volumes, ports, topology spread and inter-pod affinity are not considered."
@@ -51,10 +51,10 @@ class _TaintIndex:
         return nodes
 
 
-def _tolerated(bits: dict[str, dict[str, int]], toleration: Toleration, effect: str) -> int:
+def _tolerated(by_key: dict[str, dict[str, int]], toleration: Toleration, effect: str) -> int:
     found = 0
-    for key in [toleration.key] if toleration.key else bits:
-        values = bits.get(key, {})
+    for key in [toleration.key] if toleration.key else by_key:
+        values = by_key.get(key, {})
         for value in [toleration.value] if toleration.operator == "Equal" else values:
             if not toleration.differs(Taint(key, value, effect)):
                 found |= values.get(value, 0)
@@ -128,7 +128,7 @@ class Scheduler:
         return reduce(or_, (self._names.get(name, 0) for name in names), 0)
 
     def members(self, nodes: NodeSet) -> list[Node]:
-        return [self.nodes[bit.start()] for bit in re.finditer("1", f"{nodes:b}"[::-1])]
+        return bits.chosen(self.nodes, nodes)
 
     def repelled(self, tolerations: tuple[Toleration, ...], effect: str) -> NodeSet:
         """The nodes with a taint of this effect that is not tolerated."""

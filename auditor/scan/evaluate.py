@@ -1,8 +1,9 @@
 """Putting each subject's questions to an engine, and gathering the answers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import cast
 
 import msgspec
@@ -16,7 +17,7 @@ from auditor.scan.access.holders import Holders
 from auditor.scan.cache import AnswerCache
 from auditor.scan.findings.lapses import lapse_of
 from auditor.scan.inputs.facts import Facts
-from auditor.scan.inputs.groups import Replicas
+from auditor.scan.inputs.groups import Replicas, SomeGroups
 from auditor.scan.renaming import Renamer, restored
 from auditor.scan.subjects import subject_of
 from auditor.scan.subjects.situation import About, Answers, Occurrence, Refusals, Situation
@@ -65,7 +66,7 @@ class Gatherer:
         self._cache = cache
         self._occurrences: list[Occurrence] = []
         self._unreported: list[Occurrence] = []
-        self._standings: dict[Pool, list[tuple[Standing, Sequence[Replicas]]]] = defaultdict(list)
+        self._standings: dict[Pool, list[tuple[Standing, SomeGroups]]] = defaultdict(list)
         self._judged: dict[str, frozenset[str | None]] = {}
         self._let_in: dict[int, set[tuple[Ref, str]]] = defaultdict(set)
         self._used: set[int] = set()
@@ -84,9 +85,9 @@ class Gatherer:
         )
 
     def ask(self, loaded: LoadedRules, situation: Situation) -> None:
-        questions: dict[tuple[Facts, Pool | None], list[About]] = defaultdict(list)
+        questions: dict[tuple[Facts, Pool | None], list[Iterable[About]]] = defaultdict(list)
         for question in loaded.subject.questions(situation):
-            questions[question.input, question.pool] += question.about
+            questions[question.input, question.pool].append(question.about)
         answers = loaded.answers([facts for facts, _ in questions], self._cache)
         config = situation.config
         ceilings: dict[str | None, Severity] = {pool.name: pool.severity for pool in config.pools}
@@ -95,9 +96,10 @@ class Gatherer:
                 for violation in answer.violations[rule.name]:
                     own = config.severity(rule.name) or violation.severity or rule.severity
                     severity = max(own, ceilings.get(violation.pool, own), key=SEVERITIES.index)
-                    self._add_violation(situation, rule, violation, severity, about)
+                    self._add_violation(situation, rule, violation, severity, chain(*about))
             if pool and answer.standing:
-                self._add_standing(situation, pool, answer.standing, cast(list[Replicas], about))
+                for groups in cast(list[SomeGroups], about):
+                    self._add_standing(situation, pool, answer.standing, groups)
         pools = {pool for _, pool in questions}.union(loaded.subject.also_judged(situation))
         for rule in loaded.rules:
             self._judged[rule.name] = frozenset(pool.name if pool else None for pool in pools)
@@ -108,7 +110,7 @@ class Gatherer:
         rule: Rule,
         violation: Violation,
         severity: Severity,
-        objects: Sequence[About],
+        objects: Iterable[About],
     ) -> None:
         exemptions, reported = situation.exemptions, situation.config.enabled(rule.name)
         for about in objects:
@@ -122,11 +124,11 @@ class Gatherer:
                 self._used.update(match.indexes)
 
     def _add_standing(
-        self, situation: Situation, pool: Pool, standing: Standing, about: Sequence[Replicas]
+        self, situation: Situation, pool: Pool, standing: Standing, about: SomeGroups
     ) -> None:
         self._standings[pool].append((standing, about))
-        for replicas in about if standing.needs_exemption else ():
-            match = situation.exemptions.match(ENTRY_RULES, pool.name, replicas.first)
+        for pod in about.exempted() if standing.needs_exemption else ():
+            match = situation.exemptions.match(ENTRY_RULES, pool.name, pod)
             for index in match.indexes if match else ():
                 self._used.add(index)
-                self._let_in[index].add((replicas.first.workload, pool.name))
+                self._let_in[index].add((pod.workload, pool.name))

@@ -25,7 +25,7 @@ class Renamer:
         """A text that these modules spell out, such as NoSchedule or a field's name, stays."""
         source = "\n".join(module.source for module in modules).encode()
 
-        @lru_cache(2**14)
+        @lru_cache(2**16)
         def is_free(text: bytes) -> bool:
             # An escaped text may be spelt otherwise in the source, and would sort otherwise too.
             return text not in source and b"\\" not in text and ANY.encode() not in text

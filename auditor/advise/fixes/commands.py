@@ -115,7 +115,7 @@ def _patch(edit: ChangePodSpec, kubectl: Kubectl) -> Iterator[str]:
 
     def patch(*more: Operation) -> str:
         listed = json_patch([*edit.checks, *more, *edit.operations], prefix)
-        once = [item for n, item in enumerate(listed) if item not in listed[:n]]
+        once = list({json.dumps(item): item for item in listed}.values())
         words = [
             "patch",
             ref.kind.lower(),

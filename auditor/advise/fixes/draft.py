@@ -13,7 +13,8 @@ from auditor.inventory.kinds.pod import Placement, Pod, Steps
 from auditor.kube import selectors
 from auditor.kube.selectors import Requirement
 from auditor.kube.taints import Taint, Toleration, is_transient, tolerates
-from auditor.policy.config.model import ANY
+from auditor.policy.config.model import ANY, Pool
+from auditor.util.words import some
 
 REQUIRED: Steps = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
 TERMS: Steps = (*REQUIRED, "nodeSelectorTerms")
@@ -106,13 +107,27 @@ class Draft:
             self.words.append(f"remove the toleration {' and '.join(map(str, found))}")
 
     def tolerate(self, taints: Sequence[Taint], words: str) -> None:
-        lacking = [
-            taint for taint in taints if not tolerates(self.pod.placement.tolerations, [taint])
-        ]
+        if self._add_tolerations(taints):
+            self.words.append(words)
+
+    def tolerate_pools(self, pools: Sequence[Pool]) -> None:
+        """A family's tolerations hold for its members too."""
+        names: dict[str, None] = {}
+        for own in ([p for p in pools if p.for_each], [p for p in pools if not p.for_each]):
+            added = self._add_tolerations([taint for pool in own for taint in pool.taints])
+            names |= {pool.name: None for pool in own if not added.isdisjoint(pool.taints)}
+        if names:
+            noun = "pools" if len(names) > 1 else "pool"
+            self.words.append(f"tolerate the taints of {noun} {some(names, 5)}")
+
+    def _add_tolerations(self, taints: Sequence[Taint]) -> set[Taint]:
+        """For those of the taints that lack one, which it gives back."""
+        own = self.pod.placement.tolerations if taints else ()
+        lacking = [taint for taint in dict.fromkeys(taints) if not tolerates(own, [taint])]
         if lacking:
             added = [_toleration_of(taint).to_json() for taint in lacking]
             self._spec["tolerations"] = [*self._spec.get("tolerations", ()), *added]
-            self.words.append(words)
+        return set(lacking)
 
     def unpin(self) -> None:
         if self._spec.pop("nodeName", None):

@@ -11,8 +11,8 @@ from auditor.advise.fixes.draft import Draft
 from auditor.advise.fixes.remaining_nodes import NoSafeFix, RemainingNodes
 from auditor.inventory.kinds.pod import Pod
 from auditor.kube import selectors
-from auditor.kube.taints import Toleration, tolerates
-from auditor.policy.config.model import Pool
+from auditor.kube.taints import Toleration
+from auditor.policy.config.model import ANY, Pool
 from auditor.policy.engines.base import Remedy
 from auditor.policy.rules.names import ENTRY_RULES, TOLERATION_RULE
 from auditor.scan.judgement import Judgement
@@ -63,14 +63,13 @@ def _change(
     occurrences: Sequence[Occurrence],
     hosts: set[str],
 ) -> None:
+    index = judgement.groups.index
+
     def pools(wish: Callable[[Remedy], bool]) -> list[Pool]:
-        names = {occurrence.violation.pool for occurrence in occurrences if wish(occurrence.remedy)}
-        return [pool for pool in judgement.config.pools if pool.name in names]
+        return index.named(found.violation.pool for found in occurrences if wish(found.remedy))
 
     base, unwanted = draft.base, dropped(occurrences)
-    tolerated = [
-        p for p in judgement.config.pools if tolerates(base.placement.tolerations, p.taints)
-    ]
+    tolerated = index.tolerated_by(base.placement.tolerations) if unwanted else ()
     # It keeps the access that it may have.
     kept = [
         p for p in (*pools(lambda r: r.tolerate), *tolerated) if _may_tolerate(judgement, p, base)
@@ -78,8 +77,7 @@ def _change(
     kept += pools(lambda r: r.let_in)
     needed = {Toleration.of(taint) for pool in kept for taint in pool.taints}
     draft.drop([toleration for toleration in unwanted if toleration not in needed])
-    for pool in kept:
-        draft.tolerate(pool.taints, f"tolerate the taints of pool {pool.name}")
+    draft.tolerate_pools(kept)
 
     confined = [pool for pool in pools(lambda r: r.confine) if pool.authorizes(base)][:1]
     for pool in confined:
@@ -91,21 +89,21 @@ def _change(
         draft.unpin()
 
     now, entered = draft.pod.placement.tolerations, _entered(occurrences)
-    lost = [pool for pool in tolerated if not tolerates(now, pool.taints)]
+    still = set(index.tolerated_by(now)) if tolerated else ()
+    lost = [pool for pool in tolerated if pool not in still]
     for pool in (pool for pool in lost if remaining_nodes.welcomes(pool) and not pool.for_each):
         raise NoSafeFix(
             f"An exemption lets it into pool {pool.name}, and it needs this toleration there. "
             "Add this rule to that exemption."
         )
     entered.update(pool.name for pool in lost)
-    left = [
-        p for p in judgement.config.pools if p.name in entered and not remaining_nodes.welcomes(p)
-    ]
+    left = [pool for pool in index.named(entered) if not remaining_nodes.welcomes(pool)]
     remaining_nodes.leave(left)
     if any(not toleration.key and toleration not in now for toleration in unwanted):
         remaining_nodes.keep_other_nodes(hosts)
     barred = [pool for pool in pools(lambda r: r.keep_out) if not remaining_nodes.welcomes(pool)]
-    for pool in (p for p in barred if p.family not in {pool.name for pool in barred}):
+    names = {pool.name for pool in barred}
+    for pool in (pool for pool in barred if pool.family not in names):
         ways = " or ".join(" ".join([w.key, w.operator, *w.values]) for w in pool.ways_out)
         draft.require(pool.ways_out, f"add {ways} to each term of its required node affinity")
     if (base.daemon or base.bare) and base.vital and (lost or left) and draft.words:
@@ -127,4 +125,6 @@ def _entered(occurrences: Sequence[Occurrence]) -> set[str | None]:
 
 def _may_tolerate(judgement: Judgement, pool: Pool, pod: Pod) -> bool:
     exempt = judgement.exemptions.match([TOLERATION_RULE], pool.name, pod)
-    return not pool.for_each and (pool.authorizes(pod) or exempt is not None)
+    if pool.for_each:  # for a tenant in a taint's key, only a blanket toleration holds for all
+        return exempt is not None and not any(ANY in taint.key for taint in pool.taints)
+    return pool.authorizes(pod) or exempt is not None

@@ -1,8 +1,7 @@
 """Whether a workload still has somewhere to run once it is fixed, and what gives it a place."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property
 
 from auditor.advise.fixes.draft import Draft
 from auditor.inventory.kinds import fields
@@ -142,8 +141,7 @@ class RemainingNodes:
     @cached_property
     def _barred(self) -> NodeSet:
         """Whether or not these have their taints yet."""
-        members = self._judgement.groups.members.items()
-        return reduce(or_, (nodes for p, nodes in members if nodes and not self.welcomes(p)), 0)
+        return self._judgement.groups.barred(self._draft.base, self._let_into)
 
 
 def _ways(placement: Placement) -> Iterator[Selector]:

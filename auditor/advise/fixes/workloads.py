@@ -52,15 +52,14 @@ class WorkloadPlanner:
         planned += self._letting_in(own, related)
         unwanted = sorted(dropped(own), key=str)
         planned += [edits.StopInjection(t.injected_by, t) for t in unwanted if t.injected_by]
-        together = [occurrence for occurrence in (*own, *related) if not occurrence.lapse]
         files = [pod for pod in _templates(own) if not pod.stored]
         for pod in files:
-            planned += _in_file(self._correct(pod, together), evidence)
+            planned += _in_file(self._correct(pod, own, related), evidence)
         base = self._base(own)
         if base.stored or not base.embedded:
             # Whether a webhook still adds it shows only once the pods are replaced.
             injected = any(t.injected_by and t.injected_by.kind != "webhook" for t in unwanted)
-            planned += self._in_cluster(self._correct(base, together), own, injected)
+            planned += self._in_cluster(self._correct(base, own, related), own, injected)
         withheld = any(isinstance(edit, edits.Obstacle) for edit in planned)
         accepted = own[0].rule.name in (BLANKET_RULE, *ENTRY_RULES) and not own[0].exemption
         if accepted and (withheld or base.daemon or _owner_of(base) or self.manager(own)):
@@ -74,9 +73,10 @@ class WorkloadPlanner:
 
         One change lets the workload into every pool that needs it, so this names them all.
         """
-        wanted = [found for found in (*own, *related) if found.remedy.let_in]
+        if not any(occurrence.remedy.let_in for occurrence in own):
+            return
         needed = {}
-        for found in wanted if any(occurrence.remedy.let_in for occurrence in own) else ():
+        for found in (found for found in (*own, *related) if found.remedy.let_in):
             pod, pool = found.pods[0], self._judgement.pools[found.violation.pool or ""]
             is_exempt = self._judgement.exemptions.match([TOLERATION_RULE], pool.name, pod)
             if not (is_exempt or pool.authorizes(pod)):
@@ -91,20 +91,14 @@ class WorkloadPlanner:
         base = self._base(own)
         return base.manager if base.may_be_managed else manager_of(base.labels)
 
-    def _correct(self, base: Pod, occurrences: Sequence[Occurrence]) -> Correction:
-        """Another manifest of the same name may be authorized where this one is not."""
-        about = [
-            occurrence
-            for occurrence in occurrences
-            if any(
-                pod.key == base.key or (pod.stored and not (pod.embedded or base.embedded))
-                for pod in occurrence.pods
-            )
-        ]
-        # It is the same for each of a workload's findings.
-        key = base.key, frozenset((o.rule, o.violation, o.key, o.pods[0].key) for o in about)
-        if key not in self._corrections:
-            self._corrections[key] = correct(self._judgement, base, about)
+    def _correct(
+        self, base: Pod, own: Sequence[Occurrence], related: Sequence[Occurrence]
+    ) -> Correction:
+        """It is the same for each of a workload's open findings, which `related` holds."""
+        if not related:
+            return correct(self._judgement, base, _about(base, own))
+        if (key := (base.key, related[0].key)) not in self._corrections:
+            self._corrections[key] = correct(self._judgement, base, _about(base, related))
         return self._corrections[key]
 
     def _in_cluster(
@@ -160,6 +154,15 @@ class WorkloadPlanner:
             if pod.is_own_template and pod.stored:
                 found[pod.workload].append(pod)
         return found
+
+
+def _about(base: Pod, occurrences: Sequence[Occurrence]) -> list[Occurrence]:
+    """Another manifest of the same name may be authorized where this one is not."""
+
+    def is_alike(pod: Pod) -> bool:
+        return pod.key == base.key or (pod.stored and not (pod.embedded or base.embedded))
+
+    return [found for found in occurrences if not found.lapse and any(map(is_alike, found.pods))]
 
 
 def _templates(own: Sequence[Occurrence]) -> list[Pod]:

@@ -1,6 +1,5 @@
 """Which findings the config accepts, and which pools that lets a workload into."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -54,10 +53,11 @@ class Exemptions:
     def __init__(self, config: Config, today: date) -> None:
         self._config = config
         self._pools = {pool.name: pool for pool in config.pools}
-        self._by_namespace: dict[str, list[int]] = defaultdict(list)
-        for index, exemption in enumerate(config.exemptions):
-            if not exemption.expired(today):
-                self._by_namespace[exemption.namespace].append(index)
+        self._by_namespace = globs.Index(
+            (exemption.namespace, index)
+            for index, exemption in enumerate(config.exemptions)
+            if not exemption.expired(today)
+        )
         self._with_images = any(exemption.images for exemption in config.exemptions)
         self._candidates: dict[str, list[int]] = {}
         self._allowances: dict[tuple[tuple[int, ...], bool], Allowance] = {}
@@ -155,9 +155,8 @@ class Exemptions:
         if (found := self._candidates.get(namespace)) is None:
             found = self._candidates[namespace] = sorted(
                 index
-                for glob, indexes in self._by_namespace.items()
-                if bool(glob) == bool(namespace) and globs.matches(namespace, glob)
-                for index in indexes
+                for index in self._by_namespace.matching(namespace)
+                if bool(self._config.exemptions[index].namespace) == bool(namespace)
             )
         return found
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial, reduce
 from itertools import chain
-from operator import attrgetter
+from operator import attrgetter, or_
 
 from msgspec import Struct
 
@@ -19,7 +19,9 @@ from auditor.policy.config.model import Config, Pool
 from auditor.policy.rules.names import LABEL_RULE
 from auditor.scan.inputs.details import WantedDetails
 from auditor.scan.inputs.facts import Labels
+from auditor.scan.inputs.pool_index import PoolIndex
 from auditor.scan.inputs.traits import Mentioned, NodeTraits, PodTraits
+from auditor.util import bits
 
 _NOWHERE = (None,)
 _NONE: frozenset[str] = frozenset()
@@ -49,6 +51,25 @@ class PodGroup:
     replicas: Sequence[Replicas]
 
 
+@dataclass(frozen=True)
+class SomeGroups:
+    """The replicas of some groups. Each pool is asked about all pods, so these are not listed."""
+
+    groups: "Groups"
+    places: int  # in `Groups.pods`, with one bit for each
+
+    def __iter__(self) -> Iterator[Replicas]:
+        chosen = bits.chosen(self.groups.pods, self.places)
+        return chain.from_iterable(group.replicas for group in chosen)
+
+    def among(self, places: int) -> "SomeGroups":
+        return SomeGroups(self.groups, self.places & places)
+
+    def exempted(self) -> list[Pod]:
+        """One of each set of its pods that an exemption lets into a pool, and cannot tell apart."""
+        return [pod for pod, places in self.groups.exempted if places & self.places]
+
+
 class Groups:
     def __init__(
         self, inventory: Inventory, config: Config, exemptions: Exemptions, wanted: WantedDetails
@@ -67,7 +88,19 @@ class Groups:
         for group in self.nodes:
             for name in group.traits.unlabelled_in:
                 self.unlabelled[name] |= group.nodes
-        self.pods = _group_pods(inventory.pods, self.nodes, config.pools, exemptions, wanted)
+        self.index = PoolIndex(config.pools)
+        self.pods = _group_pods(
+            inventory.pods, self.nodes, config.pools, self.index, exemptions, wanted
+        )
+        self._outside: dict[Hashable, NodeSet] = {}
+
+    def barred(self, pod: Pod, let_into: frozenset[str]) -> NodeSet:
+        """The nodes of the pools that neither authorize it nor are among those it is let into."""
+        key = let_into, authorizing = let_into, frozenset(self.index.authorizing(pod))
+        if key not in self._outside:
+            others = (p for p in self.members if p.name not in let_into and p not in authorizing)
+            self._outside[key] = reduce(or_, map(self.members.__getitem__, others), 0)
+        return self._outside[key]
 
     def nodes_of(self, pool: Pool) -> NodeSet:
         """For a family, which has no nodes of its own, those of its members."""
@@ -90,6 +123,17 @@ class Groups:
     @property
     def replicas(self) -> Iterator[Replicas]:
         return chain.from_iterable(group.replicas for group in self.pods)
+
+    @cached_property
+    def exempted(self) -> list[tuple[Pod, int]]:
+        """A pod of each set that exemptions treat alike, and the places of the set's groups."""
+        found: dict[Hashable, tuple[Pod, list[int]]] = {}
+        for place, group in enumerate(self.pods):
+            for replicas in group.replicas if group.traits.allowance.pools else ():
+                pod = replicas.first
+                key = pod.workload, pod.controller, pod.namespace, pod.service_account
+                found.setdefault((key, pod.images, pod.static), (pod, []))[1].append(place)
+        return [(pod, bits.of(set(places))) for pod, places in found.values()]
 
     def reach(self, replicas: Replicas) -> Iterator[tuple[NodeSet, Replicas]]:
         """Where the pods could run. Only those that name a node can differ."""
@@ -126,7 +170,7 @@ def _group_nodes(
         traits = NodeTraits(labels, lasting, tuple(names), wanted.of_node(node))
         positions[traits].append(position)
     return [
-        NodeGroup(traits, [nodes[n] for n in own], sum(1 << n for n in own))
+        NodeGroup(traits, [nodes[n] for n in own], bits.of(own))
         for traits, own in positions.items()
     ]
 
@@ -148,6 +192,7 @@ def _group_pods(
     pods: Sequence[Pod],
     nodes: Sequence[NodeGroup],
     pools: Sequence[Pool],
+    index: PoolIndex,
     exemptions: Exemptions,
     wanted: WantedDetails,
 ) -> list[PodGroup]:
@@ -157,7 +202,6 @@ def _group_pods(
         for node in group.members:
             named[node.name][group.traits] = None
     mentioned = Mentioned(pool.pod_selector for pool in pools)
-    by_namespace = [pool for pool in pools if pool.namespaces]
     by_account = [pool for pool in pools if pool.service_accounts]
 
     listing: dict[Hashable, frozenset[str]] = {}
@@ -166,7 +210,7 @@ def _group_pods(
         """The pools that list its namespace or, if one is given, its account."""
         if (found := listing.get(key := (pod.namespace, pod.embedded, account))) is None:
             if account is None:
-                found = frozenset(p.name for p in by_namespace if p.admits_namespace(pod))
+                found = frozenset(p.name for p in index.admitting_namespace(pod) if p.namespaces)
             else:
                 found = frozenset(p.name for p in by_account if p.admits_account(pod))
             listing[key] = found

@@ -3,7 +3,10 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
+
+from msgspec import structs
 
 from auditor.inventory.kinds.pod import Placement
 from auditor.kube.selectors import Selector
@@ -13,7 +16,9 @@ from auditor.scan.inputs import facts
 from auditor.scan.inputs.facts import Labels, NodeFacts, PodFacts, TolerationFacts
 from auditor.scan.inputs.groups import PodGroup
 from auditor.scan.inputs.traits import Mentioned, NodeTraits, PodTraits
+from auditor.util import bits
 
+_ANY_VALUE = "<any>"  # not a valid one
 _Placed = tuple[tuple[TolerationFacts, ...], Labels, tuple[Selector, ...]]
 
 
@@ -31,38 +36,37 @@ class Views:
 
     def by_pool(
         self, pools: Sequence[Pool], groups: Sequence[PodGroup]
-    ) -> Iterator[tuple[Pool, PodFacts, list[PodGroup]]]:
-        """For each pool, the groups that it cannot tell apart, with what it sees of them.
+    ) -> Iterator[tuple[Pool, PodFacts, int]]:
+        """For each pool, what it sees of the groups, and the places of those that look so to it.
 
         A pod that has none of a pool's values looks the same to all pools that go by the same keys.
         So it is looked at once, and not once for each of 500 tenants.
         """
-        keys = {taint.key for pool in pools for taint in pool.taints}
-        values = [self._values_of(group.traits, keys) for group in groups]
-        looks: dict[PodFacts, int] = {}
-        by_keys: dict[Hashable, dict[PodGroup, int]] = defaultdict(dict)
+        traits, everyone = [group.traits for group in groups], range(len(groups))
+        keys = frozenset(taint.key for pool in pools for taint in pool.taints)
+        with_value = _places_by(self._values_of(pod, keys) for pod in traits)
+        naming = [_places_by(names) for names in zip(*map(_pool_names, traits), strict=True)]
+        looks_by_keys: dict[Hashable, dict[PodFacts, int]] = defaultdict(lambda: defaultdict(int))
         for pool in pools:
-            view, name = self.of((pool,)), pool.name
-            known, own = by_keys[view.keys], view.values
-            alike: dict[Hashable, list[PodGroup]] = defaultdict(list)
-            for group, has in zip(groups, values, strict=True):
-                pod = group.traits
-                if has is None or not own.isdisjoint(has):
-                    alike[group].append(group)
-                    continue
-                if (look := known.get(group)) is None:
-                    look = known[group] = looks.setdefault(view.pod(pod), len(looks))
-                alike[
-                    look,
-                    name in pod.namespace_listed_by,
-                    name in pod.account_listed_by,
-                    name in pod.allowance.pools,
-                    name in pod.unknown_to,
-                ].append(group)
-            yield from ((pool, view.pod(same[0].traits), same) for same in alike.values())
+            view = self.of((pool,))
+            looks = looks_by_keys[view.keys]
+            apart = reduce(
+                or_, (with_value[value] for value in view.values), with_value[_ANY_VALUE]
+            )
+            rest = ((1 << len(groups)) - 1) & ~apart
+            for place in bits.chosen(everyone, rest & ~reduce(or_, looks.values(), 0)):
+                looks[view.look(traits[place])] |= 1 << place
+            parts = [look & rest for look in looks.values()]
+            for named in filter(None, (places[pool.name] for places in naming)):
+                parts = [half for part in parts for half in (part & named, part & ~named) if half]
+            parts += (1 << place for place in bits.chosen(everyone, apart))
+            seen: dict[PodFacts, int] = defaultdict(int)
+            for part in filter(None, parts):
+                seen[view.pod(traits[part.bit_length() - 1])] |= part
+            yield from ((pool, pod, places) for pod, places in seen.items())
 
-    def _values_of(self, pod: PodTraits, taint_keys: set[str]) -> set[str] | None:
-        """None if a toleration of it may be a typo, and so concern any value."""
+    def _values_of(self, pod: PodTraits, taint_keys: frozenset[str]) -> frozenset[str]:
+        """Only _ANY_VALUE if a toleration of it may be a typo."""
         placement = pod.placement
         doubtful = (
             toleration
@@ -70,18 +74,40 @@ class Views:
             if not self._typos.is_meant(toleration)
         )
         if any(_close(toleration.key, key) for toleration in doubtful for key in taint_keys):
-            return None
+            return frozenset([_ANY_VALUE])
         in_terms = (requirement for term in placement.affinity or () for requirement in term.labels)
-        return {
-            *pod.labels.values(),
-            *(pod.tied_to.labels.values() if pod.tied_to else ()),
-            *(toleration.value for toleration in placement.tolerations),
-            *(
-                value
-                for requirement in (*placement.node_selector, *in_terms)
-                for value in requirement.values
-            ),
-        }
+        return frozenset(
+            {
+                *pod.labels.values(),
+                *(pod.tied_to.labels.values() if pod.tied_to else ()),
+                *(toleration.value for toleration in placement.tolerations),
+                *(
+                    value
+                    for requirement in (*placement.node_selector, *in_terms)
+                    for value in requirement.values
+                ),
+            }
+        )
+
+
+def _pool_names(pod: PodTraits) -> tuple[frozenset[str], ...]:
+    """Each of its traits that names pools."""
+    unlabelled = frozenset(pod.tied_to.unlabelled_in if pod.tied_to else ())
+    listed = pod.namespace_listed_by, pod.account_listed_by
+    return *listed, pod.allowance.pools, pod.unknown_to, unlabelled
+
+
+def _places_by(texts: Iterable[frozenset[str]]) -> dict[str, int]:
+    """For each text, the places of the sets that have it."""
+    by_set = defaultdict(list)
+    for place, own in enumerate(texts):
+        by_set[own].append(place)
+    found: dict[str, int] = defaultdict(int)
+    for own, places in by_set.items():
+        together = bits.of(places) if own else 0
+        for text in own:
+            found[text] |= together
+    return found
 
 
 class View:
@@ -130,6 +156,18 @@ class View:
             pod.tied,
             self.node_labels(pod.tied_to) if pod.tied_to else None,
             **dict(pod.details),  # type: ignore[arg-type]
+        )
+
+    def look(self, pod: PodTraits) -> PodFacts:
+        """What it shows of the pod, apart from the names of pools."""
+        seen = self.pod(pod)
+        return structs.replace(
+            seen,
+            tied_to=seen.tied_to and structs.replace(seen.tied_to, unlabelled_in=()),
+            namespace_allowed_by=(),
+            account_allowed_by=(),
+            exempted_into=(),
+            unknown_to=(),
         )
 
     def node(self, node: NodeTraits) -> NodeFacts:

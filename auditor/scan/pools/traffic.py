@@ -51,20 +51,21 @@ class _Tracer:
             if occurrence.rule.claim:
                 self._found[occurrence.rule.subject, occurrence.violation.pool].append(occurrence)
         self._with_template = {r.first.workload for r in groups.replicas if r.first.kind != "Pod"}
-        # These hold the keys of replicas.
-        self._reach: dict[str, NodeSet] = {}
-        self._by_reach: dict[NodeSet, list[str]] = defaultdict(list)
+        self._reach: dict[str, NodeSet] = {}  # by the key of replicas
         self._placed: dict[Pool, set[str]] = defaultdict(set)
+        # These hold the places of groups.
+        self._by_reach: dict[NodeSet, int] = defaultdict(int)
+        self._by_host: dict[Pool, int] = defaultdict(int)
         shared: dict[NodeSet, NodeSet] = {}
-        for group in groups.pods:
-            hosts = groups.hosting(group) if group.traits.state != "manifest" else ()
+        for place, group in enumerate(groups.pods):
             for replicas in group.replicas:
                 reach = () if replicas.first.terminated else groups.reach(replicas)
                 nodes = reduce(or_, (allowed for allowed, _ in reach), 0)
                 self._reach[replicas.key] = shared.setdefault(nodes, nodes)
-                self._by_reach[nodes].append(replicas.key)
-                for pool in hosts:
-                    self._placed[pool].add(replicas.key)
+                self._by_reach[nodes] |= 1 << place
+            for pool in groups.hosting(group) if group.traits.state != "manifest" else ():
+                self._placed[pool].update(replicas.key for replicas in group.replicas)
+                self._by_host[pool] |= 1 << place
 
     def traffic(self, pool: Pool) -> Traffic:
         members = self._groups.members[pool]
@@ -110,15 +111,16 @@ class _Tracer:
     def _near(self, pool: Pool) -> Iterator[tuple[Standing, Replicas, bool]]:
         """Those that are on its nodes or could be, each with whether it fits only a future one."""
         members = self._groups.members[pool]
-        reaching = (keys for nodes, keys in self._by_reach.items() if nodes & members)
-        near = self._placed[pool].union(*reaching)
+        reaching = (places for nodes, places in self._by_reach.items() if nodes & members)
+        near, placed = reduce(or_, reaching, self._by_host[pool]), self._placed[pool]
         # A pool that has scaled to zero is open to whatever fits its next node.
         scaled_to_zero = pool.allow_empty and not members and bool(self._groups.nodes)
         for standing, about in self._answers.standings.get(pool, ()):
             if self._answers.finished and not standing.undecided:
                 fits_next = standing.fits and scaled_to_zero
-                for replicas in about if fits_next else [r for r in about if r.key in near]:
-                    yield standing, replicas, fits_next
+                for replicas in about if fits_next else about.among(near):
+                    if fits_next or replicas.key in placed or self._reach[replicas.key] & members:
+                        yield standing, replicas, fits_next
 
 
 def _standing_inside(standing: Standing, found: Occurrence | None) -> WorkloadStanding:

@@ -26,15 +26,18 @@ class _WithPools(Facts, frozen=True):
 
 def _with_pools(situation: Situation) -> Iterator[Question]:
     pools, moment = situation.config.pools, situation.inventory.moment
+    declaring = defaultdict(list)
+    for pool in pools:
+        for taint in pool.taints:
+            declaring[str(taint)].append(pool.name)
 
     def is_new(node: Node) -> bool:
         return bool(moment and node.created and abs(moment - node.created) <= _TIME_TO_BE_LABELLED)
 
     for group in situation.groups.nodes if pools else ():
-        own, taints = situation.groups.pools_of(group.traits), set(map(str, group.traits.taints))
-        view = situation.views.of(
-            tuple(pool for pool in pools if pool in own or taints & {*map(str, pool.taints)})
-        )
+        names = [pool.name for pool in situation.groups.pools_of(group.traits)]
+        names += (name for taint in group.traits.taints for name in declaring[str(taint)])
+        view = situation.views.of(tuple(situation.groups.index.named(names)))
         for new in (False, True):
             if nodes := [node for node in group.members if is_new(node) == new]:
                 yield Question(_WithPools(view.node(group.traits), view.pools, new), nodes)

@@ -9,6 +9,7 @@ from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.scheduling import NodeSet
 from auditor.policy.config.model import Pool
 from auditor.scan.inputs.facts import Facts, NodeFacts, PodFacts, PoolFacts
+from auditor.scan.inputs.groups import SomeGroups
 from auditor.scan.subjects import pod_doubts
 from auditor.scan.subjects.situation import Situation
 from auditor.scan.subjects.subject import Question, Subject
@@ -31,8 +32,8 @@ class _WithPool(Facts, frozen=True):
 
 def _with_pools(situation: Situation) -> Iterator[Question]:
     views = situation.views
-    for pool, pod, groups in views.by_pool(situation.config.pools, situation.groups.pods):
-        about = [replicas for group in groups for replicas in group.replicas]
+    for pool, pod, places in views.by_pool(situation.config.pools, situation.groups.pods):
+        about = SomeGroups(situation.groups, places)
         yield Question(_WithPool(pod, views.of((pool,)).pools[0]), about, pool)
 
 
@@ -84,19 +85,18 @@ class _WithReach(Facts, frozen=True):
 def _with_reach(situation: Situation) -> Iterator[Question]:
     """A pod that a confining pool authorizes, with the kinds of node that it could use."""
     groups, views = situation.groups, situation.views
-    real = [pool for pool in situation.config.pools if not pool.for_each]
-    confining = [pool for pool in real if pool.confine]
+    confines = any(pool.confine for pool in situation.config.pools)
 
     @cache
     def reachable(pools: tuple[Pool, ...], allowed: NodeSet) -> tuple[NodeFacts, ...]:
         view, found = views.of(pools), (group for group in groups.nodes if group.nodes & allowed)
         return tuple(dict.fromkeys(view.node_labels(group.traits) for group in found))
 
-    for group in groups.pods if groups.nodes else ():
+    for group in groups.pods if groups.nodes and confines else ():
         example = group.replicas[0].first
-        if example.bare or not any(pool.authorizes(example) for pool in confining):
+        pools = tuple(pool for pool in groups.index.authorizing(example) if not pool.for_each)
+        if example.bare or not any(pool.confine for pool in pools):
             continue
-        pools = tuple(pool for pool in real if pool.authorizes(example))
         view = views.of(pools)
         pod = view.pod(group.traits)
         here = view.node_labels(group.traits.node) if group.traits.node else None

@@ -22,7 +22,7 @@ from auditor.scan.access.doubts import Doubt
 from auditor.scan.access.holders import Holders
 from auditor.scan.access.hosts import Hosts
 from auditor.scan.access.roles import Roles
-from auditor.scan.inputs.groups import Groups, Replicas
+from auditor.scan.inputs.groups import Groups, Replicas, SomeGroups
 from auditor.scan.inputs.views import Views
 
 # What one answer is about. A Ref is a part of the config, or a user, group or account.
@@ -74,9 +74,7 @@ class Answers:
     occurrences: Sequence[Occurrence] = ()
     unreported: Sequence[Occurrence] = ()  # of rules that are switched off
     # For each pool, how all the pods stand with it.
-    standings: Mapping[Pool, Sequence[tuple[Standing, Sequence[Replicas]]]] = field(
-        default_factory=dict
-    )
+    standings: Mapping[Pool, Sequence[tuple[Standing, SomeGroups]]] = field(default_factory=dict)
     judged: Mapping[str, Collection[str | None]] = field(default_factory=dict)  # each rule's pools
     # By exemption: each workload, with a pool into which it lets an accepted blanket toleration.
     let_in: Mapping[int, Collection[tuple[Ref, str]]] = field(default_factory=dict)

@@ -1,6 +1,6 @@
 """What every subject says about itself."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -17,7 +17,7 @@ class Question(NamedTuple):
     """An input, and the objects that its answer holds for. Equal inputs are evaluated once."""
 
     input: Facts
-    about: Sequence[About]
+    about: Iterable[About]
     pool: Pool | None = None
 
 
