@@ -6,7 +6,6 @@ file of its own.
 
 import hashlib
 import multiprocessing
-import os
 import signal
 import sqlite3
 import tempfile
@@ -25,6 +24,7 @@ from auditor.history.auditlog.unanswered import Unanswered
 from auditor.history.events import Event, Hole
 from auditor.history.model import Basis, LogFile, LogRead
 from auditor.inventory.inventory import Progress, silent
+from auditor.util import parallel
 from auditor.util.clock import at
 from auditor.util.errors import IncompleteError, InputError
 from auditor.util.words import some
@@ -32,7 +32,6 @@ from auditor.util.words import some
 _DECODE = msgspec.msgpack.Decoder(tuple[str, list[Event]]).decode
 _PROGRESS_STEP = 2**24
 PARALLEL_FROM = 2**24  # bytes on disk
-_MOST_PROCESSES = 3  # each takes about 50 MiB
 
 
 class Log:
@@ -137,7 +136,7 @@ class Log:
     def _each(self, parts: Sequence[Part], folder: Path) -> Iterator[tuple[Read, Path]]:
         targets = [folder / str(number) for number in range(len(parts))]
         size, done = sum(part.size for part in parts), 0
-        processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(parts))
+        processes = min(parallel.usable_processes(), len(parts))
         if processes < 2 or size < PARALLEL_FROM or not all(part.regular for part in parts):
             for part, rows in zip(parts, targets, strict=True):
                 yield read_part(part, self._labels, rows, self._count), rows

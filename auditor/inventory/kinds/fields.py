@@ -70,8 +70,12 @@ _OWNERS = list[_Owner] | None
 
 def decode(raw: bytes | Raw, shape: Any, what: str) -> Any:
     """A field that was left raw. `what` names it in an error."""
+    return decode_with(decoder(shape), raw, what)
+
+
+def decode_with(made: msgspec.json.Decoder[Any], raw: bytes | Raw, what: str) -> Any:
     try:
-        return decoder(shape).decode(raw)
+        return made.decode(raw)
     except msgspec.ValidationError as error:
         raise InputError(f"{what}: {error}".replace("`$", f"`{what}")) from None
 

@@ -196,7 +196,7 @@ class _Annotations(Fields):
     mirror: Any = field(default=UNSET, name=MIRROR_ANNOTATION)
 
 
-_ANNOTATIONS = _Annotations | None
+_ANNOTATIONS = msgspec.json.Decoder(_Annotations | None)
 
 
 class PodMetadata(Metadata):
@@ -289,10 +289,32 @@ class PodBuilder:
         self._workloads: dict[tuple[Ref, bytes], Ref] = {}
         self._names_a_resource = cache(_names_a_resource)
         self._placements: dict[tuple[bytes, bytes, tuple[Term, ...] | None], Placement] = {}
+        self._last: tuple[_ValidPod | _Pod, Pod] | None = None
 
     def __len__(self) -> int:
         """About how many distinct parts it holds."""
         return len(self._first) + len(self._runtimes)
+
+    def remember(self, obj: _ValidPod | _Pod, pod: Pod) -> None:
+        """A stored pod on a node. The next one is likely to be a replica of it."""
+        self._last = obj, structs.replace(pod)
+
+    def replica(self, obj: _ValidPod | _Pod, name: str) -> Pod | None:
+        """The record of a pod that differs from the last only in who and where it is."""
+        meta, spec, status = obj.metadata, obj.spec, obj.status
+        if not (self._last and meta and meta.uid and spec and spec.node_name and status):
+            return None
+        last, pod = self._last
+        if not (last.metadata and last.spec and last.status):
+            return None
+        own = last.metadata
+        own.name, own.uid, own.resource_version = meta.name, meta.uid, meta.resource_version
+        last.spec.node_name, last.status.host_ip = spec.node_name, status.host_ip
+        if last != obj:
+            return None
+        return structs.replace(
+            pod, name=name, node_name=self._share(spec.node_name, spec.node_name)
+        )
 
     def build(
         self,
@@ -460,23 +482,28 @@ def is_empty(spec: _Spec | None) -> bool:
 def _read(obj: _ValidPod | _Pod, context: Context) -> tuple[Record, ...]:
     meta = obj.metadata or NO_METADATA
     name = meta.name or meta.required_name()
+    builder = context.shared(PodBuilder)
+    if replica := builder.replica(obj, name):
+        return (replica,)
     status, spec = obj.status or _NO_STATUS, obj.spec or _NO_SPEC
     if not spec.node_name and (lacks := _lacks(meta, spec, status)):
         return (Stripped("Pod", meta.namespace or "", name, lacks),)
     stored = bool(meta.uid or (status.phase and spec.node_name))
     if not stored:
         spec = msgspec.json.decode(context.text(), type=_Pod).spec or _NO_SPEC
-    pod = context.shared(PodBuilder).build(
+    pod = builder.build(
         "Pod", name, meta, meta.labels, spec, context, status=status if stored else None
     )
     if stored:
         pod.state, pod.stored = _state(status, pod.node_name), True
     else:
         add_mistakes(pod, context)
-    annotations = fields.decode(meta.annotations, _ANNOTATIONS, "annotations")
+    annotations = fields.decode_with(_ANNOTATIONS, meta.annotations, "annotations")
     if annotations and annotations.mirror is not UNSET and pod.node_name:
         pod.static = True
         pod.workload = Ref("", "Pod", pod.namespace, name.removesuffix(f"-{pod.node_name}"))
+    elif stored and pod.node_name and meta.uid:
+        builder.remember(obj, pod)
     return (pod, *unjudged_in(pod, spec)) if not stored and isinstance(spec, PodSpec) else (pod,)
 
 

@@ -3,15 +3,18 @@
 import io
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from auditor.inventory.inventory import SAVE_AGAIN
 from auditor.inventory.kinds.from_yaml import yaml_documents
-from auditor.inventory.sources import helm
+from auditor.inventory.sources import helm, large_yaml
 from auditor.inventory.sources.json_stream import TOO_DEEP, BrokenJson, CutJson, JsonStream
+from auditor.inventory.sources.large_json import LargeFile
 from auditor.inventory.sources.logs import LOG_START, cut_logs
 from auditor.inventory.sources.objects import ObjectReader
 from auditor.inventory.sources.stream import Stream, pieces_of
@@ -26,13 +29,24 @@ TEXT_AMONG_OBJECTS = (
 )
 
 
-def read_content(stream: Stream, new_reader: Callable[[], ObjectReader]) -> ObjectReader:
+def read_content(
+    stream: Stream, new_reader: Callable[[], ObjectReader], large: Path | None = None
+) -> ObjectReader:
+    """`large` is the file with the same bytes, if it is worth reading on several cores."""
     pieces = utf8_pieces(stream, stream.head)
     head = next(pieces, b"")
     try:
         if not _JSON_START.match(head):
-            return _read_text(as_utf8(stream.whole()), new_reader())
-        return _read_json(chain([head], pieces), new_reader())
+            return _read_text(as_utf8(stream.whole()), new_reader)
+        if not (large and head is stream.head):  # or it is in another encoding
+            return _read_json(JsonStream(chain([head], pieces)), new_reader())
+        with large.open("rb") as file:
+            parts = LargeFile(file, reader := new_reader())
+            try:
+                reader.read_ahead = parts.read_ahead
+                return _read_json(parts.stream, reader)
+            finally:
+                reader.read_ahead = None  # a cycle would keep its caches
     except CutJson:
         raise
     except BrokenJson:
@@ -44,10 +58,16 @@ def read_content(stream: Stream, new_reader: Callable[[], ObjectReader]) -> Obje
         raise InputError(TOO_DEEP) from None
 
 
-def _read_text(data: bytes, reader: ObjectReader) -> ObjectReader:
-    data = _without_logs(data, reader)
+def _read_text(data: bytes, new_reader: Callable[[], ObjectReader]) -> ObjectReader:
+    if pieces := large_yaml.as_json(data):
+        with suppress(InputError, RecursionError):
+            reader = _read_json(JsonStream(pieces), new_reader())
+            # A manifest, or anything else that has to be pointed at, needs its line in the YAML.
+            if not (reader.missing or any(r.origin and r.origin.line for r in reader.records)):
+                return reader
+    data = _without_logs(data, reader := new_reader())
     if _JSON_START.match(data):
-        return _read_json([data], reader)
+        return _read_json(JsonStream([data]), reader)
     return _read_yaml(_documents(data, reader), reader)
 
 
@@ -65,8 +85,7 @@ def _documents(data: bytes, reader: ObjectReader) -> Iterable[Any]:
     return yaml_documents(data)
 
 
-def _read_json(pieces: Iterable[bytes], reader: ObjectReader) -> ObjectReader:
-    stream = JsonStream(pieces)
+def _read_json(stream: JsonStream, reader: ObjectReader) -> ObjectReader:
     reader.read(stream, until=LOG_START)
     if stream.peek():  # only the whole rest shows where a log truly ends
         rest = _without_logs(stream.rest(), reader)

@@ -16,7 +16,7 @@ from auditor.inventory.kinds.kind import Defaults, Record
 from auditor.inventory.kinds.node_groups import terraform
 from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.kinds.rbac import BadRbac
-from auditor.inventory.sources import file_names, members
+from auditor.inventory.sources import file_names, large_json, members
 from auditor.inventory.sources.content import read_content
 from auditor.inventory.sources.deployed.reading import Rendering, RootReader, roots_in
 from auditor.inventory.sources.deployed.repository import KUSTOMIZATIONS
@@ -31,7 +31,7 @@ from auditor.inventory.sources.stream import (
     check_size,
 )
 from auditor.inventory.sources.unread import UnreadFile
-from auditor.util import atomic
+from auditor.util import atomic, parallel
 from auditor.util.errors import InputError
 from auditor.util.words import some
 
@@ -202,7 +202,7 @@ class _Reader:
             if self._changed and member.path and member.path.resolve() in self._changed:
                 member = members.with_content(member, self._changed[member.path.resolve()])
             with member.open() as stream:
-                self._read(stream, file, member.named)
+                self._read(stream, member)
         else:
             if member.is_file or not suffix:  # a link without an ending may stand for a folder
                 with member.open() as stream:
@@ -226,10 +226,13 @@ class _Reader:
         self._templates += [file] if unread.places_pods() else []
         return True
 
-    def _read(self, stream: Stream, file: str, named: bool) -> None:
+    def _read(self, stream: Stream, member: Member) -> None:
+        file, named = member.name, member.named
         unread = UnreadFile(stream, file)
+        is_large = member.size >= large_json.SMALLEST_FILE and parallel.usable_processes() > 1
+        new_reader = partial(ObjectReader, file, self._shared, self._progress)
         try:
-            found = read_content(stream, partial(ObjectReader, file, self._shared, self._progress))
+            found = read_content(stream, new_reader, member.path if is_large else None)
         except ReadError:
             raise
         except InputError as error:

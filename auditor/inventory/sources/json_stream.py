@@ -78,6 +78,16 @@ class JsonStream:
         self._window = b""
         self._at = 0
         self._line = line  # of the window's start
+        self._offset = 0  # likewise
+
+    @property
+    def offset(self) -> int:
+        return self._offset + self._at
+
+    def move(self, pieces: Iterable[bytes], offset: int, line: int) -> None:
+        """Go on with these pieces, which start at another place in the same text."""
+        self._pieces, self._window, self._at = iter(pieces), b"", 0
+        self._offset, self._line = offset, line
 
     @property
     def line(self) -> int:
@@ -159,7 +169,7 @@ class JsonStream:
 
     def _restart(self, prefix: bytes) -> None:
         """Forget all that has been read, and go on as if `prefix` came next."""
-        self._line = self.line - newlines(prefix)
+        self._line, self._offset = self.line - newlines(prefix), self.offset - len(prefix)
         self._window, self._at = prefix + self._window[self._at :], 0
 
     def _read_more(self) -> bool:

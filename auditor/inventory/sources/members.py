@@ -97,7 +97,7 @@ def named_member(path: Path | None, name: str) -> Member:
 
 
 def with_content(member: Member, data: bytes) -> Member:
-    return replace(member, pieces=partial(_read, partial(io.BytesIO, data), ""))
+    return replace(member, pieces=partial(_read, partial(io.BytesIO, data), ""), path=None)
 
 
 def shown(name: str) -> str:

@@ -50,7 +50,7 @@ class _Paging(Fields):
     metadata: ListMetadata | None = None
 
 
-class _Parent:
+class Parent:
     """The list that an object stands in, which implies its kind and version."""
 
     def __init__(self, path: Path | None, header: ApiObject, *, ended: bool) -> None:
@@ -91,7 +91,7 @@ class _Object(Struct, gc=False):
     """One value of a batch: the Context that its kind gets."""
 
     reader: "ObjectReader"
-    parent: _Parent
+    parent: Parent
     batch: Batch
     offset: int  # of the batch in its list
     index: int = 0  # in the batch
@@ -106,11 +106,8 @@ class _Object(Struct, gc=False):
         return self.batch.texts[self.index][0]
 
     def locator(self) -> Locate:
-        reader = self.reader
-        if reader.wrapper is None and reader.yaml is None:
-            return JsonLocator(*self.batch.texts[self.index])
-        outer = reader.wrapper or partial(line_of, reader.yaml)
-        return partial(_line_under, outer, self.parent.path_to(self.offset + self.index))
+        path = self.parent.path_to(self.offset + self.index)
+        return self.reader.locator(*self.batch.texts[self.index], path)
 
     def shared(self, factory: Callable[[], T]) -> T:
         shared = self.reader.shared
@@ -149,28 +146,44 @@ class ObjectReader:
         self.kinds: Counter[str] = Counter()  # of its documents and lists
         self.missing: list[str] = []  # signs that objects are missing
         self.chart_files: Sources = []
+        # It may read the items that come next in a list, given how many came before.
+        self.read_ahead: Callable[[JsonStream, Parent, int], None] | None = None
         self._causes: set[str] = set()
-        self._progress = progress
+        self.progress = progress
         self._whole_file = Origin(file) if file else None
         self._find = cache(registry.find)
         self._likely: type[ApiObject] = ApiObject  # an object tends to be like the one before
 
     def read(self, stream: JsonStream, until: bytes = b"") -> None:
         """Every value up to the end, or up to the text `until`."""
-        top = _Parent(None, ApiObject(), ended=True)
+        top = Parent(None, ApiObject(), ended=True)
         while stream.peek(len(until) or 1) not in (b"", until):
             self._some(stream, top, 0)
 
-    def _items(self, stream: JsonStream, parent: _Parent) -> None:
+    def read_items(self, stream: JsonStream, parent: Parent) -> None:
+        """Some items from the middle of a list, each with its comma."""
+        while stream.peek():
+            self._some(stream, parent, 0)
+            stream.expect(b",", "expected ','")
+
+    def locator(self, text: bytes, line: int, path: Path) -> Locate:
+        """For an object with this JSON, which starts on that line and is at that path."""
+        if self.wrapper is None and self.yaml is None:
+            return JsonLocator(text, line)
+        return partial(_line_under, self.wrapper or partial(line_of, self.yaml), path)
+
+    def _items(self, stream: JsonStream, parent: Parent) -> None:
         if not stream.accept(b"["):
             stream.value()  # null
         elif not stream.accept(b"]"):
             done = self._some(stream, parent, 0)
             while stream.accept(b","):
+                if self.read_ahead:
+                    self.read_ahead(stream, parent, done)
                 done += self._some(stream, parent, done)
             stream.expect(b"]", "expected ',' or ']'")
 
-    def _some(self, stream: JsonStream, parent: _Parent, offset: int) -> int:
+    def _some(self, stream: JsonStream, parent: Parent, offset: int) -> int:
         """Read at least one value, and say how many."""
         batch = stream.batch(self._likely, commas=parent.path is not None)
         if batch is None:
@@ -179,23 +192,23 @@ class ObjectReader:
             line = stream.line
             batch = Batch(stream.value(), line, self._likely)
         self._batch(batch, parent, offset)
-        self._progress(f"Reading {self.file}: {len(self.records):,} objects")
+        self.progress(f"Reading {self.file}: {len(self.records):,} objects")
         return len(batch.values)
 
-    def _list(self, stream: JsonStream, parent: _Parent, index: int) -> bool:
+    def _list(self, stream: JsonStream, parent: Parent, index: int) -> bool:
         """Read the next value if it has items, or is an array at the top of the file."""
         if parent.path is None and stream.peek() == b"[":
-            self._items(stream, _Parent((), ApiObject(), ended=True))
+            self._items(stream, Parent((), ApiObject(), ended=True))
             return True
         line = stream.line
         if (head := stream.enter_list()) is None:
             return False
-        begun = _Parent((*parent.path_to(index), "items"), _header(head + b"}"), ended=False)
+        begun = Parent((*parent.path_to(index), "items"), _header(head + b"}"), ended=False)
         self._items(stream, begun)
         header = _header(text := stream.leave_list(head))
         if header.items:
             raise InputError("the key 'items' appears twice")
-        ended = _Parent(begun.path, header, ended=True)
+        ended = Parent(begun.path, header, ended=True)
         for number, item, item_line in begun.waiting or ():
             self._batch(Batch(item, item_line, self._likely), ended, number)
         if _is_one_page(text):
@@ -209,10 +222,10 @@ class ObjectReader:
             self._batch(Batch(text, line, self._likely), parent, index)
         return True
 
-    def _may_hold_audited(self, parent: _Parent) -> bool:
+    def _may_hold_audited(self, parent: Parent) -> bool:
         return not parent.kind or self._find(parent.kind, parent.api_version).audited
 
-    def _batch(self, batch: Batch, parent: _Parent, offset: int) -> None:
+    def _batch(self, batch: Batch, parent: Parent, offset: int) -> None:
         obj = _Object(self, parent, batch, offset)
         for obj.index, fields in enumerate(batch.values):
             header = fields or _header(obj.text())
@@ -328,7 +341,7 @@ class ObjectReader:
 
     def _check_other(self, obj: _Object) -> None:
         if obj.kind.endswith("List"):
-            listed = _Parent(None, ApiObject(obj.api_version, obj.kind), ended=True)
+            listed = Parent(None, ApiObject(obj.api_version, obj.kind), ended=True)
             if self._may_hold_audited(listed):
                 raise InputError("`items` is missing, or is not a list")
         elif obj.kind == "Status" and not group_of(obj.api_version):

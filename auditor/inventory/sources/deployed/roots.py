@@ -4,7 +4,6 @@ Which files a root uses is known for sure only once it has been rendered. So wha
 by nothing goes first, and whatever is left after that goes next.
 """
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,6 +21,7 @@ from auditor.inventory.sources.deployed.job import Job
 from auditor.inventory.sources.deployed.objects import Deployed, mapping, text
 from auditor.inventory.sources.deployed.repository import File, NotRendered
 from auditor.inventory.sources.deployed.stage import Stage
+from auditor.util import parallel
 
 MOST_ROOTS, DEEPEST = 20_000, 20
 _DEPLOYERS = {
@@ -86,10 +86,8 @@ class Renderer:
     def render(self, candidates: Sequence[Candidate]) -> list[Root]:
         done: dict[Candidate, list[Root]] = {}
         used: set[File] = set()
-        workers = (
-            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        )
-        with ThreadPoolExecutor((workers or 1) + 1) as pool:  # the one more reads what comes out
+        # The one more reads what comes out.
+        with ThreadPoolExecutor(parallel.usable_cores() + 1) as pool:
             try:
                 while left := [c for c in candidates if c not in done and c.anchor not in used]:
                     first = first_among(left)

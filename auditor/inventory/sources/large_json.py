@@ -1,0 +1,124 @@
+"""Reading the items of a long list in a JSON file on several cores.
+
+The file is cut where items seem to start. If a part starts with an item, and all of it reads as
+items, the next part starts with one too. From the first part that does not, the file is read on as
+any other. So the result, or the error, is the same as from a pipe.
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import copy
+from itertools import pairwise
+from typing import IO, Any, NamedTuple
+
+import msgspec
+from msgspec import Raw, structs
+
+from auditor.inventory.kinds.kind import Fields, Locate, Record
+from auditor.inventory.sources.json_stream import PIECE, JsonStream
+from auditor.inventory.sources.objects import ObjectReader, Parent
+from auditor.inventory.sources.stream import ReadError
+from auditor.util import parallel
+from auditor.util.errors import InputError
+
+PART = 2**23
+SMALLEST_FILE = 4 * PART
+_ITEMS_BEFORE = 50  # a shorter list is not worth it
+_MOST_TRIES = 4  # each may read the rest of the file in vain
+_BETWEEN_MAPS = re.compile(rb"\}\s*,\s*(?=\{)")
+
+
+class _Item(Fields):
+    metadata: dict[str, Raw]
+
+
+class _LinesUnknown(Exception):
+    """Only the parts before it can tell on which line a part starts."""
+
+
+class _Part(NamedTuple):
+    records: list[Record]
+    kinds: Counter[str]
+    audited: bool
+    lines: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A record is pickled with the name of each field, which takes several times as long."""
+        rows = list(map(structs.astuple, self.records))
+        return _unpickled, ([*map(type, self.records)], rows, *self[1:])
+
+
+def _unpickled(types: list[Any], rows: list[tuple[Any, ...]], *rest: Any) -> _Part:
+    records = [
+        make(*own, key=key, uid=uid, resource_version=version, origin=origin, manager=manager)
+        for make, (*own, key, uid, version, origin, manager) in zip(types, rows, strict=True)
+    ]
+    return _Part(records, *rest)
+
+
+class _WithoutLines(ObjectReader):
+    def locator(self, *_: Any) -> Locate:
+        raise _LinesUnknown
+
+
+class LargeFile:
+    def __init__(self, file: IO[bytes], reader: ObjectReader) -> None:
+        self._file, self._reader = file.fileno(), reader
+        self._size = os.fstat(self._file).st_size
+        self.stream = JsonStream(self._pieces(0, self._size))
+        self._tries = 0
+        self._not_before = 0
+
+    def read_ahead(self, stream: JsonStream, parent: Parent, items_before: int) -> None:
+        """Read as many of the next items as can be, and move the stream past them."""
+        if stream is not self.stream or parent.waiting or items_before < _ITEMS_BEFORE:
+            return
+        if self._tries == _MOST_TRIES or not self._not_before <= stream.offset < self._size - PART:
+            return
+        self._tries += 1
+        self._reader.progress(f"Reading {self._reader.file}: {self._size // 10**6:,} MB")
+        offset, line = stream.offset, stream.line
+        cuts = {*filter(None, map(self._item_after, range(offset + PART, self._size, PART)))}
+        spans = list(pairwise([offset, *sorted(cuts)]))
+        parts = parallel.results_of(lambda n: self._part(*spans[n], parent, None), len(spans))
+        for number, (start, end) in enumerate(spans):
+            if not (part := parts.pop(number, None) or self._part(start, end, parent, line)):
+                break
+            self._reader.records += part.records
+            self._reader.kinds += part.kinds
+            self._reader.audited |= part.audited
+            offset, line = end, line + part.lines
+        self._not_before = offset + 2 * PART
+        stream.move(self._pieces(offset, self._size), offset, line)
+
+    def _part(self, start: int, end: int, parent: Parent, line: int | None) -> _Part | None:
+        whole, own = self._reader, copy(parent)
+        make = ObjectReader if line else _WithoutLines
+        reader = make(whole.file, whole.shared)
+        stream = JsonStream(self._pieces(start, end), line or 0)
+        with suppress(InputError, RecursionError, _LinesUnknown):
+            reader.read_items(stream, own)
+            if not (own.waiting or own.plain != parent.plain or reader.missing):
+                return _Part(
+                    reader.records, reader.kinds, reader.audited, stream.line - (line or 0)
+                )
+        return None
+
+    def _item_after(self, offset: int) -> int | None:
+        data = b"".join(self._pieces(offset, offset + PIECE))
+        for between in _BETWEEN_MAPS.finditer(data):
+            with suppress(InputError, RecursionError, UnicodeError, msgspec.DecodeError):
+                msgspec.json.decode(JsonStream([data[between.end() :]]).value(), type=_Item)
+                return offset + between.end()
+        return None
+
+    def _pieces(self, start: int, end: int) -> Iterator[bytes]:
+        try:
+            while start < end and (piece := os.pread(self._file, min(PIECE, end - start), start)):
+                start += len(piece)
+                yield piece
+        except OSError as error:
+            raise ReadError(error.strerror) from None
