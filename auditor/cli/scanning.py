@@ -1,5 +1,6 @@
 """One input's scan, from reading it to the last of its destinations."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -24,8 +25,9 @@ from auditor.report.delivery.output_folder import OutputFolder
 from auditor.report.delivery.seal import Signer
 from auditor.report.delivery.stores import open_store
 from auditor.report.model import Report, Threshold
-from auditor.util import clock
-from auditor.util.errors import OUT_OF_MEMORY, InputError, Interrupted
+from auditor.scan.judge import Judge
+from auditor.util import clock, parallel
+from auditor.util.errors import OUT_OF_MEMORY, IncompleteError, InputError, Interrupted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,10 +96,20 @@ class Scan:
 
     def read(self, show: Progress) -> None:
         began = clock.exact()
-        self._inventory = self._source.read(show)
+        with parallel.meanwhile(self._warm_up):
+            self._inventory = self._source.read(show)
         self._times = (
             (began, clock.exact()) if self._inventory.live and not clock.override() else None
         )
+
+    def _warm_up(self) -> None:
+        """Compile the rules and the page's templates, which no input changes."""
+        with suppress(IncompleteError), Judge(self.config, self._options) as judge:
+            judge.warm_up()
+        if self._store:
+            from auditor.report.formats import html
+
+            html.warm_up()
 
     def judge(self) -> Report:
         """It frees the inventory before the reports are rendered, to lower peak memory."""

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from operator import attrgetter
 
 from msgspec import structs
 
@@ -13,6 +14,8 @@ _BLANKED_UID = re.compile(r"(?i)redact|hidden|mask|remov|[*<\[]|^[x0-]+$|^(uid|n
 
 def distinct(records: list[Record]) -> list[Record]:
     """Records of one type, each with a key of its own. The order of reading decides nothing."""
+    if len(set(map(attrgetter("key"), records))) == len(records):
+        return records
     by_key: dict[str, Record] = {}
     shared: dict[str, list[Record]] = {}
     for record in records:

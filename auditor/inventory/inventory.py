@@ -147,8 +147,9 @@ class Inventory:
 
 def unknown_nodes(nodes: Sequence[Node], pods: Iterable[Pod]) -> list[str]:
     """The nodes that running pods name, and that are not among these."""
-    named = {pod.node_name for pod in pods if may_be_running(pod, beside_nodes=bool(nodes))}
-    return sorted(named - {"", *(node.name for node in nodes)})
+    known = {"", *(node.name for node in nodes)}
+    astray = (pod for pod in pods if pod.node_name not in known)
+    return sorted({p.node_name for p in astray if may_be_running(p, beside_nodes=bool(nodes))})
 
 
 def may_be_running(record: Pod, *, beside_nodes: bool) -> bool:
@@ -175,7 +176,7 @@ def _with_workloads(pods: list[Pod], in_cluster: bool) -> list[Pod]:
         if not in_cluster and record.terminated:
             record = structs.replace(record, state="manifest")
         direct = record.owner if record.kind == "Pod" and not record.static else record.workload
-        if direct and (top := tops.get(direct)) and top != record.workload:
+        if tops and direct and (top := tops.get(direct)) and top != record.workload:
             record = structs.replace(record, workload=top)
         found.append(record)
     return found

@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -133,9 +134,13 @@ def _chosen(situation: Situation) -> Iterator[Pod | Node]:
         for replicas in group.replicas:
             offer(group, replicas.first)
     # By their text, so that a mistake in reading one cannot make it look like another.
+    by_text = defaultdict(list)
     for pod in everyone:
         raw = pod.as_read
-        offer((raw.tolerations, raw.node_selector, not pod.pinned_to and raw.affinity), pod)
+        by_text[raw.tolerations, raw.node_selector, not pod.pinned_to and raw.affinity].append(pod)
+    for text, alike in by_text.items():
+        name = min(map(attrgetter("name"), alike))
+        picks[text] = min((pod for pod in alike if pod.name == name), key=_order)
     firsts = (replicas.first for replicas in groups.replicas)
     sample = everyone if len(everyone) <= SAMPLE else _sample(sorted(firsts, key=_order))
     for pod in (*picks.values(), *sample):

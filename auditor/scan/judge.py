@@ -7,7 +7,9 @@ from dataclasses import fields, replace
 from datetime import date
 from typing import Self
 
+from auditor.admission.definitions import definitions
 from auditor.admission.drift import drift
+from auditor.admission.simulator.expressions import Cel
 from auditor.inventory.coverage import Note
 from auditor.inventory.inventory import NODE_UNKNOWN, Inventory
 from auditor.policy.config.exemptions import Exemptions
@@ -98,6 +100,13 @@ class Judge:
             notes=tuple(notes),
             engine_version=self._engine_version,
         )
+
+    def warm_up(self) -> None:
+        """Load what every judge of this process shares."""
+        if self._options.engine == "embedded":
+            self._open_engine()
+        definitions()
+        Cel().close()
 
     def _situation(self, inventory: Inventory, today: date) -> Situation:
         inventory = with_transient_marked(with_injections(inventory, self.config), self.config)

@@ -4,13 +4,18 @@ import glob
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
+Content = bytes | Iterable[bytes]  # whole, or in pieces that can be gone through once
 DRAFT = f".{{}}.{'[0-9a-f]' * 8}.draft"  # given a file's name, a glob for its drafts
+
+
+def whole(data: Content) -> bytes:
+    return data if isinstance(data, bytes) else b"".join(data)
 
 
 def is_draft(name: str) -> bool:
@@ -22,7 +27,7 @@ def drafts_of(path: Path) -> Iterator[Path]:
 
 
 def replace_files(
-    files: Mapping[Path, bytes],
+    files: Mapping[Path, Content],
     *,
     keep_mode: bool = False,
     before_replacing: Callable[[], None] = lambda: None,
@@ -36,8 +41,8 @@ def replace_files(
     try:
         for path, data in files.items():
             drafts[path] = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
-            with open(drafts[path], "xb", opener=opener) as stream:
-                stream.write(data)
+            with open(drafts[path], "xb", 2**18, opener=opener) as stream:
+                stream.writelines([data] if isinstance(data, bytes) else data)
                 stream.flush()
                 os.fsync(stream.fileno())
             if keep_mode:

@@ -6,7 +6,8 @@ import pickle
 import signal
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -15,6 +16,7 @@ MOST_PROCESSES = 4  # each takes about 50 MiB, and more of them save little
 _CGROUPS = Path("/sys/fs/cgroup")
 # The files with a CPU limit and its period, in cgroup v2 and in v1.
 _LIMITS = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+_chores: ContextVar[list[Callable[[], object]]] = ContextVar("chores")
 
 
 def usable_cores() -> int:
@@ -29,6 +31,16 @@ def usable_cores() -> int:
 
 def usable_processes() -> int:
     return min(usable_cores(), MOST_PROCESSES) if hasattr(os, "fork") else 1
+
+
+@contextmanager
+def meanwhile(chore: Callable[[], object]) -> Iterator[None]:
+    """If other processes come to work in this block, do that while they start, and not later."""
+    token = _chores.set([chore])
+    try:
+        yield
+    finally:
+        _chores.reset(token)
 
 
 def results_of(task: Callable[[int], T], tasks: int, *, here_too: bool = True) -> dict[int, T]:
@@ -47,6 +59,9 @@ def results_of(task: Callable[[int], T], tasks: int, *, here_too: bool = True) -
             for _ in range(usable_processes() - here_too if hasattr(os, "fork") else 0):
                 file = stack.enter_context(tempfile.TemporaryFile())
                 children[os.fork() or _work(task, queue, file)] = file
+        chores = _chores.get([])
+        while children and chores:
+            chores.pop()()
         results = {number: task(number) for number in _taken(queue)} if here_too else {}
         for child, written in list(children.items()):
             os.waitpid(child, 0)

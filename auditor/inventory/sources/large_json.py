@@ -12,12 +12,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
 from itertools import pairwise
+from operator import attrgetter
 from typing import IO, Any, NamedTuple
 
 import msgspec
 from msgspec import Raw, structs
 
 from auditor.inventory.kinds.kind import Fields, Locate, Record
+from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.sources.json_stream import PIECE, JsonStream
 from auditor.inventory.sources.objects import ObjectReader, Parent
 from auditor.inventory.sources.stream import ReadError
@@ -28,6 +30,9 @@ PART = 2**23
 SMALLEST_FILE = 4 * PART
 _ITEMS_BEFORE = 50  # a shorter list is not worth it
 _MOST_TRIES = 4  # each may read the rest of the file in vain
+_WHO_AND_WHERE = attrgetter(
+    "name", "node_name", "key", "uid", "resource_version", "pinned_to", "labels", "as_read"
+)
 _BETWEEN_MAPS = re.compile(rb"\}\s*,\s*(?=\{)")
 
 
@@ -46,17 +51,35 @@ class _Part(NamedTuple):
     lines: int
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A record is pickled with the name of each field, which takes several times as long."""
-        rows = list(map(structs.astuple, self.records))
-        return _unpickled, ([*map(type, self.records)], rows, *self[1:])
+        """Pickling each record whole would take a third of the time that reading it took."""
+        rows: list[Record | tuple[Any, ...]] = [*self.records]
+        for place, (last, record) in enumerate(pairwise(self.records), 1):
+            is_pod = type(last) is Pod and type(record) is Pod
+            if is_pod and _replica(last, row := _WHO_AND_WHERE(record)) == record:
+                rows[place] = row
+        return _unpickled, (rows, *self[1:])
 
 
-def _unpickled(types: list[Any], rows: list[tuple[Any, ...]], *rest: Any) -> _Part:
-    records = [
-        make(*own, key=key, uid=uid, resource_version=version, origin=origin, manager=manager)
-        for make, (*own, key, uid, version, origin, manager) in zip(types, rows, strict=True)
-    ]
-    return _Part(records, *rest)
+def _replica(pod: Record, own: tuple[Any, ...]) -> Record:
+    name, node, key, uid, version, pinned_to, labels, as_read = own
+    return structs.replace(
+        pod,
+        name=name,
+        node_name=node,
+        key=key,
+        uid=uid,
+        resource_version=version,
+        pinned_to=pinned_to,
+        labels=labels,
+        as_read=as_read,
+    )
+
+
+def _unpickled(rows: list[Any], *rest: Any) -> _Part:
+    for place, row in enumerate(rows):
+        if type(row) is tuple:
+            rows[place] = _replica(rows[place - 1], row)
+    return _Part(rows, *rest)
 
 
 class _WithoutLines(ObjectReader):

@@ -10,7 +10,8 @@ watch.state                  from which a watch resumes
 """
 
 import re
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -29,15 +30,17 @@ from auditor.report.delivery.history import (
 from auditor.report.delivery.own_files import refuse_to_overwrite
 from auditor.report.delivery.seal import SEAL, SIGNATURE, SUMS, Signer, listed_in
 from auditor.report.delivery.stores import Store
-from auditor.report.formats.json import as_bytes
+from auditor.report.formats import csv, json
 from auditor.report.load import parse_report
 from auditor.report.model import Cluster, Report
+from auditor.util.atomic import Content, whole
 from auditor.util.errors import IncompleteError, InputError
 
 LATEST = "report.json"
 KEPT = "last-complete"
 _FILES = ("report.html", "report.csv", LATEST)  # the JSON last: it is what others read
 _ALL = (*SEAL, *_FILES)
+_NOTHING = zlib.compress(b"", 1)
 # A report, a marker or the draft of either; or a folder that could not be listed.
 _OWN_NAME = (
     rf"\.?({'|'.join(map(re.escape, (*_FILES, MARKER, LAST_RECORD)))})(-\d+)?(\.\w+\.draft)?|"
@@ -85,17 +88,17 @@ class OutputFolder:
 
     def last_complete(self) -> Report | None:
         """The report to compare with, in a folder that keeps a history."""
-        if not (self._history and (data := self._complete_files.get(LATEST))):
+        if not (self._history and (data := self._read_complete(LATEST))):
             return None
         name = LATEST if self._latest_is_complete else f"{KEPT}/{LATEST}"
-        self._check_signed(self._complete_files.get, name, data)
+        self._check_signed(self._read_complete, name, data)
         return self._parse(data, name)
 
     def incomplete_since(self) -> Report | None:
         """The latest report of such a folder, if it is not that one."""
-        if self._history and self._latest and not self._latest_is_complete:
-            self._check_signed(self._store.read, LATEST, self._latest)
-            return self._parse(self._latest, LATEST)
+        if self._history and not self._latest_is_complete and (latest := self._latest):
+            self._check_signed(self._store.read, LATEST, latest)
+            return self._parse(latest, LATEST)
         return None
 
     def _check_signed(self, read: Callable[[str], bytes | None], name: str, data: bytes) -> None:
@@ -105,9 +108,9 @@ class OutputFolder:
 
     def check_replaceable_by(self, report: Report) -> None:
         """A scan replaces the one before. A saved report must not take a signed one's place."""
-        if not (self._latest and self._is_sealed()):
+        if not (self._is_sealed() and (latest := self._latest)):
             return
-        there = self._parse(self._latest, LATEST)
+        there = self._parse(latest, LATEST)
         alike = [c.name for c in there.clusters] == [c.name for c in report.clusters]
         if not (self._signer and (there.merged or there.narrowed or alike)):
             cure = "give another folder" + (", or --sign-key" if not self._signer else "")
@@ -139,11 +142,14 @@ class OutputFolder:
             self._remember()
         else:
             self._keep_last_complete(report)
-        files = {n: formats.render(n.rpartition(".")[2], report).encode() for n in _FILES[:-1]}
-        files[LATEST] = as_bytes(report)
-        files = (self._signer.seal(files) if self._signer else {}) | files
-        dated = self._dated.files_of(report.scanned_at, files) if self._history else {}
-        self._store.write(dated | files)
+        contents = formats.render("html", report).encode(), csv.pieces(report), json.pieces(report)
+        files: Mapping[str, Content] = dict(zip(_FILES, contents, strict=True))
+        if self._signer or self._history:  # both need each file a second time
+            files = {name: whole(data) for name, data in files.items()}
+            files = (self._signer.seal(files) if self._signer else {}) | files
+            dated = self._dated.files_of(report.scanned_at, files) if self._history else {}
+            files = dated | files
+        self._store.write(files)
 
     def tidy(self, report: Report) -> None:
         """Remove what the report, once written, has made needless."""
@@ -165,7 +171,7 @@ class OutputFolder:
     def _parse(self, data: bytes, name: str) -> Report:
         return parse_report(data, f"{self._store.location}/{name}")
 
-    @cached_property
+    @property
     def _latest(self) -> bytes | None:
         return self._store.read(LATEST)
 
@@ -176,16 +182,18 @@ class OutputFolder:
         except msgspec.DecodeError:
             return False
 
+    def _read_complete(self, name: str) -> bytes | None:
+        """A file of the last complete scan, before this one has written anything."""
+        if self._latest_is_complete:
+            return self._store.read(name)
+        has_one = self._store.read(f"{KEPT}/{MARKER}")
+        return self._store.read(f"{KEPT}/{name}") if has_one else None
+
     @cached_property
     def _complete_files(self) -> dict[str, bytes]:
-        """Those of the last complete scan before this one."""
-        if self._latest_is_complete:
-            files = {n: self._latest if n == LATEST else self._store.read(n) for n in _ALL}
-        elif self._store.read(f"{KEPT}/{MARKER}"):
-            files = {name: self._store.read(f"{KEPT}/{name}") for name in _ALL}
-        else:
-            files = {}
-        return {name: data for name, data in files.items() if data}
+        """They are compressed, since they are only needed if a destination fails."""
+        packed = {name: zlib.compress(self._read_complete(name) or b"", 1) for name in _ALL}
+        return {name: data for name, data in packed.items() if data != _NOTHING}
 
     def _remember(self) -> None:
         try:
@@ -196,7 +204,7 @@ class OutputFolder:
     def _keep_last_complete(self, report: Report) -> None:
         if not self._complete_files:
             return
-        files = {MARKER: b"\n"} | self._complete_files
+        files = {MARKER: b"\n"} | {n: zlib.decompress(d) for n, d in self._complete_files.items()}
         self._store.write({f"{KEPT}/{name}": data for name, data in files.items()})
         message = (
             "this incomplete report replaces the last complete one, which is kept in "

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-from auditor.util.atomic import DRAFT, drafts_of, replace_files
+from auditor.util.atomic import DRAFT, Content, drafts_of, replace_files, whole
 from auditor.util.errors import IncompleteError, InputError
 from auditor.util.limits import LARGEST_SAVED, check_size, read_within
 
@@ -20,7 +20,7 @@ class Store(Protocol):
 
     def read(self, name: str) -> bytes | None: ...
 
-    def write(self, files: Mapping[str, bytes]) -> None:
+    def write(self, files: Mapping[str, Content]) -> None:
         """Each file appears whole or not at all, in the order given."""
 
     def find(self, pattern: str) -> list[str]: ...
@@ -63,7 +63,7 @@ class Folder:
             return read_within(self._root / name, LARGEST_SAVED)
         return None
 
-    def write(self, files: Mapping[str, bytes]) -> None:
+    def write(self, files: Mapping[str, Content]) -> None:
         paths = {self._root / name: data for name, data in files.items()}
         with _failing("write to", self.location):
             for path in paths:
@@ -136,10 +136,10 @@ class Bucket:
             return bytes(data)
         return None
 
-    def write(self, files: Mapping[str, bytes]) -> None:
+    def write(self, files: Mapping[str, Content]) -> None:
         with _failing("write to", self.location):
             for name, data in files.items():
-                self._files.pipe_file(f"{self._root}/{name}", data, **self._typed(name))
+                self._files.pipe_file(f"{self._root}/{name}", whole(data), **self._typed(name))
 
     def _typed(self, name: str) -> dict[str, Any]:
         """Without a content type, a browser downloads the page instead of showing it."""

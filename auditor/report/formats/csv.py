@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 
 from auditor.report.formats._scope import claims_of, scanned_at, scope_of
@@ -33,6 +33,7 @@ _DETAIL_COLUMNS = (
 _CONTEXT_COLUMNS = ("owner", "scanned_at", "scope", "managed_by", "claims", "deployed_by")
 BOM = "\ufeff"  # without it, Excel does not read UTF-8
 _NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")
+_NAMES = re.compile(f"{_NAME.pattern} {_NAME.pattern}")
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767
 # Some locales also start a new cell at a semicolon, whatever the quotes say.
 _FORMULA = re.compile('(^|;)(?=[\\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])')
@@ -69,8 +70,16 @@ def row_of(cells: Iterable[str | None]) -> str:
 
 
 def render(report: Report) -> str:
+    return b"".join(pieces(report)).decode()
+
+
+def pieces(report: Report) -> Iterator[bytes]:
+    return (f"{line}\r\n".encode() for line in _lines(report))
+
+
+def _lines(report: Report) -> Iterator[str]:
     columns = (*_FINDING_COLUMNS, "object", "node", *_DETAIL_COLUMNS, "fix", *_CONTEXT_COLUMNS)
-    lines = [BOM + ",".join(columns)]
+    yield BOM + ",".join(columns)
     scan = "complete" if report.complete else "incomplete"
     times = {cluster.name: scanned_at(cluster) for cluster in report.clusters}
     scopes = {cluster.name: scope_of(report, cluster) for cluster in report.clusters}
@@ -84,7 +93,7 @@ def render(report: Report) -> str:
         return row_of(map(row.get, columns))
 
     for note in () if report.complete else gaps(report):  # an empty table would read as a pass
-        lines.append(about(note.cluster, scan, note.message))
+        yield about(note.cluster, scan, note.message)
     for f in report.findings:
         head = row_of(
             (f.cluster, f.rule, f.severity, f.status, f.pool, f.kind, f.namespace, f.name)
@@ -95,9 +104,11 @@ def render(report: Report) -> str:
         manager, claimed = row_of([f.managed_by]), row_of([claims.pop(f.cluster, "")])
         roots = row_of(["\n".join(f.deployed_by)])
         for affected in f.objects or [Object("")]:
-            pod = row_of((affected.name, affected.node))
+            name, node = affected.name, affected.node or ""
+            pod = (
+                f'"{name}","{node}"' if _NAMES.fullmatch(f"{name} {node}") else row_of((name, node))
+            )
             last = f"{manager},{claimed},{roots}"
-            lines.append(f"{head},{pod},{tail},{fix},{context},{scope},{last}")
+            yield f"{head},{pod},{tail},{fix},{context},{scope},{last}"
             fix = scope = claimed = ""
-    lines += [about(name, "scanned", "No findings.") for name in list(scopes)]
-    return "\r\n".join([*lines, ""])
+    yield from [about(name, "scanned", "No findings.") for name in list(scopes)]

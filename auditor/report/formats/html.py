@@ -12,6 +12,12 @@ from auditor.report.formats._page.text import Links, visible
 from auditor.report.model import REVIEW, Report
 
 
+def warm_up() -> None:
+    templates = assets.templates()
+    for name in templates.list_templates(["html"]):
+        templates.get_template(name)
+
+
 def render(report: Report) -> str:
     fleet = len(report.clusters) > 1
     links = Links(fleet)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial, reduce
-from itertools import chain
+from itertools import chain, groupby
 from operator import attrgetter, or_
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from auditor.inventory.inventory import Inventory
 from auditor.inventory.kinds.node import Node
@@ -24,6 +24,11 @@ from auditor.scan.inputs.traits import Mentioned, NodeTraits, PodTraits
 from auditor.util import bits
 
 _NOWHERE = (None,)
+# Replicas tend to stand next to each other. They have these in common, or else count as two sets.
+_LIKENESS = attrgetter(
+    *("as_read.labels", "workload", "owner", "namespace", "embedded", "service_account"),
+    *("images", "placement", "kind", "state", "stored", "static"),
+)
 _NONE: frozenset[str] = frozenset()
 
 
@@ -135,6 +140,14 @@ class Groups:
                 found.setdefault((key, pod.images, pod.static), (pod, []))[1].append(place)
         return [(pod, bits.of(set(places))) for pod, places in found.values()]
 
+    def anywhere(self, replicas: Replicas) -> NodeSet:
+        """Where any of the pods could run."""
+        first = replicas.first
+        if first.pinned_to and first.state != "manifest" and not first.static:
+            free = self.scheduler.allowed(structs.replace(first, pinned_to=""))
+            return free & self.scheduler.named(pod.pinned_to for pod in replicas.pods)
+        return reduce(or_, (allowed for allowed, _ in self.reach(replicas)), 0)
+
     def reach(self, replicas: Replicas) -> Iterator[tuple[NodeSet, Replicas]]:
         """Where the pods could run. Only those that name a node can differ."""
         first = replicas.first
@@ -239,38 +252,22 @@ def _group_pods(
         )
 
     # Traits are found once for each set of replicas, which is several times quicker.
-    label_keys: dict[bytes, Hashable] = {}
-    lists: dict[Hashable, list[Pod]] = {}
+    sets: dict[Hashable, dict[Hashable, list[Pod]]] = defaultdict(dict)
     groups: dict[PodTraits, list[list[Pod]]] = defaultdict(list)
-    for pod in pods:
-        if (labels := label_keys.get(text := pod.as_read.labels)) is None:
-            read = pod.labels if "labels" in wanted.pod else mentioned.labels(pod.labels)
-            labels = label_keys[text] = frozenset(read.items())
-        pin, name = pod.pinned_to, pod.node_name
-        for host in named.get(name, _NOWHERE):
-            tied_to = next(iter(named.get(pin, _NOWHERE))) if pin and pin != name else host
-            key = (
-                pod.workload,
-                pod.owner if pod.kind == "Pod" else pod.controller,
-                labels,
-                pod.namespace,
-                pod.embedded,
-                pod.service_account,
-                pod.images,
-                pod.placement,
-                host,
-                tied_to,
-                pod.kind,
-                pod.state,
-                pod.stored,
-                pod.static,
-                not pin,
-                not name,
-            )
-            if (alike := lists.get(key)) is None:
-                groups[traits_of(pod, host, tied_to)].append(lists.setdefault(key, [pod]))
-            else:
-                alike.append(pod)
+    for (_, *likeness), neighbours in groupby(pods, _LIKENESS):
+        first = (run := list(neighbours))[0]
+        labels = first.labels if "labels" in wanted.pod else mentioned.labels(first.labels)
+        shared = frozenset(labels.items()), *likeness
+        of_pods = sets[shared] if first.kind == "Pod" else None
+        for pod in run:
+            lists = sets[shared, pod.controller] if of_pods is None else of_pods
+            pin, name = pod.pinned_to, pod.node_name
+            for host in named.get(name, _NOWHERE):
+                tied_to = next(iter(named.get(pin, _NOWHERE))) if pin and pin != name else host
+                if (alike := lists.get(key := (host, tied_to, not pin, not name))) is None:
+                    groups[traits_of(pod, host, tied_to)].append(lists.setdefault(key, [pod]))
+                else:
+                    alike.append(pod)
 
     def as_replicas(alike: list[Pod], host: NodeTraits | None) -> Replicas:
         alike.sort(key=attrgetter("name", "key"))

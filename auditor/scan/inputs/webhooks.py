@@ -18,7 +18,9 @@ def with_what_their_pods_got(pods: list[Pod]) -> list[Pod]:
         for pod in pods
         if pod.kind != "Pod" and pod.stored and not pod.embedded
     }
-    running = (pod for pod in pods if makers and pod.state in ("pending", "running"))
+    if not makers:
+        return pods
+    running = (pod for pod in pods if pod.state in ("pending", "running"))
     added: dict[Ref, dict[Toleration, None]] = defaultdict(dict)
     beyond = cache(_beyond)
     for owner, workload, placement in {(p.owner, p.workload, p.placement) for p in running}:

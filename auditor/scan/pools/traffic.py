@@ -59,8 +59,7 @@ class _Tracer:
         shared: dict[NodeSet, NodeSet] = {}
         for place, group in enumerate(groups.pods):
             for replicas in group.replicas:
-                reach = () if replicas.first.terminated else groups.reach(replicas)
-                nodes = reduce(or_, (allowed for allowed, _ in reach), 0)
+                nodes = 0 if replicas.first.terminated else groups.anywhere(replicas)
                 self._reach[replicas.key] = shared.setdefault(nodes, nodes)
                 self._by_reach[nodes] |= 1 << place
             for pool in groups.hosting(group) if group.traits.state != "manifest" else ():
