@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import islice
 
 # Text that a templating tool has yet to replace.
 PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\{\{.*?\}\}")
@@ -19,11 +20,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def some(names: Iterable[str], limit: int = 3) -> str:
-    """The first few names, and how many are left out."""
-    listed = list(names)
-    rest = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
-    return ", ".join(listed[:limit]) + rest
+def some(names: Iterable[str], limit: int = 3, total: int = 0) -> str:
+    """The first few names, and how many are left out. `total` spares making all of them."""
+    listed = list(islice(names, limit if total else None))
+    more = (total or len(listed)) - limit
+    return ", ".join(listed[:limit]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:

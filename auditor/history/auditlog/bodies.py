@@ -84,6 +84,9 @@ class _Step(Fields):
     path: str
 
 
+_ANY_PATCH = _Patch | list[_Step]
+
+
 def decoded(body: Raw, shape: Any) -> Any:
     try:
         return fields.decoder(shape).decode(body) if body else None
@@ -98,7 +101,7 @@ def head_of(body: Raw) -> Head:
 
 def label_changes(patch: Raw, status: bool) -> dict[str, str | None] | None:
     """What a patch does to labels. None if it may do more than that to what the rules read."""
-    match decoded(patch, _Patch | list[_Step]):
+    match decoded(patch, _ANY_PATCH):
         case _Patch(metadata=metadata, spec=spec) as whole if not (whole.directive or whole.kept):
             labels = metadata.get("labels", {})
             only_cordons = not spec or set(decoded(spec, dict[str, Raw]) or "?") == {

@@ -10,8 +10,9 @@ import signal
 import sqlite3
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -45,13 +46,14 @@ class Log:
         self.applied: list[tuple[float, str]] = []
         self.listed: dict[str, list[float]] = defaultdict(list)
         self._max_silence = max_silence
-        self._digests: dict[str, str] = {}  # by the file that was given
+        self._digests: dict[str, Callable[[], str]] = {}  # by the file that was given
         self._members: dict[str, set[str]] = defaultdict(set)  # likewise, the files in it
         self.files: list[FileSpan] = []
         self.damage: list[Hole] = []
         self.pod_writes = 0
         self._labels, self._progress = labels, progress
         self._bytes = 0
+        self._hashing = ThreadPoolExecutor(1)
         self._sorted = sqlite3.connect("")
         self._sorted.executescript("pragma journal_mode = off; create table events (time, data)")
 
@@ -60,6 +62,7 @@ class Log:
 
     def __exit__(self, kind: object, error: object, _: object) -> None:
         self._sorted.close()
+        self._hashing.shutdown(wait=False, cancel_futures=True)
         if isinstance(error, sqlite3.Error | OSError):
             raise IncompleteError(f"cannot sort the log in a temporary file: {error}. Set TMPDIR")
         if isinstance(error, BrokenExecutor):
@@ -72,10 +75,8 @@ class Log:
         with tempfile.TemporaryDirectory() as folder:
             parts = parts_of(paths)
             for part, (read, rows) in zip(parts, self._each(parts, Path(folder)), strict=True):
-                if part.name not in self._digests:
-                    self._digests[part.name] = (
-                        _sha256(part.path) if part.path and part.regular else read.sha256
-                    )
+                if not part.regular:
+                    self._digests[part.name] = partial(str, read.sha256)
                 self._members[part.name].update(span.name for span in read.files)
                 self.applied += read.applied
                 for resource, time in read.listed:
@@ -88,6 +89,9 @@ class Log:
                 self.pod_writes += read.pod_writes
                 clusters |= read.clusters
                 unanswered.join(read.unanswered)
+        # The replay that comes next has work for one core only.
+        for name, path in {p.name: p.path for p in parts if p.path and p.regular}.items():
+            self._digests[name] = self._hashing.submit(_sha256, path).result
         self._sorted.executemany("insert into events values (?, ?)", unanswered.rows())
         self.applied.sort()
         for times in self.listed.values():
@@ -109,11 +113,11 @@ class Log:
 
     def listing(self, cluster: str) -> Iterator[LogFile]:
         spans = {span.name: span for span in self.files}
-        for name, digest in self._digests.items():
-            own = [spans[member] for member in self._members[name] if member in spans]
+        for name, members in self._members.items():
+            own = [spans[member] for member in members if member in spans]
             first = at(min(span.first for span in own)) if own else None
             last = at(max(span.last for span in own)) if own else None
-            yield LogFile(cluster, name, digest, first, last)
+            yield LogFile(cluster, name, self._digests[name](), first, last)
 
     def events(self) -> Iterator[Event]:
         """Each request once, although several stages or files may hold it."""
@@ -161,8 +165,12 @@ class Log:
 
 
 def _sha256(path: Path) -> str:
+    """In large pieces, since this thread must wait for its turn after each."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.sha256()
+        for piece in iter(partial(file.read, 2**23), b""):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 def _leave_signals() -> None:

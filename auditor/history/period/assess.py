@@ -193,8 +193,8 @@ def _replay(
     labels = frozenset(label for anchor in anchors for label in selected_labels(anchor.config))
     with Log(labels, options.max_silence, show) as log:
         log.read(options.paths)
-        piece.clusters[0].log, piece.logs = log.summary(), list(log.listing(scans.cluster))
         logged = replay(log)
+        piece.clusters[0].log, piece.logs = log.summary(), list(log.listing(scans.cluster))
     return from_both(logged, replay(watches)) if piece.clusters[0].watched else logged
 
 

@@ -127,7 +127,7 @@ class RecordFolder:
         if observed.state and record.complete:
             base = self._base(listed, record.time)
             record = structs.replace(record, state=observed.state.since(*base))
-        data = gzip.compress(msgspec.json.encode(record), mtime=0)
+        data = gzip.compress(msgspec.json.encode(record), compresslevel=6, mtime=0)
         name = Name(last + 1, record.time.astimezone(UTC), hashlib.sha256(data).hexdigest())
         signature = {f"{name.path}.sig": signer.sign(data)} if signer else {}
         self._store.write(signature | {name.path: data, LAST_RECORD: f"{name}\n".encode()})

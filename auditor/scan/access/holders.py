@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
+from itertools import chain, filterfalse
 
 from msgspec import Struct
 
@@ -109,14 +110,9 @@ class Holders:
         """The members of a family to which the subject is what it is to the family."""
         if subject in self.own.by_subject:
             return ()
-        apart = self._apart.get(subject, ())
-        return [
-            name
-            for part, names in self._members_by_part.items()
-            if subject not in self._differing[part]
-            for name in names
-            if name not in apart
-        ]
+        parts = self._members_by_part.items()
+        alike = [names for part, names in parts if subject not in self._differing[part]]
+        return list(filterfalse(self._apart.get(subject, ()).__contains__, chain(*alike)))
 
     @cached_property
     def _members_by_part(self) -> dict[Holdings, list[str]]:
@@ -194,8 +190,8 @@ def with_approvals(
         by_namespace, from_inside = defaultdict(list), defaultdict(set)
         for subject, routes in shared.items():
             by_namespace[subject.namespace].append(subject)
-            for chain in routes.get("escape", ()):
-                for name in chain.step.pools or ():
+            for way in routes.get("escape", ()):
+                for name in way.step.pools or ():
                     from_inside[name].add(subject)
         for pool, (its_shared, own, replaced) in leading.items():
             if its_shared is not shared:

@@ -133,6 +133,8 @@ def _standing_inside(standing: Standing, found: Occurrence | None) -> WorkloadSt
 def _add(
     workloads: Workloads, key: tuple[Ref, WorkloadStanding], route: str | None, pods: int = 0
 ) -> None:
-    before = workloads.get(key, Presence())
-    first_route = min(filter(None, (route, before.route)), default=None)
-    workloads[key] = Presence(first_route, before.pods + pods)
+    if (before := workloads.get(key)) is None:
+        workloads[key] = Presence(route or None, pods)
+    elif pods or route != before.route:
+        first_route = min(filter(None, (route, before.route)), default=None)
+        workloads[key] = Presence(first_route, before.pods + pods)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from auditor.inventory.coverage import Note
 from auditor.inventory.kinds.node import Node
@@ -15,6 +16,7 @@ from auditor.scan.pools.doubts import doubts_about
 from auditor.scan.pools.traffic import Traffic
 from auditor.scan.subjects import subject_of
 from auditor.scan.subjects.situation import Occurrence, Situation
+from auditor.scan.subjects.subject import Subject
 from auditor.util.words import count, some
 
 _WAIVED = ClaimResult("waived", "The pool has `confine: false`, so its pods may run elsewhere too.")
@@ -101,15 +103,18 @@ def _causes(
 ) -> dict[str, _Causes]:
     """By the pool's name, the open findings that refute its claims."""
     causes: dict[str, _Causes] = defaultdict(lambda: defaultdict(list))
+
+    @cache
+    def binding(subject: Subject) -> set[str]:
+        return {p.name for p in situation.config.pools if subject.is_binding(situation, p)}
+
     for finding in findings:
         rule, own = finding.rule, finding.occurrences
         ran = any(pod.state != "manifest" for occurrence in own for pod in occurrence.pods[:1])
         if (claim := refuted_by(rule, ran=ran)) and not finding.key.exempt:
             names = {name for found in own for name in pools_concerned(found, situation, traffic)}
-            is_binding = subject_of(rule).is_binding
-            for name in names.intersection(situation.pools):
-                if is_binding(situation, situation.pools[name]):
-                    causes[name][rule, claim].append(finding.key)
+            for name in names & binding(subject_of(rule)):
+                causes[name][rule, claim].append(finding.key)
     return causes
 
 
@@ -118,6 +123,6 @@ def _failures(causes: _Causes, escape: str) -> Iterator[tuple[Claim, str, list[F
         keys, words = causes[rule, claim], rule.cause
         sentence = (claim != rule.claim and words.for_manifests) or words.sentence
         if "{}" in sentence:
-            names = some(key.target for key in keys)
+            names = some((key.target for key in keys), total=len(keys))
             sentence = f"{sentence.replace('{}', count(len(keys), words.counts))}: {names}"
         yield claim, f"{sentence}.{escape if claim == 'access' else ''}", keys

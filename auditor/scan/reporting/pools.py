@@ -63,10 +63,11 @@ def picture(
 
 
 def _listed(present: Iterable[tuple[tuple[Ref, WorkloadStanding], Presence]]) -> list[PoolWorkload]:
-    workloads = (
+    def order(pair: tuple[tuple[Ref, WorkloadStanding], Presence]) -> tuple[object, ...]:
+        ref, standing = pair[0]
+        return _STANDINGS.index(standing), ref.namespace, ref.name, ref.kind, ref.group
+
+    return [
         PoolWorkload(ref.kind, ref.namespace, ref.name, standing, route, pods)
-        for (ref, standing), (route, pods) in sorted(present, key=lambda pair: pair[0])
-    )
-    return sorted(
-        workloads, key=lambda w: (_STANDINGS.index(w.standing), w.namespace, w.name, w.kind)
-    )
+        for (ref, standing), (route, pods) in sorted(present, key=order)
+    ]
