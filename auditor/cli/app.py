@@ -1,45 +1,34 @@
 """The commands."""
 
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from auditor import __version__
-from auditor.cli import (
-    access,
-    admission,
-    denials,
-    explain,
-    fix,
-    history,
-    init,
-    report,
-    rules,
-    scan,
-    watch,
-    whatif,
-)
 from auditor.cli.terminal import emit
 
-app = typer.Typer(
-    name="taint-auditor",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+COMMANDS = (
+    *("scan", "watch", "init", "admission", "access", "fix", "explain", "what-if"),
+    *("report", "history", "denials", "rules"),
 )
-app.command("scan")(scan.scan)
-app.command("watch")(watch.watch)
-app.command("init")(init.init)
-app.command("admission")(admission.admission)
-app.command("access")(access.access)
-app.command("fix")(fix.fix)
-app.command("explain")(explain.explain)
-app.command("what-if")(whatif.what_if)
-app.command("report")(report.report)
-app.command("history")(history.history)
-app.command("denials")(denials.denials)
-app.command("rules")(rules.rules)
+
+
+def app_for(arguments: Sequence[str]) -> typer.Typer:
+    """Only the command that they name is loaded, which saves a tenth of a small scan."""
+    app = typer.Typer(
+        name="taint-auditor",
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        module = import_module(f"auditor.cli.{name.replace('-', '')}")
+        app.command(name)(getattr(module, name.replace("-", "_")))
+    return app
 
 
 def _version(wanted: bool) -> None:
@@ -48,7 +37,6 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")

@@ -17,9 +17,9 @@ def main() -> None:
     try:
         with interruptible():
             reserve_closed()
-            from auditor.cli.app import app
+            from auditor.cli.app import app_for
 
-            app(prog_name="taint-auditor")
+            app_for(sys.argv[1:])(prog_name="taint-auditor")
     except (Exception, Interrupted) as error:  # Python would exit with 1, which means findings
         if os.environ.get("TAINT_AUDITOR_DEBUG") and not isinstance(error, AuditError):
             sys.excepthook(type(error), error, error.__traceback__)

@@ -1,11 +1,16 @@
 """A mistake on either side of the cross-check makes the scan incomplete."""
 
+import random
+
 import pytest
 
 from auditor.admission.definitions import Validation, definitions
+from auditor.admission.simulator import expressions
 from auditor.admission.simulator.expressions import Cel
+from auditor.admission.simulator.server import Server
 from auditor.scan import cross_check
 from auditor.scan.inputs.views import View
+from tests.support import families, randomized
 from tests.support.objects import BLANKET, GUARD, RESTRICTED, guarded, node, pod, workload
 from tests.support.run import codes, dump, result, scan, scan_paths
 
@@ -88,3 +93,25 @@ def test_more_exemptions_than_an_expression_may_hold():
     made = pod("a" * 60, "r1", namespace="team-7")
     report = scan(guarded(), made, config={"exemptions": exemptions})
     assert (report.complete, report.pools[0].verdict) == (True, "clean")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_remembered_results_are_those_that_cel_would_give(seed, monkeypatch):
+    config, nodes, objects = randomized.cluster_of_workloads(rng := random.Random(seed))
+    if seed % 2:
+        config, nodes, objects = families.with_family(rng, config, nodes, objects)
+    listed = [obj for workload in objects for obj in workload.listed]
+    reviews, review = [], Server.review
+
+    def recording(*given):
+        reviews.append(list(review(*given)))
+        return reviews[-1]
+
+    monkeypatch.setattr(Server, "review", recording)
+    scan(*nodes, *listed, config=config)
+    remembered, reviews[:] = sorted(map(repr, reviews)), []
+    monkeypatch.setattr(Cel, "_recall", lambda *_: None)
+    monkeypatch.setattr(expressions, "_any_replica", lambda pod: pod)
+    scan(*nodes, *listed, config=config)
+    assert remembered == sorted(map(repr, reviews))
+    assert any(evaluation.objections for own in reviews for evaluation in own)

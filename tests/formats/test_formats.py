@@ -167,3 +167,11 @@ def test_sarif_keeps_the_most_severe_within_the_limit_and_says_so():
     assert [result["level"] for result in run["results"]] == ["error"] * 25_000
     assert "25,000 most severe of 25,001" in notifications(run)[0]
     assert notifications(run)[0] in done.stderr
+
+
+@pytest.mark.parametrize("piece", [0, 40, 2_000])
+def test_json_in_pieces_is_indented_as_a_whole_would_be(piece, monkeypatch):
+    report = scan(guarded(), pod("a", "r1", [BLANKET]))
+    whole = formats.render("json", report)
+    monkeypatch.setattr("auditor.report.formats.json._PIECE", piece + 30)
+    assert formats.render("json", report) == whole

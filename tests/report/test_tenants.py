@@ -4,7 +4,8 @@ import pytest
 
 from auditor.report.merge import merge
 from tests.report.test_unseen import gone, moves, since
-from tests.support.objects import POOL, guarded, node, pod, stored, workload
+from tests.support import families
+from tests.support.objects import BLANKET, POOL, guarded, node, pod, stored, workload
 from tests.support.run import scan
 from tests.support.tenants import EVERY_TENANT, FAMILY, node_of, nodes, plain, taint_of
 
@@ -105,3 +106,11 @@ def test_a_fleets_baseline_keeps_each_clusters_tenants_apart():
     assert gone(since(fleet, tenants("a", web(), cluster="us"))) == {
         "web": "the input has no node of pool tenant-b"
     }
+
+
+def test_an_exempt_agent_keeps_every_tenant_with_one_toleration():
+    agent = workload("DaemonSet", "agent", [BLANKET], namespace="kube-system")
+    report = scan(*map(families.tenant_node, "abcdefg"), agent, config={"pools": [families.FAMILY]})
+    (fix,) = (finding.fix for finding in report.findings if finding.rule == "blanket-toleration")
+    assert "tolerate the taints of pool tenant-{value}" in fix
+    assert "tenant-a" not in fix

@@ -36,7 +36,8 @@ def run(arguments):
 
 
 def _load():
-    for name in ("cli.app", "policy.engines.opa_process", "inventory.sources.cluster.credentials"):
+    import_module("auditor.cli.app").app_for([])
+    for name in ("policy.engines.opa_process", "inventory.sources.cluster.credentials"):
         import_module(f"auditor.{name}")
     report = import_module("tests.support.run").scan_paths(_ROOT / "examples/tenants/cluster.yaml")
     import_module("auditor.report.formats").render("html", report)

@@ -296,7 +296,7 @@ class PodBuilder:
         return len(self._first) + len(self._runtimes)
 
     def remember(self, obj: _ValidPod | _Pod, pod: Pod) -> None:
-        """A stored pod on a node. The next one is likely to be a replica of it."""
+        """A stored pod with an owner and a node. The next one is likely to be a replica of it."""
         self._last = obj, structs.replace(pod)
 
     def replica(self, obj: _ValidPod | _Pod, name: str) -> Pod | None:
@@ -502,7 +502,7 @@ def _read(obj: _ValidPod | _Pod, context: Context) -> tuple[Record, ...]:
     if annotations and annotations.mirror is not UNSET and pod.node_name:
         pod.static = True
         pod.workload = Ref("", "Pod", pod.namespace, name.removesuffix(f"-{pod.node_name}"))
-    elif stored and pod.node_name and meta.uid:
+    elif pod.owner and pod.node_name and meta.uid:
         builder.remember(obj, pod)
     return (pod, *unjudged_in(pod, spec)) if not stored and isinstance(spec, PodSpec) else (pod,)
 

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
@@ -41,10 +41,20 @@ def newlines(data: bytes) -> int:
     return len(data) - len(data.replace(b"\n", b""))  # up to ten times as fast as `count`
 
 
-class Batch:
-    """Whole values in a row, decoded as `shape` in one call. All are None if one does not fit."""
+Line = Callable[[], int]  # most lines are never asked for, and a file's need not be counted before
 
-    def __init__(self, data: bytes, line: int, shape: Any, *, commas: bool = False) -> None:
+
+def known(line: int) -> Line:
+    return lambda: line
+
+
+class Batch:
+    """Whole values in a row, decoded as `shape` in one call. All are None if one does not fit.
+
+    With `commas` they stand in brackets.
+    """
+
+    def __init__(self, data: bytes, line: Line, shape: Any, *, commas: bool = False) -> None:
         self._data, self._line, self._commas = data, line, commas
         try:
             self.values = self._decode(shape)
@@ -52,19 +62,26 @@ class Batch:
             self.values = [None] * len(self.texts)
 
     @cached_property
-    def texts(self) -> list[tuple[bytes, int]]:
-        """Each value's text, and its first line."""
-        found, end, line = [], 0, self._line
-        for text in map(bytes, self._decode(Raw)):
+    def texts(self) -> list[bytes]:
+        return list(map(bytes, self._decode(Raw)))
+
+    def line(self, index: int) -> int:
+        """The first of that value."""
+        return self._lines[index]
+
+    @cached_property
+    def _lines(self) -> list[int]:
+        found, end, line = [], int(self._commas), self._line()
+        for text in self.texts:
             start = _skip(_BETWEEN_VALUES, self._data, end)
             line += self._data.count(b"\n", end, start)
-            found.append((text, line))
+            found.append(line)
             end, line = start + len(text), line + newlines(text)
         return found
 
     def _decode(self, shape: Any) -> list[Any]:
         if self._commas:
-            values: list[Any] = decoder(list[shape]).decode(b"[%b]" % self._data)
+            values: list[Any] = decoder(list[shape]).decode(self._data)
             return values
         return decoder(shape).decode_lines(self._data)
 
@@ -79,19 +96,25 @@ class JsonStream:
         self._at = 0
         self._line = line  # of the window's start
         self._offset = 0  # likewise
+        self._line_at: Callable[[int], int] | None = None
+
+    def move(self, pieces: Iterable[bytes], offset: int, line_at: Callable[[int], int]) -> None:
+        """Go on with pieces that start at this offset of a file, which can tell any one's line."""
+        self._pieces, self._window, self._at = iter(pieces), b"", 0
+        self._offset, self._line_at = offset, line_at
 
     @property
     def offset(self) -> int:
         return self._offset + self._at
 
-    def move(self, pieces: Iterable[bytes], offset: int, line: int) -> None:
-        """Go on with these pieces, which start at another place in the same text."""
-        self._pieces, self._window, self._at = iter(pieces), b"", 0
-        self._offset, self._line = offset, line
-
     @property
     def line(self) -> int:
-        return self._line + newlines(self._window[: self._at])
+        return self.here()()
+
+    def here(self) -> Line:
+        if self._line_at:
+            return partial(self._line_at, self.offset)
+        return known(self._line + newlines(self._window[: self._at]))
 
     def peek(self, size: int = 1) -> bytes:
         """The next bytes after any white space. Empty at the end."""
@@ -169,7 +192,9 @@ class JsonStream:
 
     def _restart(self, prefix: bytes) -> None:
         """Forget all that has been read, and go on as if `prefix` came next."""
-        self._line, self._offset = self.line - newlines(prefix), self.offset - len(prefix)
+        if not self._line_at:
+            self._line = self.line - newlines(prefix)
+        self._offset = self.offset - len(prefix)
         self._window, self._at = prefix + self._window[self._at :], 0
 
     def _read_more(self) -> bool:
@@ -206,7 +231,9 @@ class JsonStream:
             start = _skip(_SPACE, window, end + commas)
 
     def _batch_to(self, end: int, shape: Any, commas: bool) -> Batch:
-        batch = Batch(self._window[:end], self._line, shape, commas=commas)
+        values = memoryview(self._window)[:end]
+        data = b"".join((b"[", values, b"]")) if commas else bytes(values)
+        batch = Batch(data, self.here(), shape, commas=commas)
         self._at = end
         return batch
 

@@ -18,9 +18,9 @@ from typing import IO, Any, NamedTuple
 import msgspec
 from msgspec import Raw, structs
 
-from auditor.inventory.kinds.kind import Fields, Locate, Record
+from auditor.inventory.kinds.kind import Fields, Record
 from auditor.inventory.kinds.pod import Pod
-from auditor.inventory.sources.json_stream import PIECE, JsonStream
+from auditor.inventory.sources.json_stream import PIECE, JsonStream, newlines
 from auditor.inventory.sources.objects import ObjectReader, Parent
 from auditor.inventory.sources.stream import ReadError
 from auditor.util import parallel
@@ -40,15 +40,10 @@ class _Item(Fields):
     metadata: dict[str, Raw]
 
 
-class _LinesUnknown(Exception):
-    """Only the parts before it can tell on which line a part starts."""
-
-
 class _Part(NamedTuple):
     records: list[Record]
     kinds: Counter[str]
     audited: bool
-    lines: int
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickling each record whole would take a third of the time that reading it took."""
@@ -82,16 +77,12 @@ def _unpickled(rows: list[Any], *rest: Any) -> _Part:
     return _Part(rows, *rest)
 
 
-class _WithoutLines(ObjectReader):
-    def locator(self, *_: Any) -> Locate:
-        raise _LinesUnknown
-
-
 class LargeFile:
     def __init__(self, file: IO[bytes], reader: ObjectReader) -> None:
         self._file, self._reader = file.fileno(), reader
         self._size = os.fstat(self._file).st_size
-        self.stream = JsonStream(self._pieces(0, self._size))
+        self._counted = 0, 1  # an offset, and its line
+        self.stream = self._stream(0, self._size)
         self._tries = 0
         self._not_before = 0
 
@@ -103,32 +94,38 @@ class LargeFile:
             return
         self._tries += 1
         self._reader.progress(f"Reading {self._reader.file}: {self._size // 10**6:,} MB")
-        offset, line = stream.offset, stream.line
+        offset = stream.offset
         cuts = {*filter(None, map(self._item_after, range(offset + PART, self._size, PART)))}
         spans = list(pairwise([offset, *sorted(cuts)]))
-        parts = parallel.results_of(lambda n: self._part(*spans[n], parent, None), len(spans))
-        for number, (start, end) in enumerate(spans):
-            if not (part := parts.pop(number, None) or self._part(start, end, parent, line)):
+        parts = parallel.results_of(lambda n: self._part(*spans[n], parent), len(spans))
+        for number, (_, end) in enumerate(spans):
+            if not (part := parts.pop(number, None)):
                 break
             self._reader.records += part.records
             self._reader.kinds += part.kinds
             self._reader.audited |= part.audited
-            offset, line = end, line + part.lines
+            offset = end
         self._not_before = offset + 2 * PART
-        stream.move(self._pieces(offset, self._size), offset, line)
+        stream.move(self._pieces(offset, self._size), offset, self._line_at)
 
-    def _part(self, start: int, end: int, parent: Parent, line: int | None) -> _Part | None:
-        whole, own = self._reader, copy(parent)
-        make = ObjectReader if line else _WithoutLines
-        reader = make(whole.file, whole.shared)
-        stream = JsonStream(self._pieces(start, end), line or 0)
-        with suppress(InputError, RecursionError, _LinesUnknown):
-            reader.read_items(stream, own)
+    def _part(self, start: int, end: int, parent: Parent) -> _Part | None:
+        """None if anything about it is unusual."""
+        reader, own = ObjectReader(self._reader.file, self._reader.shared), copy(parent)
+        with suppress(InputError, RecursionError):
+            reader.read_items(self._stream(start, end), own)
             if not (own.waiting or own.plain != parent.plain or reader.missing):
-                return _Part(
-                    reader.records, reader.kinds, reader.audited, stream.line - (line or 0)
-                )
+                return _Part(reader.records, reader.kinds, reader.audited)
         return None
+
+    def _stream(self, start: int, end: int) -> JsonStream:
+        (stream := JsonStream(())).move(self._pieces(start, end), start, self._line_at)
+        return stream
+
+    def _line_at(self, offset: int) -> int:
+        last, line = self._counted
+        between = sum(map(newlines, self._pieces(*sorted((last, offset)))))
+        self._counted = offset, line + (between if offset > last else -between)
+        return self._counted[1]
 
     def _item_after(self, offset: int) -> int | None:
         data = b"".join(self._pieces(offset, offset + PIECE))

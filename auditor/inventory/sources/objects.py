@@ -21,7 +21,7 @@ from auditor.inventory.kinds.node_groups import terraform
 from auditor.inventory.kinds.pod import Pod
 from auditor.inventory.sources import shapes, wrappers
 from auditor.inventory.sources.helm import Sources
-from auditor.inventory.sources.json_stream import Batch, JsonStream
+from auditor.inventory.sources.json_stream import Batch, JsonStream, known
 from auditor.inventory.sources.line_numbers import JsonLocator
 from auditor.inventory.sources.wrappers import Embedded, Path, Unread
 from auditor.kube.refs import Origin
@@ -103,11 +103,14 @@ class _Object(Struct, gc=False):
         return self.reader.file
 
     def text(self) -> bytes:
-        return self.batch.texts[self.index][0]
+        return self.batch.texts[self.index]
 
     def locator(self) -> Locate:
-        path = self.parent.path_to(self.offset + self.index)
-        return self.reader.locator(*self.batch.texts[self.index], path)
+        reader = self.reader
+        if reader.wrapper is None and reader.yaml is None:
+            return JsonLocator(self.text(), self.batch.line(self.index))
+        outer = reader.wrapper or partial(line_of, reader.yaml)
+        return partial(_line_under, outer, self.parent.path_to(self.offset + self.index))
 
     def shared(self, factory: Callable[[], T]) -> T:
         shared = self.reader.shared
@@ -166,12 +169,6 @@ class ObjectReader:
             self._some(stream, parent, 0)
             stream.expect(b",", "expected ','")
 
-    def locator(self, text: bytes, line: int, path: Path) -> Locate:
-        """For an object with this JSON, which starts on that line and is at that path."""
-        if self.wrapper is None and self.yaml is None:
-            return JsonLocator(text, line)
-        return partial(_line_under, self.wrapper or partial(line_of, self.yaml), path)
-
     def _items(self, stream: JsonStream, parent: Parent) -> None:
         if not stream.accept(b"["):
             stream.value()  # null
@@ -189,7 +186,7 @@ class ObjectReader:
         if batch is None:
             if self._list(stream, parent, offset):
                 return 1
-            line = stream.line
+            line = stream.here()
             batch = Batch(stream.value(), line, self._likely)
         self._batch(batch, parent, offset)
         self.progress(f"Reading {self.file}: {len(self.records):,} objects")
@@ -200,7 +197,7 @@ class ObjectReader:
         if parent.path is None and stream.peek() == b"[":
             self._items(stream, Parent((), ApiObject(), ended=True))
             return True
-        line = stream.line
+        line = stream.here()
         if (head := stream.enter_list()) is None:
             return False
         begun = Parent((*parent.path_to(index), "items"), _header(head + b"}"), ended=False)
@@ -210,7 +207,7 @@ class ObjectReader:
             raise InputError("the key 'items' appears twice")
         ended = Parent(begun.path, header, ended=True)
         for number, item, item_line in begun.waiting or ():
-            self._batch(Batch(item, item_line, self._likely), ended, number)
+            self._batch(Batch(item, known(item_line), self._likely), ended, number)
         if _is_one_page(text):
             if self._may_hold_audited(ended):
                 self.missing.append(wrappers.ONE_PAGE)
@@ -236,7 +233,7 @@ class ObjectReader:
                 parent.lacks_version and not header.api_version
             ):
                 parent.waiting = parent.waiting or _Waiting()
-                parent.waiting.add(offset + obj.index, *batch.texts[obj.index])
+                parent.waiting.add(offset + obj.index, obj.text(), batch.line(obj.index))
                 continue
             obj.kind = header.kind or parent.kind
             obj.api_version = header.api_version or parent.api_version
@@ -251,7 +248,7 @@ class ObjectReader:
                 raise InputError(f"{line}{_describe(obj)}: {error}") from None
 
     def _nested(self, obj: _Object) -> bool:
-        text, line = obj.batch.texts[obj.index]
+        text, line = obj.text(), obj.batch.line(obj.index)
         return self._list(JsonStream([text], line), obj.parent, obj.offset + obj.index)
 
     def _unusual(self, obj: _Object, kind: Kind[Any], fields: Any) -> None:

@@ -1,6 +1,7 @@
 """The report itself."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import msgspec
 from msgspec import Raw
@@ -18,8 +19,7 @@ def render(report: Report) -> str:
 
 def pieces(report: Report) -> Iterator[bytes]:
     """The indented text of a large report is never in memory whole."""
-    yield from _indented(Raw(msgspec.json.encode(packed(report))), b"\n")
-    yield b"\n"
+    return chain(_indented(Raw(msgspec.json.encode(packed(report))), b"\n"), [b"\n"])
 
 
 def _indented(text: Raw, margin: bytes) -> Iterator[bytes]:
