@@ -6,7 +6,18 @@ import tempfile
 from pathlib import Path
 
 import auditor
-from benchmarks import access, cliffs, cluster, files, history, live, repositories, scale, watch
+from benchmarks import (
+    access,
+    cliffs,
+    cluster,
+    files,
+    growth,
+    history,
+    live,
+    repositories,
+    scale,
+    watch,
+)
 from benchmarks.measure import row
 
 BENCHMARKS = {
@@ -14,6 +25,7 @@ BENCHMARKS = {
     for each in (
         scale.scale,
         files.dumps,
+        growth.growth,
         files.pools,
         access.access,
         access.access_growth,

@@ -96,7 +96,7 @@ def _tenfold(title: str, size: int, cost_of: Callable[[int], Cost]) -> None:
     _compare(f"{size:,} {title}, against {size // 10:,}", cost_of(size), cost_of(size // 10), 10)
 
 
-def _tenants(count: int) -> tuple[list[Json], Json]:
+def tenants(count: int) -> tuple[list[Json], Json]:
     """A node and three pods for each value of one taint key, and a config with a pool for each."""
     rng, items, pools = random.Random(count), [], []
     for name in (f"tenant-{number}" for number in range(count)):
@@ -116,7 +116,7 @@ def _tenants(count: int) -> tuple[list[Json], Json]:
 
 def _pools(folder: Path) -> None:
     def cost_of(count: int, *command: str) -> Cost:
-        items, config = _tenants(count)
+        items, config = tenants(count)
         (folder / "pools.json").write_text(json.dumps(config))
         return measure([PROGRAM, *command, write_list(items, folder / "dump.json")], folder)
 
@@ -157,7 +157,7 @@ def _manifests(folder: Path) -> None:
 
 def _taints(folder: Path) -> None:
     def cost_of(count: int) -> Cost:
-        dump = write_list(_tenants(count)[0], folder / "dump.json")
+        dump = write_list(tenants(count)[0], folder / "dump.json")
         return measure([PROGRAM, "what-if", "new:NoExecute", dump, "--node=tenant-0"], folder)
 
     _tenfold("distinct node taints, `what-if`", 2_000, cost_of)

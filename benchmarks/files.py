@@ -5,8 +5,8 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.generator import Spec, write_dump
-from benchmarks.measure import SCAN, Command, Cost, measure, row
+from benchmarks.generator import Spec, generate, write_as_kubectl, write_dump
+from benchmarks.measure import SCAN, Command, Cost, in_turns, measure, median, row
 from tools.install import BIN, chromium
 
 _ROOT = Path(__file__).parents[1]
@@ -15,6 +15,7 @@ _CORE = ("node-missing-taint", "unauthorized-pod", "blanket-toleration")
 
 
 def _ours(folder: Path) -> set[str]:
+    """Exempt ones too, since the peer knows no exemptions."""
     findings = json.loads((folder / "reports/report.json").read_bytes())["findings"]
     return {
         f"{finding['rule']} {obj['name']}"
@@ -24,9 +25,18 @@ def _ours(folder: Path) -> set[str]:
     }
 
 
-def opa_eval(folder: Path, dump: Path, runs: int) -> Cost:
-    command: Command = [BIN / "opa", "eval", "-f", "raw", "-d", _PEER, "-i", dump, "data.main.deny"]
-    return measure(command, folder, runs)
+def opa_eval(dump: Path, rule: str = "deny") -> Command:
+    return [BIN / "opa", "eval", "-f", "raw", "-d", _PEER, "-i", dump, f"data.main.{rule}"]
+
+
+def beside_opa(folder: Path, work: str, dump: Path, *flags: str | Path, turns: int = 3) -> Cost:
+    """Our cost. Before each run of the peer come three of ours."""
+    ours: Command = [*SCAN, dump, *flags]
+    *own, peer = in_turns([ours, ours, ours, opa_eval(dump)], folder, turns)
+    cost = median(own)
+    row(work, "taint-auditor", cost)
+    row(work, "opa eval", f"{peer}: {peer.seconds / cost.seconds:.1f} times; {agreed(folder)}")
+    return cost
 
 
 def agreed(folder: Path) -> str:
@@ -39,27 +49,24 @@ def agreed(folder: Path) -> str:
     return f"the same {len(ours):,} violations"
 
 
-def _compare(folder: Path, name: str, pods: int, *, with_conftest: bool = True) -> None:
-    dump = write_dump(Spec(pods), folder / name)
-    title = f"{pods:,} pods, {dump.suffix[1:].upper()}, {dump.stat().st_size / 1e6:,.0f} MB"
-    runs = 1 if pods > 50_000 else 3
-    peer = opa_eval(folder, dump, runs)
+def _compare(folder: Path, form: str, pods: int, dump: Path) -> None:
+    work = f"{pods:,} pods, {form}, {dump.stat().st_size / 1e6:,.0f} MB"
+    beside_opa(folder, work, dump, turns=1 if pods > 50_000 else 3)
     answer = (folder / "stdout").read_bytes()
-    row(title, "opa eval", peer)
-    for engine in ("opa", "embedded"):
-        cost = measure([*SCAN, dump, "--engine", engine], folder)
-        (folder / "stdout").write_bytes(answer)
-        row(title, f"taint-auditor, {engine}", f"{cost}; {agreed(folder)}")
-    if with_conftest:
-        cost = measure([BIN / "conftest", "test", "-o", "json", "-p", _PEER, dump], folder, runs)
-        row(title, "conftest", f"{cost}; {agreed(folder)}")
+    cost = measure([*SCAN, dump, "--engine=opa"], folder)
+    (folder / "stdout").write_bytes(answer)
+    row(work, "with --engine opa", f"{cost}; {agreed(folder)}")
+    if pods < 50_000:  # more would take more memory than the machine has
+        cost = measure([BIN / "conftest", "test", "-o", "json", "-p", _PEER, dump], folder, 1)
+        row(work, "conftest", f"{cost}; {agreed(folder)}")
     dump.unlink()
 
 
 def dumps(folder: Path) -> None:
-    _compare(folder, "medium.json", 15_000)
-    _compare(folder, "large.json", 150_000, with_conftest=False)  # for lack of memory
-    _compare(folder, "small.yaml", 3_000)
+    path = folder / "dump.json"
+    _compare(folder, "YAML", 3_000, write_dump(Spec(3_000), folder / "dump.yaml"))
+    _compare(folder, "indented", 30_000, write_as_kubectl(generate(Spec(30_000)), path))
+    _compare(folder, "compact JSON", 150_000, write_dump(Spec(150_000), path))
 
 
 def pools(folder: Path) -> None:

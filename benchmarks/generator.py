@@ -80,12 +80,7 @@ def generate(spec: Spec) -> Iterator[Json]:
 
     for namespace, app in _AGENTS:
         for name in names:
-            term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}
-            affinity = {
-                "nodeAffinity": {
-                    "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}
-                }
-            }
+            affinity = objects.pinned(name)
             placement = {"nodeName": name, "tolerations": [_BLANKET], "affinity": affinity}
             yield objects.pod(
                 rng,
@@ -170,4 +165,15 @@ def write_list(
             out.write(",\n" if number else "")
             out.write(text if indent < 0 else msgspec.json.format(text, indent=indent))
         out.write('\n], "kind": "List"}\n')
+    return path
+
+
+def write_as_kubectl(items: Iterable[Json], path: Path) -> Path:
+    margin = b"\n" + b" " * 8
+    with path.open("wb") as out:
+        out.write(b'{\n    "apiVersion": "v1",\n    "items": [')
+        for number, item in enumerate(items):
+            text = msgspec.json.format(msgspec.json.encode(item, order="sorted"), indent=4)
+            out.write(b"," * bool(number) + margin + text.replace(b"\n", margin))
+        out.write(b'\n    ],\n    "kind": "List"\n}\n')
     return path

@@ -131,7 +131,12 @@ def audit_log(folder: Path) -> None:
         pods = _write_log(folder / "audit.log", sorted(state.nodes), others)
         work = f"A 2 GB audit log, {title}: {pods:,} pods come and go"
         replay: Command = [PROGRAM, "history", "out", "--audit-log=audit.log", "--format=json"]
-        ours, theirs = in_turns([replay, [jq, _BINDINGS, "audit.log"]], folder)
+        ours, theirs = in_turns([replay, [jq, _BINDINGS, "audit.log"]], folder, 3)
+        bindings = len((folder / "stdout").read_bytes().splitlines())
+        measure(replay, folder, 1)
+        (cluster,) = json.loads((folder / "stdout").read_bytes())["clusters"]
+        if cluster["log"]["podWrites"] != 6 * bindings:  # as `_activity` makes them
+            raise RuntimeError(f"the tools disagree: {cluster['log']} and {bindings} bindings")
         row(work, "history", ours)
         row(work, version, f"{theirs} ({theirs.seconds / ours.seconds:.1f} times)")
 

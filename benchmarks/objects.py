@@ -56,6 +56,13 @@ def node(rng: random.Random, name: str, labels: dict[str, str], taints: list[Jso
     }
 
 
+def pinned(node: str) -> Json:
+    """The affinity that a DaemonSet gives its pod."""
+    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
+    return {"nodeAffinity": required}
+
+
 def _container(name: str) -> Json:
     probe = {
         "httpGet": {"path": "/healthz", "port": 8080, "scheme": "HTTP"},

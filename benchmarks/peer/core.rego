@@ -29,3 +29,27 @@ deny contains sprintf("blanket-toleration %s", [item.metadata.name]) if {
 	toleration.operator == "Exists"
 	not toleration.effect == "PreferNoSchedule"
 }
+
+# The same checks, where each value of the label `tenant` is a pool with a namespace of its own.
+tenants := {item.metadata.name: item.metadata.labels.tenant |
+	some item in input.items
+	item.kind == "Node"
+}
+
+by_tenant contains sprintf("node-missing-taint %s", [item.metadata.name]) if {
+	some item in input.items
+	item.kind == "Node"
+	tenant := tenants[item.metadata.name]
+	not {"key": "tenant", "value": tenant, "effect": "NoSchedule"} in object.get(item.spec, "taints", [])
+}
+
+by_tenant contains sprintf("unauthorized-pod %s", [item.metadata.name]) if {
+	some item in input.items
+	tenant := tenants[item.spec.nodeName]
+	not item.metadata.namespace in {tenant, sprintf("team-%s", [tenant])}
+}
+
+by_tenant contains violation if {
+	some violation in deny
+	startswith(violation, "blanket-toleration ")
+}
