@@ -94,7 +94,8 @@ def _rapidyaml() -> Callable[[bytes], bytes]:
         tree.clear_arena()
         ryml.parse_in_arena(text, tree)
         room = bytearray(8 * len(text) + 1024)
-        return msgspec.json.format(ryml.emit_json_in_place(tree, room), indent=-1)
+        indented: bytes = ryml.emit_json_in_place(tree, room)
+        return msgspec.json.format(indented, indent=-1)
 
     return convert
 
