@@ -1,12 +1,17 @@
+# Helm refuses a key that is not in this file.
+
 # Build the image from the Dockerfile, and push it where the cluster can pull it.
 image:
   repository: registry.example/taint-auditor
   tag: "" # default: the chart's appVersion
   pullSecrets: []
 
-# cronjob scans on a schedule. watch follows the cluster: see docs/watch.md.
+# cronjob scans on a schedule, with a service account that can only list.
+# watch runs a Deployment instead, on the same volume or bucket: see docs/watch.md. Its Service
+# exposes the metrics, and not the report.
 mode: cronjob
 
+# Scans never overlap. Findings do not fail the Job, but an incomplete scan does.
 schedule: "17 * * * *"
 activeDeadlineSeconds: 900
 
@@ -27,9 +32,12 @@ config:
 customRules: {}
 
 reports:
-  # An object store, such as s3://bucket. Without it, reports go to a volume.
+  # An object store, such as s3://bucket. Without it, reports go to a volume, which you read through
+  # the reader Deployment. That has no port and no token, so you need permission to exec into it.
+  # While it is scaled up, scans run on its node, because only one node can mount the volume.
   url: ""
-  # A Secret whose keys become environment variables, such as AWS_ACCESS_KEY_ID.
+  # A Secret whose keys become environment variables. For S3, give AWS_ACCESS_KEY_ID and
+  # AWS_SECRET_ACCESS_KEY, and AWS_ENDPOINT_URL if the store is not Amazon's.
   secretName: ""
   # How many dated scans to keep. With 0, only the latest is kept, with no baseline and no records.
   history: 48
@@ -65,6 +73,7 @@ monitoring:
   # For all three, such as the label by which your Prometheus selects its objects.
   labels: {}
 
+# More flags for `scan` or `watch`. A flag here replaces the chart's own flag of that name.
 extraArgs: []
 
 # See docs/performance.md for how these follow from the size of the cluster.
@@ -80,7 +89,9 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 
-# Leave the user and group ids to OpenShift. Helm finds this out itself when it can ask the cluster.
+# Leave the user and group ids to OpenShift. Helm detects OpenShift when it can reach the cluster,
+# so set this only when it cannot, as with `helm template`.
 openshift: false
 # Fields that replace those of the pod's own security context, which runs as user and group 65532.
+# By default the pod meets the `restricted` Pod Security level.
 podSecurityContext: {}
