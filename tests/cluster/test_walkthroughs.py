@@ -3,50 +3,70 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from tests.support.cluster import shell_env, started
 from tests.support.objects import BLANKET, node, workload
 from tests.support.run import ROOT
+from tools.processes import wait_for
 
 STEP = re.compile(r"```sh\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
 
 
+def shows(output, shown):
+    """In what a page shows, `...` is any text, and lines may be wrapped anywhere."""
+    pattern = ".*".join(r"\s+".join(map(re.escape, part.split())) for part in shown.split("..."))
+    return bool(re.search(pattern, output, re.DOTALL))
+
+
+def run_step(command, shown, env):
+    """Its exit code and output. A step that runs until Ctrl-C gets that once it shows its text."""
+    is_endless = "# until Ctrl-C" in command
+    script = f"exec {command}" if is_endless else command
+    log = Path("step.log")
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            ["bash", "-eo", "pipefail", "-c", script], env=env, stdout=output, stderr=output
+        )
+    try:
+        if is_endless:
+            with suppress(TimeoutError):  # the caller's assertion shows the output
+                wait_for(
+                    lambda: process.poll() is not None or shows(log.read_text(), shown), command
+                )
+            process.send_signal(signal.SIGINT)
+        return process.wait(), log.read_text()
+    finally:
+        process.kill()
+
+
 def follow(page, env=None, after_each=lambda command: None):
-    """A step exits 0 unless its comment says otherwise. In its output, `...` is any text."""
+    """A step exits 0 unless its comment says otherwise."""
     env = env or os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     steps = STEP.findall((ROOT / "docs/walkthroughs" / page).read_text())
     for command, shown in steps:
-        done = subprocess.run(
-            ["bash", "-eo", "pipefail", "-c", command],
-            env=env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        code = re.search(r"# exits (\d)", command)
-        assert done.returncode == (int(code[1]) if code else 0), (command, done.stdout)
-        pattern = ".*".join(
-            r"\s+".join(map(re.escape, part.split())) for part in shown.split("...")
-        )
-        found = bool(re.search(pattern, done.stdout, re.DOTALL))
-        assert found, f"{command}\n{done.stdout}"
+        code, output = run_step(command, shown, env)
+        stated = re.search(r"# exits (\d)", command)
+        assert code == (int(stated[1]) if stated else 0), f"{command}\n{output}"
+        assert shows(output, shown), f"{command}\n{output}"
         after_each(command)
     assert sum(bool(shown) for _, shown in steps) >= 2
 
 
 def test_a_developer_checks_a_pull_request():
-    shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
+    shutil.copytree(ROOT / "examples/repository", ".", dirs_exist_ok=True)
     follow("developer.md")
-    assert "key: spot" in Path("manifests/search.yaml").read_text()
+    assert "key: spot" in Path("k8s/overlays/shop/kustomization.yaml").read_text()
 
 
 def test_a_reviewer_signs_a_moment_and_a_period():
     shutil.copytree(ROOT / "examples/tenants", ".", dirs_exist_ok=True)
     follow("reviewer.md")
-    assert "billing" in Path("pods.csv").read_text()
+    assert '"debug"' in Path("pods.csv").read_text()
 
 
 def test_a_platform_engineer_goes_from_init_to_enforcement(tmp_path_factory):
