@@ -116,20 +116,38 @@ def next_step(pool: PeriodPool) -> str:
     return next(unproven, between) if pool.verdict == "clean" else ""
 
 
+def subject(period: Period) -> str:
+    """The clusters, and the pools if the period was narrowed to some."""
+    names = [cluster.name for cluster in period.clusters]
+    clusters = names[0] if len(names) == 1 else f"{count(len(names), 'cluster')}: {some(names)}"
+    return clusters + (f", narrowed to {' and '.join(period.only)}" if period.only else "")
+
+
+def dates(period: Period) -> str:
+    return f"{time(period.start)} to {time(period.end)} UTC"
+
+
+def has_samples(cluster: PeriodCluster, period: Period) -> bool:
+    """Whether some of the cluster's time rests on scans alone."""
+    if not (cluster.log or cluster.watched):
+        return True
+    return any(pool.basis == "scans" for pool in period.pools if pool.cluster == cluster.name)
+
+
 def basis(cluster: PeriodCluster, period: Period) -> str:
     scans = count(cluster.scans, "scan")
-    whole = not any(gap.cluster == cluster.name for gap in period.gaps)
+    has_gaps = any(gap.cluster == cluster.name for gap in period.gaps)
+    but = ", but there are gaps" if has_gaps else ""
     if cluster.log is None and cluster.watched:
-        sampled = any(p.basis == "scans" for p in period.pools if p.cluster == cluster.name)
+        rest = " Part of the period has only scans." if has_samples(cluster, period) else ""
         return (
-            f"A watch, in {count(cluster.scans, 'record')}: every change that it saw was judged"
-            f"{'' if whole else ', but there are gaps'}. It does not see who made a change, or an "
-            f"exec.{' The rest of the period has samples only.' if sampled else ''}"
+            f"A watch, which left {count(cluster.scans, 'record')}. Every change that it saw was "
+            f"judged{but}. It does not see who made a change, or an exec into a pod.{rest}"
         )
     if cluster.log is None:
         return (
-            f"Samples only: {scans}, and no audit log. A pod that came and went between two scans "
-            "is not in this report."
+            f"Samples only: {scans}, and no watch or audit log. A pod that came and went between "
+            "two scans is not in this report."
         )
     quiet = (
         ""
@@ -137,9 +155,8 @@ def basis(cluster: PeriodCluster, period: Period) -> str:
         else " It has no write to a pod: check that its policy logs those."
     )
     return (
-        f"The audit log{', a watch' if cluster.watched else ''} and {scans}: every pod and node "
-        "that the log shows was judged"
-        f"{'' if whole else ', but there are gaps'}. {log(cluster.log)}{quiet}"
+        f"The audit log{', a watch' if cluster.watched else ''} and {scans}. Every pod and node "
+        f"that the log shows was judged{but}. {log(cluster.log)}{quiet}"
     )
 
 
@@ -154,12 +171,10 @@ def log(read: LogRead) -> str:
 
 def provenance(cluster: PeriodCluster) -> str:
     """Which cluster it is, and which of its scans did not simply read it at their time."""
-    said = [
-        f"Its uid is {' and then '.join(cluster.uids)}." if cluster.uids else "Its uid is unknown."
-    ]
+    said = [f"The cluster's uid is {' and then '.join(cluster.uids) or 'unknown'}."]
     for what, times in (
-        ("of files", cluster.scans_of_files),
-        ("with a set clock", cluster.scans_with_set_clock),
+        ("that read files instead of the cluster", cluster.scans_of_files),
+        ("whose time was set by hand", cluster.scans_with_set_clock),
     ):
         if times:
             which = "all" if len(times) == cluster.scans else some(map(time, times), 10)
@@ -169,13 +184,11 @@ def provenance(cluster: PeriodCluster) -> str:
 
 def signatures(cluster: PeriodCluster) -> str:
     if cluster.verified:
-        return "Every scan's signature was checked."
-    return "No signature vouches for all scans: whoever may write their folder can change them."
-
-
-def max_gaps(period: Period) -> str:
-    limits = sorted({cluster.max_gap_seconds for cluster in period.clusters})
-    return " or ".join(length(timedelta(seconds=limit)) for limit in limits)
+        return "The signature of every record was checked."
+    return (
+        "The records were not all verified by a signature, so anyone who can write to their "
+        "folder could have changed them."
+    )
 
 
 def objects(episode: Episode, limit: int = 3) -> str:
