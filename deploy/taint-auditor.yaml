@@ -175,12 +175,12 @@ spec:
               workingDir: /etc/taint-auditor
               command: [taint-auditor, scan]
               args:
-                - --engine=opa
-                - --fail-on=never
-                - --cluster-name=cluster
+                - "--engine=opa"
+                - "--fail-on=never"
+                - "--cluster-name=cluster"
                 - "--output-dir=/reports/cluster"
-                - --history=48
-                - --record-days=400
+                - "--history=48"
+                - "--record-days=400"
               resources:
                 limits:
                   memory: 1Gi

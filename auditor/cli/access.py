@@ -1,6 +1,6 @@
 """taint-auditor access"""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Exit, Option
 
@@ -19,12 +19,8 @@ from auditor.util.words import suggest
 
 def access(
     paths: options.Paths = None,
-    pool: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this pool or family. Repeatable.")
-    ] = None,
-    format_name: Annotated[
-        Literal["table", "json", "csv"], Option("--format", help="How to print the answer.")
-    ] = "table",
+    pool: options.Pools = None,
+    format_name: options.TableJsonOrCsv = "table",
     via: Annotated[bool, Option("--via", help="In the table, show each route's chain.")] = False,
     system: Annotated[
         bool, Option("--system", help="In the table, also list Kubernetes' own subjects.")

@@ -1,8 +1,8 @@
 """taint-auditor denials"""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
 from auditor.cli import options
 from auditor.cli.streams import say
@@ -17,9 +17,7 @@ def denials(
             help="Audit logs: files, folders, or - for stdin. Or the output folder of a watch.",
         ),
     ],
-    format_name: Annotated[
-        Literal["table", "json", "csv"], Option("--format", help="How to print the answer.")
-    ] = "table",
+    format_name: options.TableJsonOrCsv = "table",
     max_silence: options.MaxSilence = None,
 ) -> None:
     """List what the admission policies warned about or refused, by workload and user.

@@ -22,7 +22,7 @@ def explain(
     namespace: Annotated[
         str | None, Option("--namespace", "-n", metavar="NAME", help="Look only here.")
     ] = None,
-    format_name: options.TextOrJson = "text",
+    format_name: options.TableOrJson = "table",
     config: options.ConfigPath = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,

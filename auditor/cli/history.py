@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -41,9 +41,7 @@ def history(
             help="Replay this file or folder between scans. Repeatable. For a fleet: CLUSTER=PATH.",
         ),
     ] = None,
-    pool: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this pool or family. Repeatable.")
-    ] = None,
+    pool: options.Pools = None,
     max_gap: Annotated[
         float | None,
         Option(
@@ -65,9 +63,10 @@ def history(
     ] = None,
     public_key: options.PublicKey = None,
     format_name: Annotated[
-        Literal["table", "json", "csv", "html", "inventory"],
-        Option(
-            "--format", help="How to print the answer. inventory lists every pod that was inside."
+        str,
+        options.format_option(
+            *("table", "json", "csv", "html", "inventory"),
+            more="The inventory lists every pod that was inside a pool.",
         ),
     ] = "table",
     output_dir: Annotated[

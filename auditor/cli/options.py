@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -28,10 +28,23 @@ if TYPE_CHECKING:
 DEFAULT_TIMEOUT = 30.0
 
 
-def _known_format(name: str | None) -> str | None:
-    if name is not None and name not in FORMATS:
-        raise InputError(f"--format {name}: unknown. {suggest(name, FORMATS)}")
-    return name
+def format_option(*names: str, more: str = "") -> Any:
+    """Every command takes `table` and `text` for what it prints for people."""
+
+    def known(name: str | None) -> str | None:
+        if name not in (None, "text", *names):
+            raise InputError(f"--format {name}: unknown. {suggest(name or '', names)}")
+        return "table" if name == "text" else name
+
+    others = ", ".join(name for name in names if name != "table")
+    return Option(
+        "--format",
+        "-o",
+        metavar="FORMAT",
+        callback=known,
+        autocompletion=lambda: list(names),
+        help=f"What to print: table (or text), {others}. {more}".strip(),
+    )
 
 
 Paths = Annotated[
@@ -43,10 +56,13 @@ Paths = Annotated[
 ]
 ConfigPath = Annotated[
     Path | None,
-    Option("--config", metavar="FILE", help="Default: ./taint-auditor.yaml."),
+    Option("--config", metavar="FILE", help="The config. Default: ./taint-auditor.yaml."),
 ]
 Kubeconfig = Annotated[
-    Path | None, Option(metavar="FILE", help="Default: as kubectl, else the pod's service account.")
+    Path | None,
+    Option(
+        metavar="FILE", help="Default: the one that kubectl uses, or in a pod its service account."
+    ),
 ]
 Context = Annotated[
     list[str] | None, Option("--context", metavar="NAME", help="The kubeconfig context to use.")
@@ -55,7 +71,8 @@ ClusterName = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="For findings' ids and the config's `clusters`. Default: the context, or `local`.",
+        help="The cluster's name in reports and in the config's `clusters`. "
+        "Default: the context's name, or `local` for files.",
     ),
 ]
 Timeout = Annotated[
@@ -64,28 +81,30 @@ Timeout = Annotated[
 Exclude = Annotated[
     list[str] | None, Option(metavar="GLOB", help="Skip these files and folders. Repeatable.")
 ]
-Fetch = Annotated[
-    bool, Option("--fetch", help="Let rendering fetch remote bases and charts, into a cache.")
-]
+Fetch = Annotated[bool, Option("--fetch", help="Download remote kustomize bases and Helm charts.")]
 DefaultNamespace = Annotated[
     str | None, Option(metavar="NS", help="The namespace of manifests that name none.")
 ]
 Engine = Annotated[
     EngineName | None,
-    Option(envvar="TAINT_AUDITOR_ENGINE", help="Default: embedded. opa starts the `opa` on PATH."),
-]
-AllowPartial = Annotated[bool, Option("--allow-partial", help="Accept partial input, with a note.")]
-Format = Annotated[
-    str | None,
     Option(
-        "--format",
-        metavar="FORMAT",
-        callback=_known_format,
-        autocompletion=lambda: list(FORMATS),
-        help=f"Print this alone: {', '.join(FORMATS)}.",
+        envvar="TAINT_AUDITOR_ENGINE",
+        help="What runs the Rego rules: the embedded engine (default), or `opa` from PATH.",
     ),
 ]
-TextOrJson = Annotated[Literal["text", "json"], Option("--format", help="How to print the answer.")]
+AllowPartial = Annotated[
+    bool, Option("--allow-partial", help="Go on if some input is missing, and say so.")
+]
+Format = Annotated[str | None, format_option(*FORMATS)]
+TableOrJson = Annotated[str, format_option("table", "json")]
+TableJsonOrCsv = Annotated[str, format_option("table", "json", "csv")]
+Pools = Annotated[
+    list[str] | None, Option("--pool", metavar="NAME", help="Only this pool or family. Repeatable.")
+]
+Namespaces = Annotated[
+    list[str] | None,
+    Option("--namespace", "-n", metavar="NS", help="Only this namespace. Repeatable."),
+]
 OutputDir = Annotated[
     str | None,
     Option(
@@ -102,7 +121,9 @@ SignKey = Annotated[
 ]
 PublicKey = Annotated[
     Path | None,
-    Option(metavar="FILE", readable=False, help="Exit with 3 unless signed with its key."),
+    Option(
+        metavar="FILE", readable=False, help="Exit with 3 unless the input is signed with this key."
+    ),
 ]
 MaxSilence = Annotated[
     float | None,
@@ -110,7 +131,7 @@ MaxSilence = Annotated[
         metavar="MINUTES",
         min=0.25,
         max=1e6,
-        help="A longer time without an entry in the log is a gap. Default: 1 to 10, by its pace.",
+        help="The longest silence in a log that is not a gap. Default: 1 to 10, by its pace.",
     ),
 ]
 OpaUrl = Annotated[
@@ -124,14 +145,18 @@ Publish = Annotated[bool, Option("--publish", help="Write OpenReports objects to
 MetricsFile = Annotated[Path | None, Option(metavar="FILE", help="Write Prometheus metrics.")]
 Pushgateway = Annotated[str | None, Option(metavar="URL", help="Push Prometheus metrics.")]
 Notify = Annotated[
-    str | None, Option(metavar="URL", envvar="TAINT_AUDITOR_NOTIFY", help="Post what has changed.")
+    str | None,
+    Option(metavar="URL", envvar="TAINT_AUDITOR_NOTIFY", help="Post changes to this webhook."),
 ]
 Require = Annotated[
-    GoodVerdict | None, Option(help="Exit with 1 if a pool's verdict falls short of this.")
+    GoodVerdict | None, Option(help="Exit with 1 if a pool's verdict is worse than this.")
 ]
 FailOn = Annotated[
     Threshold,
-    Option(help="Exit with 1 for open findings at or above this, or if anything is blocked."),
+    Option(
+        help="Exit with 1 for an open finding of this severity or worse. `blocked`: if enforcement "
+        "would refuse a workload."
+    ),
 ]
 
 

@@ -7,6 +7,7 @@ from msgspec import structs
 from typer import Argument, Exit, Option
 
 from auditor.cli import options
+from auditor.cli.narrowed import check_apart
 from auditor.cli.streams import say
 from auditor.cli.terminal import (
     counted_verdicts,
@@ -20,7 +21,6 @@ from auditor.report.delivery.output_folder import LATEST, OutputFolder
 from auditor.report.delivery.saved import fetch_reports, opened
 from auditor.report.delivery.seal import Signer, Verifier
 from auditor.report.delivery.stores import open_store
-from auditor.report.load import parse_report
 from auditor.report.merge import mark_absent, mark_stale, merge
 from auditor.report.model import Narrowed
 from auditor.report.narrow import narrow
@@ -64,12 +64,8 @@ def report(
         list[str] | None,
         Option(metavar="CLUSTER", help="This cluster must have a report. Repeatable."),
     ] = None,
-    pool: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Keep only this pool or family. Repeatable.")
-    ] = None,
-    namespace: Annotated[
-        list[str] | None, Option(metavar="NS", help="Keep only this namespace. Repeatable.")
-    ] = None,
+    pool: options.Pools = None,
+    namespace: options.Namespaces = None,
     owner: Annotated[
         list[str] | None, Option(metavar="NAME", help="Keep only this owner's. Repeatable.")
     ] = None,
@@ -81,7 +77,7 @@ def report(
     if sign_key and not output_dir:
         raise InputError("--sign-key signs files: add --output-dir")
     if str(to) and output_dir:
-        _check_apart(output_dir, locations)
+        check_apart(output_dir, locations)
     signer = Signer(sign_key) if sign_key else None
     verifier = Verifier.from_file(public_key) if public_key else None
     reports = []
@@ -124,13 +120,3 @@ def report(
     emit_report(merged, format_name or "table")
     say_why_incomplete(merged)
     raise Exit(max(exit_code_for(require, counted_verdicts(merged)), merged.exit_code(fail_on)))
-
-
-def _check_apart(output_dir: str, locations: list[str]) -> None:
-    """A narrowed report must not replace a whole one, be handed on with it, or pass for one."""
-    store, parents = open_store(output_dir), absolute(output_dir).parents
-    names = (name for name in store.walk() if name.rpartition("/")[2] == LATEST)
-    if any(absolute(location) in parents for location in locations if location != ".") or not all(
-        parse_report(store.read(name) or b"", name).narrowed for name in names
-    ):
-        raise InputError(f"--output-dir {output_dir} is with whole reports: give a folder apart")

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from auditor.cli import options
+from auditor.cli.narrowed import folder_for_narrowed
 from auditor.cli.scanning import Scan, Settings, judge_options
 from auditor.cli.streams import say
 from auditor.cli.terminal import (
@@ -19,11 +20,12 @@ from auditor.cli.terminal import (
 )
 from auditor.history.records.folder import DEFAULT_DAYS
 from auditor.policy.config.load import config_file
-from auditor.report.delivery.deliver import Delivery
+from auditor.report.delivery.deliver import Delivery, Send
 from auditor.report.delivery.saved import UNSIGNED, fetch_reports
 from auditor.report.delivery.seal import Signer
 from auditor.report.merge import merge
-from auditor.report.model import Report
+from auditor.report.model import Narrowed, Report
+from auditor.report.narrow import narrow
 from auditor.util import clock
 from auditor.util.errors import InputError, Interrupted
 
@@ -54,6 +56,8 @@ def scan(
     all_contexts: Annotated[
         bool, Option("--all-contexts", help="Scan every context of the kubeconfig.")
     ] = False,
+    pool: options.Pools = None,
+    namespace: options.Namespaces = None,
     format_name: options.Format = None,
     output_dir: options.OutputDir = None,
     fail_on: options.FailOn = "medium",
@@ -94,15 +98,24 @@ def scan(
     notify: options.Notify = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
-    """Audit files, or the live cluster.
+    """Give each pool a verdict, from files or from the live cluster.
 
-    Without --format, prints a table and writes the HTML, CSV and JSON reports to reports/.
+    Without --format, it prints a table and writes the HTML, CSV and JSON reports to reports/.
+
+    With --pool or --namespace it still reads and judges everything. What it prints and writes, and
+    its exit code, then cover only that part.
     """
     is_default_folder = not output_dir
     output_dir = output_dir or (None if format_name else DEFAULT_OUTPUT)
     judging = judge_options(engine, opa_url, policy)
     options.check_metrics_file(metrics_file, sign_key)
+    to = Narrowed(pool or [], namespace or [], [])
     for wrong, problem in (
+        (
+            str(to) and (history or publish or notify or metrics_file or pushgateway),
+            "a history, metrics, --publish and --notify speak for a whole cluster: leave out "
+            "--pool and --namespace, and give them to `taint-auditor report` afterwards",
+        ),
         (all_contexts and (context or paths), "give --all-contexts without --context or paths"),
         (publish and paths, "--publish is for live scans"),
         (history and not output_dir, "--history needs --output-dir"),
@@ -142,15 +155,19 @@ def scan(
         for own in [[name] for name in contexts] or [[]]
     ]
     show = partial(emit_report, format_name=format_name or "table")
-    if is_fleet:
-        from auditor.cli.fleet import scan_fleet
-
-        report, written = scan_fleet(settings, sources, output_dir, show)
+    if str(to):
+        folder = output_dir and folder_for_narrowed(
+            output_dir, signer, is_default=is_default_folder
+        )
+        whole, _ = _scan(settings, sources, cluster_name, None, lambda _: None, is_fleet=is_fleet)
+        report = narrow(whole, to)
+        if folder:
+            folder.check_replaceable_by(report)
+        written = Delivery(output=folder or None).deliver(report, show)
     else:
-        one = Scan(settings, sources[0], cluster_name, output_dir)
-        written = one.deliver(report := _report_of(one), show)
-        if not one.config.unsaved:
-            say_if_no_pool(report, config)
+        report, written = _scan(
+            settings, sources, cluster_name, output_dir, show, is_fleet=is_fleet
+        )
     if written and output_dir:
         say(
             f"Reports, with evidence and fixes: {output_dir.rstrip('/')}/report.html, .csv and "
@@ -162,6 +179,27 @@ def scan(
     say_why_incomplete(report)
     short = exit_code_for(require, counted_verdicts(report))
     raise Exit(max(short, report.exit_code(fail_on, only_new=only_new)))
+
+
+def _scan(
+    settings: Settings,
+    sources: list[options.Input],
+    name: str | None,
+    folder: str | None,
+    show: Send,
+    *,
+    is_fleet: bool,
+) -> tuple[Report, bool]:
+    """Also whether the folder has the report."""
+    if is_fleet:
+        from auditor.cli.fleet import scan_fleet
+
+        return scan_fleet(settings, sources, folder, show)
+    one = Scan(settings, sources[0], name, folder)
+    written = one.deliver(report := _report_of(one), show)
+    if not one.config.unsaved:
+        say_if_no_pool(report, settings.config)
+    return report, written
 
 
 def _report_of(one: Scan) -> Report:

@@ -32,8 +32,10 @@ def what_if(
         str | None,
         Option("--selector", "-l", metavar="LABELS", help="Change the nodes with these labels."),
     ] = None,
-    pool: Annotated[str | None, Option(metavar="NAME", help="Change this pool's nodes.")] = None,
-    format_name: options.TextOrJson = "text",
+    pool: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Change this pool's nodes. Repeatable.")
+    ] = None,
+    format_name: options.TableOrJson = "table",
     allow_partial: options.AllowPartial = False,
     config: options.ConfigPath = None,
     kubeconfig: options.Kubeconfig = None,
@@ -52,10 +54,9 @@ def what_if(
     if sum(map(bool, (node, selector, pool))) != 1:
         raise InputError("say which nodes change, with one of --node, --selector and --pool")
     whatif.apply_changes((), changes)  # refuse a typo before reading a whole cluster
-    wanted = selectors.parse(selector) if selector else ()
+    wanted = [selectors.parse(selector)] if selector else []
     loaded = load_config(config, None, EVERY)
-    if pool:
-        wanted = lookup.find_pool(loaded, pool).selects
+    wanted += (lookup.find_pool(loaded, name).selects for name in pool or ())
 
     inventory = options.Input(paths, kubeconfig, context, exclude, timeout, fetch=fetch).read_whole(
         allow_partial
@@ -63,9 +64,11 @@ def what_if(
     if not inventory.pods:
         raise IncompleteError("the input has no pods, so it cannot show who is affected")
     chosen = [lookup.find_node(inventory, name) for name in node or ()]
-    chosen = chosen or [node for node in inventory.nodes if selectors.selects(wanted, node.labels)]
-    if not chosen:
-        raise InputError(f"no node has {selectors.describe(wanted)}")
+    for labels in wanted:
+        if not (found := [own for own in inventory.nodes if selectors.selects(labels, own.labels)]):
+            raise InputError(f"no node has {selectors.describe(labels)}")
+        chosen += found
+    chosen = list({own.key: own for own in chosen}.values())
     result = whatif.forecast(options.as_admitted(inventory, loaded), chosen, changes)
     if format_name == "json":
         emit_json(result)

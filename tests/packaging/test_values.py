@@ -97,3 +97,14 @@ def test_the_monitoring_objects_find_the_service_and_carry_the_shipped_alerts():
     assert rule["spec"] == yaml.safe_load((ROOT / "deploy/alerts.yaml").read_text())
     assert rule["metadata"]["labels"]["release"] == "kps"
     assert objects["ConfigMap", "a-dashboard"]["metadata"]["labels"]["grafana_dashboard"] == "1"
+
+
+def test_a_flag_in_extra_args_takes_the_place_of_the_charts():
+    values = {"extraArgs": ["--fail-on", "high", "--engine=embedded"]}
+    scanning, _ = templates("--values", write("values.json", values))
+    flags = [argument.partition("=")[0] for argument in scanning["spec"]["containers"][0]["args"]]
+    assert (flags.count("--fail-on"), flags.count("--engine"), flags.count("--history")) == (
+        1,
+        1,
+        1,
+    )

@@ -101,6 +101,8 @@ def _summary(report: Report, said: set[str], with_findings: bool) -> Iterator[st
     if unmarked := sorted(blocked - marked):
         names = some((f"{kind} {target}" for kind, target in unmarked), 10)
         yield from line("[E]", f"Exempt, but admission --enforce would refuse {names}: see the fix")
+    if with_findings and (report.open or blocked):
+        yield from line("Fixes", "Add `-o fixes` to see them, and `-n NAMESPACE` for just some")
     if changes := _wording.changes(report):
         yield from line("Changes", changes)
     for detail in _wording.change_details(report):

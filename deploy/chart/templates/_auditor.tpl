@@ -16,6 +16,15 @@
 {{- $signing := .Values.signing | default dict -}}
 {{- $notify := .Values.notify | default dict -}}
 {{- $command := ternary "watch" "scan" (eq (.Values.mode | default "") "watch") -}}
+{{- $flags := concat (list (ternary "--config=taint-auditor.yaml" "" (not (empty .Values.config))) "--engine=opa") $own (list
+  (printf "--cluster-name=%s" $cluster)
+  (printf "--output-dir=%s/%s" $root $cluster)
+  (printf "--history=%d" (.Values.reports.history | int))
+  (printf "--record-days=%d" (.Values.reports.recordDays | default 400 | int))
+  (ternary "--sign-key=/etc/taint-auditor-signing/key.pem" "" (not (empty $signing.secretName)))
+  (ternary "--policy=/etc/taint-auditor-rules" "" (not (empty .Values.customRules)))
+  (ternary "--publish" "" (not (empty .Values.publish)))
+  (ternary (printf "--pushgateway=%v" .Values.pushgateway) "" (not (empty .Values.pushgateway)))) -}}
 serviceAccountName: {{ $name | quote }}
 {{ include "taint-auditor.podSpec" . }}
 containers:
@@ -24,28 +33,13 @@ containers:
     workingDir: /etc/taint-auditor
     command: [taint-auditor, {{ $command }}]
     args:
-      {{- if .Values.config }}
-      - --config=taint-auditor.yaml
+      {{- /* A flag takes one value, so one in extraArgs takes the place of the chart's. */}}
+      {{- $extra := list }}
+      {{- range .Values.extraArgs }}{{ $extra = append $extra (toString . | splitList "=" | first) }}{{ end }}
+      {{- range compact $flags }}
+      {{- if not (has (splitList "=" . | first) $extra) }}
+      - {{ . | quote }}
       {{- end }}
-      - --engine=opa
-      {{- range $own }}
-      - {{ . }}
-      {{- end }}
-      - --cluster-name={{ $cluster }}
-      - {{ printf "--output-dir=%s/%s" $root $cluster | quote }}
-      - --history={{ .Values.reports.history | int }}
-      - --record-days={{ .Values.reports.recordDays | default 400 | int }}
-      {{- if $signing.secretName }}
-      - --sign-key=/etc/taint-auditor-signing/key.pem
-      {{- end }}
-      {{- if .Values.customRules }}
-      - --policy=/etc/taint-auditor-rules
-      {{- end }}
-      {{- if .Values.publish }}
-      - --publish
-      {{- end }}
-      {{- with .Values.pushgateway }}
-      - {{ printf "--pushgateway=%s" . | quote }}
       {{- end }}
       {{- range .Values.extraArgs }}
       - {{ . | quote }}
