@@ -20,6 +20,7 @@ from auditor.policy.config.model import Config
 from auditor.policy.engines.choice import EngineName
 from auditor.policy.rules.custom import load_policy
 from auditor.report.delivery.deliver import Delivery, Send
+from auditor.report.delivery.history import LAST_RECORD
 from auditor.report.delivery.notify.webhook import Webhook
 from auditor.report.delivery.output_folder import OutputFolder
 from auditor.report.delivery.seal import Signer
@@ -134,7 +135,8 @@ class Scan:
         """True if the output folder has it."""
         settings, delivery = self._settings, self._delivery
         # The default folder is a scratch pad, for whichever dump or context comes next.
-        is_scratch = settings.is_default_folder and not settings.history
+        has_history = settings.history or (self._store and self._store.find(LAST_RECORD))
+        is_scratch = settings.is_default_folder and not has_history
         if delivery.output and not (is_scratch and self._source.paths):
             delivery.output.check_cluster(report, only_namesakes=is_scratch)
         if self._store and settings.history:

@@ -167,8 +167,11 @@ def test_what_a_source_ignores_is_not_deployed():
         ("OCIRepository", "oci://registry.example/vendor/agent", False),
     ],
 )
-def test_another_source_is_not_taken_for_this_repository(kind, url, is_here):
-    write(".git/config", '[remote "origin"]\n\turl = git@git.example:acme/gitops.git\n')
+@pytest.mark.parametrize("git", [".git", "vendor/main.git"], ids=["clone", "worktree"])
+def test_another_source_is_not_taken_for_this_repository(kind, url, is_here, git):
+    write(f"{git}/config", '[remote "origin"]\n\turl = git@git.example:acme/gitops.git\n')
+    if git != ".git":
+        write(".git", f"gitdir: {git}/worktrees/review\n")
     base(deployment("web"), folder="apps")
     source = custom("source.toolkit.fluxcd.io/v1", kind, "it", "flux-system", url=url)
     put("cluster.yaml", flux("apps", "./apps", sourceRef={"kind": kind, "name": "it"}), source)

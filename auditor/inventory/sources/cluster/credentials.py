@@ -124,6 +124,8 @@ def _endpoint(cluster: Entry[Cluster], user: Entry[User], timeout: float) -> End
         secure = authority or certificate or server.insecure_skip_tls_verify
         settings["server"] = f"{'https' if secure else 'http'}://{server.server}"
     settled = User(_header(token.strip(), "token", user), "", login.username, login.password)
+    if not settings["server"].lower().startswith("https://"):
+        settled = User()  # as kubectl does, since anyone on the way could read them
     context = {
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
         "clusters": [{"name": "it", "cluster": settings}],

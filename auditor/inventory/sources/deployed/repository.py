@@ -60,7 +60,10 @@ class Repository:
 
     @cached_property
     def _names(self) -> set[str]:
-        config = self.root / ".git" / "config"
+        git = self.root / ".git"
+        if git.is_file():  # in a worktree or a submodule, it says where the folder is
+            git = self.root / git.read_text(errors="replace").removeprefix("gitdir:").strip()
+        config = (git.parents[1] if git.parent.name == "worktrees" else git) / "config"
         text = config.read_text(errors="replace") if config.is_file() else ""
         return set(map(_repository_name, _REMOTE_URL.findall(text)))
 
