@@ -5,6 +5,9 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
+
+from auditor.report.load import parse_report
 from benchmarks.generator import Spec, generate, write_list
 from benchmarks.measure import SCAN, Command, measure, row
 from benchmarks.objects import Json
@@ -158,8 +161,8 @@ def access(folder: Path) -> None:
         with_rbac = [*command, write_list(rbac(bindings), folder / "rbac.json")]
         config.write_text(_config(spec, {}))
         measure(with_rbac, folder, 1)
-        pools = json.loads((folder / "reports/report.json").read_bytes())["pools"]
-        holders = {pool["name"]: pool["access"] for pool in pools}
+        report = parse_report((folder / "reports/report.json").read_bytes(), "report.json")
+        holders = {pool.name: msgspec.to_builtins(pool.access) for pool in report.pools}
         config.write_text(_config(spec, holders))
         cost = measure(with_rbac, folder, 5)
         added = f"{cost.seconds / plain.seconds - 1:.0%} more than one pool"

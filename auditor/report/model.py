@@ -14,7 +14,7 @@ from auditor.kube.rbac import SubjectKind
 from auditor.policy.config.exemptions import SYSTEM_NAMESPACE
 from auditor.policy.rules.catalog import SEVERITIES, Claim, Severity
 from auditor.policy.rules.routes import Route
-from auditor.util.words import count
+from auditor.util.words import count, one_of
 
 SCHEMA_VERSION: Final = 1
 REVIEW: Final = "REVIEW"
@@ -398,6 +398,7 @@ class RegisterEntry(_Part):
     ticket: str = ""
     covers: list[str] = []  # the ids of its findings
     setting: str = ""  # the config's key, if it is not an exemption
+    would_cover: list[str] = []  # the ids of findings that are open for its expiry or its images
 
     @property
     def unreviewed(self) -> bool:
@@ -432,7 +433,7 @@ class Narrowed(_Part):
 
     def __str__(self) -> str:
         parts = {"pool": self.pools, "namespace": self.namespaces, "owner": self.owners}
-        return ", ".join(f"{noun} {' or '.join(names)}" for noun, names in parts.items() if names)
+        return ", ".join(f"{noun} {one_of(names, 10)}" for noun, names in parts.items() if names)
 
 
 class Shared(_Part):

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec import structs
 
-from auditor.inventory.coverage import Note
+from auditor.inventory.coverage import Note, Part
 from auditor.report.merge import worst
 from auditor.report.model import (
     Baseline,
@@ -34,6 +34,32 @@ from auditor.util.words import count, some, suggest
 
 _LEFT_OUT = "left out of this narrowed report"
 _OTHER_NODE = f"It leads over a node outside the pool, and is {_LEFT_OUT}"
+# What may be said in place of a note: by its code, or else by what it leaves out, or by its level.
+_CAUSES = {
+    "cluster-forbidden": "the scan was not allowed to list all that it needs",
+    "cluster-unreachable": "the cluster could not be read",
+    "dump-filtered": "the dump lacks some namespaces",
+    "dump-narrow": "the dump lacks some namespaces",
+    "file-incomplete": "a file lacks some of its objects",
+    "file-unreadable": "a file could not be read",
+    "node-unknown": "pods run on nodes that the input lacks",
+    "not-rendered": "a part of the repository could not be rendered",
+    "report-future": "the report is dated in the future",
+    "report-inconsistent": "the report contradicts itself",
+    "report-missing": "the cluster has no report",
+    "report-stale": "the latest report is old",
+    "signature-invalid": "the report lacks a valid signature",
+}
+_UNJUDGED: dict[Part | None, str] = {
+    "workloads": "some workloads could not be judged",
+    "nodeTemplates": "some node templates could not be judged",
+    "access": "a part of the cluster's RBAC could not be judged",
+}
+_LEVELS = {
+    "error": "the scan did not finish",
+    "partial": "some of the input is missing",
+    "info": "the scan left a note",
+}
 _Key = tuple[str, str | None]  # a cluster and a pool
 
 
@@ -274,7 +300,11 @@ class _Narrowing:
 
     def _register(self) -> Iterator[RegisterEntry]:
         for entry in self._whole.exemptions:
-            if covers := [cover for cover in entry.covers if cover in self._ids]:
+            covers, lapsed = (
+                [finding for finding in listed if finding in self._ids]
+                for listed in (entry.covers, entry.would_cover)
+            )
+            if covers or lapsed:
                 pools = [
                     pool.name
                     for pool in self._pools
@@ -285,7 +315,12 @@ class _Narrowing:
                 ]
                 pools = pools or ([f"pools that are {_LEFT_OUT}"] if entry.pools else [])
                 yield structs.replace(
-                    entry, findings=len(covers), covers=covers, pools=pools, lets_in=0
+                    entry,
+                    findings=len(covers),
+                    covers=covers,
+                    would_cover=lapsed,
+                    pools=pools,
+                    lets_in=0,
                 )
 
     def _baseline(self, whole: Baseline) -> Baseline:
@@ -329,7 +364,8 @@ def _without_details(cluster: Cluster) -> Cluster:
 
 
 def _without_names(note: Note) -> Note:
-    return structs.replace(note, message=f"{note.code}, whose details are {_LEFT_OUT}")
+    said = _CAUSES.get(note.code) or _UNJUDGED.get(note.unjudged) or _LEVELS[note.level]
+    return structs.replace(note, message=f"{said}. The details are {_LEFT_OUT}")
 
 
 def _scope(scope: Scope, fails: bool) -> Scope:

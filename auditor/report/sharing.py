@@ -51,11 +51,11 @@ def _table(lists: Sequence[Sequence[T]]) -> tuple[list[T], list[_Slices]]:
     """Each distinct entry, and each list as slices of those."""
     places: dict[T, int] = {}
     numbered = ([places.setdefault(entry, len(places)) for entry in own] for own in lists)
-    slices = list(map(_slices, numbered))
+    slices = list(map(slices_of, numbered))
     return list(places), slices
 
 
-def _slices(places: Iterable[int]) -> _Slices:
+def slices_of(places: Iterable[int]) -> _Slices:
     starts: list[int] = []
     ends: list[int] = []
     for place in places:

@@ -1,7 +1,7 @@
 """Small pieces of wording that messages share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
@@ -25,6 +25,11 @@ def some(names: Iterable[str], limit: int = 3, total: int = 0) -> str:
     listed = list(islice(names, limit if total else None))
     more = (total or len(listed)) - limit
     return ", ".join(listed[:limit]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def one_of(names: Sequence[str], limit: int = 5) -> str:
+    rest = [f"{len(names) - limit:,} others"] if len(names) > limit + 1 else names[limit:]
+    return " or ".join([*names[:limit], *rest])
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:

@@ -23,12 +23,14 @@ from auditor.report.baseline import compare
 from auditor.report.load import parse_report
 from auditor.report.merge import mark_absent, mark_stale, merge
 from auditor.report.model import Narrowed
+from auditor.report.narrow import narrow
 from tests.support.hostile import hostile_report
 from tests.support.objects import (
     AUTHORIZED,
     BLANKET,
     GUARD,
     POOL,
+    RESTRICTED,
     guarded,
     listed,
     node,
@@ -338,3 +340,55 @@ def passing():
         if rule.result == "passed" or rule.vacuous or rule.name == "unapproved-access"
     ]
     return report
+
+
+@maker
+def exposed_by_blanket():
+    wide = [pod(name, "g1", [BLANKET]) for name in "abc"]
+    return scan(guarded(), node("g1"), *wide, config={"pools": [POOL]})
+
+
+@maker
+def untainted():
+    bare = [node(f"r{number}", RESTRICTED) for number in range(6)]
+    return scan(*bare, *(pod(f"spy-{n}", f"r{n}") for n in range(4)), config={"pools": [POOL]})
+
+
+@maker
+def renamed_agent():
+    def with_agent(name, *more):
+        agent = pod(f"{name}-1", "r1", [BLANKET], namespace="ops", owner=("DaemonSet", name))
+        exemption = {key: value for key, value in AGENT.items() if key != "name"}
+        config = {"pools": [POOL], "exemptions": [exemption]}
+        return scan(guarded(), _ledger(), agent, *more, config=config)
+
+    report = with_agent("shipper")
+    compare(report, with_agent("logs", pod("spy", "r1")))
+    return report
+
+
+@maker
+def fleet_since():
+    return merge([get("clean"), get("baseline"), get("forbidden")])
+
+
+@maker
+def expired():
+    config = {"pools": [POOL], "exemptions": [AGENT | {"expires": "2020-01-31"}]}
+    return _edge(cluster="eu", config=config)
+
+
+@maker
+def many_namespaces():
+    pool = POOL | {"namespaces": [f"team-{number}" for number in range(35)]}
+    return scan(guarded(), config={"pools": [pool]})
+
+
+@maker
+def narrowed_partial():
+    return narrow(get("partial"), Narrowed(pools=[get("partial").pools[0].name]))
+
+
+@maker
+def many_intruders():
+    return scan(guarded(), *(pod(f"spy-{number:03}", "r1") for number in range(130)))

@@ -1,5 +1,7 @@
 """Filtering, searching and fixing."""
 
+from itertools import chain
+
 import pytest
 from playwright.sync_api import expect
 
@@ -23,7 +25,9 @@ def test_each_filter_and_each_order(show):
     }
     for facet, value in wanted.items():
         page.select_option(f"#filter-{facet}", value)
-        assert shown(page) == [f.id for f in findings if getattr(f, facet) == value] != []
+        behind = [p.findings for p in report.pools if (facet, p.name) == ("pool", value)]
+        own = [f.id for f in findings if getattr(f, facet) == value or f.id in chain(*behind)]
+        assert shown(page) == own != []
         page.select_option(f"#filter-{facet}", "")
     assert "us · Pod shop/spy owner red" in texts(page, ".who")
     for key, order in (

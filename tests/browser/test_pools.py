@@ -9,9 +9,10 @@ from tests.browser.page import each_kind, pods, shown, text, texts
 def test_a_legend_adds_up(show, kind):
     page, report = show(kind)
     for number, pool in enumerate(report.pools):
-        assert sum(map(int, texts(page, f"#pool-{number} .nodes summary b"))) == len(pool.nodes)
         names = page.locator(f"#pool-{number} .tile b").all_text_contents()
-        assert sorted(names) == sorted(node.name for node in pool.nodes)
+        assert sum(map(int, texts(page, f"#pool-{number} .nodes summary b"))) == len(names)
+        twice = [node for node in pool.nodes if node.intruders and node.tainted is False]
+        assert sorted(names) == sorted(node.name for node in (*pool.nodes, *twice))
 
 
 @each_kind

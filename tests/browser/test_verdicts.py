@@ -75,7 +75,7 @@ def test_changes_since_the_baseline(show):
     page, _ = show("baseline")
     assert "1 new, 1 unchanged, 2 resolved" in text(page, "#changes")
     for status, names in (("new", ["comes"]), ("resolved", ["done", "spy"])):
-        page.click(f"#changes a:text-is('{status}')")
+        page.click(f"#changes a:has-text('{status}')")
         assert texts(page, ".who b") == [f"shop/{name}" for name in names]
 
 

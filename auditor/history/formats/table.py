@@ -36,7 +36,7 @@ def render(period: Period) -> str:
     lines += _more(period.pools)
     opened = sorted(
         (e for e in period.episodes if e.status == "open"),
-        key=lambda e: "breached" not in e.verdicts.values(),
+        key=lambda e: (not e.ongoing, "breached" not in e.verdicts.values()),
     )
     changes = sorted(period.changes, key=lambda change: change.kind == "membership")
     sections = {

@@ -21,6 +21,7 @@ from auditor.policy.config.schema import (
 from auditor.policy.rules.catalog import Severity
 from auditor.policy.rules.names import BLOCKED_RULE
 from auditor.util import globs
+from auditor.util.words import one_of
 
 ANY = "{value}"  # in a family, the value of any tenant. No real label or name can hold it.
 # What stands for ANY when a glob is held to a family's name. Only `*` can match it.
@@ -181,8 +182,8 @@ class Pool(Struct, frozen=True, cache_hash=True):
     def audience(self) -> str:
         parts = {
             "labels": describe(self.pod_selector),
-            "namespace": " or ".join(self.namespaces),
-            "service account": " or ".join(self.service_accounts),
+            "namespace": one_of(self.namespaces),
+            "service account": one_of(self.service_accounts),
         }
         return "pods with " + " and ".join(f"{name} {text}" for name, text in parts.items() if text)
 

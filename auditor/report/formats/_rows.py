@@ -9,6 +9,9 @@ Row = list[Finding]
 
 
 def status(finding: Finding) -> str:
+    """An exempt finding that is gone was never a problem, so it does not count as resolved."""
+    if (finding.change, finding.status) == ("resolved", "exempt"):
+        return "gone"
     return finding.change if finding.change in ("resolved", "unverified") else finding.status
 
 

@@ -126,16 +126,19 @@ def coverage(report: Report) -> str:
     return ", ".join(parts + ([count(seen.files_read, "file")] if seen.files_read else []))
 
 
-def changes(report: Report) -> str:
-    """What changed since the baseline, or '' without one."""
+def change_counts(report: Report) -> dict[str, int]:
+    """How many open findings are new, and so on. Empty without a baseline."""
     if report.baseline is None:
-        return ""
+        return {}
     found = Counter(finding.change for finding in report.open)
     resolved = sum(finding.status == "open" for finding in report.baseline.resolved)
-    unseen = len(report.baseline.unverified)
-    text = f"{found['new']:,} new, {found['unchanged']:,} unchanged, {resolved:,} resolved"
-    text += f", {unseen:,} unverified" if unseen else ""
-    return text + (f", {found[None]:,} without a baseline" if found[None] else "")
+    always = {"new": found["new"], "unchanged": found["unchanged"], "resolved": resolved}
+    rarely = {"unverified": len(report.baseline.unverified), "without a baseline": found[None]}
+    return always | {change: number for change, number in rarely.items() if number}
+
+
+def changes(report: Report) -> str:
+    return ", ".join(f"{number:,} {change}" for change, number in change_counts(report).items())
 
 
 def change_details(report: Report) -> list[str]:

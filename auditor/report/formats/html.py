@@ -8,6 +8,7 @@ from auditor.report.formats._page import access, assets, provenance, results, su
 from auditor.report.formats._page.findings import finding_list, selections
 from auditor.report.formats._page.inventory import pod_table
 from auditor.report.formats._page.pools import pictures
+from auditor.report.formats._page.scopes import scopes
 from auditor.report.formats._page.text import Links, visible
 from auditor.report.model import REVIEW, Report
 
@@ -21,16 +22,20 @@ def warm_up() -> None:
 def render(report: Report) -> str:
     fleet = len(report.clusters) > 1
     links = Links(fleet)
-    findings, pods, pools = finding_list(report), pod_table(report, links), pictures(report, links)
+    findings, pods, pools = (
+        finding_list(report, links),
+        pod_table(report, links),
+        pictures(report, links),
+    )
     rules = results.rules(report)
-    members = [(pool.cluster, pool.name, pool.family) for pool in report.pools if pool.family]
+    named = [(pool.cluster, pool.name, pool.family) for pool in report.pools]
+    chosen = selections(report) | {k: v for p in pools for k, v in p.selections.items()}
     plain, packed = assets.embedded(
         {
             "rows": findings.rows,
-            "members": [list(map(visible, member)) for member in members],
+            "pools": [list(map(visible, names)) for names in named],
             "clusters": [visible(cluster.name) for cluster in report.clusters],
-            "selections": selections(report)
-            | {k: v for p in pools for k, v in p.selections.items()},
+            "selections": {key: findings.by_place(own) for key, own in chosen.items()},
             "pods": pods.rows,
             "shared": pods.shared,
         }
@@ -47,7 +52,7 @@ def render(report: Report) -> str:
         pods=pods,
         review=access.AccessSection(report),
         rules=rules,
-        tally=results.tally(rules),
+        scopes=list(scopes(report, rules)),
         controls=results.controls(report, rules),
         provenance=provenance,
         REVIEW=REVIEW,

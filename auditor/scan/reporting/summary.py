@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from datetime import date
 
 from msgspec import structs
 
 from auditor.inventory.coverage import Note, Part
 from auditor.inventory.inventory import Inventory
-from auditor.policy.config.exemptions import SYSTEM_NAMESPACE, SYSTEM_REASON
+from auditor.policy.config.exemptions import SYSTEM_NAMESPACE, SYSTEM_REASON, Exemptions
 from auditor.policy.rules.catalog import Rule
 from auditor.report.model import Coverage, RegisterEntry, Result, RuleResult, Scope, Skipped
 from auditor.scan.findings.grouping import FindingKey
@@ -52,6 +53,8 @@ def rule_results(judgement: Judgement, cluster: str, complete: bool) -> list[Rul
         pools.update(subject_of(found.rule).also_holds_for(judgement, found))
         if ref.kind == "Pool":  # a fault in a family's config is one in each member's
             pools.update(pool.name for pool in judgement.config.pools if pool.family == ref.name)
+    for pools in failed.values():  # a family has not passed while a member fails
+        pools.update([p.family for p in judgement.config.pools if p.family and p.name in pools])
     shown = set(judgement.shown_pools)
 
     def result_of(rule: Rule) -> RuleResult:
@@ -109,6 +112,21 @@ def rule_results(judgement: Judgement, cluster: str, complete: bool) -> list[Rul
     return list(map(result_of, judgement.rules))
 
 
+def _no_longer_covered(judgement: Judgement, ids: Mapping[FindingKey, str]) -> dict[int, list[str]]:
+    """By exemption, the open findings that it would cover but for its expiry or its images."""
+    config, found = judgement.config, defaultdict(list)
+    has_expired = any(exemption.expired(judgement.today) for exemption in config.exemptions)
+    ever = Exemptions(config, date.min)
+    for key in (key for key in ids if not key.exempt):
+        indexes: set[int] = set()
+        for own in judgement.findings[key].occurrences:
+            match = has_expired and ever.match([key.rule], own.violation.pool, own.objects[0])
+            indexes.update(match.indexes if match else (), own.lapse.indexes if own.lapse else ())
+        for index in indexes:
+            found[index].append(ids[key])
+    return found
+
+
 def register(
     judgement: Judgement, ids: Mapping[FindingKey, str], cluster: str
 ) -> list[RegisterEntry]:
@@ -120,6 +138,7 @@ def register(
         )
         for index in {index for match in matches for index in match.indexes or (system,)}:
             uses[index].append(finding_id)
+    lapsed = _no_longer_covered(judgement, ids)
     entries = [
         RegisterEntry(
             cluster=cluster,
@@ -135,6 +154,7 @@ def register(
             pools=list(exemption.pools),
             lets_in=len({ref for ref, _ in judgement.answers.let_in.get(index, ())}),
             images=list(exemption.images),
+            would_cover=lapsed[index],
         )
         for index, exemption in enumerate(judgement.config.exemptions)
     ]

@@ -1,5 +1,6 @@
 """The list of findings: the first rows as HTML, and every row as data for findings.js."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -11,12 +12,14 @@ from auditor.policy.rules.catalog import SEVERITIES
 from auditor.report.formats import _wording
 from auditor.report.formats._controls import CONTROLS
 from auditor.report.formats._page.assets import templates
-from auditor.report.formats._page.text import visible
+from auditor.report.formats._page.text import Links, visible
 from auditor.report.formats._rows import Row, pod_count, pods_of, rows_of, status
-from auditor.report.model import Finding, Report
+from auditor.report.model import Finding, RegisterEntry, Report
+from auditor.report.sharing import slices_of
 from auditor.util.shell import comment
 from auditor.util.words import count
 
+_NODES_LINKED = 12
 INLINE_FINDINGS = 500
 INLINE_CHARACTERS = 1_500_000
 
@@ -28,12 +31,18 @@ class FindingList:
     inline_findings: int
     rows: list[list[object]]
     options: dict[str, list[str]]  # of each filter
+    places: dict[str, int]  # by a finding's id, its place among those of all rows
+
+    def by_place(self, selection: dict[str, Any]) -> dict[str, object]:
+        """Many pools can have the same thousands of findings, which tend to stand in a row."""
+        places = sorted(self.places[id_] for id_ in selection.get("ids", ()) if id_ in self.places)
+        return {k: v for k, v in selection.items() if k != "ids"} | {"slices": slices_of(places)}
 
 
-def finding_list(report: Report) -> FindingList:
+def finding_list(report: Report, links: Links) -> FindingList:
     gone = [*report.baseline.unverified, *report.baseline.resolved] if report.baseline else []
     findings = [*report.findings, *gone]
-    rows, writer = rows_of(findings), _Writer(report)
+    rows, writer = rows_of(findings), _Writer(report, links)
     inline, room, written = [], INLINE_CHARACTERS, 0
     for row in rows:
         if written >= INLINE_FINDINGS:
@@ -49,7 +58,9 @@ def finding_list(report: Report) -> FindingList:
         _data(row, str(writer.row(row)), list(map(str, writer.parts(row))))
         for row in rows[len(inline) :]
     )
-    return FindingList(len(findings), inline, written, data, _options(report, findings))
+    current = enumerate(finding for row in rows for finding in row)
+    places = {f.id: place for place, f in current if status(f) in ("open", "exempt")}
+    return FindingList(len(findings), inline, written, data, _options(report, findings), places)
 
 
 def selections(report: Report) -> dict[str, dict[str, object]]:
@@ -61,6 +72,8 @@ def selections(report: Report) -> dict[str, dict[str, object]]:
     for number, entry in enumerate(report.exemptions):
         label = f"covered by the exemption for {entry.target}"
         found[f"exemption-{number}"] = {"label": visible(label), "ids": entry.covers}
+        label = f"no longer covered by the exemption for {entry.target}"
+        found[f"lapsed-{number}"] = {"label": visible(label), "ids": entry.would_cover}
     for key, title in CONTROLS.items():
         rules = [visible(rule.name) for rule in report.rules if key in rule.controls]
         found[key] = {"label": f"under {title}", "rules": rules}
@@ -70,12 +83,18 @@ def selections(report: Report) -> dict[str, dict[str, object]]:
 class _Writer:
     """Calls the macros of finding.html, which takes much longer from a template."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, links: Links) -> None:
         fleet = len(report.clusters) > 1
         module = templates().get_template("finding.html").make_module({"fleet": fleet})
         self._macros: dict[str, Any] = vars(module)
         self._names_cluster = fleet or report.merged
         self._with_open = {(f.cluster, f.kind, f.namespace, f.name) for f in report.open}
+        self._links = links
+        self._with_pods = {(p.cluster, pod.node) for p in report.pools for pod in p.inventory or ()}
+        self._exemptions: dict[str, list[tuple[int, RegisterEntry]]] = defaultdict(list)
+        for number, entry in enumerate(report.exemptions):
+            for finding_id in (*entry.covers, *entry.would_cover):
+                self._exemptions[finding_id].append((number, entry))
 
     def row(self, row: Row, parts: Sequence[Markup] = ()) -> Markup:
         f, several = row[0], len(row) > 1
@@ -97,7 +116,16 @@ class _Writer:
             for affected in f.objects
             if affected.kind == "Pod"
         )
-        return cast(Markup, self._macros["body"](f, status(f), pods, self._fix(f)))
+        names = sorted({affected.node for affected in f.objects if affected.node})
+        nodes = [(name, self._node_link(f.cluster, name)) for name in names[:_NODES_LINKED]]
+        entries = self._exemptions.get(f.id, ()) if status(f) == f.status else ()
+        about = status(f), pods, self._fix(f), nodes, len(names), entries
+        return cast(Markup, self._macros["body"](f, *about))
+
+    def _node_link(self, cluster: str, node: str) -> str:
+        """Only a pool's nodes have their pods in the report."""
+        to = self._links.pods if (cluster, node) in self._with_pods else self._links.findings
+        return to(cluster, node=node)
 
     def _fix(self, f: Finding) -> str:
         """An exempt finding's fix would undo what was agreed, so it is a last resort."""
@@ -132,7 +160,7 @@ def _data(row: Row, html: str = "", parts: Sequence[str] = ()) -> list[object]:
 def _options(report: Report, findings: Sequence[Finding]) -> dict[str, list[str]]:
     pools = {name for pool in report.pools for name in (pool.name, pool.family)}
     values: dict[str, set[str | None]] = {
-        "status": {*map(status, findings), "new" if report.baseline else None},
+        "status": {*map(status, findings), *(("new", "unchanged") if report.baseline else ())},
         "rule": {f.rule for f in findings},
         "pool": pools | {f.pool for f in findings},
         "namespace": {f.namespace for f in findings},

@@ -1,6 +1,6 @@
 """Each pool's picture: its nodes by their state, and its workloads with where they lead."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -41,7 +41,8 @@ class Tile(NamedTuple):
 class NodeGroup(NamedTuple):
     state: NodeState
     title: str
-    start: int  # how many nodes the groups before it have
+    start: int  # in the bar, where each node counts once, under its first group
+    width: int
     tiles: list[Tile]
 
 
@@ -49,7 +50,7 @@ class WorkloadGroup(NamedTuple):
     title: str
     standing: str
     total: int
-    listed: list[tuple[PoolWorkload, str, str]]  # with the links of its name and of its pods
+    listed: list[tuple[PoolWorkload, str, str, int]]  # with its link, and that to so many pods
     link: str
 
 
@@ -59,7 +60,7 @@ class Picture:
     anchor: str
     number: int
     doubtful: bool  # its counts are minimums
-    nodes: list[NodeGroup]  # each node is in exactly one
+    nodes: list[NodeGroup]  # an untainted node with an unauthorized pod is in two
     sides: dict[_Side, list[WorkloadGroup]]
     selections: dict[str, dict[str, object]]  # the findings that its groups lead to
 
@@ -102,18 +103,24 @@ def _nodes(report: Report, pool: PoolPicture, doubtful: bool, links: Links) -> l
     for pod in pool.inventory or ():
         pods[pod.node] += 1
     tiles: dict[NodeState, list[Tile]] = {state: [] for state in _NODE_STATES}
+    widths = Counter[NodeState]()
     for node in pool.nodes:
         link = links.pods(pool.cluster, pool=pool.name, node=node.name)
         if pool.inventory is None:
             link = links.findings(pool.cluster, node=node.name)
         note = _node_note(node, None if pool.inventory is None else pods[node.name])
-        state = "intruded" if node.intruders else "untainted" if node.tainted is False else rest
+        state: NodeState = (
+            "intruded" if node.intruders else "untainted" if node.tainted is False else rest
+        )
+        widths[state] += 1
         tiles[state].append(Tile(node.name, note, link))
+        if node.intruders and node.tainted is False:
+            tiles["untainted"].append(tiles[state][-1])
     groups, start = [], 0
     for state, members in tiles.items():
         if members:
-            groups.append(NodeGroup(state, _NODE_STATES[state], start, members))
-            start += len(members)
+            groups.append(NodeGroup(state, _NODE_STATES[state], start, widths[state], members))
+            start += widths[state]
     return groups
 
 
@@ -147,7 +154,7 @@ class _Workloads:
         for workload in members:
             route = workload.route if workload.standing == "unauthorized" else None
             alike.setdefault((workload.standing, route), []).append(workload)
-        inside = {(pod.kind, pod.namespace, pod.workload) for pod in self.pool.inventory or ()}
+        inside = Counter((p.kind, p.namespace, p.workload) for p in self.pool.inventory or ())
         groups = []
         for (standing, route), found in alike.items():
             by_node = side == "Could get in" and route == "untainted"
@@ -188,15 +195,20 @@ class _Workloads:
         return links.findings(pool.cluster, of=key)
 
     def _entry(
-        self, side: _Side, workload: PoolWorkload, inside: set[tuple[str, str, str]], fallback: str
-    ) -> tuple[PoolWorkload, str, str]:
+        self,
+        side: _Side,
+        workload: PoolWorkload,
+        inside: Counter[tuple[str, str, str]],
+        fallback: str,
+    ) -> tuple[PoolWorkload, str, str, int]:
         pool, about = self.pool, (workload.kind, workload.namespace, workload.name)
         key, pods = workload_key(*about), ""
         if about in inside:
             pods = self.links.pods(pool.cluster, pool=pool.name, workload=key)
+        number = inside[about] if pods and workload.pods else workload.pods
         if side == "Could get in" and workload.route == "untainted":
-            return workload, fallback, pods
+            return workload, fallback, pods, number
         at_home = side == "Inside" and workload.standing == "authorized" and pods
         if (pool.cluster, *about) in self.with_findings and not at_home:
-            return workload, self.links.findings(pool.cluster, workload=key), pods
-        return workload, pods, pods
+            return workload, self.links.findings(pool.cluster, workload=key), pods, number
+        return workload, pods, pods, number

@@ -79,9 +79,9 @@ def controls(report: Report, judged: Sequence[Judged]) -> list[Judged]:
     return found
 
 
-def tally(judged: Sequence[Judged]) -> str:
+def tally(outcomes: Iterable[Outcome]) -> str:
     """Such as '2 failed, 5 passed, 1 passed with exceptions'."""
-    found = Counter((row.overall.state, bool(row.overall.exceptions)) for row in judged)
+    found = Counter((outcome.state, bool(outcome.exceptions)) for outcome in outcomes)
     parts = []
     for state, label in LABELS.items():
         plain, excepted = found[state, False], found[state, True]

@@ -10,6 +10,7 @@ from auditor.report.formats import _wording
 from auditor.report.formats._page.pools import Picture
 from auditor.report.model import REVIEW, VERDICTS, Cluster, Report, Verdict
 
+LISTED_CHANGES = ("new", "unchanged", "resolved", "unverified")  # each is a filter of the findings
 _AGAIN = "Remove this cause, and scan again."
 _ADD_INPUT = "Add what is missing to the input, or scan the cluster itself."
 _FORGED = ("signature-invalid", "report-inconsistent")

@@ -12,6 +12,21 @@ const address = {
   },
   // Each entry gets a state, which tells going back to it from following a new link.
   set(anchor, filters, { replace = false, typed = "" } = {}) {
-    history[replace ? "replaceState" : "pushState"]({ typed }, "", this.href(anchor, filters));
+    const href = this.href(anchor, filters);
+    if (replace || href === location.hash) return history.replaceState({ typed }, "", href);
+    this.keep({ top: scrollY }); // the browser would go back there before the lists are as long again
+    history.pushState({ typed }, "", href);
+  },
+  // What Back must bring back, apart from the address.
+  keep(state) {
+    history.replaceState({ ...history.state, ...state }, "");
+  },
+  // A link without a "?" keeps the filters that are set, also when its address is copied.
+  completeLinks(within = document) {
+    const filters = this.filters;
+    for (const link of all("a[data-anchor], a[href^='#']:not([href*='?'])", within)) {
+      link.dataset.anchor ??= link.getAttribute("href").slice(1);
+      link.setAttribute("href", this.href(link.dataset.anchor, filters));
+    }
   },
 };

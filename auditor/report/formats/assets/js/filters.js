@@ -1,7 +1,7 @@
 // Shows the address's filters: in their controls, as chips, and for paper in one sentence.
 const controls = all("select[name], input[name]");
 const sectionOf = (name) => (name.startsWith("pods.") ? "inventory" : "findings");
-const selection = (key) => (Object.hasOwn(data.selections, key) ? data.selections[key] : { label: key, ids: [] });
+const selection = (key) => (Object.hasOwn(data.selections, key) ? data.selections[key] : { label: key });
 const FILTERS = /^(cluster|(pods\.)?(search|pool|node|namespace|owner|workload)|severity|status|rule|of|pods\.standing)$/;
 
 function describe(name, value) {
@@ -42,13 +42,14 @@ function showChips(filters) {
   byId("filtered").textContent = `This copy is filtered: ${sentences.join("; ")}.`;
 }
 
-// What speaks for the whole fleet has an empty data-cluster, and gives way too.
+// What speaks for the whole fleet has an empty data-cluster, and gives way to what has data-only.
 function showCluster(cluster) {
   const notice = byId("one-cluster");
   if (notice.firstElementChild.textContent === cluster) return;
   notice.firstElementChild.textContent = cluster;
   notice.hidden = !cluster;
   for (const each of all("[data-cluster]")) each.hidden = Boolean(cluster) && each.dataset.cluster !== cluster;
+  for (const own of all("[data-only]")) own.hidden = own.dataset.only !== cluster;
   for (const each of all(".by-cluster")) each.open ||= Boolean(cluster);
 }
 

@@ -4,11 +4,12 @@ const findings = (() => {
   const MORE = 500;
   const list = byId("list");
   const inline = [...list.children];
+  let places = 0; // a selection names findings by their place among those of all rows
   const rows = data.rows.map(([severity, status, rule, cluster, kind, namespace, name, owner, found, html], position) => {
     const element = inline[position];
     const parts = found.map(([id, pool, change, pods, html]) => {
       const part = element && found.length > 1 ? byId(`f-${id}`) : undefined;
-      return { id, pool, change, pods, html: html ?? part?.outerHTML ?? "", element: part };
+      return { id, place: places++, pool, change, pods, html: html ?? part?.outerHTML ?? "", element: part };
     });
     html ||= (parts.length > 1 ? element.firstElementChild : element).outerHTML;
     return { severity, status, rule, cluster, kind, namespace, name, owner, parts, html, position, element };
@@ -20,19 +21,31 @@ const findings = (() => {
   let limit = FIRST;
   let applied;
 
-  // A family's findings bear on each member, and a member's on its family.
-  function inPool(pool) {
-    const related = new Map();
-    for (const [cluster, name, family] of data.members) {
-      if (!related.has(cluster)) related.set(cluster, new Set());
-      if (pool === name || pool === family) related.get(cluster).add(name).add(family);
-    }
-    return (row, f) => f.pool === pool || related.get(row.cluster)?.has(f.pool);
+  function placesIn(keys) {
+    const found = new Uint8Array(places);
+    for (const [start, end] of keys.flatMap((key) => selection(key).slices ?? [])) found.fill(1, start, end);
+    return found;
+  }
+
+  // A pool's own findings, and all that are behind its verdict. A family has those of its members.
+  function inPool(name) {
+    const names = new Map(data.clusters.map((cluster) => [cluster, new Set([name])]));
+    const keys = [];
+    data.pools.forEach(([cluster, pool, family], number) => {
+      if (name !== pool && name !== family) return;
+      names.get(cluster).add(pool);
+      keys.push(`pool-${number}`);
+    });
+    // What concerns a whole family concerns each member. Only an escape may spare some of them.
+    const families = data.pools.filter(([, pool]) => pool === name).map(([cluster, , family]) => [cluster, family]);
+    const ofFamily = (row, f) => f.pool && families.some(([cluster, family]) => row.cluster === cluster && f.pool === family);
+    const behind = placesIn(keys);
+    return (row, f) => behind[f.place] || names.get(row.cluster)?.has(f.pool) || (row.rule !== "unapproved-access" && ofFamily(row, f));
   }
 
   function selected(key) {
-    const [ids, rules] = [new Set(selection(key).ids), new Set(selection(key).rules)];
-    return (row, f) => ids.has(f.id) || rules.has(row.rule);
+    const [listed, rules] = [placesIn([key]), new Set(selection(key).rules)];
+    return (row, f) => listed[f.place] || rules.has(row.rule);
   }
 
   const onNode = (node) => (row, f) =>
@@ -41,7 +54,7 @@ const findings = (() => {
   const equals = (key) => (value) => (row) => row[key] === value;
   const TESTS = {
     ...Object.fromEntries(["severity", "rule", "cluster", "namespace", "owner"].map((key) => [key, equals(key)])),
-    status: (value) => (value === "new" ? (row, f) => row.status === "open" && f.change === "new" : equals("status")(value)),
+    status: (value) => (row, f) => row.status === value || (row.status === "open" && f.change === value),
     workload: (value) => (row) => `${row.kind} ${row.namespace}${row.namespace && "/"}${row.name}` === value,
     pool: inPool,
     of: selected,
@@ -79,6 +92,7 @@ const findings = (() => {
     if (row.parts.length > 1 && (row.element.open || inline[row.position])) {
       place(row.element.lastElementChild, row.matching.map(element));
     }
+    address.completeLinks(row.element);
     if (!words.length && !row.marked) return;
     const summary = row.element.firstElementChild;
     for (const old of all(".match", summary)) old.remove();
@@ -137,7 +151,7 @@ const findings = (() => {
     for (const name of ["rule", "namespace", "owner"]) offer(name, cluster, () => ofCluster.map((row) => row[name]));
     offer("pool", cluster, () => [
       ...ofCluster.flatMap((row) => row.parts.map((f) => f.pool)),
-      ...data.members.filter(([each]) => each === cluster).flatMap(([, ...names]) => names),
+      ...data.pools.filter(([own]) => own === cluster).flatMap(([, ...names]) => names),
     ]);
   }
 
@@ -151,6 +165,12 @@ const findings = (() => {
     fill(row);
   }
 
-  byId("more").onclick = () => show((limit += MORE));
-  return { filter, show, linked, hidesLinked, openLinked };
+  byId("more").onclick = () => {
+    const next = matching[limit];
+    show((limit += MORE));
+    address.keep({ findings: limit });
+    next?.element.firstElementChild.focus();
+  };
+  const restore = (state) => (limit = state?.findings ?? limit);
+  return { filter, show, restore, limit: () => limit, linked, hidesLinked, openLinked };
 })();

@@ -50,7 +50,7 @@ const inventory = (() => {
       offer(`pods.${name}`, value("cluster"), () => ofCluster.map((pod) => pod[name] ?? pod.about[name]));
     }
     const onNode = [["cluster", value("cluster")], ["node", node]].filter(([, each]) => each);
-    Object.assign(byId("node-findings"), { hidden: !node, href: address.href("findings", onNode) });
+    Object.assign(byId("node-findings"), { hidden: !node, href: address.href("findings", onNode) + (onNode.length ? "" : "?") });
   }
 
   function show(upTo = limit) {
@@ -63,6 +63,12 @@ const inventory = (() => {
     byId("pods-shown").textContent = `${number(matching.length)} of ${count(pods.length, "pod")}${first}`;
   }
 
-  if (body) byId("pods-more").onclick = () => show((limit += MORE));
-  return { filter, show };
+  byId("pods-more")?.addEventListener("click", () => {
+    const next = matching[limit];
+    show((limit += MORE));
+    address.keep({ pods: limit });
+    if (next) Object.assign(next.element, { tabIndex: -1 }).focus();
+  });
+  const restore = (state) => (limit = state?.pods ?? limit);
+  return { filter, show, restore, limit: () => limit };
 })();

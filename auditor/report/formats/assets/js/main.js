@@ -4,8 +4,11 @@ function draw() {
   showFilters(filters);
   for (const list of [findings, inventory]) {
     list.filter(filters);
+    list.restore(history.state);
     list.show();
   }
+  address.keep({ findings: findings.limit(), pods: inventory.limit() });
+  address.completeLinks();
   const cluster = filters.get("cluster");
   const finding = address.anchor.startsWith("f-") && !findings.linked() && `finding ${address.anchor.slice(2)}`;
   const absent = finding || (cluster && !data.clusters.includes(cluster) && `cluster ${cluster}`);
@@ -18,7 +21,7 @@ function follow({ scroll }) {
   if (findings.hidesLinked()) address.set(address.anchor, [], { replace: true });
   draw();
   findings.openLinked();
-  history.replaceState({ typed: "" }, "");
+  address.keep({ typed: "" });
   const target = scroll && byId(address.anchor);
   if (!target) return;
   target.scrollIntoView();
@@ -27,11 +30,16 @@ function follow({ scroll }) {
   heading.focus({ preventScroll: true });
 }
 
+let isKeyDown = false;
+document.addEventListener("keydown", () => (isKeyDown = true));
+document.addEventListener("keyup", () => (isKeyDown = false));
+
 document.addEventListener("input", ({ target: { name, value, type } }) => {
   const filters = address.filters;
   if (value) filters.set(name, value);
   else filters.delete(name);
-  const typed = type === "search" ? name : ""; // a word is one step back, not one for each letter
+  // A word, or a run of arrow keys in a list, is one step back, and not one for each key.
+  const typed = type === "search" || isKeyDown ? name : "";
   const section = name === "cluster" ? address.anchor || "verdict" : sectionOf(name);
   findings.filter(filters);
   const open = address.anchor.startsWith("f-");
@@ -45,12 +53,16 @@ document.addEventListener("click", (event) => {
   const href = event.target.closest("a")?.getAttribute("href");
   if (!href || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  if (byId("sections").matches(":popover-open")) byId("sections").hidePopover();
   const [anchor, query] = href.slice(1).split("?");
   address.set(anchor, query ?? address.filters);
   follow({ scroll: true });
 });
 
-addEventListener("popstate", ({ state }) => follow({ scroll: !state }));
+addEventListener("popstate", ({ state }) => {
+  follow({ scroll: !state });
+  if (state?.top !== undefined) requestAnimationFrame(() => scrollTo(0, state.top));
+});
 
 for (const each of all(".scripted")) each.hidden = false;
 follow({ scroll: true });
