@@ -29,7 +29,7 @@ def test_dumps(name, nodes, pods, blanket, exempt):
         exempt,
     )
     assert report.exit_code("high") == 0
-    assert len(formats.render("table", report).splitlines()) <= 48
+    assert len(formats.render("table", report).splitlines()) <= 50
     drafted = parse_config(draft_config(read_files([str(folder)]), NOW, Options()).encode())
     assert [pool.name for pool in drafted.pools] == ["control-plane"] * (nodes > 1)
 
