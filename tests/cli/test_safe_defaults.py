@@ -9,7 +9,7 @@ from tests.support.objects import guarded, listed
 from tests.support.run import cli, write
 
 
-def test_a_server_without_tls_gets_no_credentials():
+def test_a_remote_server_without_tls_gets_no_credentials():
     sent = []
 
     class Refusing(BaseHTTPRequestHandler):
@@ -23,7 +23,9 @@ def test_a_server_without_tls_gets_no_credentials():
         kubeconfig = {
             "current-context": "it",
             "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-            "clusters": [{"name": "it", "cluster": {"server": address}}],
+            "clusters": [
+                {"name": "it", "cluster": {"server": "http://a.invalid", "proxy-url": address}}
+            ],
             "users": [{"name": "it", "user": {"token": "hunter2"}}],
         }
         cli("scan", "--kubeconfig", write("kubeconfig", kubeconfig), code=3)

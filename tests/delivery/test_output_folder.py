@@ -152,9 +152,10 @@ def test_retention_clears_what_a_killed_scan_left(age):
 @pytest.mark.parametrize("failing", ["metrics", "pushgateway", "retention", "stdout"])
 def test_a_late_failure_leaves_no_report_that_says_complete(failing, after_incomplete):
     def run(hour, *objects, flags=(), stdout=subprocess.DEVNULL):
-        arguments = ["scan", dump(guarded(), *objects), "--history=3", "--only-new"]
+        arguments = ["scan", dump(guarded(), *objects), "--only-new"]
+        given = ["--history=3", "--metrics-file=m.prom", *flags]
         return subprocess.run(
-            [*COMMAND, *arguments, "--metrics-file=m.prom", *flags],
+            [*COMMAND, *arguments, *{flag.partition("=")[0]: flag for flag in given}.values()],
             env=os.environ | {"SOURCE_DATE_EPOCH": str(3600 * hour)},
             stdout=stdout,
         ).returncode

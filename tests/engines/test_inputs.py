@@ -177,7 +177,7 @@ def test_renaming_changes_no_answer_and_spares_questions(seed, monkeypatch):
     monkeypatch.setattr(Program, "read", lambda *given: asked.append(1) or read(*given))
     renamed, fewer = scan(*nodes, *pods, config=config, engine="opa"), len(asked)
     monkeypatch.setattr(renaming.Renamer, "renamed", lambda _, question: (question, []))
-    monkeypatch.setattr(views.Views, "_values_of", lambda *_: None)
+    monkeypatch.setattr(views.Views, "_values_of", lambda *_: frozenset([views._ANY_VALUE]))
     assert scan(*nodes, *pods, config=config, engine="opa") == renamed
     assert 0 < fewer < (len(asked) - fewer) * 0.8
 
@@ -200,6 +200,7 @@ def test_another_tenant_only_adds_the_validation_of_its_taint_and_toleration(mon
 
 def test_one_judge_keeps_nothing_of_the_inventories_that_it_has_judged(monkeypatch):
     monkeypatch.setattr(cache, "MOST_ANSWERS", 50)
+    monkeypatch.setattr("auditor.admission.simulator.expressions._MOST_REMEMBERED", 10_000)
 
     def judge(number):
         taint = {"key": f"key-{number % 3}", "effect": "NoSchedule"}

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,7 @@ def moves(report):
 
 
 def shown(name, report):
-    return " ".join(formats.render(name, report).split())
+    return " ".join(re.sub(r"</?a\b[^>]*>", "", formats.render(name, report)).split())
 
 
 @pytest.fixture

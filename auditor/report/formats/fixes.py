@@ -1,6 +1,6 @@
 """Each finding that needs a fix, with its commands. These are not wrapped, to be copied whole."""
 
-from auditor.report.formats import _wording
+from auditor.report.formats import summary
 from auditor.report.model import Report
 from auditor.util.columns import paragraph
 from auditor.util.words import printable
@@ -18,8 +18,4 @@ def render(report: Report) -> str:
             lines += paragraph(f"{label}  {f.rule}  {f.kind} {f.target}{pool}{cluster}")
             lines += paragraph(f.message, indent=2)
             lines += [*(f"    {printable(line)}" for line in f.fix.splitlines()), ""]
-    narrowed = f", narrowed to {report.narrowed}" if report.narrowed else ""
-    lines += paragraph(
-        f"{_wording.headline(report)}{narrowed}. {_wording.verdicts(report)}".strip()
-    )
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, summary.render(report)])

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import msgspec
 import urllib3
@@ -24,6 +24,8 @@ from auditor.inventory.sources.cluster.kubeconfig import Cluster, Entry, Kubecon
 from auditor.inventory.sources.cluster.plugin import run_plugin
 from auditor.util.errors import IncompleteError, InputError
 from auditor.util.words import suggest
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
@@ -124,8 +126,9 @@ def _endpoint(cluster: Entry[Cluster], user: Entry[User], timeout: float) -> End
         secure = authority or certificate or server.insecure_skip_tls_verify
         settings["server"] = f"{'https' if secure else 'http'}://{server.server}"
     settled = User(_header(token.strip(), "token", user), "", login.username, login.password)
-    if not settings["server"].lower().startswith("https://"):
-        settled = User()  # as kubectl does, since anyone on the way could read them
+    address = urlsplit(settings["server"])
+    if address.scheme != "https" and (server.proxy_url or address.hostname not in _LOOPBACK):
+        settled = User()  # anyone on the way could read them
     context = {
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
         "clusters": [{"name": "it", "cluster": settings}],
