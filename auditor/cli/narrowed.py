@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from auditor.report.delivery.history import LAST_RECORD
+from auditor.cli.streams import say
 from auditor.report.delivery.output_folder import LATEST, OutputFolder
 from auditor.report.delivery.seal import Signer
 from auditor.report.delivery.stores import open_store
@@ -18,14 +18,21 @@ def check_apart(output_dir: str, locations: Sequence[str] = ()) -> None:
     if any(absolute(location) in parents for location in locations if location != ".") or not all(
         parse_report(store.read(name) or b"", name).narrowed for name in names
     ):
-        raise InputError(f"--output-dir {output_dir} is with whole reports: give a folder apart")
+        raise InputError(
+            f"--output-dir {output_dir} has whole reports, or is inside their folder. A narrowed "
+            "report needs a folder apart"
+        )
 
 
 def folder_for_narrowed(
     output_dir: str, signer: Signer | None, *, is_default: bool
-) -> OutputFolder:
-    """The default folder is a scratch pad, unless somebody keeps a history or a fleet there."""
-    store = open_store(output_dir)
-    if not is_default or store.read(LAST_RECORD) or store.find(f"*/{LATEST}"):
+) -> OutputFolder | None:
+    """None if the user named no folder, and the default one has a whole report."""
+    try:
         check_apart(output_dir)
-    return OutputFolder(store, signer=signer)
+    except InputError:
+        if not is_default:
+            raise
+        say(f"note: {output_dir}/ keeps its whole report. To save this part, add --output-dir")
+        return None
+    return OutputFolder(open_store(output_dir), signer=signer)

@@ -73,7 +73,8 @@ def test_a_narrowed_scan_gives_what_narrowing_its_report_would(flags, tenants):
 def test_a_narrowed_scan_replaces_nothing_that_speaks_for_the_cluster(tenants):
     cli("scan", tenants, "--history=2", code=1)
     before = Path("reports/report.json").read_bytes()
-    for flags in ([], ["--output-dir=reports"], ["--history=2"], ["--metrics-file=m.prom"]):
+    assert "keeps its whole report" in cli("scan", tenants, "-n", "shop-a", code=1).stderr
+    for flags in (["--output-dir=reports"], ["--history=2"], ["--metrics-file=m.prom"]):
         cli("scan", tenants, "--pool=tenant-c", *flags, code=2)
     assert Path("reports/report.json").read_bytes() == before
     assert "Did you mean" in cli("scan", tenants, "--pool=tenant-x", "-o", "json", code=2).stderr

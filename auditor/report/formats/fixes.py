@@ -8,7 +8,7 @@ from auditor.util.words import printable
 
 def render(report: Report) -> str:
     with_open = {(f.cluster, f.kind, f.target) for f in report.open}
-    lines = []
+    lines = [*paragraph(f"# Only for {report.narrowed}"), ""] if report.narrowed else []
     for f in report.findings:
         is_blocked = f.blocked_by_enforcement and (f.cluster, f.kind, f.target) not in with_open
         if f.status == "open" or is_blocked:
