@@ -61,7 +61,7 @@ class _Command(TyperCommand):
 
 
 def app_for(arguments: Sequence[str]) -> typer.Typer:
-    """Only the command that they name is loaded, which saves a tenth of a small scan."""
+    """If the arguments name a command, only that one is imported, so that it starts sooner."""
     app = typer.Typer(
         name="taint-auditor",
         cls=_Commands,

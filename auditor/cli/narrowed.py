@@ -20,7 +20,7 @@ def check_apart(output_dir: str, locations: Sequence[str] = ()) -> None:
     ):
         raise InputError(
             f"--output-dir {output_dir} has whole reports, or is inside their folder. A narrowed "
-            "report needs a folder apart"
+            "report needs a folder of its own"
         )
 
 

@@ -135,8 +135,9 @@ class Scan:
         """True if the output folder has it."""
         settings, delivery = self._settings, self._delivery
         # The default folder is a scratch pad, for whichever dump or context comes next.
-        has_history = settings.history or (self._store and self._store.find(LAST_RECORD))
-        is_scratch = settings.is_default_folder and not has_history
+        is_scratch = settings.is_default_folder and not (
+            settings.history or (self._store and self._store.find(LAST_RECORD))
+        )
         if delivery.output and not (is_scratch and self._source.paths):
             delivery.output.check_cluster(report, only_namesakes=is_scratch)
         if self._store and settings.history:

@@ -300,13 +300,14 @@ class PodBuilder:
         self._last = obj, structs.replace(pod)
 
     def replica(self, obj: _ValidPod | _Pod, name: str) -> Pod | None:
-        """The record of a pod that differs from the last only in who and where it is."""
+        """The record of a pod that differs from the last only in its name, ids and node."""
         meta, spec, status = obj.metadata, obj.spec, obj.status
         if not (self._last and meta and meta.uid and spec and spec.node_name and status):
             return None
         last, pod = self._last
         if not (last.metadata and last.spec and last.status):
             return None
+        # Copy those fields onto the last pod, so that one comparison covers all the others.
         own = last.metadata
         own.name, own.uid, own.resource_version = meta.name, meta.uid, meta.resource_version
         last.spec.node_name, last.status.host_ip = spec.node_name, status.host_ip

@@ -41,7 +41,8 @@ def newlines(data: bytes) -> int:
     return len(data) - len(data.replace(b"\n", b""))  # up to ten times as fast as `count`
 
 
-Line = Callable[[], int]  # most lines are never asked for, and a file's need not be counted before
+# A line number, as a function: in a file, lines are counted only when one is asked for.
+Line = Callable[[], int]
 
 
 def known(line: int) -> Line:

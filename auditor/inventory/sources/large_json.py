@@ -46,7 +46,7 @@ class _Part(NamedTuple):
     audited: bool
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickling each record whole would take a third of the time that reading it took."""
+        """A replica is pickled as its differences from the pod before it, which is quicker."""
         rows: list[Record | tuple[Any, ...]] = [*self.records]
         for place, (last, record) in enumerate(pairwise(self.records), 1):
             is_pod = type(last) is Pod and type(record) is Pod

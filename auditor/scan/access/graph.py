@@ -4,8 +4,9 @@ What leads into all of several pools is followed once. Each pool then adds what 
 and stops where that joins the shared part. So the work grows with pools plus subjects, and not with
 their product.
 
-The nodes outside the pools can lead into many pools and not into all, for everyone who may run a
-privileged pod. Where that would repeat too much, those pools share a second part, which has them.
+If a holder has a pod on a node outside the pools, everyone who may run a privileged pod has the
+route `escape`. That can be true of many pools and not of all. Where listing those subjects for each
+pool would repeat too much, those pools share a wider common part that includes them.
 """
 
 import heapq

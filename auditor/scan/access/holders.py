@@ -107,7 +107,7 @@ class Holders:
         }
 
     def members_alike(self, subject: Ref) -> Sequence[str]:
-        """The members of a family to which the subject is what it is to the family."""
+        """The members in which the subject has the same routes and approvals as in the family."""
         if subject in self.own.by_subject:
             return ()
         parts = self._members_by_part.items()
@@ -123,7 +123,7 @@ class Holders:
 
     @cached_property
     def _differing(self) -> dict[Holdings, dict[Ref, None]]:
-        """For each part that members share, the subjects that are otherwise in the family's."""
+        """For each part that members share, the subjects whose entry differs from the family's."""
         ours = self.shared.by_subject
         return {
             part: {
