@@ -148,3 +148,43 @@ def test_a_failed_fetch_names_the_host_and_no_password(server):
 def test_fetch_reads_no_local_repository(tmp_path_factory):
     kustomization("app", f"file://{tmp_path_factory.getbasetemp()}/a.git//base")
     assert "only a Git repository with an HTTP or SSH" in cli("scan", ".", "--fetch", code=3).stderr
+
+
+def pinned(deployer, url, revision):
+    """The checkout has dropped a blanket toleration that the tag v1.0.0 still has."""
+    write("taint-auditor.yaml", CONFIG)
+    write(".git/config", f'[remote "origin"]\n\turl = {url}/a/b.git\n')
+    write(".git/HEAD", "ref: refs/heads/work\n")
+    write(".git/refs/remotes/origin/HEAD", "ref: refs/remotes/origin/trunk\n")
+    base(deployment("web"), folder="base")
+    if deployer == "argo":
+        put("a.yaml", application(repoURL=f"{url}/a/b.git", path="base", targetRevision=revision))
+    else:
+        reference = {"kind": "GitRepository", "name": "charts", "namespace": "shop"}
+        made = flux("web", "./base", targetNamespace="shop", sourceRef=reference)
+        put("a.yaml", made, source("GitRepository", url=f"{url}/a/b.git", ref={"tag": revision}))
+
+
+@pytest.mark.parametrize("deployer", ["argo", "flux"])
+def test_a_pinned_source_is_judged_at_its_revision_and_in_the_checkout(server, deployer):
+    def found(*flags, code):
+        findings = json.loads(cli("scan", ".", "-o", "json", *flags, code=code).stdout)["findings"]
+        return {(f["name"], f["evidence"][0]["file"]) for f in findings}
+
+    pinned(deployer, server.url, "v1.0.0")
+    assert "pinned to v1.0.0, which is not this checkout: add --fetch" in (
+        cli("scan", ".", code=3).stderr
+    )
+    assert found("--fetch", code=1) == {("web", "a.yaml")}
+    base(deployment("next", [EXISTS]), folder="base")
+    assert found(code=3) == {("next", "base/web.yaml")}
+    assert found("--fetch", code=1) == {("web", "a.yaml"), ("next", "base/web.yaml")}
+
+
+@pytest.mark.parametrize(
+    "revision", ["", "HEAD", "main", "work", "refs/heads/trunk", "staging", "1.*", "1.x", ">=1.0"]
+)
+def test_a_source_that_follows_the_checkout_needs_no_fetch(server, monkeypatch, revision):
+    monkeypatch.setenv("GITHUB_BASE_REF", "staging")
+    pinned("argo", server.url, revision)
+    assert json.loads(cli("scan", ".", "-o", "json", code=0).stdout)["complete"]

@@ -44,13 +44,8 @@ def sources_of(deployer: Deployed) -> list[Any]:
 
 
 def in_source(job: Job, deployer: Deployed, source: Any, path: str) -> File:
-    url = text(source, "repoURL")
-    if deployer.folder.repository.is_at(url) and (found := deployer.folder.find_above(path)):
-        return found
-    if not url:
-        raise NotRendered(f"its path {path} is not in the repository")
     revision = text(source, "targetRevision") or text(source, "revision")
-    return job.fetcher.repository(url, revision).at(path.strip("/") or ".")
+    return job.in_git(deployer.folder, text(source, "repoURL"), revision, path)
 
 
 def application(job: Job, deployer: Deployed) -> list[Deployed]:

@@ -73,8 +73,10 @@ class Fetcher:
         pinned = any(map(_is_pinned, url.partition("?")[0].split("/")[3:]))
         return self._cached(("file", url), pinned, download).at("remote.yaml")
 
-    def repository(self, url: str, revision: str) -> File:
-        self._check("its source is another repository")
+    def repository(
+        self, url: str, revision: str, why: str = "its source is another repository"
+    ) -> File:
+        self._check(why)
         if not _GIT_URL.fullmatch(url) or revision.startswith("-"):
             raise NotRendered("only a Git repository with an HTTP or SSH address can be fetched")
 
@@ -89,7 +91,7 @@ class Fetcher:
             self._run("git", url, *git, "checkout", "--quiet", "FETCH_HEAD")
             shutil.rmtree(folder / ".git")
 
-        return self._cached(("git", url, revision), _is_pinned(revision), clone)
+        return self._cached(("git", url, revision), _is_pinned(revision), clone, (url, revision))
 
     def chart(self, url: str, name: str, version: str, *, insecure: bool = False) -> File:
         """Its archive. Without a name, `url` is that of the chart itself."""
@@ -135,7 +137,13 @@ class Fetcher:
                 "and your login"
             ) from None
 
-    def _cached(self, key: tuple[str, ...], pinned: bool, fill: Callable[[Path], None]) -> File:
+    def _cached(
+        self,
+        key: tuple[str, ...],
+        pinned: bool,
+        fill: Callable[[Path], None],
+        source: tuple[str, str] | None = None,
+    ) -> File:
         """What is pinned is fetched once, and anything else once for each command."""
 
         def fetch() -> File:
@@ -153,7 +161,7 @@ class Fetcher:
                 raise NotRendered(
                     f"cannot write to the cache in {home}: {error.strerror}"
                 ) from None
-            repository = Repository(folder.resolve())
+            repository = Repository(folder.resolve(), fetched=source)
             return File(repository, repository.root)
 
         return self._stage.once(key, fetch)

@@ -171,12 +171,9 @@ def _in_source(job: Job, deployer: Deployed, reference: Json, path: str) -> File
         or (source and deployer.folder.repository.is_named_in(text(source.spec, "url")))
     ):
         raise NotRendered(f"its source is an artifact, {reference['kind']}, which is not fetched")
-    if deployer.folder.repository.is_at(url) and (found := deployer.folder.find_above(path)):
-        return found
-    if not (source and url):
-        raise NotRendered(f"its path {path} is not in the repository")
-    pins = (text(source.spec, f"ref.{key}") for key in ("commit", "name", "tag", "branch"))
-    return job.fetcher.repository(url, next(filter(None, pins), "")).at(path.strip("/") or ".")
+    ref = mapping(source.spec, "ref") if source and is_git else {}
+    pins = (text(ref, key) for key in ("commit", "name", "tag", "branch"))
+    return job.in_git(deployer.folder, url, next(filter(None, pins), ""), path)
 
 
 def _chart(job: Job, deployer: Deployed) -> tuple[File, list[Any]]:

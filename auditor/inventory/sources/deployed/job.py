@@ -22,6 +22,22 @@ class Job:
     lost_values: list[File] = field(default_factory=list)  # of charts that were not rendered
     problems: list[str] = field(default_factory=list)  # why a part of it was not rendered
     doubts: list[str] = field(default_factory=list)  # what was rendered without
+    as_pinned: bool = False  # take a pinned source from its revision, and not from the checkout
+    has_pinned_source: bool = False
+
+    def in_git(self, folder: File, url: str, revision: str, path: str) -> File:
+        """What a deployer in this folder finds at a path of its Git source."""
+        repository, inside = folder.repository, path.strip("/") or "."
+        if repository.is_elsewhere(url, revision):
+            if self.as_pinned or not (folder.is_local and folder.find_above(path)):
+                why = f"its source is pinned to {revision}, which is not this checkout"
+                return self.fetcher.repository(url, revision, why).at(inside)
+            self.has_pinned_source = True
+        if repository.is_at(url) and (found := folder.find_above(path)):
+            return found
+        if not url:
+            raise NotRendered(f"its path {path} is not in the repository")
+        return self.fetcher.repository(url, revision).at(inside)
 
     @contextmanager
     def going_on(self) -> Iterator[None]:

@@ -18,6 +18,14 @@ LARGEST_FILE = 64 * 2**20
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 CHART = "Chart.yaml"
 _REMOTE_URL = re.compile(r"(?m)^\s*url\s*=\s*((?:https?://|ssh://|[\w.-]+@)\S+)")
+# GitHub and GitLab check out a commit, and name its branch and the one that it is for in these.
+_BRANCHES_IN_CI = (
+    "GITHUB_REF_NAME",
+    "GITHUB_BASE_REF",
+    "CI_COMMIT_REF_NAME",
+    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+    "CI_DEFAULT_BRANCH",
+)
 
 
 class NotRendered(Exception):
@@ -48,6 +56,7 @@ class Repository:
     root: Path  # with its links resolved, as is every path below
     given: Path | None = None  # a folder in it, as the user typed it. None if it was fetched
     changed: Mapping[Path, bytes] = field(default_factory=dict)  # to read in place of a file
+    fetched: tuple[str, str] | None = None  # its address and revision, if it came from Git
     _documents: dict[Path, list[Any]] = field(default_factory=dict)
 
     def is_at(self, url: str) -> bool:
@@ -58,14 +67,39 @@ class Repository:
         """Whether an artifact at this address may have been built from it."""
         return any(name.rpartition("/")[2] in url.lower().split("/") for name in self._names)
 
+    def is_elsewhere(self, url: str, revision: str) -> bool:
+        """Whether a source is surely this repository, at a tag, commit or branch that is not here.
+
+        A range of versions follows new releases, which are made from the checkout.
+        """
+        name = re.sub(r"^refs/(heads|tags)/", "", revision)
+        is_exact = re.fullmatch(r"[\w./+-]+", name) and not name.endswith(".x")
+        return bool(is_exact) and _repository_name(url) in self._names and name not in self._heads
+
     @cached_property
     def _names(self) -> set[str]:
+        urls = [self.fetched[0]] if self.fetched else _REMOTE_URL.findall(self._in_git("config"))
+        return set(map(_repository_name, urls))
+
+    @cached_property
+    def _heads(self) -> set[str]:
+        """The revisions that these files are, or will be once they are merged."""
+        if self.fetched:
+            return {self.fetched[1] or "HEAD"}
+        heads = (self._in_git(name).strip() for name in ("HEAD", "refs/remotes/origin/HEAD"))
+        return {
+            *("HEAD", "main", "master"),
+            *(re.sub(r"^ref: refs/(heads|remotes/origin)/", "", head) for head in heads),
+            *(os.environ.get(name, "") for name in _BRANCHES_IN_CI),
+        }
+
+    def _in_git(self, name: str) -> str:
         git = self.root / ".git"
         if git.is_file():  # in a worktree or a submodule, it says where the folder is
             git = self.root / git.read_text(errors="replace").removeprefix("gitdir:").strip()
-        config = (git.parents[1] if git.parent.name == "worktrees" else git) / "config"
-        text = config.read_text(errors="replace") if config.is_file() else ""
-        return set(map(_repository_name, _REMOTE_URL.findall(text)))
+        is_shared = git.parent.name == "worktrees" and name != "HEAD"
+        file = (git.parents[1] if is_shared else git) / name
+        return file.read_text(errors="replace") if file.is_file() else ""
 
     def shown(self, path: Path) -> str:
         if self.given is None:
@@ -133,7 +167,9 @@ class File:
     def read(self) -> bytes:
         try:
             if not self.path.is_file() or self.path.stat().st_size > LARGEST_FILE:
-                raise NotRendered(f"{self} is no file of at most {LARGEST_FILE >> 20} MiB")
+                raise NotRendered(
+                    f"{self} is not a file, or is larger than {LARGEST_FILE >> 20} MiB"
+                )
             return self.repository.changed.get(self.path) or self.path.read_bytes()
         except OSError as error:
             raise NotRendered(f"{self}: {error.strerror}") from None

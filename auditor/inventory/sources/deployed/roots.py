@@ -156,6 +156,8 @@ class Renderer:
                     f"roots go past the limit of {MOST_ROOTS:,}, or of {DEEPEST} levels"
                 )
             objects = root.render(job)
+            if job.has_pinned_source:
+                objects += _only_as_pinned(root, job, objects)
         except (NotRendered, OSError) as error:
             # After a part was left out, whatever else goes wrong follows from that.
             job.problems = job.problems or [getattr(error, "strerror", None) or str(error)]
@@ -175,6 +177,14 @@ class Renderer:
         found = self._clusters[root.start.cluster].get((kind, name), ())
         own = [made for made in found if made.namespace in ("", namespace) or not namespace]
         return own[-1] if own else self.references.nearest(kind, namespace, name, root.start.file)
+
+
+def _only_as_pinned(root: Root, job: Job, here: Sequence[Deployed]) -> list[Deployed]:
+    """The pinned revision is what is deployed today, and the checkout is what comes next."""
+    job.as_pinned, bodies = True, {msgspec.json.encode(made.body) for made in here}
+    with job.going_on():
+        return [made for made in root.render(job) if msgspec.json.encode(made.body) not in bodies]
+    return []
 
 
 def _tell_namesakes_apart(roots: Sequence[Root]) -> None:
