@@ -85,7 +85,8 @@ def _config(spec: Spec, holders: Json) -> str:
                 for position, h in enumerate(holders[pool["name"]], number)
                 if position % 50
             ]
-    return json.dumps({"pools": pools})
+    guarded = [{"namespaces": ["*"], "reason": "Otherwise every tenant has an escape to each pool"}]
+    return json.dumps({"pools": pools, "podSecurity": guarded})
 
 
 def _node(name: str, tenant: str = "") -> Json:

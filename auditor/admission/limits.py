@@ -11,8 +11,7 @@ from auditor.util.yamltree import strings_in
 # `kubectl apply` keeps a copy of the object in an annotation, with <, > and & escaped.
 _LARGEST_ANNOTATION = 256 * 1024 - 1024
 _ADVICE = (
-    "Join exemptions with a glob or by service account, and pools that follow a pattern into a "
-    "family"
+    "Combine exemptions with a glob or by service account, and declare similar pools as one family"
 )
 
 

@@ -28,9 +28,9 @@ from auditor.scan.inputs.injection import with_injections
 from auditor.scan.judge import Judge
 
 _INTRO = (
-    "Drafted by `taint-auditor init`. It describes what is, which may not be what should be: an "
-    "intruder that is there today looks like a tenant. Check each line marked REVIEW, and then "
-    "delete `draft: true`. Until then, no pool can be better than unknown."
+    "Drafted by `taint-auditor init`. It allows whatever runs in each pool today, including any "
+    "intruder. Check each line marked REVIEW, and then delete `draft: true`. Until then, no pool "
+    "can be better than unknown."
 )
 
 

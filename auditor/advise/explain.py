@@ -116,8 +116,8 @@ def _case(pod: Pod, node: Node, running: bool, pools: Sequence[Pool]) -> Case:
     elif after is not None and (running or allowed):
         verdict = "evicted"
         sentence = (
-            f"Evicted after {count(after, 'second')}, counted from when the pod and the NoExecute "
-            "taint met."
+            f"Evicted after {count(after, 'second')}, counted from when both the pod and the "
+            "NoExecute taint were on the node."
         )
     elif not allowed:
         verdict, after = "stays" if running else "refused", None

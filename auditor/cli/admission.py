@@ -64,7 +64,7 @@ def admission(
         str | None, Option(metavar="NAME", help="Needed if the config has `clusters`.")
     ] = None,
 ) -> None:
-    """Print admission policies that mirror the rules.
+    """Print admission policies that enforce the rules.
 
     Install them with: taint-auditor admission --config taint-auditor.yaml | kubectl apply -f -
     """

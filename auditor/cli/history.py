@@ -55,7 +55,8 @@ def history(
     controller: Annotated[
         list[str] | None,
         Option(
-            metavar="USER", help="Believe the owner references of this user's pods. Repeatable."
+            metavar="USER",
+            help="Trust the owner references of the pods that this user creates. Repeatable.",
         ),
     ] = None,
     exceptions: Annotated[

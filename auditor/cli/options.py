@@ -131,7 +131,8 @@ MaxSilence = Annotated[
         metavar="MINUTES",
         min=0.25,
         max=1e6,
-        help="The longest silence in a log that is not a gap. Default: 1 to 10, by its pace.",
+        help="The longest silence in a log that is not a gap. Default: 1 to 10, depending on how "
+        "busy the log is.",
     ),
 ]
 OpaUrl = Annotated[

@@ -113,8 +113,8 @@ def scan(
     for wrong, problem in (
         (
             str(to) and (history or publish or notify or metrics_file or pushgateway),
-            "a history, metrics, --publish and --notify speak for a whole cluster: leave out "
-            "--pool and --namespace, and give them to `taint-auditor report` afterwards",
+            "a history, metrics, --publish and --notify cover a whole cluster: leave out --pool "
+            "and --namespace, and give them to `taint-auditor report` afterwards",
         ),
         (all_contexts and (context or paths), "give --all-contexts without --context or paths"),
         (publish and paths, "--publish is for live scans"),

@@ -91,6 +91,12 @@ class Scan:
             if settings.notify is None
             else Webhook(settings.notify, settings.fail_on, memory),
         )
+        output = self._delivery.output
+        if settings.is_default_folder and not signer and output and output.is_sealed():
+            raise InputError(
+                f"{folder}/ holds a signed report, which this scan would replace with an unsigned "
+                "one: give --sign-key, --output-dir or --format"
+            )
         self._observed = Observed(None)
         self._inventory: Inventory | None = None
         self._times: tuple[datetime, datetime] | None = None

@@ -84,7 +84,7 @@ def watch(
     from auditor.inventory.sources.cluster.api import ApiError
 
     if name := clock.override():
-        raise InputError(f"a watch goes by the system's clock: unset {name}")
+        raise InputError(f"a watch uses the system's clock: unset {name}")
     options.check_metrics_file(metrics_file, sign_key)
     source = options.Input(None, kubeconfig, context, timeout=timeout)
     cluster_name = cluster_name or source.api.name

@@ -29,8 +29,9 @@ PROBE = (
     """--overrides='{"spec":{"tolerations":[{"operator":"Exists"}]}}'"""
 )
 _NO_SIGN = (
-    "the log shows no sign of the admission policies, so it may not hold what they say. Install "
-    f"them, send this probe, which creates nothing, and export the log again: {PROBE}"
+    "the log shows no sign of the admission policies, so their warnings and denials may be "
+    "missing from it. Install them, send this probe, which creates nothing, and export the log "
+    f"again: {PROBE}"
 )
 
 

@@ -46,6 +46,11 @@ def _spans_namespaces(pods: Sequence[Pod], records: Sequence[Record], namespace:
     )
 
 
+def has_real_nodes_and_no_pod(records: Sequence[Record]) -> bool:
+    has_pods = any(isinstance(record, Pod) and record.stored for record in records)
+    return not has_pods and any(isinstance(r, Node) and r.has_kubelet for r in records)
+
+
 def lacks_pods_of_a_namespace(pods: Sequence[Pod]) -> bool:
     """Pods that are not ready may be newer than the list of pods, so this makes no dump partial."""
     expected = {template.namespace for template in pods if template.has_pods}

@@ -134,7 +134,7 @@ class Injector(Struct, frozen=True, order=True):
         lead = {
             "resource": "its request for",
             "Namespace": "an annotation of namespace",
-            "webhook": "whatever gave it to the running pods of",
+            "webhook": "whatever added it to the running pods of",
         }
         return f"{lead.get(self.kind, self.kind)} {self.name}"
 

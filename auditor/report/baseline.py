@@ -24,7 +24,10 @@ def compare(report: Report, earlier: Report) -> None:
     elif not then.complete:
         # That scan exited with 3 whatever it found, so its new findings have yet to fail a run.
         known = [finding for finding in known if finding.change in ("unchanged", "unverified")]
-        message = "the baseline is an incomplete scan, so what it was first to find is still new"
+        message = (
+            "the baseline is an incomplete scan, so the findings that first appeared in it "
+            "still count as new"
+        )
         report.coverage.notes.append(Note("baseline-incomplete", message, cluster=cluster.name))
     before: dict[str, Finding] = {}
     bears, bore = _pools_behind(report, cluster.name), _pools_behind(earlier, cluster.name)

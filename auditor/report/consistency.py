@@ -53,9 +53,9 @@ def _in_pools(report: Report) -> Iterator[str]:
             workload.standing == "unauthorized" for workload in pool.inside
         )
         if pool.verdict in GOOD_VERDICTS and (pool.findings or pool.reasons or intruded):
-            yield f"pool {pool.name} is called {pool.verdict} against its own findings"
+            yield f"pool {pool.name} is called {pool.verdict} although its findings say otherwise"
         states = {claim.state for claim in pool.claims.values()}
         if ("fails" in states and pool.verdict in GOOD_VERDICTS) or (
             "unproven" in states and pool.verdict == "isolated"
         ):
-            yield f"pool {pool.name} is called {pool.verdict} against its own claims"
+            yield f"pool {pool.name} is called {pool.verdict} although its claims say otherwise"

@@ -38,7 +38,10 @@ def merge(reports: Sequence[Report]) -> Report:
             f"two reports are of cluster {twice!r}: give each scan its own --cluster-name"
         )
     if any(report.narrowed != reports[0].narrowed for report in reports):
-        raise InputError("the reports are not narrowed alike: merge whole ones, and narrow that")
+        raise InputError(
+            "the reports are narrowed in different ways: merge the whole reports, and then "
+            "narrow the result"
+        )
     parts = [report.coverage for report in reports]
     baselines = [report.baseline for report in reports if report.baseline]
     baseline = Baseline(

@@ -33,7 +33,7 @@ from auditor.util.errors import InputError
 from auditor.util.words import count, some, suggest
 
 _LEFT_OUT = "left out of this narrowed report"
-_OTHER_NODE = f"It leads over a node outside the pool, and is {_LEFT_OUT}"
+_OTHER_NODE = f"It passes through a node outside the pool, and is {_LEFT_OUT}"
 # What may be said in place of a note: by its code, or else by what it leaves out, or by its level.
 _CAUSES = {
     "cluster-forbidden": "the scan was not allowed to list all that it needs",

@@ -26,12 +26,22 @@ def with_command(text: str, indent: int = 0) -> list[str]:
     return [*paragraph(words, indent=indent), " " * (indent + 2) + printable(command)]
 
 
+def fits(rows: Sequence[Sequence[str]], indent: int = 0) -> bool:
+    """Whether `columns` would wrap no cell."""
+    widths = [max(map(wcswidth, map(printable, column))) for column in zip(*rows, strict=True)]
+    return _fit([max(1, width) for width in widths], indent)
+
+
+def _fit(widths: Sequence[int], indent: int) -> bool:
+    return sum(widths) + 2 * (len(widths) - 1) <= WIDTH - indent
+
+
 def columns(rows: Sequence[Sequence[str]], indent: int = 0) -> list[str]:
     """Aligned rows. The widest columns wrap, so that nothing is cut off."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(1, *map(wcswidth, column)) for column in zip(*cells, strict=True)]
     widths = [min(width, WIDTH) for width in widths]
-    while sum(widths) + 2 * (len(widths) - 1) > WIDTH - indent:
+    while not _fit(widths, indent):
         widths[widths.index(max(widths))] -= 1
     fitted = [
         ["\n".join(wrap(cell, width)) for cell, width in zip(row, widths, strict=True)]

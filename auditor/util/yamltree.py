@@ -180,7 +180,7 @@ class _Builder:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise _fail(event, "a value starts with *, and is no alias of an anchor: quote it")
+            raise _fail(event, "a value starts with *, and is not the alias of an anchor: quote it")
         value, size = self._anchors[event.anchor]
         self._expanded += size
         if self._expanded > MAX_ALIAS_EXPANSION:

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from tests.support.objects import listed
+from tests.support.objects import listed, node
 from tests.support.rbac import (
     PCI,
     VERSION,
@@ -160,3 +160,9 @@ def test_a_bundles_typed_lists():
         write(f"bundle/cluster-resources/{kind.lower()}s.json", typed)
     report = scan_paths("bundle", config=config_with())
     assert (report.complete, holders(report)) == (True, {"eve": "run"})
+
+
+def test_a_real_cluster_without_its_stock_bindings_was_filtered():
+    real = node("g9") | {"status": {"nodeInfo": {"kubeletVersion": "v1.34.3"}}}
+    report = reviewed(real, config=config_with())
+    assert is_no_pass(report, "lacks the bindings that every cluster has")

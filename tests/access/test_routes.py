@@ -196,7 +196,7 @@ def test_an_account_is_its_user_name_and_is_in_its_groups():
         "a/b": "exec node",
         "half": "become",
     }
-    assert "lacks these accounts" in report.pools[0].access_notes[-1]
+    assert "accounts are not in the input" in report.pools[0].access_notes[-1]
 
 
 @pytest.mark.parametrize("exempt", [True, False])

@@ -5,6 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+from tests.support.keys import key_pair
 from tests.support.objects import guarded, listed
 from tests.support.run import cli, write
 
@@ -43,3 +44,13 @@ def test_the_default_folder_is_no_scratch_pad_once_it_has_a_history():
     assert "another cluster" in cli("scan", dump_of("other"), code=2).stderr
     (cluster,) = json.loads(Path("reports/report.json").read_text())["clusters"]
     assert cluster["provenance"]["clusterUid"] == "one"
+
+
+def test_a_plain_scan_keeps_a_signed_report():
+    key_pair()
+    dump = write("dump.json", listed([guarded()]))
+    cli("scan", dump, "--sign-key=key.pem", code=0)
+    assert "holds a signed report" in cli("scan", dump, code=2).stderr
+    cli("scan", dump, "-o", "table", code=0)
+    cli("report", "reports", "--public-key=public.pem", code=0)
+    cli("scan", dump, "--sign-key=key.pem", code=0)

@@ -139,7 +139,7 @@ def test_what_cannot_be_known_is_a_gap_and_another_source_fills_it(logged, start
         watch.stop()
         second.stop()
         alone = period_of("out", code=3)
-        assert "does not decode" in alone["gaps"][0]["reason"]
+        assert "is not valid JSON" in alone["gaps"][0]["reason"]
         assert set(activity.truth()) - visitors(alone)
         together = period_of("out", "second", code=1)
         assert visitors(together) == set(activity.truth())

@@ -76,7 +76,7 @@ def test_a_scan_that_signs_compares_only_with_a_report_that_it_signed():
     cli("scan", breached, "--output-dir=forged", code=1)
     Path("reports/report.json").write_bytes(Path("forged/report.json").read_bytes())
     printed = cli("scan", breached, "--history=2", *signed, code=1).stdout
-    assert "is no baseline" in " ".join(printed.split())
+    assert "cannot be used as the baseline" in " ".join(printed.split())
     cli("scan", breached, "--history=2", *signed, code=0)
     refused = cli("scan", breached, "--baseline=forged", "--output-dir=new", *signed, code=2)
     assert "must be signed" in refused.stderr

@@ -132,7 +132,7 @@ def test_a_correct_overlay_keeps_its_toleration_however_the_base_is_named(path):
     assert not changed
     assert (
         path == "."
-        or "alter Deployment pci/web of kustomization overlays/pci, which is right" in said
+        or "alter Deployment pci/web of kustomization overlays/pci, which needs no" in said
     )
 
 
@@ -167,7 +167,7 @@ def test_a_toleration_does_not_go_without_the_selector_that_needs_it():
     put("overlays/shop/patch.yaml", patch(TAINT))
     overlay("shop", patches=[{"path": "patch.yaml"}, inline(adding("nodeSelector", IN_PCI))])
     changed, said = fixed(code=1)
-    assert (changed, "change its nodeSelector cannot be told" in said) == ({}, True)
+    assert (changed, "change its nodeSelector is not known" in said) == ({}, True)
 
 
 def test_a_charts_template_is_left_and_named():

@@ -135,7 +135,7 @@ def test_clutter_that_nothing_deploys_fails_no_scan():
     write("ansible/web.yaml.j2", text(deployment("{{ name }}", [EXISTS])))
     assert "template-not-judged" in codes(judged())
     Path("pods.yaml").symlink_to("nowhere.yaml")
-    assert "pods.yaml: the link leads nowhere" in problems(judged())
+    assert "pods.yaml: the link is broken" in problems(judged())
 
 
 def test_what_a_kustomization_takes_from_vendor_is_judged():

@@ -131,7 +131,7 @@ def test_a_chart_reaches_no_cluster(monkeypatch):
         (
             ("SECONDS", 1),
             "{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}",
-            "after 1 s",
+            "limit of 1 s",
         ),
         (("MEMORY", 2**29), '{{ repeat 900000000 "ab" }}', "limit of 512 MiB of memory"),
         (("OUTPUT", 2**20), 'a: {{ repeat 2000000 "a" }}', "more than the limit of 1 MiB"),

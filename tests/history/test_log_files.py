@@ -112,12 +112,12 @@ def test_a_server_that_takes_anothers_place_leaves_no_gap():
 @pytest.mark.parametrize(
     ("events", "expected", "cause"),
     [
-        (beats(start=5), [(0, 60)], "starts later"),
-        (beats(end=59.5), [(59.5, 60)], "ends earlier"),
+        (beats(start=5), [(0, 60)], "starts too late"),
+        (beats(end=59.5), [(59.5, 60)], "ends too early"),
         (beats(end=20) + beats(start=24), [(20, 60)], "is silent"),
         (beats(start=-5, end=65, every=5), [], ""),
         (beats(start=-1, end=61, every=31), [(0, 60)], "is silent"),
-        (beats(start=100, end=200), [(0, 60)], "starts later"),
+        (beats(start=100, end=200), [(0, 60)], "starts too late"),
     ],
 )
 def test_a_time_that_the_log_does_not_cover(events, expected, cause):
@@ -148,7 +148,7 @@ def test_an_oversized_entry_is_a_gap_if_it_could_bear_on_a_pool():
     [
         ("", "is empty"),
         ('{"events": []}', "is empty"),
-        ("I0115 06:00:00 starting\n", "is no audit log"),
+        ("I0115 06:00:00 starting\n", "is not an audit log"),
         ('{"kind": "Pod"}\n', "holds no audit event"),
         (b"\x28\xb5\x2f\xfd", "Zstandard"),
         (
@@ -185,7 +185,7 @@ def test_an_export_to_s3_with_its_other_streams_and_each_files_digest():
     assert (len(period.logs), minutes(read.first, read.last)) == (3, (-1, 61))
     assert read.sha256 == hashlib.sha256(Path(audit).read_bytes()).hexdigest()
     write("export/task/kube-apiserver-audit-1/000001", json.dumps(DRY)[:200])
-    with pytest.raises(InputError, match="000001: it is no audit log"):
+    with pytest.raises(InputError, match="000001: it is not an audit log"):
         history("export")
 
 

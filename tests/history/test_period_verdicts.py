@@ -27,8 +27,9 @@ def test_each_doubt_has_its_reason_and_reaches_to_the_scans_around_it():
         record(60 * hour, *CLEAN, config=config)
     found = restricted(history())
     assert found.reasons == [
-        "For a time, its scans could not tell: It was not in the config.",
-        "For a time, its scans could not tell: The config switches off unauthorized-pod.",
+        "For part of the period, its verdict was unknown: It was not in the config.",
+        "For part of the period, its verdict was unknown: The config switches off "
+        "unauthorized-pod.",
     ]
     assert [minutes(*each) for each in found.unknown] == [(0, 240), (360, 420)]
     for start, end, verdict in [

@@ -94,7 +94,7 @@ def test_removing_the_first_records_does_not_pass_for_retention(chain):
 
 def test_a_record_that_is_put_in_afterwards_is_a_gap(chain):
     rewritten(files()[1], tool="other")
-    assert gaps(history(), "put in afterwards") == [(0, 120)]
+    assert gaps(history(), "added afterwards") == [(0, 120)]
 
 
 def test_with_a_public_key_every_record_must_be_signed_with_it(chain):

@@ -174,3 +174,23 @@ def test_a_variable_in_what_is_injected_is_named(kind, listed):
 
 def test_a_fix_keeps_only_a_plain_variable():
     assert comment("${POOL} $POOL ${A:=b} ${(e)A} $[1]") == "# ${POOL} POOL {A:=b} {, eA} [1]"
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "Rollout"])
+@pytest.mark.parametrize("way", ["nodeSelector", "affinity"])
+def test_a_variable_that_chooses_nodes_does_not_keep_a_workload_out(kind, way):
+    def report_on(value, tolerations):
+        term = {"matchExpressions": [{"key": "node-type", "operator": "In", "values": [value]}]}
+        required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
+        choices = {"nodeSelector": {"node-type": value}, "affinity": {"nodeAffinity": required}}
+        made = workload("Deployment", "agent", tolerations=tolerations)
+        made["spec"]["template"]["spec"][way] = choices[way]
+        if kind == "Rollout":
+            made |= {"apiVersion": "argoproj.io/v1alpha1", "kind": kind}
+        return scan(*HEALTHY, made, config={"rules": {"blanket-toleration": {"enabled": False}}})
+
+    assert result(report_on("general", [BLANKET]), "unauthorized-toleration") == "passed"
+    unknown = report_on("${POOL}", [BLANKET])
+    assert codes(unknown) == ["nodes-unreadable"]
+    assert result(unknown, "unauthorized-toleration") == "notEvaluated"
+    assert codes(report_on("${POOL}", [])) == []

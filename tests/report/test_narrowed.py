@@ -135,7 +135,7 @@ def test_a_mistyped_name_gives_no_clean_report(wholes):
     ):
         with pytest.raises(InputError, match=r"Did you mean '.*alpha"):
             narrow(wholes["whole"], to)
-    with pytest.raises(InputError, match="not narrowed alike"):
+    with pytest.raises(InputError, match="narrowed in different ways"):
         merge([narrow(wholes["whole"], CHOICES[0]), wholes["partial"]])
 
 

@@ -26,7 +26,7 @@ LASTING = [
 
 @pytest.mark.parametrize("text", TRANSIENT)
 def test_a_transient_taint_cannot_guard_a_pool(text):
-    with pytest.raises(InputError, match=f"{text} comes and goes"):
+    with pytest.raises(InputError, match=f"{text} is a temporary taint"):
         config_of({"pools": [POOL | {"taints": [text]}]})
 
 

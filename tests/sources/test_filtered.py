@@ -1,8 +1,8 @@
 """A dump that shows itself to be filtered is partial."""
 
-from tests.support.objects import guarded, node, pod, stored, workload
+from tests.support.objects import guarded, listed, node, pod, stored, workload
 from tests.support.rbac import account
-from tests.support.run import codes, scan
+from tests.support.run import codes, scan, scan_paths, write
 
 REAL = node("g1") | {"status": {"nodeInfo": {"kubeletVersion": "v1.34.3"}}}
 WEB = stored(pod("web", "g1"))
@@ -30,3 +30,12 @@ def test_workloads_with_running_pods_of_which_none_is_there():
         assert codes(scan(guarded(), node("g1"), WEB, made)) == ["dump-filtered"]
         assert scan(guarded(), node("g1"), made).complete  # it has no pods, which it says
     assert scan(guarded(), node("g1"), WEB, with_ready("Deployment", replicas=1)).complete
+
+
+def test_the_empty_list_of_a_refused_kubectl_beside_real_nodes():
+    nodes, pods = write("nodes.json", listed([guarded(), REAL])), write("pods.json", listed([]))
+    report = scan_paths(nodes, pods)
+    assert (codes(report)[0], report.exit_code("never")) == ("file-incomplete", 3)
+    assert scan_paths(nodes, write("nodepools.json", listed([]))).complete
+    others = write("more.json", listed([WEB, stored(pod("dns", "g1", namespace="kube-system"))]))
+    assert scan_paths(nodes, pods, others).complete

@@ -73,7 +73,7 @@ STAND_INS = {
     "apiVersion: v1\nitems: []\nkind: List\nError from server (Forbidden): no\n": "an error",
     "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n": "git lfs pull",
     "<!DOCTYPE html>\n<title>Sign in</title>": "a web page",
-    "NAMESPACE   NAME   READY\nshop   web   1/1\n": "text for people",
+    "NAMESPACE   NAME   READY\nshop   web   1/1\n": "kubectl without -o json",
     "../base/web.yaml": "core.symlinks",
 }
 LOST = {

@@ -52,7 +52,7 @@ def _left_out(holder: Holder) -> str:
     odd = holder.namespace and not re.fullmatch(
         names.ACCOUNT_GLOB, re.sub("[*?]", "!", holder.target)
     )
-    return "the config cannot spell its name" if odd or ANY in holder.name else ""
+    return "its name is not valid in a config" if odd or ANY in holder.name else ""
 
 
 def _written(holder: Holder, pool: PoolPicture, family: Sequence[PoolPicture]) -> str:

@@ -126,7 +126,7 @@ def _sort_out(found: Reservation, workloads: Workloads) -> tuple[list[Pod], dict
             return ""
         lasting_blanket = any(toleration.seconds is None for toleration in blanket_tolerations(pod))
         if lasting_blanket or not tolerates(keyed(pod), found.taints):
-            return "since they are here by a blanket toleration or by none"
+            return "since they have only a blanket toleration, or none"
         return ""
 
     welcome, refused = [], defaultdict(list)

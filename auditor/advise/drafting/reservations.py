@@ -39,7 +39,9 @@ class Reservation:
         if strays := self.tainted - self.selected:
             yield f"REVIEW: these have {self.taints[0]} but not the label: {listed(strays)}"
         if self.label.key in names.MACHINE_LABELS:
-            yield "REVIEW: no label tells these nodes' purpose. Give them one, and select by it."
+            yield (
+                "REVIEW: no label says what these nodes are for. Give them one, and select by it."
+            )
 
 
 def find_reservations(

@@ -63,7 +63,8 @@ class Confinement:
             (name for space in namespaces for name in self._outside(pool, space)), ""
         ):
             return (
-                f"It authorizes some that run elsewhere, such as {outside}. To allow that:",
+                f"It authorizes workloads that run on other nodes, such as {outside}. To allow "
+                "that:",
                 False,
             )
         return "Nothing that it authorizes runs elsewhere. To require that:", True

@@ -57,7 +57,7 @@ def _startup(inventory: Inventory, hosts: Hosts) -> dict[Taint, str]:
         for taint in guarding(template.startup_taints):
             listing[taint].add(str(template.ref))
     found = {
-        taint: f"{taint} is taken for a startup taint, by its name alone."
+        taint: f"{taint} looks like a startup taint, judging only by its name."
         for taint in hosts.carriers
         if re.fullmatch(_STARTING, _plain(taint))
     }

@@ -126,7 +126,10 @@ def _patch(edit: ChangePodSpec, kubectl: Kubectl) -> Iterator[str]:
         return kubectl(*words, namespace=ref.namespace, names=[ref.name])
 
     change = ", and ".join([*edit.words, *(["remove any nodeName"] if edit.nodes else [])])
-    yield comment(f"In {ref}: {change}. This fails if that has changed or is done: scan again.")
+    yield comment(
+        f"In {ref}: {change}. This command fails if the object has changed or is already fixed. "
+        "If so, scan again."
+    )
     if edit.nodes:
         unpinned = patch(Operation.of(("nodeName",), edit.nodes[0], None))
         yield f"{unpinned} 2>/dev/null ||\n{patch(Operation(('nodeName',), None, None))}"
@@ -168,7 +171,9 @@ def _enforce_baseline(edit: edits.EnforceBaseline, kubectl: Kubectl) -> Iterator
             f"{some(map(str, edit.unknown), 5)}."
         )
     elif edit.source:
-        yield comment(f"{wanted}, in {edit.source}. None of its pods was seen to need more.")
+        yield comment(
+            f"{wanted}, in {edit.source}. None of the pods that were scanned needs more privileges."
+        )
     else:
         yield comment(f"Refuse privileged pods in {name}, unless that would stop one of its pods.")
         yield label_command([name], kubectl)
@@ -192,7 +197,7 @@ def _remove(edit: edits.RemoveEntries, kubectl: Kubectl) -> Iterator[str]:
     words = ["patch", f"{ref.kind.lower()}.{ref.group}", "--type=json", "-p"]
     written = json.dumps(patch, separators=(",", ":"))
     yield comment(
-        f"Remove {paths} from {ref}, with all else that this gives it. If that has changed, as by "
-        "another fix, this fails: scan again."
+        f"Remove {paths} from {ref}, and with that all its other permissions from there. If the "
+        "binding has changed, for example by another fix, this command fails: scan again."
     )
     yield kubectl(*words, written, namespace=ref.namespace, names=[ref.name])

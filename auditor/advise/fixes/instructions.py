@@ -18,7 +18,9 @@ def for_pod_spec(edit: ChangePodSpec) -> Iterator[str]:
             return
         case "replacement":
             again = f" Before creating it again, {change}." if change else ""
-            yield comment(f"This cannot be changed in place, and nothing recreates it.{again}")
+            yield comment(
+                f"This pod cannot be changed in place, and no controller would recreate it.{again}"
+            )
             return
         case "source":
             yield comment(

@@ -97,7 +97,8 @@ class Planner:
             if pool and not makes_only(target, pool):
                 yield edits.Obstacle(
                     f"{target.group} also makes nodes outside pool {pool.name}, and a taint would "
-                    "keep their pods off them. Narrow its requirements, or split it in two.",
+                    "keep other pods off those nodes. Narrow its requirements, or split it in "
+                    "two.",
                     (f"add {' and '.join(map(str, taints))} to the pool's part",),
                 )
             else:

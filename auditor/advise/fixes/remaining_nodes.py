@@ -46,7 +46,7 @@ class RemainingNodes:
             asked = _requires(draft.pod.placement, pool.selects)
             texts = base.embedded.other_selectors if base.embedded else ""
             loose = any(requirement.key in texts for requirement in pool.selects)
-            if fields.has_placeholder([texts, *map(str, _all(draft.pod.placement))]):
+            if fields.has_placeholder(texts) or draft.pod.placement.has_variable():
                 raise NoSafeFix(
                     "A variable chooses its nodes, so they may be those of the pool. Render it "
                     "first, or make this change by hand."

@@ -86,5 +86,7 @@ def changes_of(findings: Sequence[Finding], plans: Mapping[str, list[Edit]]) -> 
 
 def _as_planned(edit: edits.ChangeFile, _: Any) -> Sequence[Operation]:
     if edit.operations is None:
-        raise Unsafe("it is inside text, or needs a key that its chart or operator may not read")
+        raise Unsafe(
+            "it is inside a string, or needs a key that its chart or operator may not read"
+        )
     return edit.operations

@@ -94,7 +94,7 @@ class Manifest:
         for operation in operations:
             there = None if operation.path[-1] == END else at(expected, operation.path)
             if there != msgspec.json.decode(operation.seen or b"null"):
-                raise Unsafe("the file does not spell it as it was read")
+                raise Unsafe("the text in the file differs from the value that was read")
             apply(expected, operation)
         self._staged += self._splicer.splices(found.around, operations)
         for operation in operations:
@@ -109,7 +109,7 @@ class Manifest:
         for cached in ("_parsed", "_objects", "_splicer"):
             vars(self).pop(cached, None)
         if _parse(text)[0] != expected:
-            raise Unsafe("the way in which it is written could not be kept")
+            raise Unsafe("the edit could not keep the file's formatting")
         self._text = text
 
     @property
@@ -138,7 +138,10 @@ class Manifest:
                 if at(affected.data, ("metadata", "name")) == target.name
             ]
         if len(found) != 1:
-            raise Unsafe("its place in the file cannot be told, as with an alias or inside text")
+            raise Unsafe(
+                "its position in the file is unclear, for example because it is a YAML alias or "
+                "inside a string"
+            )
         return found[0]
 
     @cached_property

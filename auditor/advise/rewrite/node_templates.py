@@ -50,7 +50,7 @@ def _create(data: Any, path: Steps, value: Any) -> Operation:
     while len(path) > 1 and at(data, path[:-1]) is None:
         path, value = path[:-1], {path[-1]: value}
     if not isinstance(at(data, path[:-1]), dict):
-        raise Unsafe("it has no place for taints")
+        raise Unsafe("it has no field for taints")
     return Operation.of(path, None, value)
 
 
@@ -59,7 +59,7 @@ def _in_map(path: Steps, there: dict[str, Any], taints: Sequence[Taint]) -> Iter
     if len({taint.key for taint in taints}) < len(taints) or any(
         fields.text(there.get(taint.key)).endswith(":NoExecute") for taint in taints
     ):
-        raise Unsafe("a map has room for one effect of each key: write its taints as a list")
+        raise Unsafe("a map can hold only one effect for each key: write its taints as a list")
     for taint in taints:
         yield Operation.of(
             (*path, taint.key), there.get(taint.key), f"{taint.value}:{taint.effect}"

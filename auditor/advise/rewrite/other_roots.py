@@ -76,7 +76,7 @@ def _altered(
         files = _writers_of(records, had - has - to_lose).intersection(changed)
         what = first.workload if isinstance(first, Pod) else first.ref
         root = first.origin.root if first.origin else ""
-        how = "in another way than it needs" if plan else "which is right as it is"
+        how = "which needs a different change" if plan else "which needs no change"
         yield files or changed, f"the change would alter {what} of {root}, {how}"
 
 

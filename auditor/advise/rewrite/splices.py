@@ -54,7 +54,7 @@ class Splicer:
             holder, value = _holder(around, operation), json.loads(operation.value or b"null")
             entry = None if operation.path[-1] == END else holder.entry(operation.path[-1])
             if entry is None and operation.seen:
-                raise Unsafe("a merge key brings in what would change")
+                raise Unsafe("the value comes from a YAML merge key (<<)")
             if entry is None:
                 added[holder].append((operation.path[-1], value))
                 continue
@@ -160,7 +160,7 @@ def _holder(around: Sequence[Span], operation: Operation) -> Span:
     holder = around[-1]
     for step in operation.path[:-1]:
         if (entry := holder.entry(step)) is None:
-            raise Unsafe("a merge key brings in what would change")
+            raise Unsafe("the value comes from a YAML merge key (<<)")
         _check([holder := entry.value])
     return holder
 
@@ -168,4 +168,4 @@ def _holder(around: Sequence[Span], operation: Operation) -> Span:
 def _check(spans: Iterable[Span]) -> None:
     for span in spans:
         if span.is_alias or span.shared:
-            raise Unsafe(f"the alias *{span.anchor} shares what would change")
+            raise Unsafe(f"the alias *{span.anchor} would be changed too")

@@ -66,7 +66,7 @@ def _without(documents: list[Any], writer: Origin) -> Iterator[Operation]:
     """A toleration is an entry of a list, an operation of a JSON patch, or some Helm parameters."""
     path = writer.steps
     if at(documents, path) is None:
-        raise Unsafe("it is inside text that is no | block")
+        raise Unsafe("it is inside a string that is not written as a | block")
     entries = at(documents, path[:-2])
     name = at(documents, (*path[:-1], "name")) if path[-1] == "value" else None
     if not (parameter := _PARAMETER.match(str(name))):
@@ -75,7 +75,7 @@ def _without(documents: list[Any], writer: Origin) -> Iterator[Operation]:
     for index in reversed(range(len(entries))):
         other = _PARAMETER.match(str(at(entries[index], ("name",))))
         if other and other[1] == parameter[1] and int(other[2]) > int(parameter[2]):
-            raise Unsafe("the Helm parameters after it would have to be numbered anew")
+            raise Unsafe("the Helm parameters after it would have to be renumbered")
         if other and other[0] == parameter[0]:
             yield Operation.of((*path[:-2], index), entries[index], None)
 
@@ -116,4 +116,4 @@ def _in_first(places: list[tuple[Manifest, Steps]], operation: Operation) -> Wri
                 return Written(manifest, _removal(manifest.documents, path))
             return Written(manifest, structs.replace(operation, path=path))
     part = next(step for step in reversed(operation.path) if step != END and isinstance(step, str))
-    raise Unsafe(f"the file that would have to change its {part} cannot be told")
+    raise Unsafe(f"the file that would have to change its {part} is not known")

@@ -18,7 +18,10 @@ _TIMES_USUAL = 5
 _HANDOVER = 3600  # within which a new server takes an old one's place
 _ROTATION = re.compile(r"-(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d\.\d{3})")
 _ENDING = re.compile(rf"{_ROTATION.pattern}|(?<=\.log)[-.\d]+|\.?(gz|bz2|xz)$")
-HEARTBEAT = "deploy/audit-policy.yaml logs each server's lease, so that a quiet time shows as one"
+HEARTBEAT = (
+    "deploy/audit-policy.yaml logs each server's lease, so that a quiet time can be told from a "
+    "missing file"
+)
 
 
 @dataclass
@@ -59,12 +62,12 @@ def holes(files: Sequence[FileSpan], max_silence: float | None) -> Iterator[Hole
     yield Hole(
         -math.inf,
         math.floor(min(span.first for span in files)),
-        "the audit log starts later: export it from the scan before the period",
+        "the audit log starts too late: export it from the last scan before the period",
     )
     yield Hole(
         max(span.last for span in files),
         math.inf,
-        "the audit log ends earlier: export it up to a minute after the last scan",
+        "the audit log ends too early: export it up to a minute after the last scan",
     )
     for start, end in _silences(files, max_silence):
         yield Hole(start, end, f"the audit log is silent: look for a missing file. {HEARTBEAT}")

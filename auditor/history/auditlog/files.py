@@ -56,7 +56,7 @@ def parts_of(paths: Sequence[str]) -> list[Part]:
                 raise InputError(f"{given}: the folder holds no log")
             for file in shown:
                 if not file.path:
-                    raise InputError(f"{file.name}: it is not a regular file, or leads nowhere")
+                    raise InputError(f"{file.name}: it is not a regular file, or is a broken link")
                 found[file.path.resolve()] = file.name
         elif path.exists():
             found[path.resolve() if path.is_file() else path] = given

@@ -100,7 +100,7 @@ class Log:
         # An export has the control plane's other logs beside this one.
         for span in (span for span in files.values() if span.unreadable and not span.entries):
             if span.is_meant or not self.files:
-                raise InputError(f"{span.name}: it is no audit log: none of it is an event in JSON")
+                raise InputError(f"{span.name}: it is not an audit log: it has no JSON events")
         if not self.files:
             raise InputError(f"{some(paths)}: the audit log is empty, or holds no audit event")
         if len(clusters) > 1:

@@ -72,8 +72,8 @@ def _basis(found: Denials) -> Iterator[str]:
         first, last = map(wording.time, found.watched)
         yield from paragraph(
             f"The watch ran from {first} to {last} UTC. It does not see who sent a request, so it "
-            "takes each pod's owner and scheduler for trusted ones. For the workloads that were "
-            "there before, run `taint-auditor scan --fail-on blocked`."
+            "assumes that each pod's owner and scheduler are trusted. For the workloads that "
+            "were there before, run `taint-auditor scan --fail-on blocked`."
         )
 
 

@@ -26,7 +26,9 @@ from auditor.policy.rules.names import EMPTY_RULE, ENFORCEMENT_RULE
 from auditor.report.model import ClaimState, Verdict
 from auditor.util.clock import at
 
-PREDATES = "A scan's release had no claims: choose a period after the upgrade."
+PREDATES = (
+    "A scan was made by an older release, which had no claims: choose a period after the upgrade."
+)
 _NOT_ENFORCED = {
     "warn": "The admission policies only warned for a time.",
     "off": "The admission policies were off for a time.",

@@ -127,7 +127,7 @@ def _pools(cluster: str, pieces: Sequence[Period], span: Span) -> Iterator[Perio
                 pool.family == found.family for pool in pools.values()
             )
             if name not in pools and (piece.only or not has_family):
-                reason = "A saved period does not have it."
+                reason = "One of the saved periods does not cover this pool."
                 shortfalls.append(
                     Shortfall(piece.start, piece.end, CLAIMS, "unproven", "unknown", reason)
                 )

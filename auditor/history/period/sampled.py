@@ -142,7 +142,10 @@ def moved(node: str, pool: str, *, joined: bool) -> str:
 def changes(samples: Sequence[Sample]) -> Iterator[Change]:
     for earlier, sample in pairwise(samples):
         if dated := sample.misdated_as:
-            message = f"A scan that is dated {dated:%Y-%m-%d %H:%M} UTC ran about now, by the chain"
+            message = (
+                f"A scan that is dated {dated:%Y-%m-%d %H:%M} UTC ran at about this time, "
+                "according to the order of the records"
+            )
             yield Change(
                 sample.record.cluster, sample.time, message, None, "cluster", since=earlier.time
             )

@@ -55,7 +55,7 @@ class Sample:
 
     def state(self) -> Snapshot:
         if not self.stateful:
-            raise InputError("it kept no nodes and pods")
+            raise InputError("its record has no nodes and pods")
         return self.stateful[0].state(self.stateful[1])
 
     def steps(self) -> tuple[Step, ...]:
@@ -256,7 +256,7 @@ class _Folder:
         numbers = {record.number for record in records}
         for name in (record for record in records if record not in named):
             if numbers.issuperset(range(name.number + 1, name.number + OVERLAP + 2)):
-                self._fault(name, "was put in afterwards: no later record names it")
+                self._fault(name, "was added afterwards: no later record names it")
 
     def _fault(self, name: Name, problem: str) -> None:
         reason = f"record {name.number} of {self._store.location} {problem}"

@@ -121,7 +121,8 @@ def _reasons(
     yield from dict.fromkeys(s.reason for s in shortfalls if s.state == "fails" and s.reason)
     doubts = dict.fromkeys(short.reason for short in shortfalls if short.verdict == "unknown")
     yield from (
-        f"For a time, its scans could not tell: {why}" for why in list(doubts)[:_MOST_DOUBTS]
+        f"For part of the period, its verdict was unknown: {why}"
+        for why in list(doubts)[:_MOST_DOUBTS]
     )
     if gaps:
         yield f"The period has {count(len(gaps), 'gap')}."

@@ -30,5 +30,5 @@ def skew_reason(anchors: Sequence[Anchor], listed: Sequence[float]) -> str:
     return (
         f"the scans' clock is {length(timedelta(seconds=abs(best)))} "
         f"{'behind' if best > 0 else 'ahead of'} the API server's, by the scans' own requests in "
-        "the audit log. No file need be missing: set both clocks right"
+        "the audit log. That alone could explain this gap: correct both clocks"
     )

@@ -36,7 +36,7 @@ _UNJUDGED = {
     "an entry's size, and have clients ask for whole replies. `taint-auditor watch` needs no log",
     "failed-late": "a write to {} timed out or failed late, and the audit log does not say whether "
     "it took effect",
-    "unanswered": "the audit log has the arrival of a write to {}, and not its outcome. The server "
+    "unanswered": "the audit log shows that a write to {} arrived, but not its outcome. The server "
     "stopped, or it was an apply in YAML, which the server cannot log",
 }
 

@@ -124,7 +124,7 @@ class Alerts(Webhook):
                 self._send(said)
                 self.is_failing = False
             except IncompleteError as error:
-                self._say(f"warning: {error}. The news is kept, and will be sent again")
+                self._say(f"warning: {error}. The notification is kept, and will be sent again")
                 self.is_failing = True
             with self._changed:
                 if self.is_failing:

@@ -31,7 +31,9 @@ class Journal:
         if len(self.steps) < _MOST_STEPS:
             self.steps.append(step)
         else:
-            self.miss(step.time, step.time + 1, "more happened than could be written down")
+            self.miss(
+                step.time, step.time + 1, "there were more changes than the watch could record"
+            )
 
     def miss(self, start: float, end: float, reason: str) -> bool:
         """True if it is a new gap. In one that goes on, the first cause stands for the rest."""

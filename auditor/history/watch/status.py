@@ -46,9 +46,13 @@ class Status:
     def metrics(self) -> str:
         own = {"cluster": self.cluster}
         values = (
-            ("covered_timestamp_seconds", "Up to when all changes were seen.", self.covered),
+            (
+                "covered_timestamp_seconds",
+                "The time up to which all changes were seen.",
+                self.covered,
+            ),
             ("gaps_total", "Times that changes may have been missed.", self.gaps),
-            ("config_refused", "Whether the config file is bad.", self.is_config_refused),
+            ("config_refused", "Whether the config file is invalid.", self.is_config_refused),
             ("notify_failing", "Whether the last post failed.", self.is_notify_failing),
         )
         breaches = [(own | {"pool": pool}, n) for pool, n in sorted(self.breaches.copy().items())]

@@ -193,7 +193,7 @@ class Watcher:
         if not is_covered:
             failure = next(iter(self._cluster.failures.values()), "the server has not answered")
             since = f"{clock.at(covered):%Y-%m-%d %H:%M:%S} UTC"
-            message = f"the watch has not been sure of the cluster since {since}: {failure}"
+            message = f"the watch may have missed changes since {since}: {failure}"
             notes.append(Note("cluster-unreachable", message, "error"))
         if refusal := self._file.refusal:
             notes.append(Note("config-refused", f"the last good config stays in use: {refusal}"))

@@ -18,7 +18,7 @@ POOLS_ANNOTATION = "taint-auditor/pools"
 DIGEST_ANNOTATION = "taint-auditor/config-digest"
 CLUSTER_ANNOTATION = "taint-auditor/cluster"  # only from a config that has `clusters`
 _GROUP = "admissionregistration.k8s.io"
-_UNKNOWN = "cannot tell whether the admission mirror is on"
+_UNKNOWN = "cannot tell whether the admission policies are enforced"
 _UNLISTED = Unlisted(
     "admission-unknown", f"{_UNKNOWN}: no permission", f"{_UNKNOWN}: it needs Kubernetes 1.30"
 )

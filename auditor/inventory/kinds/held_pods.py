@@ -22,7 +22,13 @@ from auditor.inventory.kinds.pod import (
 )
 from auditor.inventory.kinds.pod_parts import NodeName, Part, Place, Unreadable, parts
 from auditor.inventory.kinds.strays import KEY, decode_marking_repeats
-from auditor.inventory.kinds.unjudged import OTHER_FORM, UNREADABLE, Unjudged, UnjudgedNodeName
+from auditor.inventory.kinds.unjudged import (
+    CHOSEN_BY_VARIABLE,
+    OTHER_FORM,
+    UNREADABLE,
+    Unjudged,
+    UnjudgedNodeName,
+)
 from auditor.kube.refs import Origin, Ref
 from auditor.util.errors import InputError
 from auditor.util.yamltree import REPEATED, steps
@@ -100,6 +106,8 @@ class Holder:
         yield from [whole] if whole else self._bare(part)
         if whole and whole.placement.templated:
             yield self.unjudged(part.tolerations_place, *UNREADABLE)
+        if whole and whole.placement.tolerations and whole.placement.has_variable():
+            yield self.unjudged(part.place, *CHOSEN_BY_VARIABLE)
         if (node := fields.text(part.spec.get("nodeName"))) and not (whole and whole.node_name):
             yield from self._node_name(NodeName(part.place.at("nodeName"), node, in_pod=True))
 

@@ -34,7 +34,13 @@ from auditor.inventory.kinds.runtime import (
 )
 from auditor.inventory.kinds.strays import stray_tolerations
 from auditor.inventory.kinds.stripped import Stripped
-from auditor.inventory.kinds.unjudged import OTHER_FORM, UNREADABLE, Unjudged, UnjudgedNodeName
+from auditor.inventory.kinds.unjudged import (
+    CHOSEN_BY_VARIABLE,
+    OTHER_FORM,
+    UNREADABLE,
+    Unjudged,
+    UnjudgedNodeName,
+)
 from auditor.kube.names import MIRROR_ANNOTATION
 from auditor.kube.owners import controller_by_name
 from auditor.kube.refs import WORKLOAD_KINDS, Ref
@@ -66,6 +72,10 @@ class Placement(Struct, frozen=True, cache_hash=True, gc=False):
     affinity: tuple[Term, ...] | None = None
     mistakes: tuple[Mistake, ...] = ()
     templated: bool = False  # a template decides some of its tolerations, which are left out
+
+    def has_variable(self) -> bool:
+        """Whether its nodeSelector or its required affinity has one that is not filled in."""
+        return fields.has_placeholder(str((self.node_selector, self.affinity)))
 
 
 class EmbeddedTemplate(Struct, frozen=True):
@@ -469,6 +479,8 @@ def unjudged_in(pod: Pod, spec: PodSpec | None) -> Iterator[Record]:
     spec = spec or _NO_SPEC
     if pod.placement.templated:
         yield Unjudged(pod.workload, *UNREADABLE)
+    if pod.placement.tolerations and pod.placement.has_variable():
+        yield Unjudged(pod.workload, *CHOSEN_BY_VARIABLE)
     if spec.node_name and not pod.node_name:
         yield UnjudgedNodeName(pod.workload, "")
     mentioned = _TOLERATION.search(spec.containers)

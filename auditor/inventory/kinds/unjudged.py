@@ -7,6 +7,10 @@ UNREADABLE = (
     "tolerations-unreadable",
     "the tolerations of {} are a template, or not a list of maps. Scan what is rendered from them",
 )
+CHOSEN_BY_VARIABLE = (
+    "nodes-unreadable",
+    "a variable in the nodeSelector or affinity of {} chooses its nodes. Fill it in, and scan that",
+)
 OTHER_FORM = (
     "tolerations-unreadable",
     "tolerations are set in a form that is not judged by {}. Scan the pods that get them, and "

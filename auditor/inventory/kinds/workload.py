@@ -31,7 +31,7 @@ from auditor.kube.refs import WORKLOAD_KINDS, Ref
 
 _UNLISTED = Unlisted(
     "workloads-forbidden",
-    "no permission to list {resources}: those without pods were not seen",
+    "no permission to list {resources}, so workloads that have no pods were not checked",
     unjudged="workloads",
 )
 

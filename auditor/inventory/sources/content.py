@@ -25,7 +25,7 @@ from auditor.util.yamltree import REPEATED
 
 _JSON_START = re.compile(rb'\s*(\{\s*("|\}|\Z)|\[\s*([{"\]]|\Z))')
 TEXT_AMONG_OBJECTS = (
-    f"a line of text, such as an error message, stands among its objects: {SAVE_AGAIN}"
+    f"a line of text, such as an error message, is mixed in with its objects: {SAVE_AGAIN}"
 )
 
 

@@ -10,6 +10,7 @@ from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from auditor.inventory.coverage import Note
+from auditor.inventory.filtered import has_real_nodes_and_no_pod
 from auditor.inventory.inventory import Inventory, Progress, silent
 from auditor.inventory.kinds.admission import AdmissionObject
 from auditor.inventory.kinds.kind import Defaults, Record
@@ -37,6 +38,10 @@ from auditor.util.words import some
 
 _NARROW_DUMP = "a cluster-info dump of at most two namespaces: make it with --all-namespaces"
 _VALUES = "values with tolerations: render their chart with `helm template`, and scan that"
+_REFUSED = (
+    "its list is empty, although the cluster has nodes. kubectl prints that when it is refused, "
+    "or without --all-namespaces: save the pods again"
+)
 Changed = Mapping[Path, bytes]  # by a file's real path, what to read in its place
 
 
@@ -75,6 +80,7 @@ class _Reader:
         self._used: set[Path] = set()  # by a root
         self._has_roots = False
         self._templates: list[str] = []  # of other tools, which place pods
+        self._empty_dumps: list[str] = []  # as kubectl prints them when it is refused
         self._charts = Charts()
         self._lists: dict[str, set[PurePosixPath]] = defaultdict(set)  # typed lists, by kind
 
@@ -154,6 +160,8 @@ class _Reader:
             folders = [p for p in self._lists["PodList"] if p.parts[:-2] == root.parts]
             if nodes.name in ("nodes.json", "nodes.yaml") and _is_narrow(folders):
                 self._note("dump-narrow", f"{root}: {_NARROW_DUMP}")
+        if self._empty_dumps and has_real_nodes_and_no_pod(self._records):
+            self._note("file-incomplete", f"{some(self._empty_dumps)}: {_REFUSED}")
         if self._templates:
             message = (
                 f"another tool fills in {some(self._templates)}, which may place pods. If that is "
@@ -266,6 +274,8 @@ class _Reader:
             namespaces = {pod.namespace for pod in found.records if isinstance(pod, Pod)}
             if max(kinds["PodList"], len(namespaces)) <= 2:
                 self._note("dump-narrow", f"{file}: {_NARROW_DUMP}")
+        if kinds.keys() == {"List"} and not found.audited and file_names.is_dump(file):
+            self._empty_dumps.append(file)
         for kind in kinds.keys() & {"NodeList", "PodList"}:
             self._lists[kind].add(PurePosixPath(file))
         if found.audited or kinds["PodList"]:

@@ -35,7 +35,10 @@ def cut_logs(data: bytes) -> Cut | None:
     kept, position = [], 0
     for name, start in starts.items():
         if start < position:
-            problem = problem or "a log imitates the dump's own lines; use --output-directory"
+            problem = problem or (
+                "a container's log has lines that look like the dump's separators; use "
+                "--output-directory"
+            )
         elif name not in ends:
             problem = "it ends inside a log"
         end = max(ends.get(name, len(data)), position)

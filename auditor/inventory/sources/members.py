@@ -58,7 +58,7 @@ NOT_READ_SUFFIXES = (
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 _DAMAGED = "the archive is damaged or cut short: "
-_DANGLING = "the link leads nowhere: restore its target"
+_DANGLING = "the link is broken: restore its target"
 # Without an ending, a link may stand for a folder of manifests, or for a build's results.
 _FOR_MANIFESTS = re.compile(
     r"(?i)k8s|kube|manifest|deploy|cluster|dump|base|overlay|app|chart|prod"

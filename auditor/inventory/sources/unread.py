@@ -34,8 +34,8 @@ _RBAC_KIND = re.compile(rb"""\bkind["']?\s*:\s*["']?(Cluster)?Role(Binding)?(Lis
 _TEMPLATE_ACTION = re.compile(rb"\{\{-?\s*(\.[A-Z]|\$|(if|include|range|with|toYaml|template)\b)")
 _WORDS = rb"(?!null\b)[A-Za-z][^\s:]*+( +[^\s:#]|\s*\Z)"  # no key of a map starts so
 _NO_OBJECTS = (
-    "it holds no Kubernetes objects. If that is an error message or kubectl's text for people, "
-    f"{SAVE_AGAIN}. If it should hold none, --exclude it"
+    "it holds no Kubernetes objects. If that is an error message, or the output of kubectl "
+    f"without -o json, {SAVE_AGAIN}. If it should hold none, --exclude it"
 )
 # By how a file starts, what it is instead of JSON or YAML.
 _INSTEAD = {

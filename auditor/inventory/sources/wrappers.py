@@ -228,7 +228,9 @@ def _in_text(text: str, place: _Place) -> Iterator[Found]:
         is_file = _DOCUMENT.match(text) and _NAMES_A_KIND.search(text)
         if is_file and not (documents or PLACEHOLDER.search(text)):
             yield Unread(
-                place.path, "a string holds objects that cannot be parsed: scan them apart"
+                place.path,
+                "a string holds objects that cannot be parsed: save them to a file of their "
+                "own, and scan that",
             )
     texts = [Raw(msgspec.json.encode(document)) for document in documents]
     if not all(shapes.is_object(parts_of(text)) for text in texts):

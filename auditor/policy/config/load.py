@@ -239,7 +239,9 @@ def _taints(entry: PoolEntry, path: Path) -> tuple[Taint, ...]:
                 (*path, index), f"{taint.effect} keeps nobody out: use NoSchedule or NoExecute"
             )
         if not taint.lasting:
-            raise Mistake((*path, index), f"{taint} comes and goes, so it cannot guard a pool")
+            raise Mistake(
+                (*path, index), f"{taint} is a temporary taint, so it cannot guard a pool"
+            )
         if any((other.key, other.effect) == (taint.key, taint.effect) for other in taints):
             raise Mistake((*path, index), "a node cannot have two taints with one key and effect")
         taints.append(taint)
@@ -265,7 +267,9 @@ def _selector(written: LabelSelector, path: Path) -> Selector:
 
 def _check_namespace(glob: str, path: Path) -> None:
     if not re.fullmatch(names.NAMESPACE_GLOB, _example(glob)):
-        raise Mistake(path, f"{glob!r} is no namespace: use lower case, digits, '-', '*' and '?'")
+        raise Mistake(
+            path, f"{glob!r} is not a namespace name: use lower case, digits, '-', '*' and '?'"
+        )
 
 
 def _check_exemption(exemption: Exemption, pools: Mapping[str, Pool], path: Path) -> None:
@@ -298,7 +302,9 @@ def _check_exemption(exemption: Exemption, pools: Mapping[str, Pool], path: Path
         raise Mistake((*path, "images"), f"kind {exemption.kind} has no containers")
     for index, image in enumerate(exemption.images):
         if not re.fullmatch(_IMAGE_GLOB, image):
-            problem = f"{image!r} is no image: give one in each entry, with '*' and '?' as globs"
+            problem = (
+                f"{image!r} is not an image name: give one in each entry, with '*' and '?' as globs"
+            )
             raise Mistake((*path, "images", index), problem)
     if not exemption.reason.strip():
         raise Mistake((*path, "reason"), "must not be empty")

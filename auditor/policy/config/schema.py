@@ -161,11 +161,11 @@ class Admission(_Section, frozen=True):
         Texts, Meta(description="The users who may bind pods to a pool's nodes.")
     ] = ("system:kube-scheduler",)
     controllers: Annotated[
-        tuple[Text, ...], Meta(description="More users whose owner references are believed.")
+        tuple[Text, ...], Meta(description="More users whose owner references are trusted.")
     ] = ()
     pinning: Annotated[
         Literal["pool", "marked", "cluster"],
-        Meta(description="marked and cluster cost ordinary pods nothing for a pool's size."),
+        Meta(description="With marked or cluster, large pools do not slow ordinary pods."),
     ] = "pool"
     required: Annotated[bool, Meta(description="A scan must find the policies denying.")] = False
     confine: Annotated[bool, Meta(description="Refuse a confined pod that could leave.")] = False

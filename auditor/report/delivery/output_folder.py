@@ -83,7 +83,7 @@ class OutputFolder:
         if not all(line.endswith(_FILES) for line in lines):
             raise InputError(f"{store.location}/{SUMS} lists other files: move it away")
         with suppress(IncompleteError):  # writing says what is wrong
-            if not self._is_sealed():
+            if not self.is_sealed():
                 refuse_to_overwrite(store, _FILES)
 
     def last_complete(self) -> Report | None:
@@ -104,11 +104,13 @@ class OutputFolder:
     def _check_signed(self, read: Callable[[str], bytes | None], name: str, data: bytes) -> None:
         """A scan that signs would vouch for what this report says, such as that nothing is new."""
         if problem := self._signer and self._signer.verifier().problem_among(read, LATEST, data):
-            raise InputError(f"{self._store.location}/{name} is no baseline: {problem}")
+            raise InputError(
+                f"{self._store.location}/{name} cannot be used as the baseline: {problem}"
+            )
 
     def check_replaceable_by(self, report: Report) -> None:
         """A scan replaces the one before. A saved report must not take a signed one's place."""
-        if not (self._is_sealed() and (latest := self._latest)):
+        if not (self.is_sealed() and (latest := self._latest)):
             return
         there = self._parse(latest, LATEST)
         alike = [c.name for c in there.clusters] == [c.name for c in report.clusters]
@@ -156,14 +158,14 @@ class OutputFolder:
         if report.complete and self._store.read(f"{KEPT}/{MARKER}"):
             for name in (*_ALL, MARKER):
                 self._store.delete(f"{KEPT}/{name}")
-        if not self._signer and self._is_sealed():  # for an earlier report
+        if not self._signer and self.is_sealed():  # for an earlier report
             for name in SEAL:
                 self._store.delete(name)
         self._store.sweep(KEPT, [*_ALL, MARKER])
         if self._history:
             self._dated.keep(self._history)
 
-    def _is_sealed(self) -> bool:
+    def is_sealed(self) -> bool:
         """Any other SHA256SUMS is somebody else's file."""
         listed = listed_in(self._store.read(SUMS) or b"")
         return tuple(listed) == _FILES and self._store.read(SIGNATURE) is not None

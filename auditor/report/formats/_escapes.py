@@ -65,7 +65,7 @@ def effect(namespace: UnguardedNamespace) -> str:
         parts.append(f"may stop those of {some(namespace.unknown, 5)}, whose next pod is unknown")
     if not (parts or namespace.is_safe_to_label):
         parts.append("may stop the pods of Kubernetes or of the provider")
-    return "; ".join(parts) or "stops no pod that was seen"
+    return "; ".join(parts) or "stops none of the scanned pods"
 
 
 def label_command(namespaces: Sequence[UnguardedNamespace], kubectl: Kubectl) -> str:

@@ -116,8 +116,8 @@ def without_enforcement(pools: Iterable[PoolPicture]) -> list[PoolPicture]:
 
 def open_to_all(names: str) -> str:
     return (
-        f"The policies were not seen to be enforced for {names}. Without them, anyone who may "
-        "create a pod can get in too."
+        f"This scan does not show that the policies are enforced for {names}. Without them, "
+        "anyone who may create a pod can get in too."
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from auditor.report.formats import _wording
 from auditor.report.formats._rows import Row, pod_count, rows_of
 from auditor.report.model import Report
-from auditor.util.columns import WIDTH, columns, paragraph, with_command
+from auditor.util.columns import WIDTH, columns, fits, paragraph, with_command
 from auditor.util.words import count, printable, some
 
 ROWS_PER_GROUP = 25
@@ -63,13 +63,23 @@ def _group(rows: list[Row]) -> Iterator[str]:
         by_message[_wording.message(row)].append(row)
     for message, alike in by_message.items():
         yield from paragraph(message, indent=2)
-        yield from columns(list(map(_cells, alike)), indent=4)
+        yield from _objects(list(map(_cells, alike)))
     if len(rows) > ROWS_PER_GROUP:
         yield f"    and {len(rows) - ROWS_PER_GROUP:,} more, in the HTML, CSV and JSON reports"
     fix = list(map(printable, rows[0][0].fix.splitlines()))
     only = len(rows) == 1 and len({finding.fix for finding in rows[0]}) == 1
     if only and len(fix) == 1 and fix[0].isascii() and len(fix[0]) <= WIDTH - 7:
         yield f"  Fix: {fix[0].removeprefix('# ')}"
+
+
+def _objects(cells: list[list[str]]) -> Iterator[str]:
+    """Where columns would cut a name or a path in two, each object takes several lines."""
+    if fits(cells, indent=4):
+        yield from columns(cells, indent=4)
+        return
+    for kind, target, *details in cells:
+        yield from paragraph(f"{kind}  {target}", indent=4)
+        yield from paragraph("  ".join(filter(None, details)), indent=6)
 
 
 def _cells(row: Row) -> list[str]:

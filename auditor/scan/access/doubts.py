@@ -46,12 +46,12 @@ def doubts_about(roles: Roles) -> Iterator[Doubt]:
         yield Doubt("rbac-unread", message, "partial")
         return
     if not inventory.live:
-        yield from _not_whole(roles.bindings)
+        yield from _not_whole(roles.bindings, any(node.has_kubelet for node in inventory.nodes))
         yield from _stripped(roles)
     yield from _without_role(roles)
 
 
-def _not_whole(bindings: list[Binding]) -> Iterator[Doubt]:
+def _not_whole(bindings: list[Binding], is_real_cluster: bool) -> Iterator[Doubt]:
     stored = [binding for binding in bindings if binding.from_cluster]
     if not stored:
         message = f"its role bindings are only manifests, and the cluster has more: {_ADD}"
@@ -60,10 +60,16 @@ def _not_whole(bindings: list[Binding]) -> Iterator[Doubt]:
         yield Doubt(
             "rbac-partial", f"the input has no {lacks[0]}s of the cluster: {_ADD}", "partial"
         )
+    elif is_real_cluster and not any(binding.name.startswith("system:") for binding in stored):
+        message = f"the input lacks the bindings that every cluster has, so it was filtered: {_ADD}"
+        yield Doubt("rbac-partial", message, "partial")
     elif any(binding.name == _STOCK_BINDING for binding in stored) and (
         missing := _STOCK_NAMESPACES - {binding.namespace for binding in stored}
     ):
-        message = f"the input lacks the RoleBindings of {min(missing)}, and so of others: {_ADD}"
+        message = (
+            f"the input lacks the RoleBindings of {min(missing)}, and probably those of other "
+            f"namespaces: {_ADD}"
+        )
         yield Doubt("rbac-partial", message, "partial")
 
 

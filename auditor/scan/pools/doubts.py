@@ -67,12 +67,12 @@ def _draft(pool: Pool, situation: Situation) -> str:
     whom = whom or "no namespace or account"
     if config.unsaved:
         return (
-            f"With no config, it was judged by a draft that grants whoever is there: {whom}. "
-            f"Save and review that: `{config.unsaved}`"
+            "With no config, it was judged by a draft that authorizes whatever runs there now: "
+            f"{whom}. Save and review that: `{config.unsaved}`"
         )
     return (
-        f"The config is a draft, which grants whoever was there: {whom}. Review that, and delete "
-        "`draft: true`."
+        f"The config is a draft, which authorizes whatever ran there: {whom}. Review that, and "
+        "delete `draft: true`."
     )
 
 

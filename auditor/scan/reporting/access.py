@@ -53,7 +53,8 @@ class AccessReporter:
         if absent := self._absent_in(holders.shared) | self._absent_in(holders.own):
             names = some(f"{account.namespace}/{account.name}" for account in sorted(absent))
             picture.access_notes.append(
-                f"the input lacks these accounts, which count since they can be made: {names}"
+                "these service accounts are not in the input, but count because someone could "
+                f"create them: {names}"
             )
 
     def unguarded(self, cluster: str) -> list[UnguardedNamespace]:

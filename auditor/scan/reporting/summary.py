@@ -172,7 +172,7 @@ def register(
         for accepted in judgement.config.pod_security
     )
     if judgement.config.system_exemption:
-        rules = ["every pod rule but those that say that it cannot run"]
+        rules = ["every pod rule, except those that report that a pod cannot run"]
         entries.append(
             RegisterEntry(
                 cluster,

@@ -68,7 +68,8 @@ def _refusals(situation: Situation) -> Iterator[Question]:
 def _not_run(situation: Situation) -> Iterator[Note]:
     if situation.answers.refusals and situation.answers.refusals.failed:
         message = (
-            "cannot tell whom the installed policies refuse: they were changed, and do not run"
+            "cannot tell whom the installed policies refuse: they were changed, and could not be "
+            "evaluated"
         )
         yield Note("admission-not-run", message)
 

@@ -39,9 +39,9 @@ def unknown_authorization(situation: Situation) -> Iterator[Note]:
             entering[name] += pods[key]
     for pool in (pool for pool in config.pools if pool.name in entering):
         message = (
-            f"{named(entering[pool.name])} can tolerate the taints of pool {pool.name}, which goes "
-            "by labels, accounts or namespaces that only the pods would show. Scan the cluster or "
-            "the rendered workloads, or exempt them"
+            f"{named(entering[pool.name])} can tolerate the taints of pool {pool.name}, and only "
+            "the pods' labels, accounts or namespaces would show whether they are authorized. "
+            "Scan the cluster or the rendered workloads, or exempt them"
         )
         pools = pool.name, *(member.name for member in config.members_of(pool))
         rules = situation.claiming("pod-pool")
@@ -89,8 +89,8 @@ def _absent_nodes(situation: Situation) -> Iterator[tuple[str, str, tuple[str, .
     for pools, pods in sorted(found.items()):
         if pools:
             message = (
-                f"the nodeName in {named(pods)} is of a node that the input lacks, and may be a "
-                "pool's. Add the output of `kubectl get nodes -o json`"
+                f"the nodeName in {named(pods)} names a node that the input lacks, which may be "
+                "in a pool. Add the output of `kubectl get nodes -o json`"
             )
             yield _NOT_JUDGED, message, pools
 

@@ -68,8 +68,8 @@ def _doubt(template: NodeTemplate, pool: Pool, unknown_labels: list[str]) -> str
     missing = set(pool.taints) - set(template.taints)
     if missing and unknown_labels:
         return (
-            f"whether it is in pool {pool.name} depends on {', '.join(unknown_labels)}. "
-            "Settle that in the template, or add the pool's taints"
+            f"whether it is in pool {pool.name} depends on {', '.join(unknown_labels)}. Set that "
+            "in the template, or add the pool's taints"
         )
     adding = []
     for source in template.uncertain:

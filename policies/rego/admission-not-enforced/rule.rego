@@ -1,6 +1,6 @@
 # METADATA
-# title: The admission mirror is not enforced
-# description: The admission mirror is installed, denying and current.
+# title: The admission policies are not enforced
+# description: The admission policies are installed, deny violations, and are current.
 # custom:
 #   severity: low
 #   subject: admission

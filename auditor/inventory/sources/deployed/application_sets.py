@@ -56,7 +56,7 @@ def _first_document(written: str) -> Any:
     try:
         return next(yamltree.documents(written.encode()), None)
     except InputError as error:
-        raise NotRendered(f"what its template gives cannot be read: {error}") from None
+        raise NotRendered(f"the output of its template cannot be read: {error}") from None
 
 
 class _Expander:

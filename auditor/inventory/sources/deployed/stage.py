@@ -147,7 +147,7 @@ class Stage:
             with self._lock:
                 self._running.discard(process)
             if code == -signal.SIGKILL:
-                raise NotRendered(f"{program} was ended, as it is after {SECONDS} s")
+                raise NotRendered(f"{program} was stopped at the time limit of {SECONDS} s")
             if out.seek(0, os.SEEK_END) >= OUTPUT:
                 raise NotRendered(f"{program} printed more than the limit of {OUTPUT >> 20} MiB")
             out.seek(0)

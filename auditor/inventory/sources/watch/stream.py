@@ -218,7 +218,7 @@ class Stream:
                     events += 1
                     self._take(line, opened)
                 if len(rest) > _LONGEST_LINE:
-                    raise _Lost("sent a line that has no end")
+                    raise _Lost("sent an incomplete line")
         finally:
             with self._lock:
                 self._interruptible = None
@@ -236,10 +236,10 @@ class Stream:
             meta = msgspec.json.decode(event.object, type=Versioned).metadata
             records = self._records(event) if event.type in ("ADDED", "MODIFIED") else ()
         except (ValueError, RecursionError, InputError):
-            raise _Lost("sent a line that does not decode") from None
+            raise _Lost("sent a line that is not valid JSON") from None
         is_bookmark = event.type == "BOOKMARK"
         if not is_bookmark and not (meta.uid and event.type in _CHANGES):
-            raise _Lost("sent a line that is no event")
+            raise _Lost("sent a line that is not an event")
         if not is_bookmark and meta.version <= self._version:
             raise _Lost("went back to an earlier version")
         self._version = max(self._version, meta.version)

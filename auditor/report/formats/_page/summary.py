@@ -26,9 +26,9 @@ _NEXT_STEPS = {
     "engine-failed": "Scan again. If it fails again, try another --engine.",
     "engines-disagree": "Report this as a bug, and do not enforce the admission policies yet.",
     "delivery-failed": "Check that destination and its credentials, and scan again.",
-    "signature-invalid": "Rely on nothing that it says. Check that this is the right public key, "
+    "signature-invalid": "Do not rely on this report. Check that this is the right public key, "
     "and find out who changed the folder.",
-    "report-inconsistent": "Rely on nothing that it says. Find out who changed it, and scan again.",
+    "report-inconsistent": "Do not rely on this report. Find out who changed it, and scan again.",
     "interrupted": "Scan again, and let it finish.",
     "out-of-memory": "Scan again with more memory.",
     "file-unreadable": "Correct or exclude the file, and scan again.",
