@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup, TyperOption
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from auditor import __version__
 from auditor.cli.terminal import emit
@@ -46,6 +46,12 @@ class _Commands(TyperGroup):
 
 
 class _Command(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for param in self.params:
+            if isinstance(param, TyperArgument):  # typer would add its Python type to its name
+                param.display_type_rich = lambda ctx: ""  # type: ignore[method-assign]
+        super().format_options(ctx, formatter)
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Of a flag that is given twice, typer would keep the last value and say nothing."""
         single = [p for p in self.params if isinstance(p, TyperOption) and not p.multiple]

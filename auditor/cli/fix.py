@@ -29,7 +29,7 @@ from auditor.util.words import count, printable
 def fix(
     paths: Annotated[
         list[str],
-        Argument(metavar="PATH...", help="Manifests, and any dump that has the cluster's nodes."),
+        Argument(metavar="PATH", help="Manifests, and any dump that has the cluster's nodes."),
     ],
     write: Annotated[bool, Option("--write", help="Change the files.")] = False,
     config: options.ConfigPath = None,
@@ -48,7 +48,8 @@ def fix(
     now, config = clock.now(), config_file(config)
     loaded = load_config(config, None, EVERY)
     source = options.Input(paths, None, None, exclude, default_namespace=default_namespace)
-    settings, rendering = Options(allow_partial=allow_partial), Rendering(fetch)
+    settings = Options(allow_partial=allow_partial)
+    rendering = Rendering(fetch, with_pins=False)  # only the checkout can be changed
     with Judge(loaded, settings) as judge, rendering.stage, progress() as show:
         read = partial(source.read_files, show, rendering)
         result = rehearse_fixes(judge, read, rendering, default_namespace, now, settings)

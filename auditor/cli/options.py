@@ -81,7 +81,9 @@ Timeout = Annotated[
 Exclude = Annotated[
     list[str] | None, Option(metavar="GLOB", help="Skip these files and folders. Repeatable.")
 ]
-Fetch = Annotated[bool, Option("--fetch", help="Download remote kustomize bases and Helm charts.")]
+Fetch = Annotated[
+    bool, Option("--fetch", help="Download remote bases and charts, and pinned Git revisions.")
+]
 DefaultNamespace = Annotated[
     str | None, Option(metavar="NS", help="The namespace of manifests that name none.")
 ]

@@ -39,6 +39,7 @@ class Origin(Struct, frozen=True, gc=False):
     rendered_in: "Origin | None" = None  # what was read, when `file` is a chart's template
     # For an object that a root of a repository renders:
     root: str = ""
+    revision: str = ""  # if its manifest was fetched from Git, the branch, tag or commit
     writers: dict[str, "Origin"] = {}  # by a toleration's path, where that was written
     steps: tuple[str | int, ...] = ()  # for a writer: its document's index, and the path in that
     doubt: str = ""  # why it may be authorized where it is really deployed

@@ -85,3 +85,7 @@ def test_the_table_says_how_to_see_a_fix(tenants):
     printed = cli("scan", tenants, "-o", "fixes", "-n", "shop-a", code=1).stdout
     assert "    # " in printed.partition("Pod shop-a/spy-a")[2]
     assert "spy-b" not in printed
+
+
+def test_help_shows_no_python_type():
+    assert "list[" not in cli("scan", "--help", code=0).stdout

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from auditor.inventory.sources.deployed.revisions import ref_for
 from tests.support.repositories import (
     CONFIG,
     EXISTS,
@@ -56,10 +57,13 @@ def server(tmp_path_factory):
             write("v2/charts/web/tags/list", {"tags": ["1.0.0"]})
             git = "git -C source -c user.name=test -c user.email=test@example.com"
             for step in (
-                "init",
+                "init --initial-branch=trunk",
                 "add .",
                 "commit -m first",
                 "tag v1.0.0",
+                "branch release/1.x",
+                "branch 3.1.0",
+                "branch master",
                 "clone --bare . ../a/b.git",
             ):
                 run(f"{git} {step}")
@@ -150,7 +154,7 @@ def test_fetch_reads_no_local_repository(tmp_path_factory):
     assert "only a Git repository with an HTTP or SSH" in cli("scan", ".", "--fetch", code=3).stderr
 
 
-def pinned(deployer, url, revision):
+def pinned(deployer, url, revision, key="tag"):
     """The checkout has dropped a blanket toleration that the tag v1.0.0 still has."""
     write("taint-auditor.yaml", CONFIG)
     write(".git/config", f'[remote "origin"]\n\turl = {url}/a/b.git\n')
@@ -162,7 +166,7 @@ def pinned(deployer, url, revision):
     else:
         reference = {"kind": "GitRepository", "name": "charts", "namespace": "shop"}
         made = flux("web", "./base", targetNamespace="shop", sourceRef=reference)
-        put("a.yaml", made, source("GitRepository", url=f"{url}/a/b.git", ref={"tag": revision}))
+        put("a.yaml", made, source("GitRepository", url=f"{url}/a/b.git", ref={key: revision}))
 
 
 @pytest.mark.parametrize("deployer", ["argo", "flux"])
@@ -172,19 +176,66 @@ def test_a_pinned_source_is_judged_at_its_revision_and_in_the_checkout(server, d
         return {(f["name"], f["evidence"][0]["file"]) for f in findings}
 
     pinned(deployer, server.url, "v1.0.0")
-    assert "pinned to v1.0.0, which is not this checkout: add --fetch" in (
-        cli("scan", ".", code=3).stderr
-    )
+    assert "pinned to v1.0.0: add --fetch" in (cli("scan", ".", code=3).stderr)
     assert found("--fetch", code=1) == {("web", "a.yaml")}
     base(deployment("next", [EXISTS]), folder="base")
     assert found(code=3) == {("next", "base/web.yaml")}
     assert found("--fetch", code=1) == {("web", "a.yaml"), ("next", "base/web.yaml")}
 
 
-@pytest.mark.parametrize(
-    "revision", ["", "HEAD", "main", "work", "refs/heads/trunk", "staging", "1.*", "1.x", ">=1.0"]
-)
+@pytest.mark.parametrize("revision", ["", "HEAD", "work", "refs/heads/trunk", "staging"])
 def test_a_source_that_follows_the_checkout_needs_no_fetch(server, monkeypatch, revision):
     monkeypatch.setenv("GITHUB_BASE_REF", "staging")
     pinned("argo", server.url, revision)
     assert json.loads(cli("scan", ".", "-o", "json", code=0).stdout)["complete"]
+
+
+@pytest.mark.parametrize(
+    ("deployer", "key", "revision"),
+    [
+        ("argo", "", "master"),
+        ("argo", "", "1.*"),
+        ("flux", "branch", "release/1.x"),
+        ("flux", "semver", "1.0.0"),
+    ],
+)
+def test_any_other_revision_is_fetched_and_named(server, deployer, key, revision):
+    pinned(deployer, server.url, revision, key)
+    (finding,) = json.loads(cli("scan", ".", "--fetch", "-o", "json", code=1).stdout)["findings"]
+    assert finding["deployedBy"][0].endswith(f" at {revision}")
+    assert (f"revision {revision}" in finding["fix"], "kubectl" in finding["fix"]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("revision", "ref"),
+    [
+        ("1.x", "heads/1.x"),
+        ("1.*", "tags/v1.10.0"),
+        (">= 1.0.0, < 1.5", "tags/1.2.0"),
+        ("^1.0 || ^2", "tags/v2.0.0"),
+        ("~1.0", "tags/v1.0.0"),
+        (">=3.0.0-0", "tags/v3.0.0-rc.1"),
+        ("*", "tags/v2.0.0"),
+        ("4.*", ""),
+        ("1a2b3c4", ""),
+    ],
+)
+def test_a_name_comes_before_a_range(revision, ref):
+    tags = ["v1.0.0", "1.2.0", "v1.10.0", "v2.0.0", "v3.0.0-rc.1", "latest"]
+    refs = ["refs/heads/1.x", "refs/heads/9.0.0", *(f"refs/tags/{tag}" for tag in tags)]
+    assert ref_for(revision, refs) == (ref and f"refs/{ref}")
+
+
+def test_a_branch_that_is_named_like_a_version_is_fetched_every_time(server):
+    pinned("argo", server.url, "3.1.0")
+    cli("scan", ".", "--fetch", code=1)
+    server.requests.clear()
+    cli("scan", ".", "--fetch", code=1)
+    assert server.requests
+
+
+def test_fix_changes_the_checkout_of_a_pinned_source(server):
+    pinned("argo", server.url, "v1.0.0")
+    base(deployment("web", [EXISTS]), folder="base")
+    cli("fix", ".", "--write", code=0)
+    assert "Exists" not in Path("base/web.yaml").read_text()

@@ -8,7 +8,7 @@ import yaml
 from auditor.util.shell import comment
 from tests.judged.test_any_kind import BY_NAMESPACE, HEALTHY, custom, place, template
 from tests.support.objects import AUTHORIZED, BLANKET, GUARD, VERSIONS, pod, workload
-from tests.support.run import codes, found, result, scan, scan_paths, write
+from tests.support.run import cli, codes, found, result, scan, scan_paths, write
 
 UNREADABLE = ["tolerations-unreadable"]
 LIST = "tolerations:\n- operator: Exists\n"
@@ -194,3 +194,28 @@ def test_a_variable_that_chooses_nodes_does_not_keep_a_workload_out(kind, way):
     assert codes(unknown) == ["nodes-unreadable"]
     assert result(unknown, "unauthorized-toleration") == "notEvaluated"
     assert codes(report_on("${POOL}", [])) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "why"),
+    [
+        ("namespace: shop", "namespace: ${TEAM}", "may authorize it"),
+        ("tier: web", "tier: $TIER", "may authorize it"),
+        ("zone: a", "zone: $ZONE", "chooses its nodes"),
+        ("version: one", "version: ${VERSION}", "Changed 1 file"),
+    ],
+)
+def test_fix_leaves_what_a_variable_decides(old, new, why):
+    pool = BY_NAMESPACE | {"podSelector": {"matchLabels": {"tier": "pci"}}}
+    write("taint-auditor.yaml", {"pools": [pool]})
+    made = workload("Deployment", "web", tolerations=[GUARD], namespace="shop")
+    made["spec"]["template"]["metadata"] = {"labels": {"tier": "web", "version": "one"}}
+    made["spec"]["template"]["spec"]["nodeSelector"] = {"zone": "a"}
+    write("a.yaml", yaml.safe_dump(made).replace(old, new))
+    assert why in cli("fix", "a.yaml", "--write", code=int(why != "Changed 1 file")).stderr
+
+
+def test_the_headline_says_that_something_was_not_judged():
+    write("a.yaml", workload("Deployment", "web", tolerations=[{"key": "${KEY}"}]))
+    printed = cli("scan", "a.yaml", "-o", "markdown", code=0).stdout
+    assert "No open findings, but some input was not judged" in printed

@@ -61,6 +61,11 @@ def _lines(edit: Edit, invocation: Invocation) -> Iterator[str]:
             yield from _patch(edit, kubectl)
         case ChangePodSpec():
             yield from instructions.for_pod_spec(edit)
+        case edits.ChangeFile() if edit.origin and edit.origin.revision:
+            yield comment(
+                f"It is deployed from revision {edit.origin.revision}. In a new revision, or in a "
+                f"patch: {', and '.join(edit.words)}. Then update {edit.places}."
+            )
         case edits.ChangeFile():
             yield comment(f"In {edit.places}: {', and '.join(edit.words)}.")
         case edits.Obstacle():

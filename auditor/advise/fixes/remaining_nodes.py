@@ -51,6 +51,16 @@ class RemainingNodes:
                     "A variable chooses its nodes, so they may be those of the pool. Render it "
                     "first, or make this change by hand."
                 )
+            labels = (base.labels.get(requirement.key, "") for requirement in pool.pod_selector)
+            names = (
+                base.namespace if pool.namespaces or pool.service_accounts else "",
+                base.service_account if pool.service_accounts else "",
+            )
+            if any(map(fields.has_variable, (*labels, *names))):
+                raise NoSafeFix(
+                    f"A variable in its namespace, account or labels may authorize it for pool "
+                    f"{pool.name}. Fill it in first, or make this change by hand."
+                )
             if not (asked or loose or self._only_in(pool)):
                 continue
             if base.daemon or loose or not self._can_move(pool) or (base.bare and not asked):

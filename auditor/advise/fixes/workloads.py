@@ -56,7 +56,7 @@ class WorkloadPlanner:
         for pod in files:
             planned += _in_file(self._correct(pod, own, related), evidence)
         base = self._base(own)
-        if base.stored or not base.embedded:
+        if base.stored or not (base.embedded or (base.origin and base.origin.revision)):
             # Whether a webhook still adds it shows only once the pods are replaced.
             injected = any(t.injected_by and t.injected_by.kind != "webhook" for t in unwanted)
             planned += self._in_cluster(self._correct(base, own, related), own, injected)

@@ -151,6 +151,11 @@ def has_placeholder(value: Any) -> bool:
     return isinstance(value, str) and PLACEHOLDER.search(value) is not None
 
 
+def has_variable(text: str) -> bool:
+    """For names and labels. No valid one has a dollar sign, so `$NAME` counts too."""
+    return "$" in text or has_placeholder(text)
+
+
 def literal_tolerations(raw: bytes) -> tuple[bytes, bytes] | None:
     """None unless a template decides some of the list. Otherwise two lists without those entries.
 

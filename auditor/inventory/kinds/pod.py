@@ -75,7 +75,7 @@ class Placement(Struct, frozen=True, cache_hash=True, gc=False):
 
     def has_variable(self) -> bool:
         """Whether its nodeSelector or its required affinity has one that is not filled in."""
-        return fields.has_placeholder(str((self.node_selector, self.affinity)))
+        return fields.has_variable(str((self.node_selector, self.affinity)))
 
 
 class EmbeddedTemplate(Struct, frozen=True):

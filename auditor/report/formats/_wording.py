@@ -38,7 +38,10 @@ def headline(report: Report) -> str:
     if not report.complete:
         return "Incomplete: this is not a pass"
     found = count(len(report.open), "open finding") if report.open else "No open findings"
-    return found + (", in partial input" if gaps(report) else "")
+    if gaps(report):
+        return f"{found}, in partial input"
+    unjudged = any(note.unjudged not in (None, "access") for note in report.coverage.notes)
+    return f"{found}, but some input was not judged" if unjudged and not report.open else found
 
 
 def verdicts(report: Report) -> str:

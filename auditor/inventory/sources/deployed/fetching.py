@@ -15,10 +15,13 @@ from auditor.inventory.sources.deployed.repository import (
     NotRendered,
     Repository,
 )
+from auditor.inventory.sources.deployed.revisions import ref_for
 from auditor.inventory.sources.deployed.stage import SECONDS, Failed, Stage
 
 REMOTE = re.compile(r"(?i)(git::)?([a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+[:/]|github\.com[:/])")
 _GIT_URL = re.compile(r"(https?://|ssh://|[\w.]+@[\w.-]+:)[^\s]+")
+_COMMIT = re.compile(r"[0-9a-f]{40,64}")
+_MOVES = ".fetched-from-a-branch"  # marks a download that is never reused, whatever its name
 _PINNED = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?|(sha256:)?[0-9a-f]{40,64}")
 # In a Git hook, these lead to the user's own repository.
 _OF_A_HOOK = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
@@ -83,15 +86,30 @@ class Fetcher:
         def clone(folder: Path) -> None:
             git = ["-C", str(folder), "-c", "core.hooksPath=/dev/null"]
             self._run("git", url, *git, "init", "--quiet")
-            wanted = "--", url, revision or "HEAD"
+            ref = self._ref_for(url, revision or "HEAD")
             try:
-                self._run("git", url, *git, "fetch", "--quiet", "--depth=1", *wanted)
+                self._run("git", url, *git, "fetch", "--quiet", "--depth=1", "--", url, ref)
             except NotRendered:  # a plain file server cannot leave out the history
-                self._run("git", url, *git, "fetch", "--quiet", *wanted)
+                self._run("git", url, *git, "fetch", "--quiet", "--", url, ref)
             self._run("git", url, *git, "checkout", "--quiet", "FETCH_HEAD")
             shutil.rmtree(folder / ".git")
+            if ref.startswith("refs/heads/"):
+                (folder / _MOVES).unlink(missing_ok=True)  # the repository's could be a link
+                (folder / _MOVES).touch()
 
         return self._cached(("git", url, revision), _is_pinned(revision), clone, (url, revision))
+
+    def _ref_for(self, url: str, revision: str) -> str:
+        if revision == "HEAD" or revision.startswith("refs/") or _COMMIT.fullmatch(revision):
+            return revision
+        listed = self._run("git", url, "ls-remote", "--heads", "--tags", "--refs", "--", url)
+        refs = listed.decode(errors="replace").split()[1::2]
+        if ref := ref_for(revision, refs):
+            return ref
+        raise NotRendered(
+            f"the repository on {_host(url)} has no branch or tag for {revision}, and a commit "
+            "needs its full hash"
+        )
 
     def chart(self, url: str, name: str, version: str, *, insecure: bool = False) -> File:
         """Its archive. Without a name, `url` is that of the chart itself."""
@@ -120,7 +138,7 @@ class Fetcher:
         if not self._allowed:
             raise NotRendered(f"{why}: add --fetch")
 
-    def _run(self, program: str, url: str, *arguments: str) -> None:
+    def _run(self, program: str, url: str, *arguments: str) -> bytes:
         """With the user's own logins, as their tools would."""
         settings = {
             "GIT_ALLOW_PROTOCOL": "http:https:ssh",
@@ -130,7 +148,7 @@ class Fetcher:
         }
         own = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
         try:
-            self._stage.run(program, arguments, own | settings)
+            return self._stage.run(program, arguments, own | settings)
         except Failed:
             raise NotRendered(
                 f"{program} could not fetch it from {_host(url)}: check its address, its version "
@@ -150,7 +168,7 @@ class Fetcher:
             home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
             folder = home / "taint-auditor" / hashlib.sha256(repr(key).encode()).hexdigest()[:32]
             try:
-                if not (pinned and folder.is_dir()):
+                if not (pinned and folder.is_dir()) or (folder / _MOVES).exists():
                     folder.parent.mkdir(parents=True, exist_ok=True)
                     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                         (new := Path(scratch, "new")).mkdir()

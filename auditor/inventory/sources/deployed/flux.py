@@ -172,7 +172,7 @@ def _in_source(job: Job, deployer: Deployed, reference: Json, path: str) -> File
     ):
         raise NotRendered(f"its source is an artifact, {reference['kind']}, which is not fetched")
     ref = mapping(source.spec, "ref") if source and is_git else {}
-    pins = (text(ref, key) for key in ("commit", "name", "tag", "branch"))
+    pins = (text(ref, key) for key in ("commit", "name", "semver", "tag", "branch"))
     return job.in_git(deployer.folder, url, next(filter(None, pins), ""), path)
 
 

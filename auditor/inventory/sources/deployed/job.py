@@ -30,7 +30,7 @@ class Job:
         repository, inside = folder.repository, path.strip("/") or "."
         if repository.is_elsewhere(url, revision):
             if self.as_pinned or not (folder.is_local and folder.find_above(path)):
-                why = f"its source is pinned to {revision}, which is not this checkout"
+                why = f"its source is pinned to {revision}"
                 return self.fetcher.repository(url, revision, why).at(inside)
             self.has_pinned_source = True
         if repository.is_at(url) and (found := folder.find_above(path)):

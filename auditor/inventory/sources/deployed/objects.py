@@ -85,6 +85,12 @@ class Deployed:
     def spec(self) -> Json:
         return mapping(self.body, "spec")
 
+    @property
+    def revision(self) -> str:
+        """That of the Git repository from which it was fetched, or ''."""
+        source = self.file.repository.fetched if self.file else None
+        return source[1] if source else ""
+
     def lineage(self) -> Iterator["Deployed"]:
         yield self
         for source in self.inputs:

@@ -38,6 +38,7 @@ class Rendering:
     """What one command renders with. Reading the same files again runs no program again."""
 
     fetch: bool = False
+    with_pins: bool = True  # also render the revisions at which the repository is deployed
     stage: Stage = field(default_factory=Stage)
 
 
@@ -62,7 +63,12 @@ def roots_in(
         if found := list(filter(None, (candidate(file, namespace) for file in own))):
             references = References(repository)
             renderer = Renderer(
-                rendering.stage, fetcher, references, lambda f: is_excluded(str(f)), progress
+                rendering.stage,
+                fetcher,
+                references,
+                lambda f: is_excluded(str(f)),
+                progress,
+                rendering.with_pins,
             )
             yield from renderer.render(found)
 
@@ -149,7 +155,8 @@ class RootReader:
                 record.origin = structs.replace(
                     record.origin or origin,
                     rendered_in=Origin(str(root.start.file)),
-                    root=root.name,
+                    root=f"{root.name} at {made.revision}" if made.revision else root.name,
+                    revision=made.revision,
                     writers=dict(self._writers(made, record)),
                     is_editable=document is not None,
                     doubt=_doubt(root, is_assumed),

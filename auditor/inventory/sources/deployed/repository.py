@@ -68,13 +68,9 @@ class Repository:
         return any(name.rpartition("/")[2] in url.lower().split("/") for name in self._names)
 
     def is_elsewhere(self, url: str, revision: str) -> bool:
-        """Whether a source is surely this repository, at a tag, commit or branch that is not here.
-
-        A range of versions follows new releases, which are made from the checkout.
-        """
-        name = re.sub(r"^refs/(heads|tags)/", "", revision)
-        is_exact = re.fullmatch(r"[\w./+-]+", name) and not name.endswith(".x")
-        return bool(is_exact) and _repository_name(url) in self._names and name not in self._heads
+        """Whether a source is surely this repository, at a revision that these files are not."""
+        name = revision.removeprefix("refs/heads/") or "HEAD"
+        return _repository_name(url) in self._names and name not in self._heads
 
     @cached_property
     def _names(self) -> set[str]:
@@ -86,12 +82,12 @@ class Repository:
         """The revisions that these files are, or will be once they are merged."""
         if self.fetched:
             return {self.fetched[1] or "HEAD"}
-        heads = (self._in_git(name).strip() for name in ("HEAD", "refs/remotes/origin/HEAD"))
-        return {
-            *("HEAD", "main", "master"),
-            *(re.sub(r"^ref: refs/(heads|remotes/origin)/", "", head) for head in heads),
-            *(os.environ.get(name, "") for name in _BRANCHES_IN_CI),
-        }
+        current, default = (
+            re.sub(r"^ref: refs/(heads|remotes/origin)/", "", self._in_git(name).strip())
+            for name in ("HEAD", "refs/remotes/origin/HEAD")
+        )
+        in_ci = (os.environ.get(name, "") for name in _BRANCHES_IN_CI)
+        return {"HEAD", current, *([default] if default else ["main", "master"]), *in_ci}
 
     def _in_git(self, name: str) -> str:
         git = self.root / ".git"
@@ -140,7 +136,8 @@ class File:
                 return File(self.repository, path)
         except (OSError, ValueError, RuntimeError):
             pass  # it is too long, or its links go in a circle
-        raise NotRendered(f"{self} has no {reference.partition(chr(10))[0][:200]}")
+        place = "the repository" if self.path == self.repository.root else self
+        raise NotRendered(f"{place} has no {reference.partition(chr(10))[0][:200]}")
 
     def find(self, *references: str) -> "File | None":
         """The first of them that is there."""

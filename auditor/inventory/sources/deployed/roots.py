@@ -79,6 +79,7 @@ class Renderer:
     references: References
     is_excluded: Callable[[File], bool]
     progress: Progress
+    with_pins: bool
     _clusters: dict[File, _Cluster] = field(default_factory=lambda: defaultdict(dict))
     _seen: set[tuple[Candidate, bytes]] = field(default_factory=set)
     _count: int = 0
@@ -156,7 +157,7 @@ class Renderer:
                     f"roots go past the limit of {MOST_ROOTS:,}, or of {DEEPEST} levels"
                 )
             objects = root.render(job)
-            if job.has_pinned_source:
+            if job.has_pinned_source and self.with_pins:
                 objects += _only_as_pinned(root, job, objects)
         except (NotRendered, OSError) as error:
             # After a part was left out, whatever else goes wrong follows from that.
