@@ -69,6 +69,15 @@ class Episode(_Part):
     used: bool = False  # an unapproved subject made use of its route
     claim: Claim | None = None  # that it refutes, if its rule is a custom one
     exception: Acceptance | None = None
+    first_seen: datetime | None = None  # by a scan, which may be outside the period
+    last_seen: datetime | None = None
+
+    @property
+    def is_seen_only_outside(self) -> bool:
+        """Scans found it only before or after the period, so it may not reach into the period."""
+        if self.basis != "scans" or not (self.first_seen and self.last_seen):
+            return False
+        return self.first_seen > self.end or self.last_seen < self.start
 
     @property
     def target(self) -> str:
@@ -90,6 +99,8 @@ class Episode(_Part):
             self.verdicts[pool] = min(self.verdicts.get(pool, verdict), verdict, key=VERDICTS.index)
         if not self.actor:
             self.actor, self.impersonator = other.actor, other.impersonator
+        seen = [t for one in (self, other) for t in (one.first_seen, one.last_seen) if t]
+        self.first_seen, self.last_seen = min(seen, default=None), max(seen, default=None)
         self.used, self.id = self.used or other.used, self.id or other.id
         named = {visit.name for visit in other.objects}
         self.objects = [v for v in self.objects if v.start or v.name not in named] + other.objects

@@ -87,7 +87,9 @@ def _check(report: Report, to: Narrowed) -> None:
         ("--owner", to.owners, set(report.coverage.owners)),
     ):
         for name in (name for name in names if name not in known and report.complete):
-            raise InputError(f"{flag} {name}: the report has none. {suggest(name, sorted(known))}")
+            raise InputError(
+                f"{flag} {name}: the report has no such {flag[2:]}. {suggest(name, sorted(known))}"
+            )
 
 
 class _Narrowing:
@@ -105,6 +107,14 @@ class _Narrowing:
         }
         self._elsewhere = {
             _about(f) for f in whole.open if f.pool and (f.cluster, f.pool) not in self._chosen
+        }
+        # A fix keeps the tolerations for the pools that let its workload in, and so names them.
+        self._elsewhere |= {
+            (pool.cluster, workload.kind, workload.namespace, workload.name)
+            for pool in whole.pools
+            if (pool.cluster, pool.name) not in self._chosen
+            for workload in (*pool.inside, *pool.could_enter)
+            if workload.standing == "exempt"
         }
         self._over_other_nodes = {
             (pool.cluster, holder.kind, holder.namespace, holder.name)

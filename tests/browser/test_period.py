@@ -160,19 +160,31 @@ def test_open_episodes_crowd_out_neither_each_other_nor_a_breach_that_the_table_
 def test_a_fleet_starts_with_what_needs_attention(open_period, visited):
     page = open_period(fleet_period(visited))
     assert texts(page, ".top li") == [
-        "breached site-42/pci with 1 exception (breached without)",
+        "breached site-42/pci with 1 exception",
         "exposed site-41/gpu 1 episode still open",
         "unknown site-40/gpu",
         "unknown site-40/pci",
+        "clean site-01/gpu with 1 exception (otherwise breached)",
     ]
     legend = page.locator(".lanes .legend").bounding_box()
     assert legend["y"] < page.locator(".lane").first.bounding_box()["y"] < DESKTOP["height"]
     assert page.evaluate("document.documentElement.scrollHeight") < 4000
     lanes = texts(page, ".lane")
-    assert ["Jan 15 06:00" in lane and "Jan 15 07:00" in lane for lane in lanes] == [True] * 4
-    assert text(page, ".lanes > details > summary").endswith("1 of them with exceptions")
+    assert ["Jan 15 06:00" in lane and "Jan 15 07:00" in lane for lane in lanes] == [True] * 5
+    assert text(page, ".lanes > details > summary") == "81 clean or isolated pools"
     page.get_by_role("link", name="site-41/gpu").click()
     assert text(page, ".lane:target").startswith("exposed site-41/gpu")
+
+
+def test_a_gap_shows_through_an_episode_and_a_drafted_exemption_is_marked(open_period, visited):
+    sampled = episode(visited, "intruder", 10, 60, basis="scans", first_seen=minute(50))
+    drafted = PeriodExemption("prod", minute(0), minute(60), ["*"], "agent", "REVIEW: an agent")
+    gaps = [Gap("prod", minute(10), minute(50), "no scan")]
+    page = open_period(judged(visited, episodes=[sampled], gaps=gaps, exemptions=[drafted]))
+    assert page.locator(".lane .verdict rect").last.get_attribute("class") == "gap"
+    assert "some time after 2027-01-15 06:10:00" in text(page, ".lane .episode")
+    assert "first seen 2027-01-15 06:50:00" in text(page, ".lane .episode")
+    assert "not reviewed REVIEW: an agent" in texts(page, "td")
 
 
 def test_a_print_has_all_that_is_folded(open_period, visited):
@@ -181,7 +193,7 @@ def test_a_print_has_all_that_is_folded(open_period, visited):
     assert page.evaluate(VISIBLE, parts) == [86, 86, 43, 43, 0]
     verdicts = page.evaluate(VERDICTS)
     excepted = [said for said in verdicts if "site-01/gpu" in said or "site-42/pci" in said]
-    assert ["with 1 exception" in said for said in excepted] == [True] * 6
+    assert ["with 1 exception" in said for said in excepted] == [True] * 8
 
 
 def test_no_two_states_look_alike_in_grey_and_the_legend_has_each(open_period, visited):

@@ -260,3 +260,11 @@ def test_a_lane_begins_with_its_pool():
         [(0, 180)],
         [(120, 180)],
     ]
+
+
+def test_a_pod_that_was_seen_only_outside_the_period_may_have_run_in_it():
+    hourly([], [], [INTRUDER], [], [])
+    for start, end, words in ((0, 90, "may have run"), (150, 240, "may have run"), (0, 120, "ran")):
+        (pool,) = history(start=start, end=end).pools
+        assert pool.verdict == "breached"
+        assert pool.reasons[0].startswith(f"Its nodes {words} Pod")

@@ -72,7 +72,7 @@ def test_the_printed_entries_accept_exactly_what_they_were_printed_for(spoiled):
     assert period["gaps"][0]["exception"]["approvedBy"] == "Security"
     for name in ("table", "html"):
         text = " ".join(cli("history", *flags, f"--format={name}", code=0).stdout.split())
-        assert "with 2 exceptions (breached without)" in text
+        assert "with 2 exceptions (otherwise breached)" in text
         assert text.count("Accepted by Security, ticket CHG-88: Agreed") == 2
     rows = csv.DictReader(
         io.StringIO(cli("history", *flags, "--format=csv").stdout.lstrip("\ufeff"))

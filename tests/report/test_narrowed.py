@@ -15,9 +15,9 @@ from auditor.report.model import Narrowed
 from auditor.report.narrow import narrow
 from auditor.util.errors import InputError
 from tests.support.families import FAMILY, guard, tenant_node
-from tests.support.objects import BLANKET, listed, node, pod, stored
+from tests.support.objects import BLANKET, listed, node, pod, stored, workload
 from tests.support.rbac import binding, cluster_with, granted
-from tests.support.run import ROOT, cli, scan_paths, write
+from tests.support.run import ROOT, cli, scan, scan_paths, write
 
 EVERYWHERE = ["blanket-toleration", "unauthorized-pod"]
 
@@ -156,3 +156,13 @@ def test_a_report_of_the_first_release_can_be_narrowed():
     report = narrow(stored_report, Narrowed(["gpu"]))
     assert {f.pool for f in report.findings} == {"gpu", None}
     assert "signing" not in "".join(everything_in(report).values())
+
+
+def test_the_fix_of_an_agent_without_pods_names_no_other_pool():
+    agent = workload("DaemonSet", "agent", tolerations=[BLANKET], namespace="ops")
+    exemption = {"rules": ["unauthorized-pod"], "namespace": "ops", "reason": "Agreed"}
+    config = {"pools": [FAMILY], "exemptions": [exemption]}
+    whole = scan(tenant_node("alpha"), tenant_node("omega"), agent, config=config)
+    assert "tenant-alpha" in "".join(finding.fix for finding in whole.findings)
+    part = narrow(whole, Narrowed(["tenant-omega"], [], []))
+    assert (len(part.findings) > 0, "alpha" in render("json", part)) == (True, False)

@@ -41,7 +41,9 @@ class Lane(NamedTuple):
 
     @property
     def needs_attention(self) -> bool:
-        return self.pool.verdict not in GOOD_VERDICTS
+        """An accepted breach or exposure counts too, but not an accepted gap."""
+        is_excused = self.pool.verdict_without_exceptions in ("breached", "exposed")
+        return is_excused or self.pool.verdict not in GOOD_VERDICTS
 
 
 def episode_rows(period: Period) -> list[Row]:
@@ -124,15 +126,15 @@ def _verdict_bars(period: Period, pool: PeriodPool, gravest_first: list[Row]) ->
         yield _bar(period, otherwise, start, end, "the pool existed")
     for start, end in pool.unknown:
         yield _bar(period, "unknown", start, end, "the records do not show whether it was isolated")
-    for gap in period.gaps:
-        if gap.cluster == pool.cluster:
-            state = "accepted" if gap.exception else "gap"
-            yield _bar(period, state, gap.start, gap.end, gap.reason)
+    gaps = [gap for gap in period.gaps if gap.cluster == pool.cluster]
+    yield from (_bar(period, "accepted", g.start, g.end, g.reason) for g in gaps if g.exception)
     for _, episode in reversed(gravest_first):
         by = f", by {wording.actor(episode)}" if episode.actor else ""
         state = "accepted" if episode.exception else episode.verdicts[pool.name]
         title = f"{episode.kind} {episode.target}{by}"
         yield _bar(period, state, episode.start, episode.end, title)
+    # An open gap is translucent, and lies on top: an episode across it was not seen there.
+    yield from (_bar(period, "gap", g.start, g.end, g.reason) for g in gaps if not g.exception)
 
 
 def _enforcement_bars(period: Period, pool: PeriodPool) -> list[Bar]:

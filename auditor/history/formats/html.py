@@ -11,7 +11,7 @@ from auditor.history.formats import _caveats, _lanes, wording
 from auditor.history.model import Period
 from auditor.report.formats._controls import CONTROLS
 from auditor.report.formats._page import assets
-from auditor.report.model import VERDICTS
+from auditor.report.model import REVIEW, VERDICTS
 from auditor.util import yamlout
 from auditor.util.words import printable
 
@@ -36,6 +36,7 @@ def render(period: Period) -> str:
         changes=[change for change in period.changes if change.kind != "membership"],
         moves=[change for change in period.changes if change.kind == "membership"],
         rows=ROWS,
+        REVIEW=REVIEW,
         controls=CONTROLS,
         as_yaml=yamlout.block,
         style=_style(period),

@@ -55,9 +55,10 @@ def exceptions(pool: PeriodPool) -> str:
     """What must follow its verdict, wherever that is shown."""
     if not pool.exceptions:
         return ""
-    return (
-        f" with {count(pool.exceptions, 'exception')} ({pool.verdict_without_exceptions} without)"
-    )
+    said = f" with {count(pool.exceptions, 'exception')}"
+    if pool.verdict_without_exceptions == pool.verdict:
+        return said
+    return f"{said} (otherwise {pool.verdict_without_exceptions})"
 
 
 def accepted(acceptance: Acceptance | None) -> str:
@@ -173,12 +174,12 @@ def provenance(cluster: PeriodCluster) -> str:
     """Which cluster it is, and which of its scans did not simply read it at their time."""
     said = [f"The cluster's uid is {' and then '.join(cluster.uids) or 'unknown'}."]
     for what, times in (
-        ("that read files instead of the cluster", cluster.scans_of_files),
-        ("whose time was set by hand", cluster.scans_with_set_clock),
+        ("read files instead of the cluster", cluster.scans_of_files),
+        ("had their time set by hand", cluster.scans_with_set_clock),
     ):
         if times:
-            which = "all" if len(times) == cluster.scans else some(map(time, times), 10)
-            said.append(f"Scans {what}: {which}.")
+            some_scans = f"These scans {what}: {some(map(time, times), 10)}."
+            said.append(f"All scans {what}." if len(times) == cluster.scans else some_scans)
     return " ".join(said)
 
 

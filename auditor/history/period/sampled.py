@@ -110,6 +110,8 @@ def sightings(samples: Sequence[Sample]) -> list[Sighting]:
                 going.pop(key)[0].episode.end = record.time
                 with_pods.discard(key)
             clean |= dict.fromkeys({False, sample.saw_pods}, record.time)
+    for episode, times in found:
+        episode.first_seen, episode.last_seen = times[0], times[-1]
     return found
 
 

@@ -17,8 +17,9 @@ from auditor.util.words import count, some
 
 _CAUSED = {
     "breached": "Its nodes ran {}.",
+    "perhaps": "Its nodes may have run {}, which scans found just before or after the period.",
     "used": "A route into it was used without approval by {}.",
-    "exposed": "It was open because of {}.",
+    "exposed": "It was exposed because of {}.",
     # Only records of the release b9fa9eb have this.
     "unknown": "Pods were not checked on {}, which had its taints but not its label.",
 }
@@ -113,10 +114,10 @@ def _reasons(
 ) -> Iterator[str]:
     causes: dict[str, dict[str, None]] = defaultdict(dict)
     for episode in (episode for episode in episodes if pool.name in episode.verdicts):
-        verdict = episode.verdicts[pool.name]
-        causes["used" if episode.used and verdict == "breached" else verdict][_named(episode)] = (
-            None
-        )
+        cause: str = episode.verdicts[pool.name]
+        if cause == "breached" and (episode.used or episode.is_seen_only_outside):
+            cause = "used" if episode.used else "perhaps"
+        causes[cause][_named(episode)] = None
     yield from (words.format(some(causes[key])) for key, words in _CAUSED.items() if key in causes)
     yield from dict.fromkeys(s.reason for s in shortfalls if s.state == "fails" and s.reason)
     doubts = dict.fromkeys(short.reason for short in shortfalls if short.verdict == "unknown")

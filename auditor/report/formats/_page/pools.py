@@ -163,7 +163,8 @@ class _Workloads:
                 title += f": {_wording.ROUTES.get(route, route)}" if route else ""
                 link = self._group_link(side, title, found, by_node)
                 listed = [self._entry(side, workload, inside, link) for workload in found[:LISTED]]
-                link = listed[0][1] if total == 1 and listed else link
+                # Workloads that an untainted node lets in have no finding: only that node has one.
+                link = "" if by_node else listed[0][1] if total == 1 and listed else link
                 groups.append(WorkloadGroup(title, standing, total, listed, link))
         return groups
 
