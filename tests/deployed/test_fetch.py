@@ -239,3 +239,10 @@ def test_fix_changes_the_checkout_of_a_pinned_source(server):
     base(deployment("web", [EXISTS]), folder="base")
     cli("fix", ".", "--write", code=0)
     assert "Exists" not in Path("base/web.yaml").read_text()
+
+
+def test_a_path_that_is_newer_than_its_pin_is_judged_in_the_checkout(server):
+    pinned("argo", server.url, "v1.0.0")
+    base(deployment("new"), folder="new")
+    put("a.yaml", application(repoURL=f"{server.url}/a/b.git", path="new", targetRevision="v1.0.0"))
+    assert json.loads(cli("scan", ".", "--fetch", "-o", "json", code=0).stdout)["complete"]

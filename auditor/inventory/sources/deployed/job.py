@@ -28,13 +28,17 @@ class Job:
     def in_git(self, folder: File, url: str, revision: str, path: str) -> File:
         """What a deployer in this folder finds at a path of its Git source."""
         repository, inside = folder.repository, path.strip("/") or "."
+        here = folder.find_above(path) if repository.is_at(url) else None
         if repository.is_elsewhere(url, revision):
-            if self.as_pinned or not (folder.is_local and folder.find_above(path)):
-                why = f"its source is pinned to {revision}"
-                return self.fetcher.repository(url, revision, why).at(inside)
-            self.has_pinned_source = True
-        if repository.is_at(url) and (found := folder.find_above(path)):
-            return found
+            why, next_one = f"its source is pinned to {revision}", here if folder.is_local else None
+            if next_one and not self.as_pinned:
+                self.has_pinned_source = True
+                return next_one
+            pinned = self.fetcher.repository(url, revision, why)
+            # A path that only the checkout has deploys nothing yet.
+            return pinned.find(inside) or next_one or pinned.at(inside)
+        if here:
+            return here
         if not url:
             raise NotRendered(f"its path {path} is not in the repository")
         return self.fetcher.repository(url, revision).at(inside)
