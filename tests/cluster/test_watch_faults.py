@@ -165,7 +165,7 @@ def test_what_cannot_be_known_is_a_gap_and_another_source_fills_it(logged, start
     assert all(name in visitors(period) or in_a_gap(made, period) for name, made in truth.items())
     reasons = " ".join(gap["reason"] for gap in period["gaps"])
     assert ("expired" in reasons, "no watch was running" in reasons) == (True, True)
-    assert "decode" in cli("denials", "out", code=3).stderr
+    assert "not valid JSON" in cli("denials", "out", code=3).stderr
 
     activity.visit("g1")  # so that the log goes on after the last record
     period = period_of("out", f"--audit-log={plane.folder}/audit", code=1)
