@@ -48,7 +48,7 @@ def ask(cluster, drawn):
     ours, theirs = {}, {WITHOUT_FINDING: 0}
     for case in drawn.cases:
         own = findings.pop((case.kind, case.namespace, case.name), [])
-        refused = bool(refusal(cluster, creations(case, own)))
+        refused = bool(refusal(cluster, creations(case, by_route(drawn, case, own, report))))
         ours[case.name] = {(f.status, f.blocked_by_enforcement) for f in own}
         theirs[case.name] = {(f.status, refused) for f in own}
         theirs[WITHOUT_FINDING] += refused and not own
@@ -56,6 +56,21 @@ def ask(cluster, drawn):
     ours[WITHOUT_FINDING] = sum(int(re.search(r"\d+", note)[0]) for note in notes)
     others = (f for rest in findings.values() for f in rest if f.blocked_by_enforcement)
     return Answers(ours | {f.name: "blocked" for f in others}, theirs, report)
+
+
+def by_route(drawn, workload, findings, report):
+    """A finding has one route for all its pods. Where that decides, each pod is scanned alone.
+
+    It does if one pod was bound to a node that lacks its label, which admission does not guard.
+    """
+    unlabelled = {(pool.name, node.name) for pool in report.pools for node in pool.unlabelled}
+    mixed = (f for f in findings if f.route == "direct" and len(f.objects) > 1)
+    if not (
+        workload.only_pods and any((f.pool, o.node) in unlabelled for f in mixed for o in f.objects)
+    ):
+        return findings
+    scans = (scan(*drawn.objects, pod, config=drawn.config) for pod in workload.listed)
+    return [finding for alone in scans for finding in alone.findings]
 
 
 def creations(workload, findings):

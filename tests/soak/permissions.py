@@ -34,7 +34,10 @@ def create(cluster, *objects):
         plural, namespace = f"{obj['kind'].lower()}s", obj["metadata"].get("namespace")
         start = "/api/v1" if obj["apiVersion"] == "v1" else f"/apis/{obj['apiVersion']}"
         scope = f"/namespaces/{namespace}" if namespace else ""
-        cluster.plane.call("POST", f"{start}{scope}/{plural}", obj)
+        if obj["kind"] == "ClusterRole":  # the aggregation controller can bring a deleted one back
+            cluster.plane.call("PUT", f"{start}/{plural}/{obj['metadata']['name']}", obj)
+        else:
+            cluster.plane.call("POST", f"{start}{scope}/{plural}", obj)
 
 
 def remove(cluster):

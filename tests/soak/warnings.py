@@ -4,7 +4,7 @@ import re
 
 from tests.soak.trial import Answers, Draw, name_of
 from tests.support import families, randomized
-from tests.support.run import CORE, scan
+from tests.support.run import CORE, config_of, scan
 
 SERVER = "plain"
 
@@ -39,7 +39,19 @@ def ask(cluster, drawn):
         for each in finding.objects:
             if finding.rule != "unauthorized-pod" or (finding.pool, each.node) not in unlabelled:
                 ours[each.name].add((finding.rule, finding.pool))
+    config = config_of(drawn.config)
+    for pod in drawn.cases:
+        if not opens_a_pool(pod, config):
+            ours[name_of(pod)].discard(("blanket-toleration", None))
     return Answers(ours, theirs, report)
+
+
+def opens_a_pool(pod, config):
+    """A blanket toleration for NoExecute alone is a finding, and is refused only if it does."""
+    blanket = [t for t in pod["spec"].get("tolerations", ()) if not t.get("key")]
+    return any(t.get("effect", "") in ("", "NoSchedule") for t in blanket) or any(
+        all(taint.effect == "NoExecute" for taint in pool.taints) for pool in config.declared
+    )
 
 
 def warned(reply):
