@@ -181,6 +181,9 @@ def test_an_upgrade_of_one_api_server_after_another_leaves_no_gap(logged, start)
         with logged.plane.second_server() as relay.port:
             first, began = activity.visit("p1"), time.time()
             watch.until(lambda: watch.metric("watch_covered") > began, "the visit")
+            # The streams learn from which version they may resume only in the watch's next round.
+            covered = watch.metric("watch_covered")
+            watch.until(lambda: watch.metric("watch_covered") > covered, "the next round")
             relay.mistreat("cut")
             second = activity.visit("p1")
             watch.stop()
