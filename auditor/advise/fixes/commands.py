@@ -202,7 +202,7 @@ def _remove(edit: edits.RemoveEntries, kubectl: Kubectl) -> Iterator[str]:
     words = ["patch", f"{ref.kind.lower()}.{ref.group}", "--type=json", "-p"]
     written = json.dumps(patch, separators=(",", ":"))
     yield comment(
-        f"Remove {paths} from {ref}, and with that all its other permissions from there. If the "
-        "binding has changed, for example by another fix, this command fails: scan again."
+        f"Remove {paths} from {ref}, which also removes any other permission that it gives. If "
+        "the object has changed, for example by another fix, this command fails: scan again."
     )
     yield kubectl(*words, written, namespace=ref.namespace, names=[ref.name])

@@ -19,7 +19,7 @@ def for_pod_spec(edit: ChangePodSpec) -> Iterator[str]:
         case "replacement":
             again = f" Before creating it again, {change}." if change else ""
             yield comment(
-                f"This pod cannot be changed in place, and no controller would recreate it.{again}"
+                f"It cannot be changed in place, and no controller would recreate it.{again}"
             )
             return
         case "source":

@@ -42,8 +42,8 @@ class Lane(NamedTuple):
     @property
     def needs_attention(self) -> bool:
         """An accepted breach or exposure counts too, but not an accepted gap."""
-        is_excused = self.pool.verdict_without_exceptions in ("breached", "exposed")
-        return is_excused or self.pool.verdict not in GOOD_VERDICTS
+        was_violated = self.pool.verdict_without_exceptions in ("breached", "exposed")
+        return was_violated or self.pool.verdict not in GOOD_VERDICTS
 
 
 def episode_rows(period: Period) -> list[Row]:

@@ -30,13 +30,13 @@ class Job:
         repository, inside = folder.repository, path.strip("/") or "."
         here = folder.find_above(path) if repository.is_at(url) else None
         if repository.is_elsewhere(url, revision):
-            why, next_one = f"its source is pinned to {revision}", here if folder.is_local else None
-            if next_one and not self.as_pinned:
+            in_checkout = here if folder.is_local else None
+            if in_checkout and not self.as_pinned:
                 self.has_pinned_source = True
-                return next_one
-            pinned = self.fetcher.repository(url, revision, why)
+                return in_checkout
+            pinned = self.fetcher.repository(url, revision, f"its source is pinned to {revision}")
             # A path that only the checkout has deploys nothing yet.
-            return pinned.find(inside) or next_one or pinned.at(inside)
+            return pinned.find(inside) or in_checkout or pinned.at(inside)
         if here:
             return here
         if not url:

@@ -236,7 +236,7 @@ class Stream:
             meta = msgspec.json.decode(event.object, type=Versioned).metadata
             records = self._records(event) if event.type in ("ADDED", "MODIFIED") else ()
         except (ValueError, RecursionError, InputError):
-            raise _Lost("sent a line that is not valid JSON") from None
+            raise _Lost("sent a line that is not valid JSON, or not a valid object") from None
         is_bookmark = event.type == "BOOKMARK"
         if not is_bookmark and not (meta.uid and event.type in _CHANGES):
             raise _Lost("sent a line that is not an event")

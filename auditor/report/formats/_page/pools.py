@@ -163,8 +163,10 @@ class _Workloads:
                 title += f": {_wording.ROUTES.get(route, route)}" if route else ""
                 link = self._group_link(side, title, found, by_node)
                 listed = [self._entry(side, workload, inside, link) for workload in found[:LISTED]]
-                # Workloads that an untainted node lets in have no finding: only that node has one.
-                link = "" if by_node else listed[0][1] if total == 1 and listed else link
+                if by_node:  # only the untainted node has a finding, so no list matches this count
+                    link = ""
+                elif total == 1 and listed:
+                    link = listed[0][1]
                 groups.append(WorkloadGroup(title, standing, total, listed, link))
         return groups
 
